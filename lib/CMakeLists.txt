@@ -1,0 +1,10 @@
+# One target for each folder. Its dependencies are listed here, and point one way.
+function(add_pciemon_library name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  add_library(pciemon_${name} STATIC ${sources})
+  target_include_directories(pciemon_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(pciemon_${name} ${ARGN})
+endfunction()
+
+add_pciemon_library(host PUBLIC fmt::fmt PRIVATE spdlog::spdlog)
+target_compile_definitions(pciemon_host PUBLIC PCIEMON_VERSION="${PROJECT_VERSION}")
