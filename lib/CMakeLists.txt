@@ -8,3 +8,4 @@ endfunction()
 
 add_pciemon_library(host PUBLIC fmt::fmt PRIVATE spdlog::spdlog)
 target_compile_definitions(pciemon_host PUBLIC PCIEMON_VERSION="${PROJECT_VERSION}")
+add_pciemon_library(pci PUBLIC pciemon_host)
