@@ -11,3 +11,4 @@ target_compile_definitions(pciemon_host PUBLIC PCIEMON_VERSION="${PROJECT_VERSIO
 add_pciemon_library(pci PUBLIC pciemon_host)
 add_pciemon_library(perf PUBLIC pciemon_host PRIVATE ${PFM_LIBRARY})
 add_pciemon_library(iio PUBLIC pciemon_pci pciemon_perf)
+add_pciemon_library(topology PUBLIC pciemon_iio)

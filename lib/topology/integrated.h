@@ -1,0 +1,23 @@
+#pragma once
+
+#include "iio/generation.h"
+#include "pci/tree.h"
+
+/// Devices that make IIO traffic without a CPU root port: the chipset, accelerators and VMD.
+namespace pciemon::topology {
+
+/// The LPC or eSPI bridge on this root bus, which marks the bus of the chipset; null on any other.
+const pci::Function* find_chipset(const pci::Tree& tree, pci::Bus bus);
+
+/// Whether a function on the chipset's root bus is a root port or controller of the chipset rather than of the CPU.
+bool belongs_to_chipset(const pci::Function& function, const pci::Function& chipset, const iio::Generation& generation);
+
+/// DSA, IAA, QAT, DLB or the older DMA engines.
+bool is_accelerator(const pci::Function& function);
+
+bool is_vmd_controller(const pci::Function& function);
+
+/// The part that the generation's rule gives a CPU root port.
+std::optional<int> part_of_root_port(pci::Address port, const iio::Generation& generation);
+
+}  // namespace pciemon::topology

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "iio/stack_buses.h"
+#include "pci/link.h"
+
+namespace pciemon::topology {
+
+enum class PortKind {
+  kRootPort,
+  kChipset,
+  kAccelerator,
+  kUnattributed,  ///< A part, or a whole stack, whose traffic cannot be tied to one root port.
+};
+
+std::string_view to_string(PortKind kind);
+
+/// A root port, or a source of traffic that has none.
+struct Port {
+  std::string id;  ///< The `port` label: "0000:17:00.0", "socket0/stack3/part4" or "socket0/stack3/all".
+  PortKind kind = PortKind::kRootPort;
+  std::string name;
+  std::optional<pci::Address> address;
+  std::optional<iio::StackId> stack;
+  std::optional<int> part;
+  iio::Mapping mapping = iio::Mapping::kUnknown;
+  std::vector<pci::Address> bridges;    ///< The root port itself, or those of the chipset.
+  std::vector<pci::Address> endpoints;  ///< None for an empty slot.
+  std::vector<pci::Link> links;
+
+  [[nodiscard]] bool is_empty_slot() const { return kind == PortKind::kRootPort && endpoints.empty(); }
+  /// Bytes a second in one direction. Only a root port has one link that all its traffic crosses.
+  [[nodiscard]] std::optional<double> capacity() const;
+  /// A rate that the port cannot exceed, however its link retrains.
+  [[nodiscard]] double ceiling() const;
+};
+
+struct Stack {
+  iio::StackId id;
+  int cpu = 0;  ///< Any CPU of the stack's die.
+  /// Whether several of its parts are, or could become, populated.
+  bool may_share = false;
+  /// The ports to count, as indices into Machine::ports. A single one is counted under the all-parts mask.
+  std::vector<std::size_t> ports;
+};
+
+/// All that discovery found, at one moment.
+struct Machine {
+  pci::Tree tree;
+  iio::Uncore uncore;
+  std::vector<Port> ports;
+  std::vector<Stack> stacks;       ///< Those whose die is online.
+  std::vector<std::string> notes;  ///< Why a mapping is unknown or a setting has no effect, with the remedy.
+};
+
+}  // namespace pciemon::topology
