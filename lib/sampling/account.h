@@ -1,0 +1,43 @@
+#pragma once
+
+#include "sampling/meter.h"
+#include "sampling/snapshot.h"
+
+namespace pciemon::sampling {
+
+/// The running totals of one port. It outlives changes of topology, so that the port's counters never step back.
+class Account {
+ public:
+  [[nodiscard]] Meter& meter(iio::Flow flow) { return flows_.at(flow).meter; }
+
+  /// Takes one sub-second sample. `unconfirmed_writes` have moved since the DMA write meter last heard.
+  void sample(const topology::Port& port, TimePoint now, Progress unconfirmed_writes);
+  /// Closes an interval.
+  PortTraffic report(const topology::Port& port, TimePoint now, bool with_peer_flows);
+
+  /// Whether anything more than housekeeping moved in the last seconds.
+  [[nodiscard]] bool active(TimePoint now) const { return now < active_until_; }
+
+ private:
+  struct FlowState {
+    Meter meter;
+    RateWindow sample_rate;
+    RateWindow interval_rate;
+    Duration reported_observed{};
+  };
+
+  /// The peak of each quarter of a minute.
+  using Peaks = std::array<std::optional<double>, 5>;
+
+  void record(iio::Direction direction, double utilization);
+  void age_peaks(TimePoint now);
+
+  iio::PerFlow<FlowState> flows_;
+  iio::PerDirection<Utilization> utilization_;
+  iio::PerDirection<Peaks> peaks_;
+  TimePoint peaks_aged_at_;
+  TimePoint active_until_;
+  std::optional<TimePoint> reported_at_;
+};
+
+}  // namespace pciemon::sampling

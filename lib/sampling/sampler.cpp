@@ -1,0 +1,200 @@
+#include "sampling/sampler.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+#include "host/error.h"
+#include "host/log.h"
+
+namespace pciemon::sampling {
+namespace {
+
+bool is_refusal(const Error& error) { return error.error_number() == EACCES || error.error_number() == EPERM; }
+
+// Moves a deadline past `now` in whole periods, so that the schedule does not drift. Returns the periods skipped.
+std::uint64_t advance(TimePoint& deadline, Duration period, TimePoint now) {
+  const auto skipped = (now - deadline) / period;
+  deadline += (skipped + 1) * period;
+  return static_cast<std::uint64_t>(skipped);
+}
+
+}  // namespace
+
+Sampler::Sampler(const FileTree& sysfs, perf::Perf& perf, const Clock& clock, Settings settings, std::uint64_t seed)
+    : sysfs_(sysfs), perf_(perf), clock_(clock), settings_(std::move(settings)), tick_lengths_(seed) {}
+
+void Sampler::open_stack(const topology::Stack& stack, const std::vector<EventSource>& sources, DieCounters& counters) {
+  // Custom events on the stack's own unit take turns with its ports, or the kernel's fixed rotation would share it.
+  const perf::Pmu& pmu = *iio::find_unit(machine_->uncore.iio, stack.id.unit);
+  std::vector<const EventSource*> custom;
+  std::vector<perf::Event> events;
+  for (const EventSource& source : sources) {
+    if (source.die != stack.id.die || source.pmu.type != pmu.type) continue;
+    custom.push_back(&source);
+    events.push_back(source.event);
+  }
+  StackGroups groups = open_stack_groups(perf_, *machine_, stack, settings_, events, statistics_);
+  std::vector<Meter*> meters(custom.size());
+  std::ranges::transform(custom, meters.begin(), [&](const EventSource* source) { return &ledger_.meter(*source); });
+  counters.stacks.try_emplace(stack.id.unit, stack.id, std::move(groups), std::move(meters), clock_, statistics_);
+}
+
+void Sampler::open_die(const iio::Die& die, const std::vector<EventSource>& sources, DieCounters& counters) {
+  for (const topology::Stack& stack : machine_->stacks) {
+    if (stack.id.die != die) continue;
+    try {
+      open_stack(stack, sources, counters);
+    } catch (const Error& error) {
+      if (is_refusal(error)) throw;
+      // A PMU can name a die that lacks its unit. That is a fault only if there is something to count.
+      if (!stack.ports.empty())
+        counters.trouble = fmt::format("{} is not counted: {}", to_string(stack.id), error.what());
+    }
+  }
+  for (const EventSource& source : sources) {
+    if (source.die != die || std::ranges::count(machine_->uncore.iio, source.pmu.type, &perf::Pmu::type) > 0) continue;
+    try {
+      OpenGroup group(perf_.open(source.pmu, source.cpu, {&source.event, 1}), statistics_);
+      counters.events.emplace_back(std::move(group), ledger_.meter(source), statistics_);
+    } catch (const Error& error) {
+      log::warning(error.what());
+    }
+  }
+}
+
+void Sampler::open_new_dies() {
+  std::map<iio::Die, std::size_t> new_dies;
+  for (const topology::Stack& stack : machine_->stacks) {
+    if (!dies_.contains(stack.id.die)) new_dies[stack.id.die] += count_stack_events(*machine_, stack, settings_);
+  }
+  if (new_dies.empty()) return;
+  const auto sources = find_event_sources(sysfs_, machine_->uncore, settings_);
+  std::size_t descriptors = 0;
+  for (const auto& [die, events] : new_dies) {
+    dies_[die].descriptors = events + static_cast<std::size_t>(std::ranges::count(sources, die, &EventSource::die));
+  }
+  for (const auto& entry : dies_) descriptors += entry.second.descriptors;
+  try {
+    perf_.reserve(descriptors);
+    for (const auto& entry : new_dies) open_die(entry.first, sources, dies_[entry.first]);
+  } catch (const Error& error) {
+    for (const auto& entry : new_dies) dies_[entry.first].trouble = error.what();
+    if (is_refusal(error) && !snapshot_) refused_at_start_ = true;
+    if (is_refusal(error) && !refused_at_start_) needs_restart_ = true;
+  }
+}
+
+void Sampler::assign_ports() {
+  unassigned_.clear();
+  for (const topology::Stack& stack : machine_->stacks) {
+    auto& counters = dies_[stack.id.die].stacks;
+    const auto counter = counters.find(stack.id.unit);
+    if (counter == counters.end()) continue;
+    std::vector<Seat> seats;
+    seats.reserve(stack.ports.size());
+    for (const std::size_t index : stack.ports)
+      seats.push_back({&machine_->ports[index], &accounts_[machine_->ports[index].id]});
+    if (!counter->second.assign(seats)) {
+      unassigned_ = fmt::format("{} now has several ports, and needs new events: restart needed", to_string(stack.id));
+    }
+  }
+}
+
+void Sampler::adopt(std::shared_ptr<const topology::Machine> machine) {
+  // The counters point into the old machine until they have their new ports.
+  const auto old_machine = std::exchange(machine_, std::move(machine));
+  std::erase_if(dies_, [&](const auto& die) {
+    const auto on_die = [&](const topology::Stack& stack) { return stack.id.die == die.first; };
+    const auto is_dead = [&](const auto& counter) {
+      const iio::StackId id{die.first, counter.first};
+      return counter.second.dead() || std::ranges::count(machine_->stacks, id, &topology::Stack::id) == 0;
+    };
+    return std::ranges::none_of(machine_->stacks, on_die) || std::ranges::any_of(die.second.stacks, is_dead);
+  });
+  open_new_dies();
+  assign_ports();
+  if (snapshot_) return;
+  const TimePoint now = clock_.now();
+  next_tick_ = now + tick_lengths_.next(settings_.turn);
+  next_sample_ = now + settings_.utilization_interval;
+  next_snapshot_ = now + settings_.interval;
+  publish(now);
+}
+
+void Sampler::retime(const Settings& settings) {
+  next_snapshot_ += settings.interval - settings_.interval;
+  next_sample_ += settings.utilization_interval - settings_.utilization_interval;
+  settings_.interval = settings.interval;
+  settings_.utilization_interval = settings.utilization_interval;
+  settings_.turn = settings.turn;
+}
+
+void Sampler::sample(TimePoint now, bool all) {
+  ++statistics_.samples;
+  for (auto& [die, counters] : dies_) {
+    for (auto& entry : counters.stacks) {
+      if (!entry.second.dead()) entry.second.sample(now, all);
+    }
+    if (!all) continue;
+    for (EventCounter& event : counters.events) event.sample();
+  }
+}
+
+void Sampler::publish(TimePoint now) {
+  auto snapshot = std::make_shared<Snapshot>();
+  snapshot->taken = now;
+  snapshot->machine = machine_;
+  snapshot->trouble = machine_->uncore.iio.empty() ? machine_->uncore.absence : unassigned_;
+  if (snapshot_) snapshot->traffic.reserve(snapshot_->traffic.size());
+  for (auto& [die, counters] : dies_) {
+    if (snapshot->trouble.empty()) snapshot->trouble = counters.trouble;
+    for (auto& entry : counters.stacks) {
+      if (!entry.second.dead()) entry.second.report(now, snapshot->traffic);
+    }
+  }
+  if (snapshot->trouble.empty() && dies_.empty()) snapshot->trouble = "no uncore_iio unit names a CPU that is online";
+  snapshot->counters_up = snapshot->trouble.empty();
+  ledger_.report(*snapshot);
+  snapshot->statistics = statistics_;
+  if (!snapshot->counters_up && (!snapshot_ || snapshot_->trouble != snapshot->trouble)) {
+    log::warning((snapshot->traffic.empty() ? "PCIe traffic is not counted: " : "") + snapshot->trouble);
+  }
+  snapshot_ = std::move(snapshot);
+}
+
+void Sampler::flush() {
+  const TimePoint now = clock_.now();
+  sample(now, true);
+  publish(now);
+}
+
+TimePoint Sampler::step() {
+  const TimePoint now = clock_.now();
+  ++statistics_.wakeups;
+  const bool tick_due = now >= next_tick_;
+  bool rotating = false;
+  for (auto& [die, counters] : dies_) {
+    for (auto& entry : counters.stacks) {
+      if (entry.second.dead()) continue;
+      rotating |= entry.second.rotates();
+      if (tick_due) entry.second.tick();
+    }
+  }
+  if (tick_due) next_tick_ = now + tick_lengths_.next(settings_.turn);
+
+  const bool snapshot_due = now >= next_snapshot_;
+  if (now >= next_sample_ || snapshot_due) sample(now, snapshot_due);
+  if (now >= next_sample_) advance(next_sample_, settings_.utilization_interval, now);
+  if (snapshot_due) {
+    statistics_.missed_intervals += advance(next_snapshot_, settings_.interval, now);
+    publish(now);
+  }
+  statistics_.duration += clock_.now() - now;
+  // While turns rotate, a sample can wait for the next tick, which saves its wake-up.
+  return std::min(rotating ? next_tick_ : next_sample_, next_snapshot_);
+}
+
+}  // namespace pciemon::sampling

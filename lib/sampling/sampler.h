@@ -1,0 +1,69 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "sampling/event_counter.h"
+#include "sampling/stack_counter.h"
+
+namespace pciemon::sampling {
+
+/// Counts a machine's traffic and publishes snapshots. It has no thread of its own, and never sleeps: the caller waits
+/// for the time that step() returns.
+class Sampler {
+ public:
+  Sampler(const FileTree& sysfs, perf::Perf& perf, const Clock& clock, Settings settings, std::uint64_t seed);
+  Sampler(const Sampler&) = delete;
+  Sampler& operator=(const Sampler&) = delete;
+
+  /// Follows a new description of the machine, opening the groups of dies that are new. The first call also publishes.
+  void adopt(std::shared_ptr<const topology::Machine> machine);
+  /// Takes over the intervals of `settings`. What is counted cannot change without new events.
+  void retime(const Settings& settings);
+  /// Does all that is due, and returns when more will be.
+  TimePoint step();
+  /// Publishes what has been counted up to now, ahead of the interval.
+  void flush();
+
+  [[nodiscard]] const std::shared_ptr<const Snapshot>& snapshot() const { return snapshot_; }
+  /// A die came online that this process, having dropped its privilege, cannot count. A new process could.
+  [[nodiscard]] bool needs_restart() const { return needs_restart_; }
+
+ private:
+  /// The kernel tears down all events of a die together, so they are opened and closed together.
+  struct DieCounters {
+    std::map<int, StackCounter> stacks;
+    std::vector<EventCounter> events;
+    std::size_t descriptors = 0;
+    std::string trouble;
+  };
+
+  void open_new_dies();
+  void open_die(const iio::Die& die, const std::vector<EventSource>& sources, DieCounters& counters);
+  void open_stack(const topology::Stack& stack, const std::vector<EventSource>& sources, DieCounters& counters);
+  void assign_ports();
+  void sample(TimePoint now, bool all);
+  void publish(TimePoint now);
+
+  const FileTree& sysfs_;
+  perf::Perf& perf_;
+  const Clock& clock_;
+  Settings settings_;
+  TickLengths tick_lengths_;
+  Statistics statistics_;
+
+  std::shared_ptr<const topology::Machine> machine_;
+  std::shared_ptr<const Snapshot> snapshot_;
+  std::map<std::string, Account> accounts_;
+  EventLedger ledger_;
+  std::map<iio::Die, DieCounters> dies_;
+  std::string unassigned_;
+  bool refused_at_start_ = false;
+  bool needs_restart_ = false;
+
+  TimePoint next_tick_;
+  TimePoint next_sample_;
+  TimePoint next_snapshot_;
+};
+
+}  // namespace pciemon::sampling

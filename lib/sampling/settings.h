@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "host/clock.h"
+#include "perf/pmu.h"
+
+namespace pciemon::sampling {
+
+/// An uncore event that the user asks for: by its libpfm4 name, or by PMU and raw fields.
+struct CustomEvent {
+  std::string name;
+  std::string libpfm_name;
+  std::string pmu;  ///< One unit such as "uncore_cha_3", or "uncore_cha" for all of them.
+  perf::Fields fields;
+
+  bool operator==(const CustomEvent&) const = default;
+};
+
+struct Settings {
+  Duration interval = std::chrono::seconds(1);  ///< Between snapshots.
+  /// Half of the shortest burst that must show at its full height.
+  Duration utilization_interval = std::chrono::milliseconds(100);
+  /// The mean turn on a shared stack. A turn costs about 26 register accesses.
+  Duration turn = std::chrono::milliseconds(12);
+  bool write_assist = true;
+  bool peer_to_peer = false;
+  bool upi = true;
+  std::vector<CustomEvent> events;
+
+  bool operator==(const Settings&) const = default;
+};
+
+}  // namespace pciemon::sampling

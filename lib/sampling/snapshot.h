@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "host/clock.h"
+#include "iio/flow.h"
+#include "topology/machine.h"
+
+namespace pciemon::sampling {
+
+struct FlowTraffic {
+  double bytes = 0;
+  std::optional<double> bytes_per_second;  ///< Over the last interval.
+  Duration observed{};
+  Duration planned{};
+  std::optional<double> coverage;  ///< The share of the last interval in which the flow was counted.
+};
+
+/// Upper bounds of the utilisation histogram. Payload reaches 76 to 96 % of line rate, hence the detail from 0.7 on.
+inline constexpr std::array<double, 10> kUtilizationBounds{0.01, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 1};
+
+struct Utilization {
+  std::array<std::uint64_t, kUtilizationBounds.size()> samples{};  ///< In each bucket, not cumulative.
+  double sum = 0;
+  std::optional<double> recent_peak;  ///< The highest sample of about the last minute.
+};
+
+struct PortTraffic {
+  const topology::Port* port = nullptr;  ///< In the snapshot's machine.
+  iio::PerFlow<std::optional<FlowTraffic>> flows;
+  iio::PerDirection<Utilization> utilization;
+  std::optional<bool> write_assisted;  ///< Absent where nothing is shared, or the signal is not available.
+};
+
+/// An uncore event beside the PCIe flows, summed over the units of one socket.
+struct EventTotal {
+  std::string name;
+  int socket = 0;
+  double amount = 0;
+  Duration observed{};  ///< The mean of the units.
+};
+
+/// What counting has cost, and what went wrong.
+struct Statistics {
+  std::uint64_t samples = 0;
+  std::uint64_t missed_intervals = 0;
+  std::uint64_t wakeups = 0;
+  std::uint64_t perf_calls = 0;
+  std::uint64_t impossible_counts = 0;
+  std::uint64_t failed_reads = 0;
+  std::uint64_t assist_disagreements = 0;
+  Duration duration{};
+};
+
+/// All that is known at one moment. Every output is a view of one of these, and it never changes.
+struct Snapshot {
+  TimePoint taken;
+  std::shared_ptr<const topology::Machine> machine;
+  bool counters_up = false;
+  std::string trouble;  ///< Why some or all counters are down, with the remedy.
+  std::vector<PortTraffic> traffic;
+  std::vector<EventTotal> upi_bytes;
+  std::vector<EventTotal> events;
+  Statistics statistics;
+};
+
+}  // namespace pciemon::sampling

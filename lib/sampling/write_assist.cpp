@@ -1,0 +1,72 @@
+#include "sampling/write_assist.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace pciemon::sampling {
+namespace {
+
+using std::chrono::seconds;
+
+// Below these, a turn saw only a trickle of short packets, whose rounding says nothing about bulk transfers.
+constexpr double kBulkSignal = 4096;
+constexpr double kBulkBytes = 128 * 1024;
+constexpr double kTolerance = 0.1;
+constexpr double kMemory = 0.9;  // the weight that each comparison leaves to those before it
+constexpr Duration kDistrust = seconds(30);
+constexpr Duration kActivityMemory = seconds(10);
+
+}  // namespace
+
+void WriteAssist::sample(Progress signal) {
+  if (signal.amount - latest_.amount >= kBulkSignal) active_until_ = signal.time + kActivityMemory;
+  latest_ = signal;
+}
+
+void WriteAssist::compare(double bytes, double signal, Duration running, Duration margin) {
+  // A rival perf user or a late wake-up makes the two windows too different to compare.
+  if (margin > running / 4) return;
+  compared_at_ = latest_.time;
+  if (signal < kBulkSignal && bytes < kBulkBytes) return;
+  const double ratio = learnt_signal_ > 0 ? learnt_bytes_ / learnt_signal_ : 0;
+  // A burst can fall into the margin, and be a few times higher than any turn's mean.
+  const double in_margin = 4 * peak_signal_rate_ * to_seconds(margin) * ratio;
+  const bool off = std::abs(bytes - ratio * signal) > kTolerance * bytes + in_margin + kBulkBytes / 4;
+  if (learnt_signal_ > 0 ? off : signal == 0) {
+    if (latest_.time >= distrusted_until_) ++disagreements_;
+    distrusted_until_ = latest_.time + kDistrust;
+    learnt_bytes_ = learnt_signal_ = 0;
+  }
+  learnt_bytes_ = kMemory * learnt_bytes_ + bytes;
+  learnt_signal_ = kMemory * learnt_signal_ + signal;
+}
+
+std::optional<double> WriteAssist::end_turn(double bytes, Duration running) {
+  const Duration window = latest_.time - turn_start_.time;
+  if (running <= Duration::zero() || window <= Duration::zero()) return std::nullopt;
+  const double window_signal = latest_.amount - turn_start_.amount;
+  const double turn_signal = window_signal * std::min(1.0, to_seconds(running) / to_seconds(window));
+  const double all_signal = latest_.amount - turn_end_.amount;
+  const double mean_rate = all_signal / to_seconds(latest_.time - turn_end_.time);
+  peak_signal_rate_ = std::max({window_signal / to_seconds(window), mean_rate, kMemory * peak_signal_rate_});
+  turn_end_ = latest_;
+  compare(bytes, turn_signal, running, std::chrono::abs(window - running));
+  const double gap_signal = all_signal - turn_signal;
+  if (!trusted() || (gap_signal > 0 && gap_signal < kBulkSignal && turn_signal < kBulkSignal)) return std::nullopt;
+  return gap_signal * learnt_bytes_ / learnt_signal_;
+}
+
+std::optional<Progress> WriteAssist::unconfirmed() const {
+  if (!trusted()) return std::nullopt;
+  return Progress{(latest_.amount - turn_end_.amount) * learnt_bytes_ / learnt_signal_, latest_.time - turn_end_.time};
+}
+
+bool WriteAssist::trusted() const {
+  return learnt_signal_ > 0 && latest_.time >= distrusted_until_ && latest_.time - compared_at_ <= Meter::kLongestGap;
+}
+
+bool WriteAssist::spares_turns() const {
+  return trusted() || (latest_.time >= distrusted_until_ && latest_.time >= active_until_);
+}
+
+}  // namespace pciemon::sampling
