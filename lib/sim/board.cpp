@@ -1,0 +1,158 @@
+#include "sim/board.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "host/error.h"
+
+namespace pciemon::sim {
+namespace {
+
+constexpr std::array<std::string_view, 7> kSpeeds{"Unknown",        "2.5 GT/s PCIe",  "5.0 GT/s PCIe", "8.0 GT/s PCIe",
+                                                  "16.0 GT/s PCIe", "32.0 GT/s PCIe", "64.0 GT/s PCIe"};
+
+Card system_peripheral(std::uint16_t device_id) { return {0x8086, device_id, 0x088000, 0, 0}; }
+
+std::string config_of(pci::Address at) { return pci::sysfs_path(at) + "/config"; }
+
+}  // namespace
+
+pci::Address address(std::string_view text) {
+  const auto parsed = pci::parse_address(text);
+  if (!parsed) throw Error(fmt::format("'{}' is not a PCI address", text));
+  return *parsed;
+}
+
+Board::Board(Processor processor) : processor_(std::move(processor)) {
+  sysfs.write("devices/system/cpu/modalias",
+              fmt::format("cpu:type:x86,ven0000fam0006mod{:04X}:feature:,0000,0001", processor_.model));
+  for (const int unit : processor_.units) {
+    add_pmu(fmt::format("uncore_iio_{}", unit), kIioTypes + static_cast<unsigned>(unit), true);
+    add_pmu(fmt::format("uncore_iio_free_running_{}", unit), kFreeRunningTypes + static_cast<unsigned>(unit), false);
+  }
+  for (unsigned link = 0; processor_.sockets > 1 && !processor_.units.empty() && link < kUpiLinks; ++link) {
+    add_pmu(fmt::format("uncore_upi_{}", link), kUpiTypes + link, false);
+  }
+  const int cpus = processor_.sockets * processor_.dies_per_socket * kCpusPerDie;
+  online_.resize(static_cast<std::size_t>(cpus));
+  for (int cpu = 0; cpu < cpus; ++cpu) set_cpu_online(cpu, true);
+  const int per_node = cpus / processor_.numa_nodes;
+  for (int node = 0; node < processor_.numa_nodes; ++node) {
+    sysfs.write(fmt::format("devices/system/node/node{}/cpulist", node),
+                fmt::format("{}-{}", node * per_node, (node + 1) * per_node - 1));
+  }
+}
+
+void Board::add_pmu(const std::string& name, std::uint32_t type, bool has_part_fields) {
+  const std::string& path = pmus_.emplace_back(fmt::format("{}/{}/", perf::kPmuFolder, name));
+  sysfs.write(path + "type", std::to_string(type));
+  sysfs.write(path + "format/event", "config:0-7");
+  sysfs.write(path + "format/umask", "config:8-15");
+  if (!has_part_fields) return;
+  const bool skylake = processor_.parts == 4;
+  sysfs.write(path + "format/ch_mask", skylake ? "config:36-43" : "config:36-47");
+  sysfs.write(path + "format/fc_mask", skylake ? "config:44-46" : "config:48-50");
+}
+
+iio::Die Board::die_of_cpu(int cpu) const {
+  const int die = cpu / kCpusPerDie;
+  return {die / processor_.dies_per_socket, die % processor_.dies_per_socket};
+}
+
+void Board::set_cpu_online(int cpu, bool online) {
+  online_.at(static_cast<std::size_t>(cpu)) = online;
+  const std::string topology = fmt::format("devices/system/cpu/cpu{}/topology", cpu);
+  if (online) {
+    sysfs.write(topology + "/physical_package_id", std::to_string(die_of_cpu(cpu).socket));
+    sysfs.write(topology + "/die_id", std::to_string(cpu / kCpusPerDie));
+  } else {
+    sysfs.remove(topology);
+  }
+  write_cpumasks();
+}
+
+void Board::write_cpumasks() {
+  std::vector<std::string> all;
+  std::vector<std::string> first_of_die;
+  std::optional<std::size_t> last_die;
+  for (std::size_t cpu = 0; cpu < online_.size(); ++cpu) {
+    if (!online_[cpu]) continue;
+    all.push_back(std::to_string(cpu));
+    if (last_die != cpu / kCpusPerDie) first_of_die.push_back(all.back());
+    last_die = cpu / kCpusPerDie;
+  }
+  sysfs.write("devices/system/cpu/online", join(all, ","));
+  for (const auto& path : pmus_) sysfs.write(path + "cpumask", join(first_of_die, ","));
+}
+
+void Board::add_stack(const iio::StackId& stack, pci::Bus bus, unsigned sad) {
+  if (processor_.has_die_files) {
+    const int die = stack.die.socket * processor_.dies_per_socket + stack.die.index;
+    sysfs.write(fmt::format("{}/uncore_iio_{}/die{}", perf::kPmuFolder, stack.unit, die), to_string(bus));
+    return;
+  }
+  add({bus, 0, 0}, system_peripheral(0x09a2));
+  sysfs.write_dword(config_of({bus, 0, 0}), 0x3f4, static_cast<std::uint32_t>(stack.die.socket));
+  const auto [entry, is_first] = bus_register_of_socket_.try_emplace(stack.die.socket, pci::Address{bus, 0x1d, 0});
+  if (is_first) {
+    add(entry->second, system_peripheral(0x09a6));
+    add({bus, 0x1e, 3}, system_peripheral(0x325b));
+    sysfs.write_dword(config_of({bus, 0x1e, 3}), 0x94, processor_.die_type << 6U);
+  }
+  const auto set_bits = [this, config = config_of(entry->second)](unsigned offset, std::uint32_t bits) {
+    sysfs.write_dword(config, offset, sysfs.read_dword(config, offset).value_or(0) | bits);
+  };
+  set_bits(0x1a0, 1U << sad);
+  set_bits((sad < 16 ? 0x190 : 0x1c0) + sad % 16 / 4 * 4, unsigned{bus.number} << (sad % 4 * 8));
+}
+
+void Board::hide_registers() {
+  for (const auto& entry : installed_) sysfs.remove(config_of(entry.first));
+}
+
+void Board::set(pci::Address at, const std::string& file, std::string_view text) {
+  sysfs.write(fmt::format("{}/{}", pci::sysfs_path(at), file), text);
+}
+
+void Board::write_link(pci::Address at, std::string_view which, int generation, int lanes) {
+  set(at, fmt::format("{}_link_speed", which), kSpeeds.at(static_cast<std::size_t>(generation)));
+  set(at, fmt::format("{}_link_width", which), std::to_string(lanes));
+}
+
+void Board::install(pci::Address at, Installed installed) {
+  installed.path += "/" + to_string(at);
+  sysfs.link(pci::sysfs_path(at), installed.path);
+  const Card& card = installed.card;
+  set(at, "vendor", fmt::format("{:#06x}", card.vendor_id));
+  set(at, "device", fmt::format("{:#06x}", card.device_id));
+  set(at, "class", fmt::format("{:#08x}", card.class_code));
+  if (card.generation > 0) {
+    write_link(at, "max", card.generation, card.lanes);
+    write_link(at, "current", 1, 0);
+  }
+  installed_[at] = std::move(installed);
+}
+
+void Board::add(pci::Address at, const Card& card, std::optional<pci::Address> vmd) {
+  const std::string above = vmd ? installed_.at(*vmd).path : "../../../devices";
+  install(at, {card, std::nullopt, fmt::format("{}/pci{}", above, to_string(at.bus))});
+}
+
+void Board::plug(pci::Address parent, pci::Address at, const Card& card) {
+  const Installed& above = installed_.at(parent);
+  install(at, {card, parent, above.path});
+  int bridges_above = 0;
+  for (std::optional<pci::Address> up = parent; up; up = installed_.at(*up).parent) ++bridges_above;
+  // Below a switch's upstream port lies its internal bus, which is no link.
+  if (card.generation > 0 && bridges_above % 2 == 1) {
+    train(at, std::min(card.generation, above.card.generation), std::min(card.lanes, above.card.lanes));
+  }
+}
+
+void Board::train(pci::Address device, int generation, int lanes) {
+  write_link(device, "current", generation, lanes);
+  write_link(installed_.at(device).parent.value(), "current", generation, lanes);
+}
+
+}  // namespace pciemon::sim

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "host/memory_tree.h"
+#include "iio/uncore.h"
+#include "pci/address.h"
+
+namespace pciemon::sim {
+
+/// The simulated CPUs. Nothing here comes from the generation table, so that a mistake in that table shows.
+struct Processor {
+  unsigned model = 0x6a;
+  std::vector<int> units{0, 1, 2, 3, 4, 5};
+  int parts = 8;
+  bool has_die_files = true;
+  unsigned die_type = 0;  ///< Of Sapphire Rapids: 3 for XCC, 1 for MCC.
+  int sockets = 2;
+  int dies_per_socket = 1;
+  int numa_nodes = 2;
+};
+
+inline constexpr int kCpusPerDie = 4;
+inline constexpr std::uint32_t kIioTypes = 100;  ///< A PMU's type is one of these plus its number.
+inline constexpr std::uint32_t kFreeRunningTypes = 200;
+inline constexpr std::uint32_t kUpiTypes = 300;
+inline constexpr int kUpiLinks = 3;
+
+struct Card {
+  std::uint16_t vendor_id = 0x8086;
+  std::uint16_t device_id = 0;
+  std::uint32_t class_code = 0;
+  int generation = 0;  ///< The best link it supports; 0 for a function without one.
+  int lanes = 0;
+};
+
+inline Card bridge(int generation, int lanes) { return {0x8086, 0x347a, 0x060400, generation, lanes}; }
+
+/// Parses an address that the simulator or a test spells out. Throws Error.
+pci::Address address(std::string_view text);
+
+/// Writes what Linux would show of a server in sysfs.
+class Board {
+ public:
+  explicit Board(Processor processor);
+
+  /// `sad` is the stack's number in the address decoder, which matters only where registers tell the bus.
+  void add_stack(const iio::StackId& stack, pci::Bus bus, unsigned sad = 0);
+  /// On a root bus, or with `vmd` on that controller's.
+  void add(pci::Address at, const Card& card, std::optional<pci::Address> vmd = std::nullopt);
+  /// Below a bridge. If both have a link, it trains to the best that they allow.
+  void plug(pci::Address parent, pci::Address at, const Card& card);
+  void unplug(pci::Address at) { sysfs.remove(pci::sysfs_path(at)); }
+  /// Sets the state of the link above a device, at both ends.
+  void train(pci::Address device, int generation, int lanes);
+  void set(pci::Address at, const std::string& file, std::string_view text);
+  void set_cpu_online(int cpu, bool online);
+  /// Leaves only what a process without CAP_SYS_ADMIN sees of PCI configuration space.
+  void hide_registers();
+
+  [[nodiscard]] const Processor& processor() const { return processor_; }
+  [[nodiscard]] iio::Die die_of_cpu(int cpu) const;
+
+  MemoryTree sysfs;
+  MemoryTree procfs;
+
+ private:
+  struct Installed {
+    Card card;
+    std::optional<pci::Address> parent;
+    std::string path;
+  };
+
+  void add_pmu(const std::string& name, std::uint32_t type, bool has_part_fields);
+  void install(pci::Address at, Installed installed);
+  void write_link(pci::Address at, std::string_view which, int generation, int lanes);
+  void write_cpumasks();
+
+  Processor processor_;
+  std::vector<bool> online_;
+  std::vector<std::string> pmus_;
+  std::map<pci::Address, Installed> installed_;
+  std::map<int, pci::Address> bus_register_of_socket_;
+};
+
+}  // namespace pciemon::sim

@@ -1,0 +1,215 @@
+#include "sim/counters.h"
+
+#include <cerrno>
+#include <utility>
+
+#include "host/error.h"
+
+namespace pciemon::sim {
+namespace {
+
+constexpr unsigned kDeviceRequests = 0x83;  // counters 0 and 1
+constexpr unsigned kCpuRequests = 0xc0;     // counters 2 and 3
+
+unsigned code_of(const perf::Event& event) { return event[0] & 0xffU; }
+unsigned umask_of(const perf::Event& event) { return event[0] >> 8U & 0xffU; }
+
+std::vector<iio::Flow> flows_of(const perf::Event& event) {
+  struct Selector {
+    unsigned code;
+    unsigned umask;
+    iio::Flow flow;
+  };
+  constexpr std::array<Selector, 6> kSelectors{{{kDeviceRequests, 1, iio::kDmaWrite},
+                                                {kDeviceRequests, 2, iio::kPeerWrite},
+                                                {kDeviceRequests, 4, iio::kDmaRead},
+                                                {kDeviceRequests, 8, iio::kPeerRead},
+                                                {kCpuRequests, 1, iio::kMmioWrite},
+                                                {kCpuRequests, 4, iio::kMmioRead}}};
+  std::vector<iio::Flow> flows;
+  for (const Selector& selector : kSelectors) {
+    if (selector.code == code_of(event) && (selector.umask & umask_of(event)) != 0) flows.push_back(selector.flow);
+  }
+  return flows;
+}
+
+struct Demand {
+  int device_requests = 0;
+  int cpu_requests = 0;
+  int counters = 0;
+
+  [[nodiscard]] bool fits() const { return device_requests <= 2 && cpu_requests <= 2 && counters <= 4; }
+  void operator+=(const Demand& other) {
+    device_requests += other.device_requests;
+    cpu_requests += other.cpu_requests;
+    counters += other.counters;
+  }
+};
+
+}  // namespace
+
+class Counters::Group final : public perf::Group {
+ public:
+  struct Counter {
+    std::vector<const Source*> sources;
+    double bytes_per_count = 4;
+    double mark = 0;  // what the sources had moved when the box last settled
+    double count = 0;
+
+    [[nodiscard]] double moved(TimePoint now) const {
+      double bytes = 0;
+      for (const Source* source : sources) bytes += source->moved(now);
+      return bytes;
+    }
+  };
+
+  Group(Counters& owner, Box& box, std::vector<Counter> counters, Demand demand)
+      : owner_(owner), box_(box), counters_(std::move(counters)), demand_(demand) {
+    box_.groups.push_back(this);
+    owner_.open_events_ += counters_.size();
+  }
+  Group(const Group&) = delete;
+  Group& operator=(const Group&) = delete;
+  ~Group() override {
+    disable();
+    std::erase(box_.groups, this);
+    owner_.open_events_ -= counters_.size();
+  }
+
+  void enable() override {
+    if (enabled_ || torn_down_) return;
+    owner_.settle(box_);
+    for (Counter& counter : counters_) counter.mark = counter.moved(box_.settled);
+    box_.enabled.push_back(this);
+    enabled_ = true;
+    programmed_ = true;
+  }
+
+  void disable() override {
+    if (!enabled_) return;
+    owner_.settle(box_);
+    std::erase(box_.enabled, this);
+    enabled_ = false;
+  }
+
+  std::optional<perf::Reading> read() override {
+    if (torn_down_) return std::nullopt;
+    if (enabled_) owner_.settle(box_);
+    for (std::size_t i = 0; i < counters_.size(); ++i)
+      reading_.counts[i] = static_cast<std::uint64_t>(counters_[i].count);
+    return reading_;
+  }
+
+  void run(Duration time, TimePoint until, int rivals) {
+    reading_.enabled += time;
+    reading_.running += time / rivals;
+    for (Counter& counter : counters_) {
+      const double before = std::exchange(counter.mark, counter.moved(until));
+      if (programmed_) counter.count += (counter.mark - before) / counter.bytes_per_count / rivals;
+    }
+  }
+
+  void tear_down() {
+    disable();
+    torn_down_ = true;
+  }
+
+  // The kernel takes differences modulo 2^48, so a counter that was reset seems to have nearly wrapped.
+  void rewrite() {
+    for (Counter& counter : counters_) counter.count += 0x1p48 - 1e6;
+    programmed_ = false;
+  }
+
+  [[nodiscard]] const Demand& demand() const { return demand_; }
+
+ private:
+  Counters& owner_;
+  Box& box_;
+  std::vector<Counter> counters_;
+  Demand demand_;
+  perf::Reading reading_;
+  bool enabled_ = false;
+  bool programmed_ = false;
+  bool torn_down_ = false;
+};
+
+void Counters::settle(Box& box) {
+  const TimePoint now = clock_.now();
+  Demand demand;
+  for (const Group* group : box.enabled) demand += group->demand();
+  for (Group* group : box.enabled)
+    group->run(now - box.settled, now, demand.fits() ? 1 : static_cast<int>(box.enabled.size()));
+  box.settled = now;
+}
+
+std::unique_ptr<perf::Group> Counters::open(const perf::Pmu& pmu, int cpu, std::span<const perf::Event> events) {
+  const std::string operation = "open an event of " + pmu.name;
+  if (!privileged_) throw system_failure(operation, EACCES);
+  if (open_events_ + events.size() > descriptor_limit_) throw system_failure(operation, EMFILE);
+  const iio::StackId stack{board_.die_of_cpu(cpu), pmu.number};
+  const int parts = board_.processor().parts;
+  std::vector<Group::Counter> counters;
+  Demand demand;
+  for (const perf::Event& event : events) {
+    Group::Counter& counter = counters.emplace_back();
+    if (pmu.type >= kUpiTypes) {
+      demand += {0, 0, 1};
+      counter.bytes_per_count = 64.0 / 9 * kUpiLinks;  // the links share the socket's data evenly
+      if (code_of(event) == 0x02 && umask_of(event) == 0x0f) counter.sources = {&upi_sources_[stack.die.socket]};
+    } else if (pmu.type >= kFreeRunningTypes) {
+      const Wire wire{stack, static_cast<int>(umask_of(event)) - 0x20};
+      if (code_of(event) != 0xff || wire.part < 0 || wire.part >= parts) throw system_failure(operation, EINVAL);
+      counter.bytes_per_count = parts == 4 ? 4 : 32;
+      counter.sources = {&source(wire, iio::kDmaWrite), &source(wire, iio::kPeerWrite), &source(wire, iio::kMmioRead)};
+    } else {
+      demand += {code_of(event) == kDeviceRequests ? 1 : 0, code_of(event) == kCpuRequests ? 1 : 0, 1};
+      const bool all_classes = (event[0] >> (parts == 4 ? 44U : 48U) & 7U) == 7;
+      for (int part = 0; all_classes && part < parts; ++part) {
+        if ((event[0] >> static_cast<unsigned>(36 + part) & 1U) == 0) continue;
+        for (const iio::Flow flow : flows_of(event)) counter.sources.push_back(&source({stack, part}, flow));
+      }
+    }
+  }
+  if (!demand.fits() || events.size() > perf::kMaxGroupSize) throw system_failure(operation, EINVAL);
+  return std::make_unique<Group>(*this, boxes_[{stack.die, pmu.type}], std::move(counters), demand);
+}
+
+Counters::Source& Counters::source(const Wire& wire, iio::Flow flow) {
+  return sources_[wire.stack].at(static_cast<std::size_t>(wire.part)).at(flow);
+}
+
+void Counters::replace(Source& source, const Traffic& traffic) {
+  const TimePoint now = clock_.now();
+  source = {traffic, now, source.moved(now)};
+}
+
+void Counters::set_traffic(const Wire& wire, iio::Flow flow, const Traffic& traffic) {
+  replace(source(wire, flow), traffic);
+}
+
+void Counters::set_upi_traffic(int socket, const Traffic& traffic) { replace(upi_sources_[socket], traffic); }
+
+double Counters::moved(const Wire& wire, iio::Flow flow) { return source(wire, flow).moved(clock_.now()); }
+
+template <typename Action>
+void Counters::for_each_group(const iio::Die& die, Action action) {
+  for (auto& [key, box] : boxes_) {
+    if (key.first == die) std::ranges::for_each(box.groups, action);
+  }
+}
+
+void Counters::migrate(const iio::Die& die) {
+  for_each_group(die, [](Group* group) { group->enable(); });
+}
+
+void Counters::tear_down(const iio::Die& die) {
+  for_each_group(die, [](Group* group) { group->tear_down(); });
+}
+
+void Counters::rewrite_registers(const iio::StackId& stack) {
+  Box& box = boxes_[{stack.die, kIioTypes + static_cast<unsigned>(stack.unit)}];
+  settle(box);
+  for (Group* group : box.enabled) group->rewrite();
+}
+
+}  // namespace pciemon::sim

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "iio/flow.h"
+#include "perf/perf.h"
+#include "sim/board.h"
+#include "sim/traffic.h"
+
+namespace pciemon::sim {
+
+/// Where the silicon counts a device.
+struct Wire {
+  iio::StackId stack;
+  int part = 0;
+};
+
+/// The uncore counters of a Board, and the kernel that hands them out.
+///
+/// It enforces the real limits: a group with a third event 0x83 or 0xc0 is refused, and groups that do not fit together
+/// share the time. It shares evenly at every instant, so it does not show how the kernel's rotation beats with bursts.
+class Counters final : public perf::Perf {
+ public:
+  Counters(const Board& board, const Clock& clock) : board_(board), clock_(clock) {}
+
+  [[nodiscard]] std::unique_ptr<perf::Group> open(const perf::Pmu& pmu, int cpu,
+                                                  std::span<const perf::Event> events) override;
+  void reserve(std::size_t events) override { descriptor_limit_ = std::max(descriptor_limit_, events); }
+
+  /// Replaces one flow from now on.
+  void set_traffic(const Wire& wire, iio::Flow flow, const Traffic& traffic);
+  /// Replaces the data that a socket sends over its UPI links.
+  void set_upi_traffic(int socket, const Traffic& traffic);
+  /// The bytes that one flow has really moved.
+  [[nodiscard]] double moved(const Wire& wire, iio::Flow flow);
+
+  /// From now on, open() fails with EACCES.
+  void drop_privilege() { privileged_ = false; }
+  /// What the kernel does when the CPU that holds a die's events goes offline: it moves them, and enables them all.
+  void migrate(const iio::Die& die);
+  /// What it does when that was the die's last CPU.
+  void tear_down(const iio::Die& die);
+  /// What a tool does that writes the registers itself: running counts jump, then stand still until programmed again.
+  void rewrite_registers(const iio::StackId& stack);
+
+  [[nodiscard]] std::size_t open_events() const { return open_events_; }
+
+ private:
+  class Group;
+
+  struct Source {
+    Traffic traffic;
+    TimePoint since;
+    double before = 0;
+
+    [[nodiscard]] double moved(TimePoint now) const { return before + traffic.moved(to_seconds(now - since)); }
+  };
+  /// The counters of one PMU on one die.
+  struct Box {
+    std::vector<Group*> groups;
+    std::vector<Group*> enabled;
+    TimePoint settled;
+  };
+
+  Source& source(const Wire& wire, iio::Flow flow);
+  void replace(Source& source, const Traffic& traffic);
+  void settle(Box& box);
+  template <typename Action>
+  void for_each_group(const iio::Die& die, Action action);
+
+  const Board& board_;
+  const Clock& clock_;
+  std::map<iio::StackId, std::array<iio::PerFlow<Source>, 8>> sources_;
+  std::map<int, Source> upi_sources_;
+  std::map<std::pair<iio::Die, std::uint32_t>, Box> boxes_;
+  bool privileged_ = true;
+  std::size_t open_events_ = 0;
+  std::size_t descriptor_limit_ = 1024;
+};
+
+}  // namespace pciemon::sim

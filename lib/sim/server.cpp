@@ -1,0 +1,190 @@
+#include "sim/server.h"
+
+#include <fmt/core.h>
+
+namespace pciemon::sim {
+namespace {
+
+using iio::kDmaRead;
+using iio::kDmaWrite;
+using iio::kMmioRead;
+using iio::kMmioWrite;
+
+// A card, and what its driver makes of it.
+struct Product {
+  Card card;
+  std::string_view driver;
+  std::string_view subsystem;
+};
+
+constexpr Product kGpu{{0x10de, 0x2330, 0x030200, 5, 16}, "nvidia", "drm"};
+constexpr Product kIdleGpu{{0x10de, 0x27b8, 0x030200, 4, 16}, "nvidia", "drm"};
+constexpr Product kDrive{{0x144d, 0xa80a, 0x010802, 4, 4}, "nvme", "nvme"};
+constexpr Product kFastNic{{0x15b3, 0x1021, 0x020700, 5, 16}, "mlx5_core", "infiniband"};
+constexpr Product kNic{{0x8086, 0x159b, 0x020000, 4, 8}, "ice", "net"};
+constexpr Product kOnboardNic{{0x14e4, 0x165f, 0x020000, 2, 1}, "tg3", "net"};
+constexpr Card kRootPort{0x8086, 0x352a, 0x060400, 5, 16};
+constexpr Card kNarrowRootPort{0x8086, 0x352b, 0x060400, 5, 4};
+constexpr Card kSwitchPort{0x1000, 0xc030, 0x060400, 5, 16};
+
+Processor sapphire_rapids(int sockets) {
+  return {.model = 0x8f,
+          .units = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9},
+          .has_die_files = false,
+          .die_type = 3,
+          .sockets = sockets,
+          .numa_nodes = sockets};
+}
+
+// The units of the XCC die's chipset stack and five PCIe stacks, in the order of the address decoder.
+constexpr std::array<int, 6> kUnitOfSad{1, 2, 4, 6, 7, 9};
+
+void fit(Board& board, pci::Address parent, pci::Address at, const Product& product, std::string_view name,
+         int socket) {
+  board.plug(parent, at, product.card);
+  board.sysfs.link(pci::sysfs_path(at) + "/driver", fmt::format("../../../bus/pci/drivers/{}", product.driver));
+  board.set(at, fmt::format("{}/{}/uevent", product.subsystem, name), "");
+  board.set(at, "numa_node", std::to_string(socket));
+}
+
+class DemoBuilder {
+ public:
+  explicit DemoBuilder(Server& server) : board_(server.board), counters_(server.counters) {
+    for (int socket = 0; socket < 2; ++socket) {
+      for (unsigned sad = 0; sad < kUnitOfSad.size(); ++sad) {
+        board_.add_stack({{socket, 0}, kUnitOfSad.at(sad)}, bus_of(socket, sad), sad);
+      }
+    }
+  }
+
+  void add_chipset() {
+    board_.add(address("00:1f.0"), {0x8086, 0x1b81, 0x060100, 0, 0});
+    board_.add(address("00:0c.0"), {0x8086, 0x1bbc, 0x060400, 3, 1});
+    fit(board_, address("00:0c.0"), address("01:00.0"), kOnboardNic, "eno1", 0);
+    flow({{{0, 0}, kUnitOfSad[0]}, 7}, {.bytes_per_second = 2e6}, {.bytes_per_second = 0.4e6});
+  }
+
+  // Training: the GPUs fetch a batch every 0.8 s, and write a checkpoint every minute.
+  void add_gpus() {
+    const Slot slot = add_slot(0, 1, 0, kRootPort, "1");
+    board_.plug(slot.port, slot.device, kSwitchPort);
+    for (std::uint8_t gpu = 0; gpu < 2; ++gpu) {
+      const pci::Address downstream{{0, 0x12}, gpu, 0};
+      board_.plug(slot.device, downstream, kSwitchPort);
+      fit(board_, downstream, {{0, static_cast<std::uint8_t>(0x13 + gpu)}, 0, 0}, kGpu, fmt::format("card{}", gpu), 0);
+    }
+    flow(slot.wire, {9e9, 30e9, 0.8, 0.25, 0.3, 170}, {1.2e9, 22e9, 60, 6});
+  }
+
+  void add_nics() {
+    const Slot fabric = add_card(0, 2, 0, kRootPort, "2", kFastNic, "mlx5_0");
+    flow(fabric.wire, {.bytes_per_second = 11e9, .swell = 0.6, .swell_period = 130},
+         {.bytes_per_second = 17e9, .swell = 0.5, .swell_period = 95});
+    const Slot steady = add_card(0, 4, 0, kRootPort, "3", kNic, "eth0");
+    flow(steady.wire, {.bytes_per_second = 500e6}, {.bytes_per_second = 1250e6});
+    const Slot narrowed = add_card(1, 4, 0, kRootPort, "6", kNic, "eth1");
+    board_.train(narrowed.device, 4, 2);
+    flow(narrowed.wire, {.bytes_per_second = 3e9, .swell = 0.04}, {.bytes_per_second = 0.6e9, .swell = 0.5});
+  }
+
+  void add_drives() {
+    const std::array<std::pair<Traffic, Traffic>, 4> writes_and_reads{{
+        {{.bytes_per_second = 40e6}, {.bytes_per_second = 3.2e9, .swell = 0.6, .swell_period = 75}},
+        {{.bytes_per_second = 35e6}, {1.1e9, 3.5e9, 0.8, 0.3}},
+        {{60e6, 3.4e9, 60, 9}, {.bytes_per_second = 180e6, .swell = 0.8}},
+        {{.bytes_per_second = 420e6, .swell = 0.4, .swell_period = 40}, {90e6, 2e9, 0.13, 0.02}},
+    }};
+    for (int drive = 0; const auto& [disk_write, disk_read] : writes_and_reads) {
+      const Slot bay =
+          add_card(1, 1, 2 * drive, kNarrowRootPort, std::to_string(10 + drive), kDrive, fmt::format("nvme{}", drive));
+      board_.set(bay.device, fmt::format("nvme/nvme{0}/nvme{0}n1/uevent", drive), "");
+      flow(bay.wire, disk_write, disk_read);
+      ++drive;
+    }
+  }
+
+  // Like any idle GPU, it has dropped its link to Gen1.
+  void add_idle_card_and_empty_slot() {
+    board_.train(add_card(1, 2, 0, kRootPort, "4", kIdleGpu, "card2").device, 1, 16);
+    add_slot(1, 3, 0, kRootPort, "5");
+  }
+
+ private:
+  struct Slot {
+    pci::Address port;
+    pci::Address device;
+    Wire wire;
+  };
+
+  static pci::Bus bus_of(int socket, unsigned sad) {
+    return {0, static_cast<std::uint8_t>(0x80 * static_cast<unsigned>(socket) + 0x10 * sad)};
+  }
+
+  Slot add_slot(int socket, unsigned sad, int part, const Card& root_port, const std::string& name) {
+    const pci::Bus bus = bus_of(socket, sad);
+    const Slot slot{{bus, static_cast<std::uint8_t>(part + 1), 0},
+                    {{0, static_cast<std::uint8_t>(bus.number + 1 + part / 2)}, 0, 0},
+                    {{{socket, 0}, kUnitOfSad.at(sad)}, part}};
+    board_.add(slot.port, root_port);
+    board_.sysfs.write(fmt::format("bus/pci/slots/{}/address", name), to_string(slot.device.bus) + ":00");
+    return slot;
+  }
+
+  Slot add_card(int socket, unsigned sad, int part, const Card& root_port, const std::string& slot_name,
+                const Product& product, std::string_view name) {
+    const Slot slot = add_slot(socket, sad, part, root_port, slot_name);
+    fit(board_, slot.port, slot.device, product, name, socket);
+    return slot;
+  }
+
+  // Doorbells and status registers follow the work.
+  void flow(const Wire& wire, const Traffic& dma_read, const Traffic& dma_write) {
+    const double base = dma_read.bytes_per_second + dma_write.bytes_per_second;
+    counters_.set_traffic(wire, kDmaRead, dma_read);
+    counters_.set_traffic(wire, kDmaWrite, dma_write);
+    counters_.set_traffic(wire, kMmioWrite, {.bytes_per_second = base / 2000});
+    counters_.set_traffic(wire, kMmioRead, {.bytes_per_second = base / 100000});
+  }
+
+  Board& board_;
+  Counters& counters_;
+};
+
+}  // namespace
+
+std::unique_ptr<Server> make_demo_server(const Clock& clock) {
+  auto server = std::make_unique<Server>(sapphire_rapids(2), clock);
+  DemoBuilder builder(*server);
+  builder.add_chipset();
+  builder.add_gpus();
+  builder.add_nics();
+  builder.add_drives();
+  builder.add_idle_card_and_empty_slot();
+  // The drives of socket 1 feed the GPUs of socket 0.
+  server->counters.set_upi_traffic(0, {.bytes_per_second = 0.9e9, .swell = 0.3});
+  server->counters.set_upi_traffic(1, {.bytes_per_second = 5.8e9, .swell = 0.35, .swell_period = 75});
+  return server;
+}
+
+std::unique_ptr<Server> make_dense_server(const Clock& clock, int sockets) {
+  auto server = std::make_unique<Server>(sapphire_rapids(sockets), clock);
+  int drives = 0;
+  for (int socket = 0; socket < sockets; ++socket) {
+    for (unsigned sad = 1; sad < kUnitOfSad.size(); ++sad) {
+      const iio::StackId stack{{socket, 0}, kUnitOfSad.at(sad)};
+      const pci::Bus bus{static_cast<std::uint32_t>(socket), static_cast<std::uint8_t>(0x10 * sad)};
+      server->board.add_stack(stack, bus, sad);
+      for (int part = 0; part < 8; ++part) {
+        const pci::Address port{bus, static_cast<std::uint8_t>(part + 1), 0};
+        const pci::Address drive{{bus.domain, static_cast<std::uint8_t>(bus.number + part + 1)}, 0, 0};
+        server->board.add(port, kNarrowRootPort);
+        fit(server->board, port, drive, kDrive, fmt::format("nvme{}", drives++), socket);
+        server->counters.set_traffic({stack, part}, kDmaRead, {.bytes_per_second = 1e9 + 1e6 * drives});
+        server->counters.set_traffic({stack, part}, kDmaWrite, {0.5e9, 2e9, 0.8, 0.2});
+      }
+    }
+  }
+  return server;
+}
+
+}  // namespace pciemon::sim

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+
+#include "sim/board.h"
+#include "sim/counters.h"
+
+namespace pciemon::sim {
+
+/// A simulated server: what stands behind the sysfs and perf seams.
+struct Server {
+  Server(Processor processor, const Clock& clock) : board(std::move(processor)), counters(board, clock) {}
+
+  Board board;
+  Counters counters;
+};
+
+/// The two-socket server of --demo.
+std::unique_ptr<Server> make_demo_server(const Clock& clock);
+
+/// A Sapphire Rapids server with five stacks of eight busy drives on each socket, and a PCI domain for each socket.
+std::unique_ptr<Server> make_dense_server(const Clock& clock, int sockets);
+
+}  // namespace pciemon::sim
