@@ -20,3 +20,10 @@ include(cmake/options.cmake)
 include(cmake/dependencies.cmake)
 
 add_subdirectory(lib)
+add_subdirectory(daemon)
+include(cmake/install.cmake)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,45 @@
+# pciemon's configuration. Every key is optional, and the values that are not commented out are the defaults.
+# Check a file with: pciemon serve --config FILE --check-config
+
+web:
+  # One address or a list. Without a host, every IPv4 and IPv6 address.
+  listen_address: ":10100"
+
+log:
+  level: info   # debug, info, warn or error
+  format: auto  # text, logfmt, json or journal; auto is journal under systemd and text elsewhere
+
+counting:
+  interval: 1s                 # between snapshots; the _bytes_per_second gauges cover one
+  utilization_interval: 100ms  # between samples for the utilisation histogram
+  survey_interval: 5s          # between looks at link state
+
+  # Ports on one stack take turns on its counters. For hosts with isolated cores, false counts
+  # such a stack as a whole, and nothing rotates.
+  sharing: true
+  turn: 12ms          # the mean turn; shorter is more accurate, and costs more
+  write_assist: true  # spread DMA writes between turns by the free-running counters
+
+  upi: true            # data sent between sockets
+  peer_to_peer: false  # device-to-device traffic through the CPU; it halves the coverage of the rest
+
+  # Any other uncore event, by its libpfm4 name or by the fields of a PMU's sysfs format.
+  # events:
+  #   iotlb_misses:
+  #     pmu: uncore_iio
+  #     fields: {event: 0x40, umask: 0x20}
+  #   memory_reads:
+  #     libpfm: skx_unc_imc0::UNC_M_CAS_COUNT:RD
+
+# Sets or corrects the stack (the N of uncore_iio_N) of a root bus.
+# stacks:
+#   "0000:15": {socket: 0, stack: 2}
+
+# Names a root port, or sets or corrects its place.
+# ports:
+#   "0000:15:01.0":
+#     name: training-gpus
+#   "10000:80:01.0":
+#     socket: 0
+#     stack: 9
+#     part: 0

@@ -1,0 +1,161 @@
+#include "config/config.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "config/yaml_value.h"
+
+namespace pciemon::config {
+namespace {
+
+using std::chrono::milliseconds;
+using std::chrono::minutes;
+using std::chrono::seconds;
+using Readers = std::map<std::string, YamlValue::Reader>;
+using Value = const YamlValue&;
+
+constexpr std::size_t kLongestName = 64;
+
+YamlValue::Reader flag(bool& target) {
+  return [&target](Value value) { target = value.boolean(); };
+}
+
+YamlValue::Reader time(Duration& target, Duration least, Duration most) {
+  return [&target, least, most](Value value) { target = value.duration(least, most); };
+}
+
+std::string read_name(Value value) {
+  return value.parsed(fmt::format("UTF-8 text of 1 to {} bytes without control characters", kLongestName),
+                      [](const std::string& text) {
+                        const bool valid = !text.empty() && text.size() <= kLongestName && printable(text) == text;
+                        return valid ? std::optional(text) : std::nullopt;
+                      });
+}
+
+// Reads the keys socket, die and stack, and the others that `readers` has.
+std::optional<iio::StackId> read_stack_and(Value entry, Readers readers) {
+  std::optional<int> socket;
+  std::optional<int> die;
+  std::optional<int> unit;
+  readers["socket"] = [&](Value value) { socket = value.integer(0, 63); };
+  readers["die"] = [&](Value value) { die = value.integer(0, 7); };
+  readers["stack"] = [&](Value value) { unit = value.integer(0, 63); };
+  entry.read_keys(readers);
+  if (!socket && !die && !unit) return std::nullopt;
+  if (!socket || !unit) entry.refuse("'socket' and 'stack' must be given together");
+  return iio::StackId{{*socket, die.value_or(0)}, *unit};
+}
+
+void read_stacks(Value section, topology::Settings& settings) {
+  for (const auto& [key, entry] : section.entries()) {
+    const pci::Bus bus = key.parsed("a root bus such as \"0000:16\"", pci::parse_bus);
+    const auto stack = read_stack_and(entry, {});
+    if (!stack) entry.expected("'socket' and 'stack'");
+    for (const auto& [other_bus, other_stack] : settings.stacks) {
+      if (other_bus == bus) key.refuse(fmt::format("bus {} is given twice", to_string(bus)));
+      if (other_stack == stack) entry.refuse(fmt::format("bus {} has that stack already", to_string(other_bus)));
+    }
+    settings.stacks[bus] = *stack;
+  }
+}
+
+void read_ports(Value section, topology::Settings& settings) {
+  for (const auto& [key, entry] : section.entries()) {
+    const pci::Address address = key.parsed("a root port's address such as \"0000:16:02.0\"", pci::parse_address);
+    topology::PortSettings port;
+    port.stack = read_stack_and(entry, {{"name", [&](Value value) { port.name = read_name(value); }},
+                                        {"part", [&](Value value) { port.part = value.integer(0, 7); }}});
+    for (const auto& [other_address, other] : settings.ports) {
+      if (other_address == address) key.refuse(fmt::format("port {} is given twice", to_string(address)));
+      if (port.stack && port.part && other.stack == port.stack && other.part == port.part) {
+        entry.refuse(fmt::format("port {} has that part already", to_string(other_address)));
+      }
+    }
+    settings.ports[address] = port;
+  }
+}
+
+sampling::CustomEvent read_event(Value key, Value entry) {
+  sampling::CustomEvent event;
+  event.name = read_name(key);
+  entry.read_keys({{"libpfm", [&](Value value) { event.libpfm_name = value.text("a libpfm4 event name"); }},
+                   {"pmu",
+                    [&](Value value) {
+                      event.pmu = value.text("a PMU's name");
+                      if (!event.pmu.starts_with("uncore_")) value.expected("an uncore PMU such as uncore_cha");
+                    }},
+                   {"fields", [&](Value fields) {
+                      for (const auto& [name, value] : fields.entries()) {
+                        event.fields[name.text()] =
+                            value.parsed("a number such as 53 or 0x35",
+                                         [](const std::string& text) { return parse_integer<std::uint64_t>(text); });
+                      }
+                    }}});
+  const bool raw = !event.pmu.empty() && !event.fields.empty() && event.libpfm_name.empty();
+  const bool named = event.pmu.empty() && event.fields.empty() && !event.libpfm_name.empty();
+  if (!raw && !named) entry.refuse("give either 'libpfm', or both 'pmu' and 'fields'");
+  return event;
+}
+
+bool takes_iio_counters(const sampling::CustomEvent& event) {
+  const bool raw_iio = event.pmu.starts_with("uncore_iio") && !event.pmu.starts_with("uncore_iio_free_running");
+  return raw_iio || to_lower(event.libpfm_name).find("_iio") != std::string::npos;
+}
+
+void read_counting(Value section, Config& config) {
+  sampling::Settings& sampling = config.sampling;
+  section.read_keys({
+      {"interval", time(sampling.interval, milliseconds(100), minutes(1))},
+      {"utilization_interval", time(sampling.utilization_interval, milliseconds(20), seconds(1))},
+      {"survey_interval", time(config.survey_interval, seconds(1), minutes(60))},
+      {"sharing", flag(config.topology.sharing)},
+      {"turn", time(sampling.turn, milliseconds(1), milliseconds(50))},
+      {"write_assist", flag(sampling.write_assist)},
+      {"peer_to_peer", flag(sampling.peer_to_peer)},
+      {"upi", flag(sampling.upi)},
+      {"events",
+       [&](Value events) {
+         for (const auto& [key, entry] : events.entries()) sampling.events.push_back(read_event(key, entry));
+       }},
+  });
+  if (!config.topology.sharing && (sampling.peer_to_peer || std::ranges::any_of(sampling.events, takes_iio_counters))) {
+    section.refuse(
+        "peer_to_peer and events on uncore_iio take turns with the four flows, so they need 'sharing: true'");
+  }
+}
+
+void read_web(Value section, Config& config) {
+  section.read_keys({{"listen_address", [&](Value addresses) {
+                        config.listen_addresses.clear();
+                        for (Value address : addresses.items()) {
+                          config.listen_addresses.push_back(
+                              address.parsed(http::kListenAddressForm, http::parse_listen_address));
+                        }
+                        if (config.listen_addresses.empty()) addresses.expected(http::kListenAddressForm);
+                      }}});
+}
+
+void read_log(Value section, Config& config) {
+  section.read_keys({{"level", [&](Value value) { config.log_level = value.one_of(kLogLevels); }},
+                     {"format", [&](Value value) { config.log_format = value.one_of(kLogFormats); }}});
+}
+
+}  // namespace
+
+Config parse_config(std::string_view text, const std::string& file_name) {
+  Config config;
+  YamlValue::parse(text, file_name)
+      .read_keys({
+          {"web", [&](Value section) { read_web(section, config); }},
+          {"log", [&](Value section) { read_log(section, config); }},
+          {"counting", [&](Value section) { read_counting(section, config); }},
+          {"stacks", [&](Value section) { read_stacks(section, config.topology); }},
+          {"ports", [&](Value section) { read_ports(section, config.topology); }},
+      });
+  return config;
+}
+
+Config load_config(const std::string& path) { return parse_config(read_small_file(path), path); }
+
+}  // namespace pciemon::config

@@ -1,0 +1,38 @@
+#include "config/units.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "host/text.h"
+
+namespace pciemon::config {
+namespace {
+
+struct Unit {
+  std::string_view name;
+  double size;
+};
+
+constexpr std::array<Unit, 7> kTimeUnits{
+    {{"d", 86400}, {"h", 3600}, {"m", 60}, {"min", 60}, {"s", 1}, {"ms", 1e-3}, {"us", 1e-6}}};
+constexpr double kLongestSeconds = 1e9;  // keeps nanoseconds within 64 bits
+
+}  // namespace
+
+std::optional<Duration> parse_duration(std::string_view text) {
+  const auto quantity = parse_quantity(text);
+  if (!quantity || quantity->value < 0) return std::nullopt;
+  const auto* unit = std::ranges::find(kTimeUnits, to_lower(quantity->unit), &Unit::name);
+  if (unit == kTimeUnits.end() || quantity->value * unit->size > kLongestSeconds) return std::nullopt;
+  return from_seconds(quantity->value * unit->size);
+}
+
+std::string format_duration(Duration time) {
+  const auto* unit = std::ranges::find_if(kTimeUnits.begin(), kTimeUnits.end() - 1,
+                                          [&](const Unit& candidate) { return time >= from_seconds(candidate.size); });
+  return fmt::format("{:g}{}", to_seconds(time) / unit->size, unit->name);
+}
+
+}  // namespace pciemon::config

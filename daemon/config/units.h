@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "host/clock.h"
+
+/// Quantities as people write them, in the configuration and on the command line.
+namespace pciemon::config {
+
+/// A number and one of us, ms, s, m, h or d. A bare number is ambiguous, and so is absent.
+std::optional<Duration> parse_duration(std::string_view text);
+
+std::string format_duration(Duration time);
+
+}  // namespace pciemon::config

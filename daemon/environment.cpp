@@ -1,0 +1,29 @@
+#include "environment.h"
+
+#include <sys/stat.h>
+
+#include <cerrno>
+
+#include "host/error.h"
+#include "perf/kernel_perf.h"
+
+namespace pciemon {
+
+const Clock& real_clock() {
+  static const SteadyClock clock;
+  return clock;
+}
+
+Environment real_environment(const std::string& sysfs_root, const std::string& procfs_root) {
+  if (struct stat status{}; ::stat((sysfs_root + "/.").c_str(), &status) != 0) {
+    throw system_failure("read sysfs at " + sysfs_root, errno, "check --path.sysfs");
+  }
+  const auto procfs = std::make_shared<DiskTree>(procfs_root);
+  return {std::make_shared<DiskTree>(sysfs_root), procfs, std::make_shared<perf::KernelPerf>(*procfs), false};
+}
+
+Environment simulated_environment(const std::shared_ptr<sim::Server>& server) {
+  return {{server, &server->board.sysfs}, {server, &server->board.procfs}, {server, &server->counters}, true};
+}
+
+}  // namespace pciemon

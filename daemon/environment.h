@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+
+#include "host/clock.h"
+#include "host/file_tree.h"
+#include "perf/perf.h"
+#include "sim/server.h"
+
+namespace pciemon {
+
+/// What stands behind the seams: this machine, or a simulated one.
+struct Environment {
+  std::shared_ptr<const FileTree> sysfs;
+  std::shared_ptr<const FileTree> procfs;
+  std::shared_ptr<perf::Perf> perf;
+  bool simulated = false;
+};
+
+const Clock& real_clock();
+
+/// Throws Error if `sysfs_root` is no folder.
+Environment real_environment(const std::string& sysfs_root, const std::string& procfs_root);
+
+Environment simulated_environment(const std::shared_ptr<sim::Server>& server);
+
+}  // namespace pciemon

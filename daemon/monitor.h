@@ -1,0 +1,61 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "config/config.h"
+#include "environment.h"
+#include "sampling/sampler.h"
+#include "topology/surveyor.h"
+
+namespace pciemon {
+
+/// Keeps a machine counted. Sampling has a thread to itself, so that neither a survey of sysfs nor a scrape delays a
+/// turn. Only snapshot() may be called from several threads.
+class Monitor {
+ public:
+  /// Does all that needs privilege, and starts no thread.
+  Monitor(Environment environment, config::Config config);
+  Monitor(const Monitor&) = delete;
+  Monitor& operator=(const Monitor&) = delete;
+  ~Monitor();
+
+  void start();
+  /// To be called about once a second. Surveys the machine if it has changed, or if a survey is due.
+  void watch();
+  /// Applies names, mapping and intervals. No counter is reset.
+  void reconfigure(config::Config config);
+
+  [[nodiscard]] std::shared_ptr<const sampling::Snapshot> snapshot() const;
+  /// Whether the sampling loop has published on time.
+  [[nodiscard]] bool alive() const;
+  /// Rethrows what ended the sampling loop, if anything has.
+  [[nodiscard]] bool needs_restart();
+  [[nodiscard]] bool simulated() const { return environment_.simulated; }
+
+ private:
+  void survey();
+  void sample_until_stopped();
+  void share_snapshot();
+
+  Environment environment_;
+  config::Config config_;
+  topology::Surveyor surveyor_;
+  TimePoint next_survey_;
+  std::atomic<Duration> interval_;
+
+  std::mutex sampler_mutex_;
+  std::condition_variable wake_;
+  sampling::Sampler sampler_;
+  bool stopping_ = false;
+  std::exception_ptr failure_;
+
+  mutable std::mutex snapshot_mutex_;
+  std::shared_ptr<const sampling::Snapshot> snapshot_;
+
+  std::thread thread_;
+};
+
+}  // namespace pciemon
