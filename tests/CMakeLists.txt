@@ -1,0 +1,31 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_library(test_support STATIC support/rig.cpp)
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(test_support PUBLIC PCIEMON_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(test_support PUBLIC pciemon_daemon GTest::gmock PRIVATE spdlog::spdlog)
+
+file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
+add_executable(unit_tests ${sources})
+target_link_libraries(unit_tests PRIVATE test_support GTest::gmock_main)
+# GoogleTest's headers and macros take longer to optimise than the tests take to run.
+target_compile_options(unit_tests PRIVATE -O0)
+target_precompile_headers(unit_tests PRIVATE <gmock/gmock.h>)
+gtest_discover_tests(unit_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 PROPERTIES LABELS unit)
+
+# Debian's pytest belongs to the system's Python, whichever one comes first on PATH.
+find_program(PYTEST NAMES pytest-3 pytest)
+file(GLOB scripts CONFIGURE_DEPENDS end-to-end/test_*.py)
+foreach(script ${scripts})
+  cmake_path(GET script STEM name)
+  if(PYTEST)
+    add_test(NAME end-to-end.${name} COMMAND ${PYTEST} -q ${script} --binary=$<TARGET_FILE:pciemon>
+             --skips-are-not-passes)
+  else()
+    add_test(NAME end-to-end.${name} COMMAND sh -c "echo pytest is not installed; exit 77")
+  endif()
+  set_tests_properties(end-to-end.${name} PROPERTIES LABELS end-to-end SKIP_RETURN_CODE 77 TIMEOUT 600)
+endforeach()
+
+add_subdirectory(bench)

@@ -229,10 +229,9 @@ void StackCounter::credit(Slot& slot, std::optional<TimePoint> turn_end) {
 }
 
 void StackCounter::repair(TimePoint now) {
-  if (now < next_repair_) return;
-  next_repair_ = now + kRepairInterval;
   // When the kernel moves events off a CPU that goes offline, it enables them all, and they crowd each other out.
-  if (std::exchange(contended_, false)) {
+  if (now >= next_repair_ && std::exchange(contended_, false)) {
+    next_repair_ = now + kRepairInterval;
     groups_.for_each_programmable([&](OpenGroup& group) {
       if (&group != current_->group) group.disable();
     });

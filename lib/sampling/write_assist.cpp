@@ -13,6 +13,9 @@ constexpr double kBulkSignal = 4096;
 constexpr double kBulkBytes = 128 * 1024;
 constexpr double kTolerance = 0.1;
 constexpr double kMemory = 0.9;  // the weight that each comparison leaves to those before it
+// A first ratio must hold this long. Besides testing it, that keeps the turn which found it in the plain estimate,
+// where it makes up for the bursts that earlier turns missed.
+constexpr Duration kProbation = std::chrono::milliseconds(500);
 constexpr Duration kDistrust = seconds(30);
 constexpr Duration kActivityMemory = seconds(10);
 
@@ -28,6 +31,7 @@ void WriteAssist::compare(double bytes, double signal, Duration running, Duratio
   if (margin > running / 4) return;
   compared_at_ = latest_.time;
   if (signal < kBulkSignal && bytes < kBulkBytes) return;
+  if (learnt_signal_ == 0) proven_at_ = latest_.time + kProbation;
   const double ratio = learnt_signal_ > 0 ? learnt_bytes_ / learnt_signal_ : 0;
   // A burst can fall into the margin, and be a few times higher than any turn's mean.
   const double in_margin = 4 * peak_signal_rate_ * to_seconds(margin) * ratio;
@@ -62,7 +66,8 @@ std::optional<Progress> WriteAssist::unconfirmed() const {
 }
 
 bool WriteAssist::trusted() const {
-  return learnt_signal_ > 0 && latest_.time >= distrusted_until_ && latest_.time - compared_at_ <= Meter::kLongestGap;
+  return learnt_signal_ > 0 && latest_.time >= std::max(proven_at_, distrusted_until_) &&
+         latest_.time - compared_at_ <= Meter::kLongestGap;
 }
 
 bool WriteAssist::spares_turns() const {

@@ -38,6 +38,7 @@ class WriteAssist {
   double peak_signal_rate_ = 0;
   // On the signal's own time scale.
   Duration compared_at_{};
+  Duration proven_at_{};
   Duration distrusted_until_{};
   Duration active_until_{};
   unsigned disagreements_ = 0;

@@ -104,7 +104,8 @@ class Counters::Group final : public perf::Group {
     reading_.enabled += time;
     reading_.running += time / rivals;
     for (Counter& counter : counters_) {
-      const double before = std::exchange(counter.mark, counter.moved(until));
+      // Rounding can make a sum of bursts fall by a hair, and a counter never does.
+      const double before = std::exchange(counter.mark, std::max(counter.mark, counter.moved(until)));
       if (programmed_) counter.count += (counter.mark - before) / counter.bytes_per_count / rivals;
     }
   }

@@ -1,0 +1,160 @@
+#include "iio/encoding.h"
+#include "support/rig.h"
+
+namespace pciemon::test {
+namespace {
+
+using iio::kDmaRead;
+using iio::kDmaWrite;
+using testing::ElementsAre;
+
+class Counting : public testing::Test {
+ protected:
+  void steady(int part, iio::Flow flow, double rate) {
+    rig.counters.set_traffic(Rig::drive_wire(part), flow, {.bytes_per_second = rate});
+  }
+  double coverage(int part, iio::Flow flow, Duration over) {
+    return to_seconds(rig.flow(Rig::drive_port(part), flow).observed) / to_seconds(over);
+  }
+
+  Rig rig{with_registers(0x8f, 3)};
+  std::string first = Rig::drive_port(0);
+};
+
+TEST_F(Counting, QuarterOfABillionCountsInTwoSecondsAre500MegabytesASecond) {
+  rig.add_drives(1);
+  rig.settings.interval = 2s;
+  steady(0, kDmaWrite, 250'000'000.0 * 4 / 2);
+  rig.run(2s);
+  EXPECT_DOUBLE_EQ(rig.bytes(first, kDmaWrite), 1e9);
+  EXPECT_DOUBLE_EQ(rig.flow(first, kDmaWrite).bytes_per_second.value(), 500e6);
+}
+
+TEST_F(Counting, ALonePortIsExactWhateverItsBurstsAndEvenOnTheWrongPart) {
+  rig.add_drives(1);
+  for (const iio::Flow flow : sampling::kHostFlows) {
+    rig.counters.set_traffic(Rig::drive_wire(5), flow, sim::bursts(1e9 * static_cast<double>(flow + 1), 0.13, 0.02));
+  }
+  rig.run(20s);
+  for (const iio::Flow flow : sampling::kHostFlows) {
+    EXPECT_NEAR(rig.bytes(first, flow), rig.counters.moved(Rig::drive_wire(5), flow), 4);
+    EXPECT_DOUBLE_EQ(coverage(0, flow, 20s), 1);
+  }
+}
+
+TEST_F(Counting, SharedPortsAreScaledByTheTimeReallyCounted) {
+  rig.add_drives(5);
+  const auto rate = [](int part, iio::Flow flow) { return 1e8 * (part + 1) + 1e7 * static_cast<double>(flow); };
+  for (int part = 0; part < 5; ++part) {
+    for (const iio::Flow flow : sampling::kHostFlows) steady(part, flow, rate(part, flow));
+  }
+  rig.run(60s);
+  double dma_coverage = 0;
+  for (int part = 0; part < 5; ++part) {
+    for (const iio::Flow flow : sampling::kHostFlows) {
+      EXPECT_NEAR(rig.bytes(Rig::drive_port(part), flow) / 60, rate(part, flow), rate(part, flow) / 100);
+    }
+    dma_coverage += coverage(part, kDmaRead, 60s) + coverage(part, kDmaWrite, 60s);
+  }
+  EXPECT_NEAR(dma_coverage, 2, 0.01) << "two counters, both always in use";
+}
+
+TEST_F(Counting, EmptyPortsTakeNoTimeAndIdleOnesExportZero) {
+  rig.settings.write_assist = false;
+  rig.add_drives(2);
+  rig.board.add(address(Rig::drive_port(2)), sim::bridge(4, 4));
+  rig.run(60s);
+  EXPECT_THAT(rig.counted_ports(), ElementsAre(first, Rig::drive_port(1)));
+  EXPECT_NEAR(coverage(0, kDmaRead, 60s), 0.5, 0.02);
+  EXPECT_EQ(rig.flow(first, kDmaRead).bytes_per_second, 0);
+}
+
+TEST(Intervals, OneFifteenAndSixtySecondsGiveOneRate) {
+  for (const Duration interval : {1s, 15s, 60s}) {
+    Rig rig(with_registers(0x8f, 3));
+    rig.add_drives(2);
+    rig.settings.interval = interval;
+    rig.counters.set_traffic(Rig::drive_wire(1), kDmaRead, {.bytes_per_second = 2e9});
+    rig.run(120s);
+    EXPECT_NEAR(rig.flow(Rig::drive_port(1), kDmaRead).bytes_per_second.value(), 2e9, 1e4);
+  }
+}
+
+TEST_F(Counting, DevicesUnderOneSwitchShareAPort) {
+  rig.add_stack(stack(1, 2), "b0", 1);
+  const pci::Address uplink = rig.add_card(first, sim::bridge(5, 16));
+  rig.board.plug(uplink, address("b2:00.0"), sim::bridge(5, 16));
+  rig.board.plug(uplink, address("b2:01.0"), sim::bridge(5, 16));
+  rig.board.plug(address("b2:00.0"), address("b3:00.0"), kGpu);
+  rig.board.plug(address("b2:01.0"), address("b4:00.0"), kNic);
+  rig.survey();
+  EXPECT_THAT(rig.counted_ports(), ElementsAre(first));
+  EXPECT_THAT(rig.port(first).endpoints, ElementsAre(address("b3:00.0"), address("b4:00.0")));
+}
+
+TEST_F(Counting, WithSharingOffAStackIsCountedWholeAndNothingRotates) {
+  rig.add_drives(4);
+  rig.topology_settings.sharing = false;
+  rig.settings.upi = false;
+  steady(0, kDmaRead, 1e9);
+  rig.counters.set_traffic(Rig::drive_wire(3), kDmaRead, sim::bursts(4e9, 0.016, 0.004));
+  rig.run(8s);
+  EXPECT_THAT(rig.counted_ports(), ElementsAre("socket1/stack2/all"));
+  EXPECT_NEAR(rig.bytes("socket1/stack2/all", kDmaRead), 16e9, 8);
+  EXPECT_LE(rig.snapshot().statistics.perf_calls, 8U + 3U) << "one read a second, and the start";
+}
+
+TEST_F(Counting, WithNoStackSharedOnlySamplesWakeTheLoop) {
+  rig.add_drives(1);
+  rig.run(10s);
+  EXPECT_EQ(rig.snapshot().statistics.wakeups, 101U);
+}
+
+TEST_F(Counting, PeerFlowsAreOffByDefault) {
+  rig.add_drives(1);
+  rig.run(1s);
+  EXPECT_FALSE(rig.traffic(first).flows[iio::kPeerWrite]);
+}
+
+TEST_F(Counting, PeerFlowsAndIioEventsTakeTurnsWithTheRest) {
+  rig.add_drives(1);
+  rig.settings.peer_to_peer = true;
+  rig.settings.events = {
+      {"reads", "", "uncore_iio_2", {{"event", 0x83}, {"umask", 4}, {"ch_mask", 1}, {"fc_mask", 7}}}};
+  steady(0, iio::kPeerWrite, 3e9);
+  steady(0, kDmaRead, 1e9);
+  rig.run(30s);
+  EXPECT_NEAR(rig.bytes(first, iio::kPeerWrite), 90e9, 0.2e9);
+  EXPECT_NEAR(coverage(0, kDmaRead, 30s), 1.0 / 3, 0.02);
+  ASSERT_EQ(rig.snapshot().events.size(), 2U);
+  EXPECT_EQ(rig.snapshot().events[0].amount, 0);
+  EXPECT_NEAR(rig.snapshot().events[1].amount, 30e9 / 4, 0.02e9);
+}
+
+TEST_F(Counting, AnEventThatCannotBeEncodedCostsOnlyItself) {
+  rig.add_drives(1);
+  rig.settings.events = {{"a", "", "uncore_cha", {{"event", 1}}}, {"b", "no_such::EVENT", "", {}}};
+  const LogCapture log;
+  rig.run(1s);
+  EXPECT_TRUE(rig.snapshot().counters_up);
+  EXPECT_THAT(log.lines(),
+              ElementsAre(testing::HasSubstr("'uncore_cha' is not an uncore PMU"), testing::HasSubstr("libpfm4 says")));
+}
+
+TEST_F(Counting, UpiDataIsSummedOverTheLinksOfASocket) {
+  rig.counters.set_upi_traffic(1, {.bytes_per_second = 9e9});
+  rig.run(10s);
+  ASSERT_EQ(rig.snapshot().upi_bytes.size(), 2U);
+  EXPECT_EQ(rig.snapshot().upi_bytes[0].amount, 0);
+  EXPECT_NEAR(rig.snapshot().upi_bytes[1].amount, 90e9, 100);
+}
+
+TEST_F(Counting, TheSimulatorRefusesAThirdDmaEvent) {
+  const perf::Pmu pmu = iio::discover_uncore(rig.board.sysfs).iio.front();
+  const std::vector<perf::Event> three(3, iio::encode_from_format(pmu, kDmaRead, 1));
+  EXPECT_THAT(error_of([&] { static_cast<void>(rig.counters.open(pmu, 0, three)); }),
+              testing::HasSubstr("Invalid argument"));
+}
+
+}  // namespace
+}  // namespace pciemon::test

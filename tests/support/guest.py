@@ -1,0 +1,50 @@
+"""Runs a shell script on the virtual Xeon, with helpers to drive pciemon there."""
+import shlex
+import subprocess
+
+import pytest
+from daemons import ROOT
+from scrape import Scrape
+
+XEON = ROOT / "tests/virtual-xeon"
+
+PRELUDE = """
+set -e
+fetch() { busybox wget -q -O "/out/$1" http://127.0.0.1:10100/metrics 2>/dev/null; }
+await() { for try in $(seq 200); do eval "$1" && return; sleep 0.3; done; echo "timed out: $1"; return 1; }
+# Starts the daemon, through $launch if that is set.
+serve() {
+  $launch $pciemon serve --web.listen-address=127.0.0.1:10100 "$@" 2>>/out/log &
+  pid=$!; await 'fetch started'
+}
+stop() { kill $pid; wait $pid; }
+# Keeps a scrape, and what has really moved, under a name.
+mark() { fetch "$1"; xeon truth > "/out/$1.truth"; }
+quiet() { xeon truth | while read device flow bytes; do xeon traffic $device $flow 0; done; }
+"""
+
+
+def captured(name):
+    """A real server's PCI tree. These are other people's data, and lie outside the repository."""
+    path = ROOT.parent / "shared/machines" / f"{name}.json"
+    return str(path) if path.exists() else pytest.skip(f"{path} is not here")
+
+
+class Guest:
+    def __init__(self, binary, out, machine, script, *options):
+        self.out = out
+        out.chmod(0o777)
+        command = f"pciemon={shlex.quote(str(binary))}\n{PRELUDE}{script}"
+        result = subprocess.run([XEON / "run", machine, "--out", out, "--timeout=500", *options, command],
+                                capture_output=True, text=True, check=False)
+        assert result.returncode == 0, result.stdout + result.stderr + self.text("log")
+
+    def text(self, name):
+        return (self.out / name).read_text() if (self.out / name).exists() else ""
+
+    def __getitem__(self, name):
+        return Scrape((self.out / name).read_text())
+
+    def truth(self, name, device, flow):
+        rows = map(str.split, self.text(f"{name}.truth").splitlines())
+        return next((int(moved) for *key, moved in rows if key == [device, flow]), 0)

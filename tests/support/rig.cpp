@@ -1,0 +1,111 @@
+#include "support/rig.h"
+
+#include <fmt/core.h>
+#include <spdlog/sinks/base_sink.h>
+#include <spdlog/spdlog.h>
+
+#include "host/error.h"
+#include "metrics/exposition.h"
+
+namespace pciemon::test {
+
+sim::Processor skylake() { return {.model = 0x55, .parts = 4}; }
+
+sim::Processor ice_lake() { return {.model = 0x6a}; }
+
+sim::Processor with_registers(unsigned model, unsigned die_type) {
+  return {
+      .model = model, .units = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12}, .has_die_files = false, .die_type = die_type};
+}
+
+Rig::Rig(const sim::Processor& processor) : server(std::make_unique<sim::Server>(processor, clock)) {}
+
+Rig::Rig(std::unique_ptr<sim::Server> (*make_server)(const Clock&)) : server(make_server(clock)) {}
+
+void Rig::add_stack(const iio::StackId& id, std::string_view bus, unsigned sad) {
+  board.add_stack(id, pci::parse_bus(bus).value(), sad);
+}
+
+pci::Address Rig::add_card(std::string_view root_port, const sim::Card& card) {
+  const pci::Address port = address(root_port);
+  pci::Address device{port.bus, 0, 0};
+  do {
+    ++device.bus.number;
+  } while (board.sysfs.link_target(pci::sysfs_path(device)));
+  board.add(port, sim::bridge(5, 16));
+  board.plug(port, device, card);
+  return device;
+}
+
+// On Sapphire Rapids, which has a root port for each of eight parts.
+void Rig::add_drives(int count) {
+  add_stack(stack(1, 2), "b0", 1);
+  for (int part = 0; part < count; ++part) add_card(drive_port(part), kDrive);
+}
+
+std::string Rig::drive_port(int part) { return fmt::format("0000:b0:{:02x}.0", part + 1); }
+
+const topology::Machine& Rig::survey() {
+  if (!sampler) sampler = std::make_unique<sampling::Sampler>(board.sysfs, counters, clock, settings, seed);
+  machine_ = surveyor_.survey(topology_settings);
+  sampler->adopt(machine_);
+  return *machine_;
+}
+
+void Rig::run(Duration time) {
+  if (!sampler) survey();
+  const TimePoint end = clock.now() + time;
+  for (TimePoint next = sampler->step(); next <= end; next = sampler->step()) clock.advance(next - clock.now());
+  clock.advance(end - clock.now());
+}
+
+std::vector<std::string> Rig::counted_ports() const {
+  std::vector<std::string> ids;
+  for (const auto& counted : snapshot().traffic) ids.push_back(counted.port->id);
+  return ids;
+}
+
+const topology::Port& Rig::port(const std::string& id) const {
+  const auto found = std::ranges::find(machine_->ports, id, &topology::Port::id);
+  if (found == machine_->ports.end()) throw Error("no port " + id);
+  return *found;
+}
+
+const sampling::PortTraffic& Rig::traffic(const std::string& id) const {
+  for (const auto& counted : snapshot().traffic) {
+    if (counted.port->id == id) return counted;
+  }
+  throw Error("no traffic on " + id + ", only on: " + join(counted_ports(), " "));
+}
+
+const sampling::FlowTraffic& Rig::flow(const std::string& id, iio::Flow flow) const {
+  return traffic(id).flows.at(flow).value();
+}
+
+std::string Rig::scrape() const { return metrics::render({snapshot(), {}, true}); }
+
+struct LogCapture::Sink final : spdlog::sinks::base_sink<std::mutex> {
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    lines.emplace_back(message.payload.data(), message.payload.size());
+  }
+  void flush_() override {}
+
+  std::vector<std::string> lines;
+};
+
+LogCapture::LogCapture() : sink_(std::make_shared<Sink>()) { spdlog::default_logger()->sinks().push_back(sink_); }
+
+LogCapture::~LogCapture() { spdlog::default_logger()->sinks().pop_back(); }
+
+std::vector<std::string> LogCapture::lines() const { return sink_->lines; }
+
+std::string error_of(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "no error";
+}
+
+}  // namespace pciemon::test

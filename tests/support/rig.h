@@ -1,0 +1,90 @@
+#pragma once
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <memory>
+
+#include "sampling/sampler.h"
+#include "sim/manual_clock.h"
+#include "sim/server.h"
+#include "topology/surveyor.h"
+
+namespace pciemon::test {
+
+using namespace std::chrono_literals;
+using sim::address;
+
+inline constexpr sim::Card kDrive{0x144d, 0xa80a, 0x010802, 4, 4};
+inline constexpr sim::Card kGpu{0x10de, 0x2330, 0x030200, 5, 16};
+inline constexpr sim::Card kNic{0x8086, 0x159b, 0x020000, 4, 8};
+inline constexpr sim::Card kChipset{0x8086, 0x1b81, 0x060100, 0, 0};
+
+sim::Processor skylake();
+sim::Processor ice_lake();
+/// Any generation whose buses come from registers.
+sim::Processor with_registers(unsigned model, unsigned die_type = 0);
+
+constexpr iio::StackId stack(int socket, int unit) { return {{socket, 0}, unit}; }
+
+/// A simulated server under the real surveyor and sampler, on a clock that costs no time.
+class Rig {
+ public:
+  explicit Rig(const sim::Processor& processor);
+  explicit Rig(std::unique_ptr<sim::Server> (*make_server)(const Clock&));
+
+  void add_stack(const iio::StackId& id, std::string_view bus, unsigned sad = 0);
+  /// Adds a Gen5 x16 root port with a card, on the next free bus. Returns the card's address.
+  pci::Address add_card(std::string_view root_port, const sim::Card& card);
+  /// `count` drives on one stack, from part 0 on. Their ports are named by drive_port().
+  void add_drives(int count);
+  static std::string drive_port(int part);
+  static sim::Wire drive_wire(int part) { return {stack(1, 2), part}; }
+
+  /// Looks at the machine again. The first survey starts the counting.
+  const topology::Machine& survey();
+  void run(Duration time);
+  /// Lets time pass while the process does not run.
+  void stall(Duration time) { clock.advance(time); }
+
+  [[nodiscard]] const sampling::Snapshot& snapshot() const { return *sampler->snapshot(); }
+  [[nodiscard]] std::vector<std::string> counted_ports() const;
+  [[nodiscard]] const topology::Port& port(const std::string& id) const;
+  [[nodiscard]] const sampling::PortTraffic& traffic(const std::string& id) const;
+  [[nodiscard]] const sampling::FlowTraffic& flow(const std::string& id, iio::Flow flow) const;
+  [[nodiscard]] double bytes(const std::string& id, iio::Flow of) const { return flow(id, of).bytes; }
+  [[nodiscard]] std::string scrape() const;
+
+  sim::ManualClock clock;
+  std::unique_ptr<sim::Server> server;
+  sim::Board& board = server->board;
+  sim::Counters& counters = server->counters;
+  topology::Settings topology_settings;
+  sampling::Settings settings;
+  std::uint64_t seed = 1;
+  std::unique_ptr<sampling::Sampler> sampler;
+
+ private:
+  topology::Surveyor surveyor_{board.sysfs};
+  std::shared_ptr<const topology::Machine> machine_;
+};
+
+/// Collects what is logged while it lives.
+class LogCapture {
+ public:
+  LogCapture();
+  LogCapture(const LogCapture&) = delete;
+  LogCapture& operator=(const LogCapture&) = delete;
+  ~LogCapture();
+
+  [[nodiscard]] std::vector<std::string> lines() const;
+
+ private:
+  struct Sink;
+  std::shared_ptr<Sink> sink_;
+};
+
+/// The message of the Error that `action` throws, or "no error".
+std::string error_of(const std::function<void()>& action);
+
+}  // namespace pciemon::test
