@@ -1,0 +1,85 @@
+"""Small made-up servers, one for each generation, in the form that firmware.py reads."""
+from dataclasses import dataclass, field
+from typing import Any
+
+NVME = ("0x144d", "0xa80a", "0x010802")
+NIC = ("0x8086", "0x159b", "0x020000")
+GPU = ("0x10de", "0x2330", "0x030200")
+
+
+@dataclass
+class Stack:
+    socket: int
+    bus: str
+    sad: int
+    # What is plugged into the root port with each device number; None leaves the slot empty.
+    slots: dict[int, tuple[str, str, str] | None] = field(default_factory=dict)
+
+
+def describe(generation: str, uncore_buses: list[str], stacks: list[Stack]) -> dict[str, Any]:
+    def function(address: str, parent: str | None, ids: tuple[str, str, str]) -> dict[str, Any]:
+        return {"address": address, "parent": parent, "vendor": ids[0], "device": ids[1], "class": ids[2]}
+
+    devices = [function("0000:00:1f.0", None, ("0x8086", "0xa1c1", "0x060100"))]  # the chipset
+    for stack in stacks:
+        domain, number = stack.bus.split(":")
+        for offset, (device, card) in enumerate(stack.slots.items(), start=1):
+            port = f"{stack.bus}:{device:02x}.0"
+            devices.append(function(port, None, ("0x8086", "0x347a", "0x060400")))
+            if card:
+                devices.append(function(f"{domain}:{int(number, 16) + offset:02x}:00.0", port, card))
+    return {
+        "cpu": {"generation": generation, "sockets": len(uncore_buses)},
+        "uncore_buses": uncore_buses,
+        "stacks": [{"socket": s.socket, "root_bus": s.bus, "sad_id": s.sad} for s in stacks],
+        "devices": devices,
+    }
+
+
+def with_chipset_stack(generation: str, chipset_sad: int, sads: list[int]) -> dict[str, Any]:
+    """Sapphire or Emerald Rapids. Bus order is not decoder order, and socket 1 uses its chipset lanes for a card."""
+    return describe(generation, ["0000:7e", "0000:fe"], [
+        Stack(0, "0000:00", chipset_sad),
+        Stack(0, "0000:10", sads[3], {1: GPU}),
+        Stack(0, "0000:20", sads[0], {1: NIC, 5: NIC}),
+        Stack(0, "0000:30", sads[4], {1: None, 7: NVME}),
+        Stack(0, "0000:70", 8),
+        Stack(1, "0000:80", chipset_sad, {1: NIC}),
+        Stack(1, "0000:90", sads[2], {1: NVME, 3: NVME, 5: NVME, 7: NVME}),
+        Stack(1, "0000:a0", sads[1], {1: GPU}),
+        Stack(1, "0000:f0", 8),
+    ])
+
+
+def xeon6(generation: str, sockets: int) -> dict[str, Any]:
+    """A PCI domain for each socket, so that bus numbers repeat. One stack has all eight parts populated."""
+    stacks = []
+    for socket in range(sockets):
+        stacks.append(Stack(socket, f"{socket:04x}:00", 8))
+        stacks.append(Stack(socket, f"{socket:04x}:20", 26 + socket % 2 * 2, {2: GPU}))
+    stacks.append(Stack(sockets - 1, f"{sockets - 1:04x}:40", 1, dict.fromkeys(range(2, 10), NVME)))
+    return describe(generation, [f"{socket:04x}:fe" for socket in range(sockets)], stacks)
+
+
+MACHINES = {
+    "skx": describe("skx", ["0000:00", "0000:80"], [
+        Stack(0, "0000:00", 0),
+        Stack(0, "0000:17", 1, {0: NIC, 2: NIC}),
+        Stack(0, "0000:3a", 2, {0: GPU}),
+        Stack(1, "0000:80", 0),
+        Stack(1, "0000:85", 1, {0: None, 1: NVME, 2: NVME, 3: NVME}),
+        Stack(1, "0000:d7", 3, {0: GPU}),
+    ]),
+    "icx": describe("icx", ["0000:7e", "0000:fe"], [
+        Stack(0, "0000:00", 0),
+        Stack(0, "0000:4a", 4, {2: NIC}),
+        Stack(1, "0000:80", 0),
+        Stack(1, "0000:97", 1, {2: NIC, 4: None}),
+        Stack(1, "0000:b0", 2, {2: NVME, 3: NVME, 4: NVME, 5: NVME}),
+    ]),
+    "spr-xcc": with_chipset_stack("spr-xcc", 0, [1, 2, 3, 4, 5]),
+    "spr-mcc": with_chipset_stack("spr-mcc", 3, [0, 1, 2, 4, 5]),
+    "emr": with_chipset_stack("emr", 0, [1, 2, 3, 4, 5]),
+    "gnr": xeon6("gnr", 4),
+    "srf": xeon6("srf", 1),
+}

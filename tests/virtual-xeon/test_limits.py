@@ -1,0 +1,58 @@
+"""Hosts that give the daemon less than it would like."""
+import pytest
+from guest import Guest
+
+SCRIPT = r"""
+xeon traffic 0000:11:00.0 dma_read 1000000000; xeon traffic 0000:a1:00.0 dma_read 2000000000
+try() { name=$1; launch=$2; shift 2; serve "$@"; sleep 3; mark $name; stop; mv /out/log /out/$name.log; }
+
+try few_descriptors 'prlimit --nofile=256:4096'
+try too_few_descriptors 'prlimit --nofile=256:256 setpriv --bounding-set=-sys_resource'
+
+mount -t cgroup2 none /sys/fs/cgroup; echo +cpuset > /sys/fs/cgroup/cgroup.subtree_control
+mkdir /sys/fs/cgroup/pod; echo 0 > /sys/fs/cgroup/pod/cpuset.cpus
+printf 'echo $$ > /sys/fs/cgroup/pod/cgroup.procs; exec "$@"' > /out/in-pod
+try cpuset 'sh /out/in-pod'
+
+cp $pciemon /usr/local/bin/pciemon; pciemon=/usr/local/bin/pciemon
+user='setpriv --reuid=65534 --regid=65534 --clear-groups'
+try no_privilege "$user"
+try perfmon_refused "$user --inh-caps=+perfmon --ambient-caps=+perfmon"
+echo 2 > /proc/sys/kernel/perf_event_paranoid
+try perfmon "$user --inh-caps=+perfmon --ambient-caps=+perfmon"
+
+rmmod intel_uncore
+try no_driver ''
+"""
+
+
+@pytest.fixture(scope="module")
+def guest(binary, tmp_path_factory):
+    return Guest(binary, tmp_path_factory.mktemp("out"), "spr-xcc", SCRIPT)
+
+
+@pytest.mark.parametrize("case", ["few_descriptors", "cpuset"])
+def test_both_sockets_are_counted(guest, case):
+    assert guest[case].value("process_open_fds") > 256
+    for port, rate in (("0000:10:01.0", 1e9), ("0000:a0:01.0", 2e9)):
+        assert guest[case].value("pciemon_dma_read_bytes_per_second", port=port) == pytest.approx(rate, rel=0.02)
+
+
+@pytest.mark.parametrize("case, cause", [
+    ("too_few_descriptors", "open files, and the hard limit is 256"),
+    ("no_privilege", "CAP_SYS_ADMIN"),
+    ("perfmon_refused", "kernel.perf_event_paranoid is 3, at which Debian and Ubuntu refuse CAP_PERFMON"),
+    ("no_driver", "modprobe intel_uncore"),
+])
+def test_it_stays_up_and_names_the_cause(guest, case, cause):
+    assert guest[case].value("pciemon_counters_up") == 0
+    assert "pciemon_dma_" not in guest[case].text
+    assert cause in guest.text(f"{case}.log")
+
+
+def test_cap_perfmon_alone_counts_by_stack_and_part(guest):
+    scrape = guest["perfmon"]
+    assert scrape.value("pciemon_port_info", port="0000:a0:01.0", mapping="unknown") == 1
+    busy = {labels["port"] for labels, value in scrape.find("pciemon_dma_read_bytes_total") if value}
+    assert busy == {"socket0/stack7/part0", "socket1/stack4/part0"}
+    assert guest.text("perfmon.log").count("takes CAP_SYS_ADMIN") == 1
