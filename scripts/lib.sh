@@ -1,0 +1,57 @@
+# shellcheck shell=bash
+# Shared by the scripts beside it: where things are, and which Debian packages each job needs.
+# shellcheck disable=SC2034 # the scripts that source this file use its variables
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$root/build
+
+build_packages=(g++ cmake ninja-build pkg-config libcli11-dev libfmt-dev libgmock-dev libgtest-dev libmicrohttpd-dev
+  libpfm4-dev libspdlog-dev libyaml-cpp-dev prometheus-cpp-dev zlib1g-dev curl)
+test_packages=(prometheus python3-pytest)
+xeon_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils make gcc-12 libelf1 python3 linux-perf)
+lint_packages=(clang clang-format clang-tidy flake8 git mypy shellcheck)
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# Installs those of the named packages that are missing, and says so.
+need_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian; install the equivalents of these yourself: $*" >&2
+    return 0
+  fi
+  local package missing=()
+  for package; do
+    [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  echo "Installing with apt-get: ${missing[*]}" >&2
+  as_root apt-get update -qq >&2
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+  # Debian starts a server when it installs one. The tests start their own, on loopback.
+  for package in "${missing[@]}"; do
+    [[ $package = prometheus || $package = prometheus-node-exporter ]] || continue
+    [ ! -d /run/systemd/system ] || as_root systemctl disable --now "$package" >&2
+  done
+}
+
+# configure FOLDER [CMAKE OPTIONS]
+configure() {
+  local folder=$1 generator=(-G Ninja)
+  shift
+  [ ! -e "$folder/CMakeCache.txt" ] || generator=()
+  cmake -S "$root" -B "$folder" "${generator[@]}" --log-level=WARNING "$@" >&2
+}
+
+need_xeon() {
+  need_packages "${xeon_packages[@]}"
+  local series
+  for series in 6.1 6.12; do
+    [ ! -e "$build/xeon-kernels/$series/release" ] || continue
+    "$root/tests/virtual-xeon/fetch-kernel" "$series" "$build/xeon-kernels" && continue
+    echo "Updating apt's package lists, and trying again" >&2
+    as_root apt-get update -qq
+    "$root/tests/virtual-xeon/fetch-kernel" "$series" "$build/xeon-kernels"
+  done
+}
