@@ -31,14 +31,26 @@ counting:
   #   memory_reads:
   #     libpfm: skx_unc_imc0::UNC_M_CAS_COUNT:RD
 
+# The traffic, in either direction, from which a port counts as busy: a share of its capacity, or a rate.
+# PcieLinkUnderutilized fires for a port that is hardly ever busy.
+busy:
+  default: 1%
+  management: 0%  # the board's own video and USB, which are never called under-used
+  # gpu: 5%
+  # network: 50MB/s
+  # storage, accelerator and other are the remaining classes.
+
 # Sets or corrects the stack (the N of uncore_iio_N) of a root bus.
 # stacks:
 #   "0000:15": {socket: 0, stack: 2}
 
-# Names a root port, or sets or corrects its place.
+# Names a root port, gives it a threshold, marks it as meant to be idle, or sets or corrects its place.
 # ports:
 #   "0000:15:01.0":
 #     name: training-gpus
+#     busy: 10%
+#   "0000:26:01.0":
+#     spare: true
 #   "10000:80:01.0":
 #     socket: 0
 #     stack: 9

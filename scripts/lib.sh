@@ -6,7 +6,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 
 build_packages=(g++ cmake ninja-build pkg-config libcli11-dev libfmt-dev libgmock-dev libgtest-dev libmicrohttpd-dev
-  libpfm4-dev libspdlog-dev libyaml-cpp-dev prometheus-cpp-dev zlib1g-dev curl)
+  libpfm4-dev libspdlog-dev libyaml-cpp-dev prometheus-cpp-dev zlib1g-dev curl pci.ids)
 test_packages=(prometheus python3-pytest)
 xeon_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils make gcc-12 libelf1 python3 linux-perf)
 lint_packages=(clang clang-format clang-tidy flake8 git mypy shellcheck)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "config/units.h"
 #include "config/yaml_value.h"
 
 namespace pciemon::config {
@@ -31,6 +32,27 @@ std::string read_name(Value value) {
                         const bool valid = !text.empty() && text.size() <= kLongestName && printable(text) == text;
                         return valid ? std::optional(text) : std::nullopt;
                       });
+}
+
+topology::BusyThreshold read_threshold(Value value) {
+  using Threshold = std::optional<topology::BusyThreshold>;
+  return value.parsed("a share of the capacity such as 5%, or a rate such as 50MB/s",
+                      [](const std::string& text) -> Threshold {
+                        if (const auto rate = parse_byte_rate(text)) return {{*rate, false}};
+                        const auto share = parse_quantity(text);
+                        if (!share || share->unit != "%" || share->value < 0 || share->value > 100) return std::nullopt;
+                        return {{share->value / 100, true}};
+                      });
+}
+
+void read_busy(Value section, topology::Settings& settings) {
+  Readers readers{{"default", [&](Value value) { settings.busy = read_threshold(value); }}};
+  for (std::size_t i = 0; i < pci::kDeviceClassNames.size(); ++i) {
+    readers[std::string(pci::kDeviceClassNames.at(i))] = [&settings, i](Value value) {
+      settings.busy_by_class[static_cast<pci::DeviceClass>(i)] = read_threshold(value);
+    };
+  }
+  section.read_keys(readers);
 }
 
 // Reads the keys socket, die and stack, and the others that `readers` has.
@@ -65,6 +87,8 @@ void read_ports(Value section, topology::Settings& settings) {
     const pci::Address address = key.parsed("a root port's address such as \"0000:16:02.0\"", pci::parse_address);
     topology::PortSettings port;
     port.stack = read_stack_and(entry, {{"name", [&](Value value) { port.name = read_name(value); }},
+                                        {"spare", flag(port.spare)},
+                                        {"busy", [&](Value value) { port.busy = read_threshold(value); }},
                                         {"part", [&](Value value) { port.part = value.integer(0, 7); }}});
     for (const auto& [other_address, other] : settings.ports) {
       if (other_address == address) key.refuse(fmt::format("port {} is given twice", to_string(address)));
@@ -150,6 +174,7 @@ Config parse_config(std::string_view text, const std::string& file_name) {
           {"web", [&](Value section) { read_web(section, config); }},
           {"log", [&](Value section) { read_log(section, config); }},
           {"counting", [&](Value section) { read_counting(section, config); }},
+          {"busy", [&](Value section) { read_busy(section, config.topology); }},
           {"stacks", [&](Value section) { read_stacks(section, config.topology); }},
           {"ports", [&](Value section) { read_ports(section, config.topology); }},
       });

@@ -17,6 +17,17 @@ struct Unit {
 
 constexpr std::array<Unit, 7> kTimeUnits{
     {{"d", 86400}, {"h", 3600}, {"m", 60}, {"min", 60}, {"s", 1}, {"ms", 1e-3}, {"us", 1e-6}}};
+constexpr std::array<Unit, 10> kByteUnits{{{"B", 1},
+                                           {"kB", 1e3},
+                                           {"KB", 1e3},
+                                           {"MB", 1e6},
+                                           {"GB", 1e9},
+                                           {"TB", 1e12},
+                                           {"KiB", 0x1p10},
+                                           {"MiB", 0x1p20},
+                                           {"GiB", 0x1p30},
+                                           {"TiB", 0x1p40}}};
+constexpr double kMostBytes = 1e18;
 constexpr double kLongestSeconds = 1e9;  // keeps nanoseconds within 64 bits
 
 }  // namespace
@@ -27,6 +38,19 @@ std::optional<Duration> parse_duration(std::string_view text) {
   const auto* unit = std::ranges::find(kTimeUnits, to_lower(quantity->unit), &Unit::name);
   if (unit == kTimeUnits.end() || quantity->value * unit->size > kLongestSeconds) return std::nullopt;
   return from_seconds(quantity->value * unit->size);
+}
+
+std::optional<double> parse_bytes(std::string_view text) {
+  const auto quantity = parse_quantity(text);
+  if (!quantity || quantity->value < 0) return std::nullopt;
+  const auto* unit = std::ranges::find(kByteUnits, quantity->unit, &Unit::name);
+  if (unit == kByteUnits.end() || quantity->value * unit->size > kMostBytes) return std::nullopt;
+  return quantity->value * unit->size;
+}
+
+std::optional<double> parse_byte_rate(std::string_view text) {
+  text = trim(text);
+  return text.ends_with("/s") ? parse_bytes(text.substr(0, text.size() - 2)) : std::nullopt;
 }
 
 std::string format_duration(Duration time) {

@@ -11,6 +11,13 @@ namespace pciemon::config {
 /// A number and one of us, ms, s, m, h or d. A bare number is ambiguous, and so is absent.
 std::optional<Duration> parse_duration(std::string_view text);
 
+/// A number and B, kB, MB, GB or TB (powers of 1000), or KiB, MiB, GiB or TiB. A lower-case b could mean bits, and so
+/// is absent.
+std::optional<double> parse_bytes(std::string_view text);
+
+/// The same, followed by "/s".
+std::optional<double> parse_byte_rate(std::string_view text);
+
 std::string format_duration(Duration time);
 
 }  // namespace pciemon::config

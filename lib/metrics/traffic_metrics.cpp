@@ -84,6 +84,12 @@ void declare_utilization(Catalog& catalog) {
                              }));
 }
 
+Metric busy_time(std::string name, std::string help, Duration PortTraffic::*time) {
+  return per_port(std::move(name), Type::kCounter, "", std::move(help), [time](const PortTraffic& traffic, auto add) {
+    if (traffic.port->busy_bytes_per_second) add(to_seconds(traffic.*time));
+  });
+}
+
 void declare_events(Catalog& catalog) {
   catalog.push_back({"pciemon_upi_sent_bytes_total",
                      Type::kCounter,
@@ -133,6 +139,11 @@ void declare_traffic_metrics(Catalog& catalog) {
                  if (traffic.write_assisted) add(*traffic.write_assisted ? 1 : 0);
                }));
   declare_utilization(catalog);
+  catalog.push_back(busy_time("pciemon_port_busy_seconds_total",
+                              "Time in which the port's traffic in either direction reached its busy threshold.",
+                              &PortTraffic::busy));
+  catalog.push_back(busy_time("pciemon_port_watched_seconds_total",
+                              "Time in which it was known whether the port was busy.", &PortTraffic::watched));
   declare_events(catalog);
 }
 

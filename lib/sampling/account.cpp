@@ -1,6 +1,7 @@
 #include "sampling/account.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace pciemon::sampling {
 namespace {
@@ -43,16 +44,23 @@ void Account::sample(const topology::Port& port, TimePoint now, Progress unconfi
     rates.at(flow) = flows_.at(flow).sample_rate.advance(progress, now);
     if (rates.at(flow) > kHousekeepingBytesPerSecond) active_until_ = now + kActivityMemory;
   }
+  const Duration elapsed = now - std::exchange(sampled_at_, now);
+  if (!rates[iio::kDmaRead] || !rates[iio::kDmaWrite]) return;
   const auto capacity = port.capacity();
-  if (!capacity || !rates[iio::kDmaRead] || !rates[iio::kDmaWrite]) return;
+  bool busy = false;
   if (now - peaks_aged_at_ >= kPeakSlice) age_peaks(now);
   for (const iio::Direction direction : iio::kDirections) {
     double rate = 0;
     for (const iio::Flow flow : iio::kFlows) {
       if (iio::travels(flow, direction)) rate += rates.at(flow).value_or(0);
     }
-    record(direction, rate / *capacity);
+    if (capacity) record(direction, rate / *capacity);
+    busy |= rate >= port.busy_bytes_per_second.value_or(0);
   }
+  // After a stall or an absence, one sample cannot speak for all the time that passed.
+  if (!port.busy_bytes_per_second || elapsed > Meter::kLongestGap) return;
+  watched_ += elapsed;
+  if (busy) busy_ += elapsed;
 }
 
 PortTraffic Account::report(const topology::Port& port, TimePoint now, bool with_peer_flows) {
@@ -77,6 +85,8 @@ PortTraffic Account::report(const topology::Port& port, TimePoint now, bool with
   reported_at_ = now;
   age_peaks(now);
   traffic.utilization = utilization_;
+  traffic.watched = watched_;
+  traffic.busy = busy_;
   for (const iio::Direction direction : iio::kDirections) {
     traffic.utilization.at(direction).recent_peak = std::ranges::max(peaks_.at(direction));
   }

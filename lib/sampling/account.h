@@ -36,6 +36,9 @@ class Account {
   iio::PerDirection<Utilization> utilization_;
   iio::PerDirection<Peaks> peaks_;
   TimePoint peaks_aged_at_;
+  Duration watched_{};
+  Duration busy_{};
+  TimePoint sampled_at_;
   TimePoint active_until_;
   std::optional<TimePoint> reported_at_;
 };

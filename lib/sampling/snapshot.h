@@ -32,6 +32,8 @@ struct PortTraffic {
   const topology::Port* port = nullptr;  ///< In the snapshot's machine.
   iio::PerFlow<std::optional<FlowTraffic>> flows;
   iio::PerDirection<Utilization> utilization;
+  Duration watched{};  ///< The time in which it was known whether the port was busy.
+  Duration busy{};
   std::optional<bool> write_assisted;  ///< Absent where nothing is shared, or the signal is not available.
 };
 

@@ -247,7 +247,7 @@ void StackCounter::repair(TimePoint now) {
 void StackCounter::sample(TimePoint now, bool all) {
   if (current_ == nullptr) return;
   if (!rotates()) {
-    if (!all && (channels_.empty() || !channels_.front().seat.port->capacity())) return;
+    if (!all && (channels_.empty() || channels_.front().seat.port->kind != topology::PortKind::kRootPort)) return;
     credit(*current_, std::nullopt);
   }
   for (Channel& channel : channels_) {

@@ -29,8 +29,8 @@ class StackCounter {
   bool assign(const std::vector<Seat>& seats);
   /// Moves to the next turn when the current one is over.
   void tick();
-  /// Brings the accounts up to date, and takes their sub-second samples. Unless `all`, a stack whose only port has no
-  /// utilisation is left alone.
+  /// Brings the accounts up to date, and takes their sub-second samples. Unless `all`, a stack that is counted
+  /// whole and has no root port, and so no utilisation, is left alone.
   void sample(TimePoint now, bool all);
   void report(TimePoint now, std::vector<PortTraffic>& traffic);
 

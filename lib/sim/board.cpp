@@ -115,6 +115,19 @@ void Board::set(pci::Address at, const std::string& file, std::string_view text)
   sysfs.write(fmt::format("{}/{}", pci::sysfs_path(at), file), text);
 }
 
+void Board::set_errors(pci::Address at, int correctable) {
+  set(at, "aer_dev_correctable", fmt::format("RxErr {0}\nBadTLP {0}\nTOTAL_ERR_COR {0}\n", correctable));
+  set(at, "aer_dev_nonfatal", "DLP 0\nTOTAL_ERR_NONFATAL 0\n");
+  set(at, "aer_dev_fatal", "DLP 0\nTOTAL_ERR_FATAL 0\n");
+}
+
+void Board::route_interrupts(pci::Address at, const std::vector<int>& cpus) {
+  for (const int cpu : cpus) {
+    set(at, fmt::format("msi_irqs/{}", next_irq_), "msix");
+    procfs.write(fmt::format("irq/{}/effective_affinity_list", next_irq_++), std::to_string(cpu));
+  }
+}
+
 void Board::write_link(pci::Address at, std::string_view which, int generation, int lanes) {
   set(at, fmt::format("{}_link_speed", which), kSpeeds.at(static_cast<std::size_t>(generation)));
   set(at, fmt::format("{}_link_width", which), std::to_string(lanes));

@@ -55,6 +55,9 @@ class Board {
   /// Sets the state of the link above a device, at both ends.
   void train(pci::Address device, int generation, int lanes);
   void set(pci::Address at, const std::string& file, std::string_view text);
+  void set_errors(pci::Address at, int correctable);
+  /// Gives a device one interrupt on each of these CPUs.
+  void route_interrupts(pci::Address at, const std::vector<int>& cpus);
   void set_cpu_online(int cpu, bool online);
   /// Leaves only what a process without CAP_SYS_ADMIN sees of PCI configuration space.
   void hide_registers();
@@ -78,6 +81,7 @@ class Board {
   void write_cpumasks();
 
   Processor processor_;
+  int next_irq_ = 100;
   std::vector<bool> online_;
   std::vector<std::string> pmus_;
   std::map<pci::Address, Installed> installed_;

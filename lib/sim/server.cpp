@@ -45,6 +45,8 @@ void fit(Board& board, pci::Address parent, pci::Address at, const Product& prod
   board.sysfs.link(pci::sysfs_path(at) + "/driver", fmt::format("../../../bus/pci/drivers/{}", product.driver));
   board.set(at, fmt::format("{}/{}/uevent", product.subsystem, name), "");
   board.set(at, "numa_node", std::to_string(socket));
+  board.set_errors(parent, 0);
+  board.set_errors(at, 0);
 }
 
 class DemoBuilder {
@@ -84,6 +86,10 @@ class DemoBuilder {
     flow(steady.wire, {.bytes_per_second = 500e6}, {.bytes_per_second = 1250e6});
     const Slot narrowed = add_card(1, 4, 0, kRootPort, "6", kNic, "eth1");
     board_.train(narrowed.device, 4, 2);
+    board_.set_errors(narrowed.port, 214);
+    board_.route_interrupts(fabric.device, {0, 1, 2, 3});
+    board_.route_interrupts(steady.device, {2, 3});
+    board_.route_interrupts(narrowed.device, {0, 1, 2, 5});
     flow(narrowed.wire, {.bytes_per_second = 3e9, .swell = 0.04}, {.bytes_per_second = 0.6e9, .swell = 0.5});
   }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "iio/stack_buses.h"
+#include "pci/device.h"
 #include "pci/link.h"
 
 namespace pciemon::topology {
@@ -29,9 +30,14 @@ struct Port {
   iio::Mapping mapping = iio::Mapping::kUnknown;
   std::vector<pci::Address> bridges;    ///< The root port itself, or those of the chipset.
   std::vector<pci::Address> endpoints;  ///< None for an empty slot.
+  std::vector<pci::Device> devices;     ///< Who the endpoints are.
   std::vector<pci::Link> links;
+  std::optional<double> busy_bytes_per_second;  ///< From this rate on, in either direction, a root port is busy.
+  bool spare = false;                           ///< Meant to be idle.
 
   [[nodiscard]] bool is_empty_slot() const { return kind == PortKind::kRootPort && endpoints.empty(); }
+  /// Whether devices below it can talk to each other without the CPU's counters seeing it.
+  [[nodiscard]] bool has_switch() const { return kind == PortKind::kRootPort && links.size() > 1; }
   /// Bytes a second in one direction. Only a root port has one link that all its traffic crosses.
   [[nodiscard]] std::optional<double> capacity() const;
   /// A rate that the port cannot exceed, however its link retrains.

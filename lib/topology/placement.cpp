@@ -63,7 +63,6 @@ Port make_root_port(const Machine& machine, const pci::Function& function, const
   }
   if (!function.vmd) port.part = part_of_root_port(function.address, *machine.uncore.generation);
   if (const auto set = settings.ports.find(function.address); set != settings.ports.end()) {
-    port.name = set->second.name;
     if (set->second.stack) port.stack = set->second.stack;
     if (set->second.part) port.part = set->second.part;
     if (set->second.stack || set->second.part) port.mapping = Mapping::kConfig;

@@ -5,14 +5,23 @@
 #include <string>
 
 #include "iio/uncore.h"
-#include "pci/address.h"
+#include "pci/device.h"
 
 namespace pciemon::topology {
+
+struct BusyThreshold {
+  double value = 0;
+  bool is_share = true;  ///< Of the port's capacity; otherwise the value is in bytes a second.
+
+  bool operator==(const BusyThreshold&) const = default;
+};
 
 struct PortSettings {
   std::string name;
   std::optional<iio::StackId> stack;
   std::optional<int> part;
+  std::optional<BusyThreshold> busy;
+  bool spare = false;
 
   bool operator==(const PortSettings&) const = default;
 };
@@ -23,6 +32,8 @@ struct Settings {
   std::map<pci::Address, PortSettings> ports;  ///< By root port.
   /// Off, a stack with several populated parts is counted as a whole, and counters never rotate.
   bool sharing = true;
+  BusyThreshold busy{0.01};  ///< For the classes that have no threshold of their own.
+  std::map<pci::DeviceClass, BusyThreshold> busy_by_class{{pci::DeviceClass::kManagement, {0}}};
 
   bool operator==(const Settings&) const = default;
 };

@@ -3,9 +3,25 @@
 #include <algorithm>
 
 #include "host/log.h"
+#include "pci/interrupts.h"
 #include "topology/placement.h"
+#include "topology/usage.h"
 
 namespace pciemon::topology {
+namespace {
+
+// A server has thousands of interrupts, each with a file to read, and they seldom move.
+constexpr unsigned kSurveysPerInterruptCheck = 12;
+
+std::set<pci::ProductId> products_in(const pci::Tree& tree) {
+  std::set<pci::ProductId> ids;
+  for (const auto& [address, function] : tree) {
+    if (function.vendor_id && function.device_id) ids.emplace(*function.vendor_id, *function.device_id);
+  }
+  return ids;
+}
+
+}  // namespace
 
 std::vector<std::string> Surveyor::read_inventory() const {
   auto inventory = sysfs_.list("bus/pci/devices");
@@ -13,13 +29,29 @@ std::vector<std::string> Surveyor::read_inventory() const {
   return inventory;
 }
 
-void Surveyor::describe(const Machine& machine, Port& port) const {
-  static const Port unseen;
-  const auto found = std::ranges::find(previous_->ports, port.id, &Port::id);
-  const Port& before = found != previous_->ports.end() ? *found : unseen;
+std::optional<double> Surveyor::remote_interrupts(const Port& before, const Port& port,
+                                                  const pci::Device& device) const {
+  const auto known = std::ranges::find(before.devices, device.address, &pci::Device::address);
+  if (known != before.devices.end() && surveys_ % kSurveysPerInterruptCheck != 0) return known->remote_interrupts;
+  std::optional<int> socket;
+  if (port.stack) {
+    socket = port.stack->die.socket;
+  } else if (device.numa_node) {
+    socket = socket_of_node(sysfs_, *device.numa_node);
+  }
+  return socket ? pci::read_remote_interrupts(sysfs_, procfs_, device.address, *socket) : std::nullopt;
+}
+
+void Surveyor::describe(const pci::Tree& tree, const pci::Slots& slots, const Port& before, Port& port) const {
   for (const pci::Address bridge : port.bridges) {
-    const auto links = pci::read_links(sysfs_, machine.tree, machine.tree.at(bridge), before.links);
+    const auto links = pci::read_links(sysfs_, tree, tree.at(bridge), before.links);
     port.links.insert(port.links.end(), links.begin(), links.end());
+  }
+  for (pci::Link& link : port.links) link.slot = pci::find_slot(slots, tree, link.lower);
+  for (const pci::Address address : port.endpoints) {
+    pci::Device& device = port.devices.emplace_back(pci::read_device(sysfs_, tree, slots, tree.at(address)));
+    if (device.id) device.known_as = names_.find(*device.id);
+    device.remote_interrupts = remote_interrupts(before, port, device);
   }
 }
 
@@ -30,11 +62,23 @@ std::shared_ptr<const Machine> Surveyor::survey(const Settings& settings) {
   machine->uncore = iio::discover_uncore(sysfs_, previous_->uncore.dies_per_socket);
   if (!buses_ && !machine->uncore.iio.empty()) buses_ = iio::read_stack_buses(sysfs_, machine->uncore, machine->tree);
   place_ports(*machine, buses_.value_or(iio::StackBuses{}), settings);
-  for (Port& port : machine->ports) describe(*machine, port);
+
+  names_.learn(products_in(machine->tree));
+  const pci::Slots slots = pci::read_slots(sysfs_);
+  std::map<std::string_view, const Port*> earlier;
+  for (const Port& port : previous_->ports) earlier[port.id] = &port;
+  const Port unseen;
+  for (Port& port : machine->ports) {
+    const auto before = earlier.find(port.id);
+    describe(machine->tree, slots, before != earlier.end() ? *before->second : unseen, port);
+    apply_usage(settings, port);
+  }
+
   for (const auto& note : machine->notes) {
     if (std::ranges::count(previous_->notes, note) == 0) log::warning(note);
   }
   previous_ = machine;
+  ++surveys_;
   return machine;
 }
 

@@ -10,7 +10,8 @@ namespace pciemon::topology {
 /// Describes the machine, again and again, remembering what can be read only once or only at times.
 class Surveyor {
  public:
-  explicit Surveyor(const FileTree& sysfs) : sysfs_(sysfs) {}
+  Surveyor(const FileTree& sysfs, const FileTree& procfs, pci::ProductNames names = pci::ProductNames())
+      : sysfs_(sysfs), procfs_(procfs), names_(std::move(names)) {}
 
   /// The first survey that finds counter units also reads the registers, which may need privilege.
   /// Each note is logged once.
@@ -21,12 +22,17 @@ class Surveyor {
 
  private:
   [[nodiscard]] std::vector<std::string> read_inventory() const;
-  void describe(const Machine& machine, Port& port) const;
+  void describe(const pci::Tree& tree, const pci::Slots& slots, const Port& before, Port& port) const;
+  [[nodiscard]] std::optional<double> remote_interrupts(const Port& before, const Port& port,
+                                                        const pci::Device& device) const;
 
   const FileTree& sysfs_;
+  const FileTree& procfs_;
+  pci::ProductNames names_;
   std::optional<iio::StackBuses> buses_;
   std::vector<std::string> inventory_;
   std::shared_ptr<const Machine> previous_ = std::make_shared<Machine>();
+  unsigned surveys_ = 0;
 };
 
 }  // namespace pciemon::topology

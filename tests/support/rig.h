@@ -65,7 +65,8 @@ class Rig {
   std::unique_ptr<sampling::Sampler> sampler;
 
  private:
-  topology::Surveyor surveyor_{board.sysfs};
+  topology::Surveyor surveyor_{board.sysfs, board.procfs,
+                               pci::ProductNames({PCIEMON_SOURCE_DIR "/tests/support/pci.ids"})};
   std::shared_ptr<const topology::Machine> machine_;
 };
 

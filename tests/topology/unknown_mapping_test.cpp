@@ -104,7 +104,7 @@ TEST(ConfiguredMapping, CorrectsTheStackOfABus) {
   rig.counters.set_traffic({stack(1, 4), 0}, kDmaRead, {.bytes_per_second = 1e9});
   rig.run(1s);
   EXPECT_DOUBLE_EQ(rig.bytes("0000:b0:01.0", kDmaRead), 1e9);
-  EXPECT_THAT(rig.scrape(), HasSubstr(R"(stack="4",part="0",mapping="config",kind="root_port",name="journal"})"));
+  EXPECT_THAT(rig.scrape(), HasSubstr(R"(stack="4",part="0",mapping="config",kind="root_port",name="journal",)"));
 }
 
 TEST(ConfiguredMapping, NoByteIsInTwoSeriesWhenTwoPortsClaimAPart) {

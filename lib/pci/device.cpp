@@ -1,0 +1,93 @@
+#include "pci/device.h"
+
+#include <fmt/core.h>
+
+namespace pciemon::pci {
+namespace {
+
+constexpr std::uint16_t kVendorMatrox = 0x102b;  // these two make the video of management controllers
+constexpr std::uint16_t kVendorAspeed = 0x1a03;
+
+// The folders below a device in which drivers list their names for it.
+constexpr std::array<std::string_view, 6> kSubsystems{"net", "nvme", "infiniband", "drm", "accel", "vfio-dev"};
+
+std::vector<KernelName> read_kernel_names(const FileTree& sysfs, const std::string& path) {
+  std::vector<KernelName> names;
+  for (const auto subsystem : kSubsystems) {
+    const std::string folder = fmt::format("{}/{}", path, subsystem);
+    for (const auto& name : sysfs.list(folder)) {
+      if (subsystem == "drm" && !name.starts_with("card")) continue;
+      names.push_back({subsystem, printable(name)});
+      if (subsystem != "nvme") continue;
+      // Namespaces are "nvme0n1", or with multipathing "nvme0c0n1".
+      for (const auto& child : sysfs.list(fmt::format("{}/{}", folder, name))) {
+        if (child.starts_with("nvme")) names.push_back({"block", printable(child)});
+      }
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+DeviceClass classify(const Function& function) {
+  const unsigned class_id = function.class_id.value_or(0);
+  switch (class_id >> 8U) {
+    case 0x01:
+      return DeviceClass::kStorage;
+    case 0x02:
+      return DeviceClass::kNetwork;
+    case 0x03:
+      return function.vendor_id == kVendorMatrox || function.vendor_id == kVendorAspeed ? DeviceClass::kManagement
+                                                                                        : DeviceClass::kGpu;
+    case 0x12:
+      return DeviceClass::kAccelerator;
+    default:
+      break;
+  }
+  if (class_id == 0x0b40) return DeviceClass::kAccelerator;  // co-processor
+  if (class_id == 0x0c03) return DeviceClass::kManagement;   // USB
+  if (class_id == 0x0c04) return DeviceClass::kStorage;      // Fibre Channel
+  if (class_id == 0x0c06) return DeviceClass::kNetwork;      // InfiniBand
+  return DeviceClass::kOther;
+}
+
+std::string Device::name() const {
+  // "vfio3" says less than the product does.
+  if (!kernel_names.empty() && kernel_names.front().subsystem != "vfio-dev") return kernel_names.front().name;
+  return known_as.product.empty() ? to_string(address) : known_as.product;
+}
+
+Slots read_slots(const FileTree& sysfs) {
+  Slots slots;
+  for (const auto& name : sysfs.list("bus/pci/slots")) {
+    const std::string text = sysfs.read(fmt::format("bus/pci/slots/{}/address", name)).value_or("");
+    const bool bus_only = split(text, ':').size() == 2;
+    if (const auto address = parse_address(text + (bus_only ? ":00.0" : ".0"))) slots[*address] = printable(name);
+  }
+  return slots;
+}
+
+std::string find_slot(const Slots& slots, const Tree& tree, Address address) {
+  while (true) {
+    if (const auto slot = slots.find({address.bus, address.device, 0}); slot != slots.end()) return slot->second;
+    const auto function = tree.find(address);
+    if (function == tree.end() || !function->second.parent || *function->second.parent >= address) return {};
+    address = *function->second.parent;
+  }
+}
+
+Device read_device(const FileTree& sysfs, const Tree& tree, const Slots& slots, const Function& function) {
+  const std::string path = sysfs_path(function.address);
+  Device device;
+  device.address = function.address;
+  if (function.vendor_id && function.device_id) device.id = {*function.vendor_id, *function.device_id};
+  device.device_class = classify(function);
+  if (const auto driver = sysfs.link_target(path + "/driver")) device.driver = printable(split(*driver, '/').back());
+  device.slot = find_slot(slots, tree, function.address);
+  if (const auto node = sysfs.read_integer<int>(path + "/numa_node"); node >= 0) device.numa_node = node;
+  device.kernel_names = read_kernel_names(sysfs, path);
+  return device;
+}
+
+}  // namespace pciemon::pci
