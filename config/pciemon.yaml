@@ -17,11 +17,11 @@ counting:
   # Ports on one stack take turns on its counters. For hosts with isolated cores, false counts
   # such a stack as a whole, and nothing rotates.
   sharing: true
-  turn: 12ms          # the mean turn; shorter is more accurate, and costs more
+  turn: 14ms          # the mean turn; shorter is more accurate, and costs more
   write_assist: true  # spread DMA writes between turns by the free-running counters
 
   upi: true            # data sent between sockets
-  peer_to_peer: false  # device-to-device traffic through the CPU; it halves the coverage of the rest
+  peer_to_peer: false  # device-to-device traffic through the CPU; it lowers the coverage of the rest
 
   # Any other uncore event, by its libpfm4 name or by the fields of a PMU's sysfs format.
   # events:

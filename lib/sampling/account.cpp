@@ -9,6 +9,7 @@ namespace {
 constexpr double kHousekeepingBytesPerSecond = 1e6;
 // Longer than the period of any workload whose turns would otherwise follow its bursts.
 constexpr Duration kActivityMemory = std::chrono::seconds(10);
+constexpr double kDoorbellShare = 0.05;
 constexpr Duration kPeakSlice = std::chrono::seconds(15);
 
 }  // namespace
@@ -44,6 +45,9 @@ void Account::sample(const topology::Port& port, TimePoint now, Progress unconfi
     rates.at(flow) = flows_.at(flow).sample_rate.advance(progress, now);
     if (rates.at(flow) > kHousekeepingBytesPerSecond) active_until_ = now + kActivityMemory;
   }
+  const double dma = rates[iio::kDmaRead].value_or(0) + rates[iio::kDmaWrite].value_or(0);
+  if (rates[iio::kMmioWrite] > kHousekeepingBytesPerSecond + kDoorbellShare * dma)
+    mmio_heavy_until_ = now + kActivityMemory;
   const Duration elapsed = now - std::exchange(sampled_at_, now);
   if (!rates[iio::kDmaRead] || !rates[iio::kDmaWrite]) return;
   const auto capacity = port.capacity();

@@ -17,6 +17,8 @@ class Account {
 
   /// Whether anything more than housekeeping moved in the last seconds.
   [[nodiscard]] bool active(TimePoint now) const { return now < active_until_; }
+  /// Whether, in the last seconds, MMIO writes were more than the doorbells that go with DMA.
+  [[nodiscard]] bool moves_data_by_mmio(TimePoint now) const { return now < mmio_heavy_until_; }
 
  private:
   struct FlowState {
@@ -40,6 +42,7 @@ class Account {
   Duration busy_{};
   TimePoint sampled_at_;
   TimePoint active_until_;
+  TimePoint mmio_heavy_until_;
   std::optional<TimePoint> reported_at_;
 };
 

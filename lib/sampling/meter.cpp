@@ -7,20 +7,12 @@ namespace pciemon::sampling {
 void Meter::observe(double amount, Duration running, std::optional<double> gap_amount) {
   if (running <= Duration::zero()) return;
   const double rate = amount / to_seconds(running);
-  Duration gap = gap_;
-  double filled = 0;
-  if (gap < Duration::zero()) {
-    // The group also ran outside its turn, in time that is already accounted for.
-    running = std::max(running + gap, Duration::zero());
-    amount = rate * to_seconds(running);
-    gap = {};
-  } else if (gap <= std::max(kLongestGap, 4 * running)) {
-    filled = gap_amount.value_or((last_rate_.value_or(rate) + rate) / 2 * to_seconds(gap));
-  } else {
-    gap = {};
+  progress_.amount += amount;
+  progress_.time += running;
+  if (gap_ > Duration::zero() && gap_ <= std::max(kLongestGap, 4 * running)) {
+    progress_.amount += gap_amount.value_or((last_rate_.value_or(rate) + rate) / 2 * to_seconds(gap_));
+    progress_.time += gap_;
   }
-  progress_.amount += amount + filled;
-  progress_.time += running + gap;
   observed_ += running;
   last_rate_ = rate;
   gap_ = {};

@@ -175,15 +175,16 @@ TimePoint Sampler::step() {
   const TimePoint now = clock_.now();
   ++statistics_.wakeups;
   const bool tick_due = now >= next_tick_;
-  bool rotating = false;
+  double turn_cost = 0;
   for (auto& [die, counters] : dies_) {
     for (auto& entry : counters.stacks) {
       if (entry.second.dead()) continue;
-      rotating |= entry.second.rotates();
       if (tick_due) entry.second.tick();
+      turn_cost = std::max(turn_cost, entry.second.turn_cost());
     }
   }
-  if (tick_due) next_tick_ = now + tick_lengths_.next(settings_.turn);
+  // Cheaper turns are shorter, which spends the same budget of register accesses on finer sampling.
+  if (tick_due) next_tick_ = now + tick_lengths_.next(from_seconds(to_seconds(settings_.turn) * turn_cost));
 
   const bool snapshot_due = now >= next_snapshot_;
   if (now >= next_sample_ || snapshot_due) sample(now, snapshot_due);
@@ -194,7 +195,7 @@ TimePoint Sampler::step() {
   }
   statistics_.duration += clock_.now() - now;
   // While turns rotate, a sample can wait for the next tick, which saves its wake-up.
-  return std::min(rotating ? next_tick_ : next_sample_, next_snapshot_);
+  return std::min(turn_cost > 0 ? next_tick_ : next_sample_, next_snapshot_);
 }
 
 }  // namespace pciemon::sampling

@@ -22,8 +22,8 @@ struct Settings {
   Duration interval = std::chrono::seconds(1);  ///< Between snapshots.
   /// Half of the shortest burst that must show at its full height.
   Duration utilization_interval = std::chrono::milliseconds(100);
-  /// The mean turn on a shared stack. A turn costs about 26 register accesses.
-  Duration turn = std::chrono::milliseconds(12);
+  /// The mean turn of four flows on a shared stack, which costs about 30 register accesses.
+  Duration turn = std::chrono::milliseconds(14);
   bool write_assist = true;
   bool peer_to_peer = false;
   bool upi = true;

@@ -5,11 +5,11 @@
 namespace pciemon::sampling {
 namespace {
 
-// With a 12 ms turn, a round this long still catches a 200 ms burst on an idle port.
+// With the default turn, a round this long still catches a 200 ms burst on an idle port.
 constexpr int kLongestStretchedRound = 10;
-// Each paired contender has all its flows counted once in this many rounds, to check its write signal and to sample
-// its MMIO reads.
-constexpr std::size_t kRoundsPerCheck = 4;
+// Each paired contender has all its flows counted once in this many other turns, to check its write signal and to
+// sample its MMIO.
+constexpr std::size_t kTurnsPerCheck = 16;
 
 // When most contenders idle, the few busy ones get about half of the round on top of their own turns.
 void favour_the_busy(const std::vector<Contender>& contenders, std::vector<Turn>& turns) {
@@ -36,11 +36,11 @@ std::vector<Turn> plan_round(const std::vector<Contender>& contenders, std::size
     paired.push_back(index);
     if (index < *contender.partner) turns.push_back({Turn::Kind::kPairReads, index, 1});
   }
-  const std::size_t checks = (paired.size() + kRoundsPerCheck - 1) / kRoundsPerCheck;
-  for (std::size_t check = 0; check < checks; ++check) {
-    turns.push_back({Turn::Kind::kAllFlows, paired[(round * checks + check) % paired.size()], 1});
-  }
   for (std::size_t extra = 0; extra < extras; ++extra) turns.push_back({Turn::Kind::kExtra, extra, 1});
+  const std::size_t weight = paired.size() * turns.size();
+  for (std::size_t check = round * weight / kTurnsPerCheck; check < (round + 1) * weight / kTurnsPerCheck; ++check) {
+    turns.push_back({Turn::Kind::kAllFlows, paired[check % paired.size()], 1});
+  }
   favour_the_busy(contenders, turns);
   return turns;
 }

@@ -11,7 +11,7 @@ namespace pciemon::sampling {
 
 struct Contender {
   bool busy = false;
-  /// Its writes need few turns, so its reads may share a turn with those of its partner.
+  /// Its other flows need few turns, so its DMA reads may share a turn with those of its partner.
   bool can_pair = false;
   /// The contender with which it has a group of read events, if that one is populated.
   std::optional<std::size_t> partner;
@@ -20,7 +20,7 @@ struct Contender {
 struct Turn {
   enum class Kind {
     kAllFlows,   ///< The four flows of one contender.
-    kPairReads,  ///< What travels to the device, for a contender and its partner.
+    kPairReads,  ///< The DMA reads of a contender and its partner.
     kExtra,      ///< Peer flows or a custom event.
   };
   Kind kind = Kind::kAllFlows;
@@ -30,7 +30,7 @@ struct Turn {
   bool operator==(const Turn&) const = default;
 };
 
-/// Plans one round, in which everything that travels to a device is counted at least once.
+/// Plans one round, in which the DMA reads of every contender are counted at least once.
 /// A plan depends only on what was seen before it, so that no turn's length is tied to the traffic that it counts.
 std::vector<Turn> plan_round(const std::vector<Contender>& contenders, std::size_t extras, std::size_t round);
 

@@ -93,11 +93,6 @@ void StackCounter::build_slots() {
 void StackCounter::start() {
   build_slots();
   if (slots_.empty()) return;
-  // CPU hotplug may have let any group run; what it counted then belongs to nobody.
-  for (Slot& slot : slots_) {
-    slot.group->disable();
-    dead_ = !slot.group->take() || dead_;
-  }
   for (Channel& channel : channels_) {
     if (channel.signal == nullptr) continue;
     channel.signal->enable();
@@ -129,8 +124,10 @@ StackCounter::Slot& StackCounter::next_slot() {
     std::vector<Contender> contenders;
     contenders.reserve(channels_.size());
     for (const Channel& channel : channels_) {
-      contenders.push_back({channel.seat.account->active(now),
-                            channel.signal != nullptr && channel.assist.spares_turns(), channel.partner});
+      const Account& account = *channel.seat.account;
+      const bool can_pair =
+          channel.signal != nullptr && channel.assist.spares_turns() && !account.moves_data_by_mmio(now);
+      contenders.push_back({account.active(now), can_pair, channel.partner});
     }
     round_ = plan_round(contenders, extras_, rounds_++);
     next_turn_ = 0;
@@ -148,19 +145,28 @@ void StackCounter::tick() {
   begin_turn(next);
 }
 
+// A turn takes eight register accesses for the unit, and five for each event.
+double StackCounter::turn_cost() const {
+  if (!rotates()) return 0;
+  return (8.0 + 5.0 * static_cast<double>(current_->targets.size())) / (8 + 5 * kHostFlows.size());
+}
+
+// The kernel starts a group's clock before it programs the counters, which would make every short turn read low.
+// So a turn is counted from a first reading, which also discards what the group counted if CPU hotplug let it run.
 void StackCounter::begin_turn(Slot& slot) {
+  slot.group->enable();
+  dead_ = !slot.group->take() || dead_;
   if (slot.assisted != nullptr) {
     read_signal(*slot.assisted);
     slot.assisted->assist.begin_turn();
   }
-  slot.group->enable();
   current_ = &slot;
 }
 
 // Reading after disabling costs no register access and no interrupt on the counters' CPU.
 void StackCounter::end_turn() {
-  current_->group->disable();
   if (current_->assisted != nullptr) read_signal(*current_->assisted);
+  current_->group->disable();
   credit(*current_, rotates() ? std::optional(clock_.now()) : std::nullopt);
   current_ = nullptr;
 }
@@ -221,7 +227,7 @@ void StackCounter::credit(Slot& slot, std::optional<TimePoint> turn_end) {
     Target& target = *slot.targets[i];
     const Duration elapsed = turn_end ? *turn_end - std::exchange(target.accounted_until, *turn_end) : reading->enabled;
     const double amount = static_cast<double>(reading->counts[i]) * target.per_count;
-    target.meter->plan(std::min(reading->enabled, elapsed));
+    target.meter->plan(reading->enabled);
     target.meter->skip(elapsed - running);
     const bool assisted = slot.assisted != nullptr && kHostFlows[i] == iio::kDmaWrite;
     target.meter->observe(amount, running, assisted ? assisted_gap(*slot.assisted, amount, running) : std::nullopt);

@@ -35,6 +35,8 @@ class StackCounter {
   void report(TimePoint now, std::vector<PortTraffic>& traffic);
 
   [[nodiscard]] bool rotates() const { return slots_.size() > 1; }
+  /// What the current turn costs, as a share of one with all four flows; 0 if nothing rotates.
+  [[nodiscard]] double turn_cost() const;
   /// The kernel tore the groups down; only new ones can count again.
   [[nodiscard]] bool dead() const { return dead_; }
 

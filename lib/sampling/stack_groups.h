@@ -8,7 +8,7 @@
 namespace pciemon::sampling {
 
 inline constexpr std::array<iio::Flow, 4> kHostFlows{iio::kDmaRead, iio::kDmaWrite, iio::kMmioRead, iio::kMmioWrite};
-inline constexpr std::array<iio::Flow, 2> kPairFlows{iio::kDmaRead, iio::kMmioWrite};
+inline constexpr std::array<iio::Flow, 1> kPairFlows{iio::kDmaRead};
 inline constexpr std::array<iio::Flow, 2> kPeerFlows{iio::kPeerRead, iio::kPeerWrite};
 
 /// The groups for one part, or for all parts together.
@@ -20,7 +20,7 @@ struct PartGroups {
 
 struct PairGroup {
   std::array<int, 2> parts;
-  OpenGroup reads;  ///< kPairFlows of the first part, then of the second.
+  OpenGroup reads;  ///< The DMA reads of the first part, then of the second.
 };
 
 /// Every group that a stack may come to need, disabled. They are opened together at the start, because an event's

@@ -49,8 +49,8 @@ std::optional<double> WriteAssist::end_turn(double bytes, Duration running) {
   const Duration window = latest_.time - turn_start_.time;
   if (running <= Duration::zero() || window <= Duration::zero()) return std::nullopt;
   const double window_signal = latest_.amount - turn_start_.amount;
-  const double turn_signal = window_signal * std::min(1.0, to_seconds(running) / to_seconds(window));
   const double all_signal = latest_.amount - turn_end_.amount;
+  const double turn_signal = std::min(all_signal, window_signal * to_seconds(running) / to_seconds(window));
   const double mean_rate = all_signal / to_seconds(latest_.time - turn_end_.time);
   peak_signal_rate_ = std::max({window_signal / to_seconds(window), mean_rate, kMemory * peak_signal_rate_});
   turn_end_ = latest_;

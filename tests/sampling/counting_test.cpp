@@ -101,7 +101,7 @@ TEST_F(Counting, WithSharingOffAStackIsCountedWholeAndNothingRotates) {
   rig.run(8s);
   EXPECT_THAT(rig.counted_ports(), ElementsAre("socket1/stack2/all"));
   EXPECT_NEAR(rig.bytes("socket1/stack2/all", kDmaRead), 16e9, 8);
-  EXPECT_LE(rig.snapshot().statistics.perf_calls, 8U + 3U) << "one read a second, and the start";
+  EXPECT_LE(rig.snapshot().statistics.perf_calls, 8U + 2U) << "one read a second, and the start";
 }
 
 TEST_F(Counting, WithNoStackSharedOnlySamplesWakeTheLoop) {
@@ -125,7 +125,7 @@ TEST_F(Counting, PeerFlowsAndIioEventsTakeTurnsWithTheRest) {
   steady(0, kDmaRead, 1e9);
   rig.run(30s);
   EXPECT_NEAR(rig.bytes(first, iio::kPeerWrite), 90e9, 0.2e9);
-  EXPECT_NEAR(coverage(0, kDmaRead, 30s), 1.0 / 3, 0.02);
+  EXPECT_NEAR(coverage(0, kDmaRead, 30s), 28.0 / (28 + 18 + 13), 0.02) << "turns are as long as they are costly";
   ASSERT_EQ(rig.snapshot().events.size(), 2U);
   EXPECT_EQ(rig.snapshot().events[0].amount, 0);
   EXPECT_NEAR(rig.snapshot().events[1].amount, 30e9 / 4, 0.02e9);

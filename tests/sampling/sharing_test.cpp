@@ -31,7 +31,7 @@ TEST_P(Sweep, NoPeriodBeatsWithThePolicy) {
   const auto [ports, write_assist] = GetParam();
   std::vector<double> periods;
   for (int step = 0; step <= 90; ++step) periods.push_back(0.001 * std::pow(5000, step / 90.0));
-  for (int turns = 1; turns <= 24; ++turns) periods.push_back(0.012 * turns);
+  for (int turns = 1; turns <= 16; ++turns) periods.insert(periods.end(), {0.009 * turns, 0.014 * turns});
   double worst = 0;
   double sum = 0;
   for (const double period : periods) {
@@ -96,6 +96,14 @@ TEST_F(Sharing, TheFreeRunningCounterMakesBurstyWritesNearlyExact) {
   finish(rig, 4);
   // What is left is the few bursts before the ratio was known.
   for (int part = 0; part < 4; ++part) EXPECT_NEAR(error_in(rig, part, kDmaWrite), 0, 0.002);
+}
+
+TEST_F(Sharing, APortThatMovesItsDataByMmioKeepsItsFullTurns) {
+  for (int part = 0; part < 4; ++part) set(part, kDmaRead, {.bytes_per_second = 1e9});
+  set(0, iio::kMmioWrite, sim::bursts(4e9, 1, 0.2));
+  rig.run(60s);
+  EXPECT_GT(rig.flow(first, iio::kMmioWrite).observed, 0.25 * 60s);
+  EXPECT_LT(rig.flow(Rig::drive_port(3), iio::kMmioWrite).observed, 0.1 * 60s);
 }
 
 TEST_F(Sharing, WhatElseTheFreeRunningCounterIncludesIsNotCalledDma) {
