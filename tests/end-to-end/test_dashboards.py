@@ -1,0 +1,87 @@
+import contextlib
+import json
+import math
+import re
+import subprocess
+
+import pytest
+from daemons import ROOT, Daemon, Prometheus, need, wait_for
+
+FILES = sorted((ROOT / "dashboards").glob("*.json"))
+DASHBOARDS = [json.loads(path.read_text()) for path in FILES]
+PANELS = [panel for board in DASHBOARDS for panel in board["panels"] if panel["type"] not in ("row", "text")]
+SOURCE = {"type": "prometheus", "uid": "${datasource}"}
+
+
+def by_title(item):
+    return item["title"]
+
+
+def expand(query):
+    return re.sub(r"\$(job|instance|port)", ".+", re.sub(r"\$__(rate_interval|range)", "10s", query))
+
+
+@pytest.fixture(scope="module")
+def prometheus(binary, tmp_path_factory):
+    with contextlib.ExitStack() as stack:
+        hosts = [stack.enter_context(Daemon(binary, "--demo")) for _ in range(3)]
+        server = stack.enter_context(Prometheus(tmp_path_factory.mktemp("prometheus"), hosts))
+        wait_for(lambda: len(server.query("count_over_time(pciemon_build_info[1m]) > 5")) == len(hosts), 60)
+        yield server
+
+
+@pytest.mark.parametrize("panel", PANELS, ids=by_title)
+def test_every_query_returns_data_with_the_labels_that_the_panel_shows(prometheus, panel):
+    columns = [name for step in panel.get("transformations", [])[:1] for name in step["options"]["include"]["names"]]
+    for target in panel["targets"]:
+        rows = prometheus.query(expand(target["expr"]))
+        assert rows and all(math.isfinite(value) for _, value in rows)
+        shown = set(re.findall(r"{{(\w+)}}", target.get("legendFormat", "")) + columns) - {"Value"}
+        assert shown <= {label for labels, _ in rows for label in labels}
+
+
+@pytest.mark.parametrize("board", DASHBOARDS, ids=by_title)
+def test_every_variable_has_values(prometheus, board):
+    for variable in board["templating"]["list"][1:]:
+        selector, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
+        values = prometheus.api(f"label/{label}/values", **{"match[]": expand(selector)})
+        assert len(values) == {"job": 1, "instance": 3, "port": 9}[label]
+
+
+@pytest.mark.parametrize("board", DASHBOARDS, ids=by_title)
+def test_dashboard_linter_rules_for_variables(board):
+    source, job, instance, *_ = board["templating"]["list"]
+    assert (source["type"], source["name"], source["query"]) == ("datasource", "datasource", "prometheus")
+    for variable, name in ((job, "job"), (instance, "instance")):
+        wanted = {"name": name, "multi": True, "allValue": ".+", "refresh": 2, "datasource": SOURCE}
+        assert {key: variable[key] for key in wanted} == wanted
+    assert board["editable"] is False
+
+
+@pytest.mark.parametrize("panel", PANELS, ids=by_title)
+def test_dashboard_linter_rules_for_panels(panel):
+    assert panel["description"] and panel["fieldConfig"]["defaults"]["unit"] and panel["targets"]
+    assert panel["datasource"] == SOURCE
+    for query in (target["expr"] for target in panel["targets"]):
+        assert not re.search(r'\bpciemon_\w+\b(?!\{job=~"\$job", instance=~"\$instance")', query)
+        assert all(window == "$__rate_interval" for window in re.findall(r"\brate\([^\[]*\[(.*?)\]", query))
+        assert all(re.findall(r"(rate\(|increase\()?\bpciemon_\w+_total", query))
+
+
+def test_the_files_are_what_the_generator_writes(tmp_path):
+    subprocess.run([ROOT / "dashboards/generate", tmp_path], check=True)
+    assert [(tmp_path / path.name).read_text() for path in FILES] == [path.read_text() for path in FILES]
+
+
+def test_grafanas_schema_accepts_them_and_refuses_a_broken_one(binary, tmp_path):
+    checker = binary.parents[1] / "grafana-schema/check.js"
+    if not (checker.parent / "node_modules").exists():
+        pytest.skip("@grafana/schema is not installed: run scripts/test")
+
+    def faults(*files):
+        result = subprocess.run([need("node"), checker, *files], capture_output=True, text=True, check=False)
+        return result.stdout + result.stderr
+    assert faults(*FILES) == ""
+    (tmp_path / "broken.json").write_text(
+        FILES[0].read_text().replace('"editable"', '"editible"').replace('"placement": "right"', '"placement": "up"'))
+    assert all(fault in faults(tmp_path / "broken.json") for fault in ("editible", "placement"))
