@@ -7,8 +7,6 @@ namespace pciemon::sampling {
 namespace {
 
 constexpr double kHousekeepingBytesPerSecond = 1e6;
-// Longer than the period of any workload whose turns would otherwise follow its bursts.
-constexpr Duration kActivityMemory = std::chrono::seconds(10);
 constexpr double kDoorbellShare = 0.05;
 constexpr Duration kPeakSlice = std::chrono::seconds(15);
 
@@ -43,11 +41,10 @@ void Account::sample(const topology::Port& port, TimePoint now, Progress unconfi
       progress = {progress.amount + unconfirmed_writes.amount, progress.time + unconfirmed_writes.time};
     }
     rates.at(flow) = flows_.at(flow).sample_rate.advance(progress, now);
-    if (rates.at(flow) > kHousekeepingBytesPerSecond) active_until_ = now + kActivityMemory;
+    if (rates.at(flow) > kHousekeepingBytesPerSecond) active_.note(now);
   }
   const double dma = rates[iio::kDmaRead].value_or(0) + rates[iio::kDmaWrite].value_or(0);
-  if (rates[iio::kMmioWrite] > kHousekeepingBytesPerSecond + kDoorbellShare * dma)
-    mmio_heavy_until_ = now + kActivityMemory;
+  if (rates[iio::kMmioWrite] > kHousekeepingBytesPerSecond + kDoorbellShare * dma) mmio_heavy_.note(now);
   const Duration elapsed = now - std::exchange(sampled_at_, now);
   if (!rates[iio::kDmaRead] || !rates[iio::kDmaWrite]) return;
   const auto capacity = port.capacity();

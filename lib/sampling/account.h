@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sampling/lately.h"
 #include "sampling/meter.h"
 #include "sampling/snapshot.h"
 
@@ -16,9 +17,9 @@ class Account {
   PortTraffic report(const topology::Port& port, TimePoint now, bool with_peer_flows);
 
   /// Whether anything more than housekeeping moved in the last seconds.
-  [[nodiscard]] bool active(TimePoint now) const { return now < active_until_; }
+  [[nodiscard]] bool active(TimePoint now) const { return active_.at(now); }
   /// Whether, in the last seconds, MMIO writes were more than the doorbells that go with DMA.
-  [[nodiscard]] bool moves_data_by_mmio(TimePoint now) const { return now < mmio_heavy_until_; }
+  [[nodiscard]] bool moves_data_by_mmio(TimePoint now) const { return mmio_heavy_.at(now); }
 
  private:
   struct FlowState {
@@ -41,8 +42,8 @@ class Account {
   Duration watched_{};
   Duration busy_{};
   TimePoint sampled_at_;
-  TimePoint active_until_;
-  TimePoint mmio_heavy_until_;
+  Lately active_;
+  Lately mmio_heavy_;
   std::optional<TimePoint> reported_at_;
 };
 

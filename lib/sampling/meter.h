@@ -29,6 +29,8 @@ class Meter {
   /// Leaves out the open gap, for a port that was gone.
   void interrupt();
 
+  /// The rate of the last observation.
+  [[nodiscard]] std::optional<double> last_rate() const { return last_rate_; }
   [[nodiscard]] Progress progress() const { return progress_; }
   [[nodiscard]] Duration gap() const { return gap_; }
   [[nodiscard]] Duration observed() const { return observed_; }

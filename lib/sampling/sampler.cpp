@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <limits>
 #include <utility>
 
 #include "host/error.h"
@@ -171,21 +172,25 @@ void Sampler::flush() {
   publish(now);
 }
 
+// Returns whether any stack rotates. All share one tick, which is as short as the neediest asks for.
+bool Sampler::rotate(TimePoint now) {
+  const bool due = now >= next_tick_;
+  std::optional<double> scale;
+  for (auto& [die, counters] : dies_) {
+    for (auto& [unit, stack] : counters.stacks) {
+      if (stack.dead() || !stack.rotates()) continue;
+      if (due) stack.tick();
+      scale = std::min(scale.value_or(std::numeric_limits<double>::max()), stack.turn_scale(now));
+    }
+  }
+  if (due && scale) next_tick_ = now + tick_lengths_.next(from_seconds(to_seconds(settings_.turn) * *scale));
+  return scale.has_value();
+}
+
 TimePoint Sampler::step() {
   const TimePoint now = clock_.now();
   ++statistics_.wakeups;
-  const bool tick_due = now >= next_tick_;
-  double turn_cost = 0;
-  for (auto& [die, counters] : dies_) {
-    for (auto& entry : counters.stacks) {
-      if (entry.second.dead()) continue;
-      if (tick_due) entry.second.tick();
-      turn_cost = std::max(turn_cost, entry.second.turn_cost());
-    }
-  }
-  // Cheaper turns are shorter, which spends the same budget of register accesses on finer sampling.
-  if (tick_due) next_tick_ = now + tick_lengths_.next(from_seconds(to_seconds(settings_.turn) * turn_cost));
-
+  const bool rotating = rotate(now);
   const bool snapshot_due = now >= next_snapshot_;
   if (now >= next_sample_ || snapshot_due) sample(now, snapshot_due);
   if (now >= next_sample_) advance(next_sample_, settings_.utilization_interval, now);
@@ -195,7 +200,7 @@ TimePoint Sampler::step() {
   }
   statistics_.duration += clock_.now() - now;
   // While turns rotate, a sample can wait for the next tick, which saves its wake-up.
-  return std::min(turn_cost > 0 ? next_tick_ : next_sample_, next_snapshot_);
+  return std::min(rotating ? next_tick_ : next_sample_, next_snapshot_);
 }
 
 }  // namespace pciemon::sampling

@@ -42,6 +42,7 @@ class Sampler {
   void open_die(const iio::Die& die, const std::vector<EventSource>& sources, DieCounters& counters);
   void open_stack(const topology::Stack& stack, const std::vector<EventSource>& sources, DieCounters& counters);
   void assign_ports();
+  bool rotate(TimePoint now);
   void sample(TimePoint now, bool all);
   void publish(TimePoint now);
 

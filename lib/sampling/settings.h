@@ -23,7 +23,7 @@ struct Settings {
   /// Half of the shortest burst that must show at its full height.
   Duration utilization_interval = std::chrono::milliseconds(100);
   /// The mean turn of four flows on a shared stack, which costs about 30 register accesses.
-  Duration turn = std::chrono::milliseconds(14);
+  Duration turn = std::chrono::milliseconds(13);
   bool write_assist = true;
   bool peer_to_peer = false;
   bool upi = true;

@@ -7,6 +7,7 @@ namespace {
 
 // With the default turn, a round this long still catches a 200 ms burst on an idle port.
 constexpr int kLongestStretchedRound = 10;
+constexpr double kLongestRelaxedRound = 8;
 // Each paired contender has all its flows counted once in this many other turns, to check its write signal and to
 // sample its MMIO.
 constexpr std::size_t kTurnsPerCheck = 16;
@@ -45,11 +46,15 @@ std::vector<Turn> plan_round(const std::vector<Contender>& contenders, std::size
   return turns;
 }
 
+double relaxation(std::size_t turns_in_round) {
+  return std::clamp(kLongestRelaxedRound / static_cast<double>(turns_in_round), 1.0, 2.0);
+}
+
 // The noise of single ticks averages out over a round of eight, so a tempo that lasts several ticks varies too.
 Duration TickLengths::next(Duration mean) {
   std::uniform_real_distribution<double> unit;
   if (unit(random_) < 1.0 / 8) tempo_ = 0.7 + 0.6 * unit(random_);
-  return from_seconds(to_seconds(mean) * tempo_ * (0.5 + unit(random_)));
+  return from_seconds(to_seconds(mean) * tempo_ * (0.6 + 0.8 * unit(random_)));
 }
 
 }  // namespace pciemon::sampling

@@ -34,6 +34,10 @@ struct Turn {
 /// A plan depends only on what was seen before it, so that no turn's length is tied to the traffic that it counts.
 std::vector<Turn> plan_round(const std::vector<Contender>& contenders, std::size_t extras, std::size_t round);
 
+/// By what factor turns may be longer while the traffic is smooth. Short turns then buy nothing, and waking up is most
+/// of what the daemon costs.
+double relaxation(std::size_t turns_in_round);
+
 /// The times between ticks. They are random, so that no period of a workload stays in step with the rounds. All stacks
 /// change turns on the same ticks, which costs one wake-up however many there are.
 class TickLengths {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "host/log.h"
@@ -16,6 +17,9 @@ using std::chrono::seconds;
 // A tool that clears the control registers leaves a group that counts nothing and reports no error. Programming a
 // silent group again loses nothing, so it is done this often.
 constexpr Duration kLongestSilence = seconds(5);
+// Traffic is smooth while no two observations in a row differ by more than this.
+constexpr double kSmoothChange = 0.1;
+constexpr double kNegligibleRate = 10e6;
 constexpr Duration kRepairInterval = seconds(1);
 constexpr Duration kComplaintInterval = seconds(600);
 
@@ -145,10 +149,11 @@ void StackCounter::tick() {
   begin_turn(next);
 }
 
-// A turn takes eight register accesses for the unit, and five for each event.
-double StackCounter::turn_cost() const {
-  if (!rotates()) return 0;
-  return (8.0 + 5.0 * static_cast<double>(current_->targets.size())) / (8 + 5 * kHostFlows.size());
+// A turn takes eight register accesses for the unit, and five for each event. Cheaper turns are shorter, which spends
+// the same budget on finer sampling.
+double StackCounter::turn_scale(TimePoint now) const {
+  const double cost = (8.0 + 5.0 * static_cast<double>(current_->targets.size())) / (8 + 5 * kHostFlows.size());
+  return bursty_.at(now) ? cost : cost * relaxation(round_.size());
 }
 
 // The kernel starts a group's clock before it programs the counters, which would make every short turn read low.
@@ -199,9 +204,18 @@ bool StackCounter::reject_impossible(const Slot& slot, const perf::Reading& read
   return true;
 }
 
-std::optional<double> StackCounter::assisted_gap(Channel& channel, double bytes, Duration running) {
+void StackCounter::observe(Meter& meter, double amount, Duration running) {
+  const auto before = meter.last_rate();
+  meter.observe(amount, running);
+  const auto after = meter.last_rate();
+  if (before && after && std::abs(*after - *before) > kSmoothChange * std::max(*before, *after) + kNegligibleRate) {
+    bursty_.note(clock_.now());
+  }
+}
+
+void StackCounter::observe_writes(Channel& channel, double bytes, Duration running) {
   const unsigned before = channel.assist.disagreements();
-  const auto gap_bytes = channel.assist.end_turn(bytes, running);
+  const auto verdict = channel.assist.end_turn(bytes, running);
   if (channel.assist.disagreements() != before) {
     ++statistics_.assist_disagreements;
     (before == 0 ? log::info : log::debug)(fmt::format(
@@ -210,7 +224,13 @@ std::optional<double> StackCounter::assisted_gap(Channel& channel, double bytes,
         channel.seat.port->id));
   }
   const Target& writes = channel.targets[iio::kDmaWrite];
-  return gap_bytes && is_possible(*gap_bytes, writes.meter->gap(), writes.ceiling) ? gap_bytes : std::nullopt;
+  if (verdict.keep_gap_open) {
+    writes.meter->skip(running);
+  } else if (verdict.gap_bytes && is_possible(*verdict.gap_bytes, writes.meter->gap(), writes.ceiling)) {
+    writes.meter->observe(bytes, running, verdict.gap_bytes);
+  } else {
+    observe(*writes.meter, bytes, running);
+  }
 }
 
 // A group that is always on is timed by the kernel alone. Our clock would add its jitter to an exact count.
@@ -229,8 +249,11 @@ void StackCounter::credit(Slot& slot, std::optional<TimePoint> turn_end) {
     const double amount = static_cast<double>(reading->counts[i]) * target.per_count;
     target.meter->plan(reading->enabled);
     target.meter->skip(elapsed - running);
-    const bool assisted = slot.assisted != nullptr && kHostFlows[i] == iio::kDmaWrite;
-    target.meter->observe(amount, running, assisted ? assisted_gap(*slot.assisted, amount, running) : std::nullopt);
+    if (slot.assisted != nullptr && kHostFlows.at(i) == iio::kDmaWrite) {
+      observe_writes(*slot.assisted, amount, running);
+    } else {
+      observe(*target.meter, amount, running);
+    }
   }
 }
 
@@ -258,6 +281,11 @@ void StackCounter::sample(TimePoint now, bool all) {
   }
   for (Channel& channel : channels_) {
     if (channel.signal != nullptr) read_signal(channel);
+    if (channel.assist.wants_turn()) {
+      const auto index = static_cast<std::size_t>(&channel - channels_.data());
+      round_.insert(round_.begin() + static_cast<std::ptrdiff_t>(next_turn_), {Turn::Kind::kAllFlows, index, 1});
+      ticks_left_ = 1;
+    }
     channel.seat.account->sample(*channel.seat.port, now, channel.assist.unconfirmed().value_or(Progress{}));
   }
   repair(now);

@@ -35,8 +35,8 @@ class StackCounter {
   void report(TimePoint now, std::vector<PortTraffic>& traffic);
 
   [[nodiscard]] bool rotates() const { return slots_.size() > 1; }
-  /// What the current turn costs, as a share of one with all four flows; 0 if nothing rotates.
-  [[nodiscard]] double turn_cost() const;
+  /// On a stack that rotates: how long the current tick should be, as a multiple of the configured turn.
+  [[nodiscard]] double turn_scale(TimePoint now) const;
   /// The kernel tore the groups down; only new ones can count again.
   [[nodiscard]] bool dead() const { return dead_; }
 
@@ -72,7 +72,8 @@ class StackCounter {
   void end_turn();
   Slot& next_slot();
   void credit(Slot& slot, std::optional<TimePoint> turn_end);
-  std::optional<double> assisted_gap(Channel& channel, double bytes, Duration running);
+  void observe(Meter& meter, double amount, Duration running);
+  void observe_writes(Channel& channel, double bytes, Duration running);
   bool reject_impossible(const Slot& slot, const perf::Reading& reading);
   void read_signal(Channel& channel);
   void repair(TimePoint now);
@@ -92,6 +93,7 @@ class StackCounter {
   std::size_t next_turn_ = 0;
   std::size_t rounds_ = 0;
   int ticks_left_ = 0;
+  Lately bursty_;
 
   bool dead_ = false;
   bool contended_ = false;

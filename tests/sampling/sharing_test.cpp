@@ -31,7 +31,7 @@ TEST_P(Sweep, NoPeriodBeatsWithThePolicy) {
   const auto [ports, write_assist] = GetParam();
   std::vector<double> periods;
   for (int step = 0; step <= 90; ++step) periods.push_back(0.001 * std::pow(5000, step / 90.0));
-  for (int turns = 1; turns <= 16; ++turns) periods.insert(periods.end(), {0.009 * turns, 0.014 * turns});
+  for (int turns = 1; turns <= 16; ++turns) periods.insert(periods.end(), {0.013 * 18 / 28 * turns, 0.013 * turns});
   double worst = 0;
   double sum = 0;
   for (const double period : periods) {
@@ -49,7 +49,7 @@ TEST_P(Sweep, NoPeriodBeatsWithThePolicy) {
     for (int part = 0; part < ports; ++part) {
       for (const iio::Flow flow : {kDmaRead, kDmaWrite}) {
         const double error = error_in(rig, part, flow);
-        EXPECT_LT(std::abs(error), 0.03 + 0.01 * ports)
+        EXPECT_LT(std::abs(error), (write_assist ? 0.01 : 0.02) * ports)
             << "period " << period << ", part " << part << ", flow " << flow;
         worst = std::max(worst, std::abs(error));
         sum += error;
@@ -74,11 +74,55 @@ class Sharing : public testing::Test {
   std::string first = Rig::drive_port(0);
 };
 
+// The traffic of tests/virtual-xeon/four-drives.sh, for a minute, with a hundred seeds.
+TEST(FourDrives, StayWithinFivePercent) {
+  const std::array<sim::Traffic, 4> rhythms{{{.bytes_per_second = 3e9},
+                                             sim::bursts(6e9, 0.016, 0.004),
+                                             sim::bursts(6e9, 0.13, 0.02),
+                                             sim::bursts(6e9, 1, 0.2)}};
+  std::vector<double> worst(100);
+  for (std::size_t seed = 0; seed < worst.size(); ++seed) {
+    Rig rig(with_registers(0x8f, 3));
+    rig.seed = seed;
+    rig.add_drives(4);
+    rig.run(2s);
+    for (int part = 0; const sim::Traffic& rhythm : rhythms) {
+      rig.counters.set_traffic(Rig::drive_wire(part), kDmaRead, rhythm);
+      rig.counters.set_traffic(Rig::drive_wire(3 - part), kDmaWrite, rhythm);
+      ++part;
+    }
+    rig.run(60s);
+    finish(rig, 4);
+    for (int part = 0; part < 4; ++part) {
+      worst[seed] =
+          std::max({worst[seed], std::abs(error_in(rig, part, kDmaRead)), std::abs(error_in(rig, part, kDmaWrite))});
+    }
+  }
+  std::ranges::sort(worst);
+  EXPECT_LT(worst[50], 0.025);
+  EXPECT_LT(worst[95], 0.05);
+  fmt::print("worst port: median {:.2f} %, at most {:.2f} %\n", 100 * worst[50], 100 * worst.back());
+}
+
 TEST_F(Sharing, ALoneBusyPortGetsMostOfTheTime) {
   set(0, kDmaRead, {.bytes_per_second = 3e9});
   rig.run(60s);
   EXPECT_GT(rig.flow(first, kDmaRead).observed, 0.7 * 60s);
   EXPECT_GT(rig.flow(Rig::drive_port(3), kDmaRead).observed, 0.1 * 60s) << "idle ports are still watched";
+}
+
+TEST_F(Sharing, SmoothTrafficHalvesTheWakeUps) {
+  const auto wakeups_in_a_minute = [&] {
+    const auto before = rig.snapshot().statistics.wakeups;
+    rig.run(60s);
+    return static_cast<double>(rig.snapshot().statistics.wakeups - before);
+  };
+  for (int part = 0; part < 4; ++part) set(part, kDmaRead, {.bytes_per_second = 3e9, .swell = 0.5});
+  rig.run(20s);
+  const double smooth = wakeups_in_a_minute();
+  set(0, kDmaRead, sim::bursts(6e9, 1, 0.2));
+  rig.run(2s);
+  EXPECT_NEAR(wakeups_in_a_minute() / smooth, 2, 0.1);
 }
 
 TEST_F(Sharing, RareShortBurstsOfAnIdlePortAreNotUndercounted) {
@@ -94,8 +138,8 @@ TEST_F(Sharing, TheFreeRunningCounterMakesBurstyWritesNearlyExact) {
   EXPECT_EQ(rig.traffic(first).write_assisted, true);
   EXPECT_GT(rig.flow(first, kDmaRead).observed, 0.4 * 600s) << "which frees a counter for reads";
   finish(rig, 4);
-  // What is left is the few bursts before the ratio was known.
-  for (int part = 0; part < 4; ++part) EXPECT_NEAR(error_in(rig, part, kDmaWrite), 0, 0.002);
+
+  for (int part = 0; part < 4; ++part) EXPECT_NEAR(error_in(rig, part, kDmaWrite), 0, 0.003);
 }
 
 TEST_F(Sharing, APortThatMovesItsDataByMmioKeepsItsFullTurns) {

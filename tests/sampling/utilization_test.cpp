@@ -11,18 +11,19 @@ const sampling::Utilization& utilization(const Rig& rig, iio::Direction directio
   return rig.traffic(Rig::drive_port(0)).utilization.at(direction);
 }
 
-class BurstBetweenScrapes : public testing::TestWithParam<std::tuple<int, iio::Flow>> {};
+class BurstBetweenScrapes : public testing::TestWithParam<std::tuple<int, iio::Flow, int>> {};
 
 TEST_P(BurstBetweenScrapes, ShowsInTheCounterTheHistogramAndThePeak) {
-  const auto [ports, flow] = GetParam();
+  const auto [ports, flow, seed] = GetParam();
   const iio::Direction direction = flow == iio::kDmaRead ? iio::kToDevice : iio::kFromDevice;
   Rig rig(with_registers(0x8f, 3));
+  rig.seed = static_cast<std::uint64_t>(seed);
   rig.add_drives(ports);
-  rig.run(15s + 37ms);
+  rig.run(15s + seed * 37ms);
   rig.counters.set_traffic(Rig::drive_wire(0), flow, sim::bursts(0.85 * kGen4x4, 1000, 0.2));
   rig.run(15s);
   const double burst = 0.85 * kGen4x4 * 0.2;
-  EXPECT_NEAR(rig.bytes(Rig::drive_port(0), flow), burst, ports == 1 ? 4 : burst / 4);
+  EXPECT_NEAR(rig.bytes(Rig::drive_port(0), flow), burst, ports == 1 ? 4 : burst * ports / 16);
   const auto& samples = utilization(rig, direction).samples;
   EXPECT_GE(std::reduce(samples.begin() + 6, samples.end()), 1U) << "above 50 %";
   EXPECT_NEAR(utilization(rig, direction).recent_peak.value(), 0.85, ports == 1 ? 1e-6 : 0.3);
@@ -32,7 +33,8 @@ TEST_P(BurstBetweenScrapes, ShowsInTheCounterTheHistogramAndThePeak) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Ports, BurstBetweenScrapes,
-                         testing::Combine(testing::Values(1, 4, 8), testing::Values(iio::kDmaRead, iio::kDmaWrite)));
+                         testing::Combine(testing::Values(1, 4, 8), testing::Values(iio::kDmaRead, iio::kDmaWrite),
+                                          testing::Range(1, 6)));
 
 TEST(Utilization, TheHistogramTellsHowLongALinkWasSaturated) {
   Rig rig(with_registers(0x8f, 3));
