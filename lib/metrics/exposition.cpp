@@ -1,65 +1,99 @@
 #include "metrics/exposition.h"
 
-#include <prometheus/metric_family.h>
-#include <prometheus/text_serializer.h>
-
-#include <sstream>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <utility>
 
 namespace pciemon::metrics {
 namespace {
 
-class Family final : public Series {
+// Writes one metric in the text format, version 0.0.4. prometheus-cpp's serializer goes through an ostream character by
+// character, which takes 60 ms for the 20,000 series of an eight-socket server.
+class FamilyWriter final : public Series {
  public:
-  explicit Family(const Metric& metric) : metric_(metric), families_(1) {
-    constexpr std::array kTypes{prometheus::MetricType::Counter, prometheus::MetricType::Gauge,
-                                prometheus::MetricType::Histogram};
-    families_[0] = {metric.name, metric.help, kTypes.at(static_cast<std::size_t>(metric.type)), {}};
-  }
+  FamilyWriter(const Metric& metric, std::string& out) : metric_(metric), out_(out) {}
 
   void add(Labels labels, std::optional<double> value) override {
     if (!value) return;
-    prometheus::ClientMetric& series = start(labels);
-    series.counter.value = series.gauge.value = *value;
+    start(labels);
+    write_line("", *value);
   }
 
   void add_histogram(Labels labels, const sampling::Utilization& utilization) override {
-    auto& histogram = start(labels).histogram;
-    histogram.sample_sum = utilization.sum;
-    for (std::size_t i = 0; i < utilization.samples.size(); ++i) {
-      histogram.sample_count += utilization.samples[i];
-      histogram.bucket.push_back({histogram.sample_count, sampling::kUtilizationBounds[i]});
+    start(labels);
+    const std::size_t own_labels = labels_.size();
+    std::uint64_t count = 0;
+    for (std::size_t i = 0; i <= utilization.samples.size(); ++i) {
+      labels_ += labels_.empty() ? "le=\"" : ",le=\"";
+      if (i < utilization.samples.size()) {
+        count += utilization.samples.at(i);
+        append_number(labels_, sampling::kUtilizationBounds.at(i));
+      } else {
+        labels_ += "+Inf";
+      }
+      labels_ += '"';
+      write_line("_bucket", static_cast<double>(count));
+      labels_.resize(own_labels);
     }
-  }
-
-  void write(std::ostream& out) const {
-    if (!families_[0].metric.empty()) prometheus::TextSerializer().Serialize(out, families_);
+    write_line("_sum", utilization.sum);
+    write_line("_count", static_cast<double>(count));
   }
 
  private:
-  prometheus::ClientMetric& start(Labels labels) {
-    prometheus::ClientMetric& series = families_[0].metric.emplace_back();
-    series.label.reserve(labels.size());
-    for (std::size_t i = 0; const std::string_view value : labels) {
-      if (!value.empty()) series.label.push_back({metric_.labels.at(i), std::string(value)});
-      ++i;
+  static void append_number(std::string& out, double value) {
+    std::array<char, 32> digits{};
+    const bool whole = std::abs(value) < 0x1p63 && value == std::trunc(value);
+    const auto result = whole ? std::to_chars(digits.begin(), digits.end(), static_cast<std::int64_t>(value))
+                              : std::to_chars(digits.begin(), digits.end(), value);
+    out.append(digits.data(), result.ptr);
+  }
+
+  // A metric without series gets no header either.
+  void start(Labels labels) {
+    if (!std::exchange(has_header_, true)) {
+      out_.append("# HELP ").append(metric_.name).append(" ").append(metric_.help);
+      out_.append("\n# TYPE ").append(metric_.name).append(" ").append(to_string(metric_.type));
+      out_ += '\n';
     }
-    return series;
+    labels_.clear();
+    for (std::size_t i = 0; const std::string_view value : labels) {
+      const std::string& name = metric_.labels.at(i++);
+      if (value.empty()) continue;
+      labels_.append(labels_.empty() ? "" : ",").append(name).append("=\"");
+      for (const char c : value) {
+        if (c == '"' || c == '\\' || c == '\n') labels_ += '\\';
+        labels_ += c == '\n' ? 'n' : c;
+      }
+      labels_ += '"';
+    }
+  }
+
+  void write_line(std::string_view suffix, double value) {
+    out_.append(metric_.name).append(suffix);
+    if (!labels_.empty()) out_.append("{").append(labels_).append("}");
+    out_ += ' ';
+    append_number(out_, value);
+    out_ += '\n';
   }
 
   const Metric& metric_;
-  std::vector<prometheus::MetricFamily> families_;
+  std::string& out_;
+  std::string labels_;
+  bool has_header_ = false;
 };
 
 }  // namespace
 
 std::string render(const Subject& subject) {
-  std::ostringstream text;
+  constexpr std::size_t kUsualBytesPerPort = 9000;
+  std::string text;
+  text.reserve(kUsualBytesPerPort * (subject.snapshot.traffic.size() + 2));
   for (const Metric& metric : catalog()) {
-    Family family(metric);
-    metric.collect(subject, family);
-    family.write(text);
+    FamilyWriter writer(metric, text);
+    metric.collect(subject, writer);
   }
-  return std::move(text).str();
+  return text;
 }
 
 }  // namespace pciemon::metrics

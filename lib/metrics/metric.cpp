@@ -2,6 +2,11 @@
 
 namespace pciemon::metrics {
 
+std::string_view to_string(Type type) {
+  constexpr std::array<std::string_view, 3> kNames{"counter", "gauge", "histogram"};
+  return kNames.at(static_cast<std::size_t>(type));
+}
+
 const Catalog& catalog() {
   static const Catalog all = [] {
     Catalog declared;

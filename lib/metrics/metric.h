@@ -32,6 +32,8 @@ class Series {
 
 enum class Type { kCounter, kGauge, kHistogram };
 
+std::string_view to_string(Type type);
+
 /// The one declaration of a metric. Tests hold the manual, the rules and the dashboards against these.
 struct Metric {
   std::string name;
