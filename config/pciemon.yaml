@@ -3,7 +3,13 @@
 
 web:
   # One address or a list. Without a host, every IPv4 and IPv6 address.
-  listen_address: ":10100"
+  # listen_address: ":10100"
+
+  # TLS, client certificates and passwords, in the format of Prometheus's exporter-toolkit.
+  # config_file: /etc/pciemon/web.yaml
+
+  # For node_exporter's textfile collector. With this, no port is opened unless listen_address asks for one.
+  # textfile: /var/lib/prometheus/node-exporter/pciemon.prom
 
 log:
   level: info   # debug, info, warn or error
@@ -17,7 +23,7 @@ counting:
   # Ports on one stack take turns on its counters. For hosts with isolated cores, false counts
   # such a stack as a whole, and nothing rotates.
   sharing: true
-  turn: 14ms          # the mean turn; shorter is more accurate, and costs more
+  turn: 13ms          # the mean turn; shorter is more accurate, and costs more
   write_assist: true  # spread DMA writes between turns by the free-running counters
 
   upi: true            # data sent between sockets

@@ -27,6 +27,14 @@ void add_serve(CLI::App& app, int& status) {
   add_source_flags(*command, options->source);
   command->add_option("--web.listen-address", options->listen_addresses, "Where to listen; repeatable [:10100]")
       ->type_name("[HOST]:PORT");
+  command
+      ->add_option("--web.config.file", options->web_config_file, "TLS and passwords, in the exporter-toolkit format")
+      ->type_name("FILE");
+  command->add_flag("--web.systemd-socket", options->systemd_socket, "Fail unless systemd passes the sockets in");
+  command
+      ->add_option("--textfile", options->textfile,
+                   "Write the metrics for node_exporter, and open no port unless asked")
+      ->type_name("FILE.prom");
   command->add_option("--log.level", options->log_level, "The least level that is logged [info]")
       ->check(CLI::IsMember(config::kLogLevels));
   command->add_option("--log.format", options->log_format, "auto is journal under systemd, and text elsewhere [auto]")

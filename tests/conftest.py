@@ -1,4 +1,7 @@
+import shutil
+import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -16,6 +19,38 @@ def pytest_addoption(parser):
 @pytest.fixture(scope="session")
 def binary(request):
     return Path(request.config.getoption("--binary")).resolve()
+
+
+@pytest.fixture
+def folder():
+    """Like tmp_path, but open to the user that a daemon becomes when root starts it."""
+    with tempfile.TemporaryDirectory() as name:
+        Path(name).chmod(0o777)
+        yield Path(name)
+
+
+@pytest.fixture(scope="session")
+def package(binary, tmp_path_factory):
+    if not shutil.which("dpkg-shlibdeps") or not shutil.which("file"):
+        pytest.skip("dpkg-dev and file are not both installed")
+    out = tmp_path_factory.mktemp("package")
+    subprocess.run(["cpack", "-G", "DEB", "-B", out], cwd=binary.parents[1], check=True, capture_output=True)
+    [made] = out.glob("*.deb")
+    return made
+
+
+@pytest.fixture(scope="session")
+def schema_faults(binary):
+    """Runs a checker of tests/schemas, and returns what it objects to."""
+    checkers = binary.parents[1] / "schemas"
+    if not (checkers / "node_modules").exists():
+        pytest.skip("the schemas are not installed: run scripts/test")
+
+    def run(checker, *arguments, text=""):
+        result = subprocess.run(["node", checkers / checker, *arguments], input=text, capture_output=True, text=True,
+                                check=False)
+        return result.stdout + result.stderr
+    return run
 
 
 def pytest_sessionfinish(session, exitstatus):

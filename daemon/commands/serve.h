@@ -14,6 +14,9 @@ inline constexpr int kExitForRestart = 75;
 struct ServeOptions {
   SourceOptions source;
   std::vector<std::string> listen_addresses;
+  std::string web_config_file;
+  bool systemd_socket = false;
+  std::string textfile;
   std::string log_level;
   std::string log_format;
   bool check_config = false;

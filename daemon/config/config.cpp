@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "config/units.h"
 #include "config/yaml_value.h"
@@ -149,15 +150,20 @@ void read_counting(Value section, Config& config) {
   }
 }
 
-void read_web(Value section, Config& config) {
-  section.read_keys({{"listen_address", [&](Value addresses) {
-                        config.listen_addresses.clear();
-                        for (Value address : addresses.items()) {
-                          config.listen_addresses.push_back(
-                              address.parsed(http::kListenAddressForm, http::parse_listen_address));
-                        }
-                        if (config.listen_addresses.empty()) addresses.expected(http::kListenAddressForm);
-                      }}});
+std::vector<http::ListenAddress> read_addresses(Value list) {
+  std::vector<http::ListenAddress> addresses;
+  for (Value address : list.items())
+    addresses.push_back(address.parsed(http::kListenAddressForm, http::parse_listen_address));
+  if (addresses.empty()) list.expected(http::kListenAddressForm);
+  return addresses;
+}
+
+// A relative path starts at the configuration file, since a service has no working folder to speak of.
+void read_web(Value section, const std::filesystem::path& folder, Config& config) {
+  section.read_keys(
+      {{"listen_address", [&](Value value) { config.listen_addresses = read_addresses(value); }},
+       {"config_file", [&](Value value) { config.web_config_file = folder / value.text("a file's name"); }},
+       {"textfile", [&](Value value) { config.textfile = folder / value.text("a file's name"); }}});
 }
 
 void read_log(Value section, Config& config) {
@@ -171,7 +177,7 @@ Config parse_config(std::string_view text, const std::string& file_name) {
   Config config;
   YamlValue::parse(text, file_name)
       .read_keys({
-          {"web", [&](Value section) { read_web(section, config); }},
+          {"web", [&](Value section) { read_web(section, std::filesystem::path(file_name).parent_path(), config); }},
           {"log", [&](Value section) { read_log(section, config); }},
           {"counting", [&](Value section) { read_counting(section, config); }},
           {"busy", [&](Value section) { read_busy(section, config.topology); }},
@@ -179,6 +185,28 @@ Config parse_config(std::string_view text, const std::string& file_name) {
           {"ports", [&](Value section) { read_ports(section, config.topology); }},
       });
   return config;
+}
+
+std::vector<http::ListenAddress> Config::addresses_to_open() const {
+  constexpr std::uint16_t kDefaultPort = 10100;
+  if (listen_addresses || !textfile.empty()) return listen_addresses.value_or(std::vector<http::ListenAddress>{});
+  return {{"", kDefaultPort}};
+}
+
+std::vector<std::string> keep_what_needs_a_restart(const Config& running, Config& wanted) {
+  std::vector<std::string> keys;
+  const auto keep = [&](const char* key, const auto& old_value, auto& value) {
+    if (value != old_value) keys.emplace_back(key);
+    value = old_value;
+  };
+  keep("web.listen_address", running.listen_addresses, wanted.listen_addresses);
+  keep("web.textfile", running.textfile, wanted.textfile);
+  keep("counting.sharing", running.topology.sharing, wanted.topology.sharing);
+  keep("counting.write_assist", running.sampling.write_assist, wanted.sampling.write_assist);
+  keep("counting.peer_to_peer", running.sampling.peer_to_peer, wanted.sampling.peer_to_peer);
+  keep("counting.upi", running.sampling.upi, wanted.sampling.upi);
+  keep("counting.events", running.sampling.events, wanted.sampling.events);
+  return keys;
 }
 
 Config load_config(const std::string& path) { return parse_config(read_small_file(path), path); }

@@ -13,7 +13,9 @@ inline const std::vector<std::string> kLogLevels{"debug", "info", "warn", "error
 inline const std::vector<std::string> kLogFormats{"auto", "text", "logfmt", "json", "journal"};
 
 struct Config {
-  std::vector<http::ListenAddress> listen_addresses{{"", 10100}};
+  std::optional<std::vector<http::ListenAddress>> listen_addresses;
+  std::string web_config_file;
+  std::string textfile;
   std::string log_level = "info";
   std::string log_format = "auto";
   /// Between surveys of links and devices. A device or CPU that comes or goes is noticed within a second anyway.
@@ -21,6 +23,8 @@ struct Config {
   topology::Settings topology;
   sampling::Settings sampling;
 
+  /// Those that were asked for. Otherwise port 10100 of every address, unless the metrics go to a textfile instead.
+  [[nodiscard]] std::vector<http::ListenAddress> addresses_to_open() const;
   bool operator==(const Config&) const = default;
 };
 
@@ -28,5 +32,9 @@ struct Config {
 Config parse_config(std::string_view text, const std::string& file_name);
 
 Config load_config(const std::string& path);
+
+/// Puts the settings that take new events or sockets back to their `running` values, and returns the keys of those
+/// that had changed.
+std::vector<std::string> keep_what_needs_a_restart(const Config& running, Config& wanted);
 
 }  // namespace pciemon::config

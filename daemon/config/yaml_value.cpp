@@ -124,9 +124,11 @@ YamlValue YamlValue::parse(std::string_view saved, const std::string& file_name)
   }
 }
 
-void YamlValue::refuse(std::string_view why) const {
-  throw Error(printable(fmt::format("{}:{}: {}{}{}", file_name_, line_, path_, path_.empty() ? "" : ": ", why)));
+std::string YamlValue::place() const {
+  return fmt::format("{}:{}: {}{}", file_name_, line_, path_, path_.empty() ? "" : ": ");
 }
+
+void YamlValue::refuse(std::string_view why) const { throw Error(printable(place().append(why))); }
 
 void YamlValue::expected(std::string_view form) const {
   std::string found = node_.IsMap() ? "a mapping" : node_.IsSequence() ? "a list" : "nothing";

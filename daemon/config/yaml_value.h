@@ -41,6 +41,8 @@ class YamlValue {
     return *std::move(value);
   }
 
+  /// "FILE:LINE: KEY: ", to start a message with.
+  [[nodiscard]] std::string place() const;
   [[noreturn]] void expected(std::string_view form) const;
   [[noreturn]] void refuse(std::string_view why) const;
 

@@ -1,16 +1,36 @@
 #include "http/server.h"
 
-#include <fcntl.h>
+#include <gnutls/gnutls.h>
+#include <gnutls/x509.h>
 #include <microhttpd.h>
+
+#include <vector>
 
 #include "host/error.h"
 #include "host/log.h"
+#include "http/connections.h"
 #include "http/gzip.h"
+#include "http/passwords.h"
 
 namespace pciemon::http {
 namespace {
 
 using Body = std::shared_ptr<const std::string>;
+
+// Room for newcomers, while the connections that they displace are being closed.
+constexpr unsigned kConnectionsInTransit = 32;
+
+// What libmicrohttpd's callbacks work with.
+struct Context {
+  Security security;
+  Handler handler;
+  Connections connections{kMostConnections};
+  std::optional<Passwords> passwords;
+};
+
+int socket_of(MHD_Connection* connection) {
+  return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
 
 MHD_Result send(MHD_Connection* connection, const Response& response) {
   auto body = std::make_unique<Body>(response.body);
@@ -21,43 +41,147 @@ MHD_Result send(MHD_Connection* connection, const Response& response) {
       MHD_destroy_response);
   if (!reply) return MHD_NO;
   static_cast<void>(body.release());  // the reply owns it now
-  MHD_add_response_header(reply.get(), "Content-Type", response.content_type);
-  MHD_add_response_header(reply.get(), "X-Content-Type-Options", "nosniff");
-  MHD_add_response_header(reply.get(), "Vary", "Accept-Encoding");
-  if (response.gzipped) MHD_add_response_header(reply.get(), "Content-Encoding", "gzip");
-  if (response.status == MHD_HTTP_METHOD_NOT_ALLOWED) MHD_add_response_header(reply.get(), "Allow", "GET, HEAD");
+  const auto header = [&](const char* name, const char* value) { MHD_add_response_header(reply.get(), name, value); };
+  header("Content-Type", response.content_type);
+  header("X-Content-Type-Options", "nosniff");
+  header("Vary", "Accept-Encoding");
+  if (response.gzipped) header("Content-Encoding", "gzip");
+  if (response.status == MHD_HTTP_METHOD_NOT_ALLOWED) header("Allow", "GET, HEAD");
+  if (response.status == MHD_HTTP_UNAUTHORIZED) header("WWW-Authenticate", "Basic realm=\"pciemon\"");
   return MHD_queue_response(connection, response.status, reply.get());
 }
 
-MHD_Result answer(void* context, MHD_Connection* connection, const char* path, const char* method,
-                  const char* /*version*/, const char* /*upload*/, std::size_t* upload_size,
-                  void** request_state) noexcept {
+// libmicrohttpd asks the client for a certificate, and leaves judging it to us.
+bool client_is_trusted(const Tls& tls, MHD_Connection* connection) {
+  if (tls.client_certificate == Tls::ClientCertificate::kIgnored) return true;
+  auto* session = static_cast<gnutls_session_t>(
+      MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session);
+  unsigned chain_length = 0;
+  if (gnutls_certificate_get_peers(session, &chain_length) == nullptr) {
+    return tls.client_certificate == Tls::ClientCertificate::kVerifiedIfGiven;
+  }
+  std::string purpose = GNUTLS_KP_TLS_WWW_CLIENT;
+  gnutls_typed_vdata_st demand{GNUTLS_DT_KEY_PURPOSE_OID, reinterpret_cast<unsigned char*>(purpose.data()), 0};
+  unsigned faults = 0;
+  return gnutls_certificate_verify_peers(session, &demand, 1, &faults) == 0 && faults == 0;
+}
+
+struct Login {
+  std::string user;
+  std::string password;
+};
+
+std::optional<Login> login_of(MHD_Connection* connection) {
+  using Text = std::unique_ptr<char, void (*)(void*)>;
+  char* raw_password = nullptr;
+  const Text user(MHD_basic_auth_get_username_password(connection, &raw_password), MHD_free);
+  const Text password(raw_password, MHD_free);
+  return user && password ? std::optional(Login{user.get(), password.get()}) : std::nullopt;
+}
+
+MHD_Result answer(Context& context, MHD_Connection* connection, const char* path, void** stage) {
+  if (context.security.tls && !client_is_trusted(*context.security.tls, connection)) {
+    return send(connection, text_response(MHD_HTTP_FORBIDDEN, "A trusted client certificate is needed.\n"));
+  }
+  const auto login = context.passwords ? login_of(connection) : std::nullopt;
+  if (context.passwords && !(login && context.passwords->remembers(login->user, login->password))) {
+    // The request is put aside while its password is checked, and then comes here again.
+    const bool checked = std::exchange(*stage, &context.passwords) == &context.passwords;
+    if (!login || checked) return send(connection, text_response(MHD_HTTP_UNAUTHORIZED, "A password is needed.\n"));
+    const bool queued = context.passwords->check(
+        login->user, login->password, [=] { MHD_suspend_connection(connection); },
+        [=] { MHD_resume_connection(connection); });
+    return queued ? MHD_YES : send(connection, text_response(MHD_HTTP_TOO_MANY_REQUESTS, "Too many logins at once.\n"));
+  }
+  const char* encodings = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Accept-Encoding");
+  return send(connection, context.handler({path, encodings != nullptr && accepts_gzip(encodings)}));
+}
+
+MHD_Result on_request(void* context, MHD_Connection* connection, const char* path, const char* method,
+                      const char* /*version*/, const char* /*upload*/, std::size_t* upload_size,
+                      void** stage) noexcept {
   try {
     if (std::string_view(method) != "GET" && std::string_view(method) != "HEAD") {
       return send(connection, text_response(MHD_HTTP_METHOD_NOT_ALLOWED, "Only GET and HEAD are served.\n"));
     }
     // The first call comes with the headers. A reply to that one would close the connection.
-    if (std::exchange(*request_state, context) == nullptr) return MHD_YES;
-    if (*upload_size > 0) return MHD_NO;
-    const char* encodings = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Accept-Encoding");
-    return send(connection, (*static_cast<Handler*>(context))({path, encodings != nullptr && accepts_gzip(encodings)}));
+    if (*stage == nullptr) {
+      *stage = connection;
+      return MHD_YES;
+    }
+    return *upload_size > 0 ? MHD_NO : answer(*static_cast<Context*>(context), connection, path, stage);
   } catch (const std::exception& error) {
     log::error(error.what());
     return MHD_NO;
   }
 }
 
+void on_answered(void* context, MHD_Connection* connection, void** /*stage*/,
+                 MHD_RequestTerminationCode /*how*/) noexcept {
+  static_cast<Context*>(context)->connections.answered(socket_of(connection), SteadyClock().now());
+}
+
+void on_connection(void* context, MHD_Connection* connection, void** /*own*/,
+                   MHD_ConnectionNotificationCode event) noexcept {
+  Connections& connections = static_cast<Context*>(context)->connections;
+  if (event == MHD_CONNECTION_NOTIFY_STARTED) {
+    connections.opened(socket_of(connection), SteadyClock().now());
+  } else {
+    connections.closed(socket_of(connection));
+  }
+}
+
+std::vector<MHD_OptionItem> options_for(const Descriptor& socket, std::optional<Tls>& tls) {
+  std::vector<MHD_OptionItem> options{
+      {MHD_OPTION_LISTEN_SOCKET, socket.get(), nullptr},
+      {MHD_OPTION_CONNECTION_LIMIT, kMostConnections + kConnectionsInTransit, nullptr},
+      {MHD_OPTION_CONNECTION_MEMORY_LIMIT, kConnectionBytes, nullptr},
+      {MHD_OPTION_CONNECTION_TIMEOUT, kIdleSeconds, nullptr},
+  };
+  if (tls) {
+    const char* versions =
+        tls->allows_tls12 ? "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2:-RSA" : "NORMAL:-VERS-ALL:+VERS-TLS1.3";
+    options.push_back({MHD_OPTION_HTTPS_PRIORITIES, 0, const_cast<char*>(versions)});
+    options.push_back({MHD_OPTION_HTTPS_MEM_CERT, 0, tls->certificate.data()});
+    options.push_back({MHD_OPTION_HTTPS_MEM_KEY, 0, tls->key.data()});
+    if (tls->client_certificate != Tls::ClientCertificate::kIgnored) {
+      options.push_back({MHD_OPTION_HTTPS_MEM_TRUST, 0, tls->client_authorities.data()});
+    }
+  }
+  options.push_back({MHD_OPTION_END, 0, nullptr});
+  return options;
+}
+
 }  // namespace
 
-Server::Server(const Descriptor& socket, Handler handler)
-    : handler_(std::move(handler)), daemon_(nullptr, MHD_stop_daemon) {
-  constexpr unsigned kIdleSeconds = 30;
-  Descriptor copy(::fcntl(socket.get(), F_DUPFD_CLOEXEC, 0));
-  daemon_.reset(MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_ITC, 0, nullptr, nullptr, answer, &handler_,
-                                 MHD_OPTION_LISTEN_SOCKET, copy.get(), MHD_OPTION_CONNECTION_TIMEOUT, kIdleSeconds,
-                                 MHD_OPTION_END));
-  if (!daemon_) throw system_failure("start the HTTP server", errno);
-  static_cast<void>(copy.release());  // libmicrohttpd closes it
+struct Server::State {
+  Context context;
+  std::unique_ptr<MHD_Daemon, void (*)(MHD_Daemon*)> daemon{nullptr, MHD_stop_daemon};
+};
+
+Server::Server(const Descriptor& socket, Security security, Handler handler) : state_(std::make_unique<State>()) {
+  Context& context = state_->context;
+  context.security = std::move(security);
+  context.handler = std::move(handler);
+  if (!context.security.password_hashes.empty()) context.passwords.emplace(context.security.password_hashes);
+  const unsigned flags =
+      MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME | (context.security.tls ? MHD_USE_TLS : 0);
+  auto options = options_for(socket, context.security.tls);
+  state_->daemon.reset(MHD_start_daemon(flags, 0, nullptr, nullptr, on_request, &context, MHD_OPTION_ARRAY,
+                                        options.data(), MHD_OPTION_NOTIFY_COMPLETED, on_answered, &context,
+                                        MHD_OPTION_NOTIFY_CONNECTION, on_connection, &context, MHD_OPTION_END));
+  if (!state_->daemon) throw system_failure("start the HTTP server", errno);
+}
+
+Server::~Server() {
+  // Otherwise libmicrohttpd would close the caller's socket.
+  MHD_quiesce_daemon(state_->daemon.get());
+  // It must not be stopped while a request is put aside.
+  if (state_->context.passwords) state_->context.passwords->stop();
+}
+
+void Server::close_overdue() {
+  state_->context.connections.close_waiting_since(SteadyClock().now() - std::chrono::seconds(kRequestSeconds));
 }
 
 }  // namespace pciemon::http

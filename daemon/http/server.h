@@ -4,22 +4,32 @@
 
 #include "host/descriptor.h"
 #include "http/message.h"
-
-struct MHD_Daemon;
+#include "http/security.h"
 
 namespace pciemon::http {
+
+/// The limits of each listening socket. docs/service.md states them.
+inline constexpr unsigned kMostConnections = 512;
+inline constexpr std::size_t kConnectionBytes = std::size_t{16} * 1024;  ///< For a request's line and headers.
+inline constexpr unsigned kIdleSeconds = 30;
+inline constexpr unsigned kRequestSeconds = 60;  ///< From accepting, or from the last answer, to the end of the next.
 
 /// Serves one listening socket from a thread of its own, until destroyed.
 class Server {
  public:
-  /// Throws Error. The caller keeps the socket.
-  Server(const Descriptor& socket, Handler handler);
+  /// Throws Error. The caller keeps the socket, so a new server can take over without refusing anyone.
+  Server(const Descriptor& socket, Security security, Handler handler);
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
+  ~Server();
+
+  /// To be called about once a second. Closes the connections that are past kRequestSeconds: a client that trickles
+  /// bytes is never idle.
+  void close_overdue();
 
  private:
-  Handler handler_;
-  std::unique_ptr<MHD_Daemon, void (*)(MHD_Daemon*)> daemon_;
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace pciemon::http

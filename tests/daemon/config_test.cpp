@@ -1,5 +1,7 @@
 #include "config/config.h"
 
+#include <fmt/core.h>
+
 #include "support/rig.h"
 
 namespace pciemon::test {
@@ -27,7 +29,7 @@ ports:
   15:01.0: {name: gpus, socket: 0, die: 1, stack: 3, part: 4}
 )",
                                            "f");
-  EXPECT_EQ(read.listen_addresses, (std::vector<http::ListenAddress>{{"127.0.0.1", 1}, {"::1", 2}}));
+  EXPECT_EQ(read.addresses_to_open(), (std::vector<http::ListenAddress>{{"127.0.0.1", 1}, {"::1", 2}}));
   EXPECT_EQ(read.log_format, "json");
   EXPECT_EQ(read.sampling.interval, 1500ms);
   EXPECT_EQ(read.sampling.turn, 5ms);
@@ -67,6 +69,59 @@ TEST(Config, RefusesWithFileLineAndAcceptedForm) {
   };
   for (const auto& entry : cases)
     EXPECT_THAT(error_of([&] { parse_config(entry.first, "f"); }), testing::HasSubstr(entry.second));
+}
+
+TEST(Config, ATextfileOpensNoPortUnlessAsked) {
+  EXPECT_THAT(parse_config("", "f").addresses_to_open(), testing::ElementsAre(http::ListenAddress{"", 10100}));
+  const config::Config textfile = parse_config("web: {textfile: a.prom}", "/etc/pciemon/f");
+  EXPECT_EQ(textfile.textfile, "/etc/pciemon/a.prom");
+  EXPECT_THAT(textfile.addresses_to_open(), testing::IsEmpty());
+  EXPECT_EQ(parse_config("web: {textfile: a.prom, listen_address: ':1'}", "f").addresses_to_open().size(), 1U);
+}
+
+TEST(Config, ReadsTheSameHoweverItWasSaved) {
+  const config::Config plain =
+      parse_config("counting:\n  interval: 1500ms\nports:\n  \"0000:1a:01.0\":\n    name: a\n", "f");
+  ASSERT_NE(plain, config::Config{});
+  for (const char* text : {
+           "\xef\xbb\xbf"
+           "counting:\r\n  interval: 1.5s\r\nports:\r\n  1A:01.0:\r\n    name: a",
+           "counting:\r  interval: 1.5 S\rports:\r  1a:1.0: {name: a}\r",
+           "---\n\t# caf\xe9\ncounting:\t\n  interval:\t1.5s \t\n\t\nports: {\"00000000:1A:01.0\": {name: 'a'}}\n...\n",
+       }) {
+    EXPECT_EQ(parse_config(text, "f"), plain) << text;
+  }
+  for (const char* empty : {"", "\n", "\xef\xbb\xbf", "---\n", "# nothing\n", "ports:\n"})
+    EXPECT_EQ(parse_config(empty, "f"), config::Config{});
+}
+
+TEST(Config, NamesWhatItCannotRead) {
+  using namespace std::string_view_literals;
+  const std::vector<std::pair<std::string_view, const char*>> cases{
+      {"log:\n\tlevel: info", "f:2: indented with a tab"},
+      {"log:\n\xc2\xa0\xc2\xa0level: info", "f:2: indented with a tab or a no-break space"},
+      {"\xff\xfel\0o\0g\0"sv, "save it as UTF-8"},
+      {"counting: {interval: '1,5s'}", "as in 500ms or 1.5s"},
+      {"ports: {1a:01.0: {name: caf\xe9}}", "expected UTF-8 text"},
+  };
+  for (const auto& entry : cases)
+    EXPECT_THAT(error_of([&] { parse_config(entry.first, "f"); }), testing::HasSubstr(entry.second));
+}
+
+TEST(Config, RefusesHostileYaml) {
+  std::string laughs = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n";
+  for (int n = 1; n < 30; ++n) laughs += fmt::format("a{0}: &a{0} [*a{1}, *a{1}, *a{1}, *a{1}, *a{1}]\n", n, n - 1);
+  EXPECT_THAT(error_of([&] { parse_config(laughs, "f"); }), testing::HasSubstr("counting aliases"));
+  EXPECT_THAT(error_of([] { parse_config(std::string(100'000, '['), "f"); }), testing::HasSubstr("nested more than"));
+  EXPECT_THAT(error_of([] { parse_config("ports: &self {1a:01.0: *self}", "f"); }), testing::HasSubstr("unknown key"));
+  EXPECT_THAT(error_of([] { parse_config(",", "f"); }), testing::HasSubstr("not a single YAML document"));
+  EXPECT_THAT(error_of([] { config::load_config("/dev/zero"); }), testing::HasSubstr("larger than the limit"));
+}
+
+TEST(Config, AReloadKeepsWhatNeedsNewEvents) {
+  config::Config wanted = parse_config("counting: {peer_to_peer: true, interval: 2s}", "f");
+  EXPECT_THAT(config::keep_what_needs_a_restart({}, wanted), testing::ElementsAre("counting.peer_to_peer"));
+  EXPECT_EQ(wanted, parse_config("counting: {interval: 2s}", "f"));
 }
 
 TEST(Config, NamesAFileThatCannotBeRead) {

@@ -2,6 +2,7 @@
 import json
 import re
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -68,6 +69,13 @@ class Daemon(Child):
 
     def get(self, path, **headers):
         return HTTP.open(urllib.request.Request(self.url + path, headers=headers), timeout=20)
+
+    def reload(self):
+        """Returns what the daemon logged about it."""
+        seen = len(self.log())
+        self.process.send_signal(signal.SIGHUP)
+        wait_for(lambda: re.search("reloaded the|reload refused", self.log()[seen:]))
+        return self.log()[seen:]
 
     def scrape(self):
         return Scrape(self.get("/metrics").read().decode())

@@ -7,6 +7,8 @@ from daemons import ROOT
 from scrape import Scrape
 
 XEON = ROOT / "tests/virtual-xeon"
+# The PCI trees of real servers. They are other people's data, and lie outside the repository.
+CAPTURED = ROOT.parent / "shared/machines"
 
 PRELUDE = """
 set -e
@@ -25,8 +27,7 @@ quiet() { xeon truth | while read device flow bytes; do xeon traffic $device $fl
 
 
 def captured(name):
-    """A real server's PCI tree. These are other people's data, and lie outside the repository."""
-    path = ROOT.parent / "shared/machines" / f"{name}.json"
+    path = CAPTURED / f"{name}.json"
     return str(path) if path.exists() else pytest.skip(f"{path} is not here")
 
 
