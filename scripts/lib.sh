@@ -6,9 +6,10 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 
 build_packages=(g++ cmake ninja-build pkg-config libcli11-dev libfmt-dev libgmock-dev libgtest-dev libmicrohttpd-dev
-  libpfm4-dev libspdlog-dev libyaml-cpp-dev prometheus-cpp-dev zlib1g-dev curl pci.ids)
-test_packages=(prometheus python3-pytest)
-xeon_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils make gcc-12 libelf1 python3 linux-perf)
+  libpfm4-dev libspdlog-dev libyaml-cpp-dev zlib1g-dev curl pci.ids
+  libcap-dev libcrypt-dev libgnutls28-dev libsystemd-dev)
+test_packages=(prometheus python3-pytest python3-yaml openssl dpkg-dev file)
+xeon_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils make gcc-12 libelf1 python3 linux-perf systemd)
 lint_packages=(clang clang-format clang-tidy flake8 git mypy shellcheck)
 
 as_root() {
@@ -42,6 +43,18 @@ configure() {
   shift
   [ ! -e "$folder/CMakeCache.txt" ] || generator=()
   cmake -S "$root" -B "$folder" "${generator[@]}" --log-level=WARNING "$@" >&2
+}
+
+# The schemas of Grafana and Kubernetes, for the tests of the dashboards and the manifest. They come from npm.
+need_schemas() {
+  command -v npm >/dev/null || need_packages npm
+  local folder=$build/schemas
+  mkdir -p "$folder"
+  cmp -s "$root/tests/schemas/package.json" "$folder/package.json" || rm -rf "$folder/node_modules"
+  cp "$root"/tests/schemas/* "$folder"
+  [ ! -d "$folder/node_modules" ] || return 0
+  echo "Installing with npm, into $folder: the Grafana and Kubernetes schemas" >&2
+  npm install --prefix "$folder" --silent --ignore-scripts --no-audit --no-fund >&2
 }
 
 need_xeon() {

@@ -32,7 +32,7 @@ def measure(name, command, pattern=r"listening on http://(\S+)/"):
     child = Child(command)
     try:
         address = child.wait_for_log(pattern)[1]
-        time.sleep(2)
+        time.sleep(5)
         before = cpu_seconds(child.process.pid)
         for _ in range(SECONDS // SCRAPE_EVERY):
             time.sleep(SCRAPE_EVERY)
@@ -52,6 +52,7 @@ def measure(name, command, pattern=r"listening on http://(\S+)/"):
 def main():
     print("| | Series | CPU, of one core | Peak resident | Scrape |\n|---|---|---|---|---|")
     measure("The demo, 10 ports", [ROOT / "build/bin/pciemon", "serve", "--demo", "--web.listen-address=127.0.0.1:0"])
+    measure("The demo, with constant bursts", [SIMULATOR, "bursty"])
     for sockets in (2, 4, 8):
         measure(f"{sockets} sockets, {40 * sockets} ports", [SIMULATOR, str(sockets)])
     measure("node_exporter, for scale", ["prometheus-node-exporter", "--web.listen-address=127.0.0.1:0"],

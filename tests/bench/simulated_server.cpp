@@ -1,5 +1,6 @@
 // The daemon on simulated machines that --demo does not offer.
 //   simulated_server SOCKETS   serves 40 busy ports a socket, on a free port of loopback
+//   simulated_server bursty    serves the demo with a drive whose writes never stop bursting, which costs the most
 //   simulated_server month     counts the demo for 30 simulated days, and prints its resident bytes each day
 
 #include <fmt/core.h>
@@ -34,10 +35,13 @@ int run_a_month() {
   return 0;
 }
 
-int serve_sockets(int sockets) {
+int serve(const std::string& mode) {
+  const std::shared_ptr server =
+      mode == "bursty" ? sim::make_demo_server(real_clock()) : sim::make_dense_server(real_clock(), std::stoi(mode));
+  if (mode == "bursty") server->counters.set_traffic({{{1, 0}, 2}, 0}, iio::kDmaRead, sim::bursts(6e9, 0.13, 0.02));
   commands::ServeOptions options;
   options.listen_addresses = {"127.0.0.1:0"};
-  return commands::serve(options, simulated_environment(sim::make_dense_server(real_clock(), sockets)));
+  return commands::serve(options, simulated_environment(server));
 }
 
 }  // namespace
@@ -45,8 +49,8 @@ int serve_sockets(int sockets) {
 
 int main(int argc, char** argv) try {
   const std::string mode = argc == 2 ? argv[1] : "";
-  return mode == "month" ? pciemon::run_a_month() : pciemon::serve_sockets(std::stoi(mode));
+  return mode == "month" ? pciemon::run_a_month() : pciemon::serve(mode);
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "simulated_server SOCKETS|month: %s\n", error.what());
+  std::fprintf(stderr, "simulated_server SOCKETS|bursty|month: %s\n", error.what());
   return 1;
 }

@@ -5,7 +5,7 @@ import re
 import subprocess
 
 import pytest
-from daemons import ROOT, Daemon, Prometheus, need, wait_for
+from daemons import ROOT, Daemon, Prometheus, wait_for
 
 FILES = sorted((ROOT / "dashboards").glob("*.json"))
 DASHBOARDS = [json.loads(path.read_text()) for path in FILES]
@@ -73,14 +73,9 @@ def test_the_files_are_what_the_generator_writes(tmp_path):
     assert [(tmp_path / path.name).read_text() for path in FILES] == [path.read_text() for path in FILES]
 
 
-def test_grafanas_schema_accepts_them_and_refuses_a_broken_one(binary, tmp_path):
-    checker = binary.parents[1] / "grafana-schema/check.js"
-    if not (checker.parent / "node_modules").exists():
-        pytest.skip("@grafana/schema is not installed: run scripts/test")
-
+def test_grafanas_schema_accepts_them_and_refuses_a_broken_one(schema_faults, tmp_path):
     def faults(*files):
-        result = subprocess.run([need("node"), checker, *files], capture_output=True, text=True, check=False)
-        return result.stdout + result.stderr
+        return schema_faults("dashboards.js", *files)
     assert faults(*FILES) == ""
     (tmp_path / "broken.json").write_text(
         FILES[0].read_text().replace('"editable"', '"editible"').replace('"placement": "right"', '"placement": "up"'))

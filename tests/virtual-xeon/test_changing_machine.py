@@ -30,8 +30,8 @@ for register in 0xa51, 0xa58: os.pwrite(msr, bytes(8), register)'
 sleep 3; mark rewritten
 kill -STOP $pid; sleep 60; kill -CONT $pid; sleep 2; mark stopped
 echo 0 > /sys/devices/system/cpu/cpu3/online; sleep 4; mark offline
-echo 1 > /sys/devices/system/cpu/cpu3/online; sleep 5
-mark returned
+echo 1 > /sys/devices/system/cpu/cpu3/online
+status=0; wait $pid || status=$?; echo $status > /out/status
 """
 
 
@@ -104,8 +104,9 @@ def test_socket_0_reports_while_socket_1_is_offline(guest):
     assert not guest["offline"].find("pciemon_dma_read_bytes_total", socket="1")
 
 
-def test_a_returning_socket_is_counted_again(guest):
-    assert rate(guest["returned"], NIC) == pytest.approx(RATE, rel=0.02)
+def test_a_returning_socket_ends_the_daemon_with_the_status_that_asks_for_a_restart(guest):
+    assert guest.text("status") == "75\n"
+    assert "exiting, to be restarted" in guest.text("log")
 
 
 def test_upi_opens_and_stays_zero(guest):
