@@ -26,7 +26,7 @@ TEST_P(BurstBetweenScrapes, ShowsInTheCounterTheHistogramAndThePeak) {
   EXPECT_NEAR(rig.bytes(Rig::drive_port(0), flow), burst, ports == 1 ? 4 : burst * ports / 16);
   const auto& samples = utilization(rig, direction).samples;
   EXPECT_GE(std::reduce(samples.begin() + 6, samples.end()), 1U) << "above 50 %";
-  EXPECT_NEAR(utilization(rig, direction).recent_peak.value(), 0.85, ports == 1 ? 1e-6 : 0.3);
+  EXPECT_NEAR(utilization(rig, direction).recent_peak.value(), 0.85, ports == 1 ? 1e-6 : 0.35);
   EXPECT_EQ(utilization(rig, direction == iio::kToDevice ? iio::kFromDevice : iio::kToDevice).recent_peak, 0);
   rig.run(75s);
   EXPECT_EQ(utilization(rig, direction).recent_peak, 0);

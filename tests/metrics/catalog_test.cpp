@@ -1,0 +1,101 @@
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <regex>
+#include <set>
+
+#include "config/yaml_value.h"
+#include "metrics/metric.h"
+#include "support/rig.h"
+
+namespace pciemon::test {
+namespace {
+
+std::string project_file(const std::string& path) { return config::read_small_file(PCIEMON_SOURCE_DIR "/" + path); }
+
+std::string reference_row(const metrics::Metric& metric) {
+  return fmt::format("| `{}` | {} | {} | {} |\n", metric.name, to_string(metric.type), join(metric.labels, ", "),
+                     metric.help);
+}
+
+TEST(Catalog, TheReferenceListsEveryMetricAsDeclared) {
+  std::string table;
+  for (const auto& metric : metrics::catalog()) table += reference_row(metric);
+  EXPECT_NE(project_file("docs/metrics.md").find("|---|---|---|---|\n" + table + "\n"), std::string::npos)
+      << "docs/metrics.md should hold this table:\n"
+      << table;
+}
+
+// The labels that a selector on this metric may use.
+std::set<std::string> labels_of(std::string name) {
+  std::set<std::string> labels{"job", "instance"};
+  for (const std::string suffix : {"_bucket", "_sum", "_count"}) {
+    if (!name.ends_with("_ratio" + suffix)) continue;
+    name.resize(name.size() - suffix.size());
+    labels.insert("le");
+  }
+  const auto metric = std::ranges::find(metrics::catalog(), name, &metrics::Metric::name);
+  if (metric == metrics::catalog().end()) return {};
+  labels.insert(metric->labels.begin(), metric->labels.end());
+  return labels;
+}
+
+TEST(Catalog, RulesDashboardsAndManualUseOnlyDeclaredMetricsAndLabels) {
+  std::vector<std::string> files{"README.md"};
+  for (const std::string folder : {"config", "dashboards", "docs"}) {
+    for (const auto& entry : std::filesystem::directory_iterator(PCIEMON_SOURCE_DIR "/" + folder)) {
+      const std::string name = entry.path().filename();
+      if (name.ends_with(".yaml") || name.ends_with(".json") || name.ends_with(".md"))
+        files.push_back(fmt::format("{}/{}", folder, name));
+    }
+  }
+  const std::regex selector(R"([^:\w](pciemon_\w+)(\{[^}]*\})?)");
+  const std::regex matcher(R"((\w+)(=~|!~|!=|=)\\?")");
+  int uses = 0;
+  for (const auto& file : files) {
+    const std::string text = project_file(file);
+    for (std::sregex_iterator use(text.begin(), text.end(), selector), end; use != end; ++use, ++uses) {
+      const auto labels = labels_of((*use)[1]);
+      EXPECT_FALSE(labels.empty()) << file << " uses " << (*use)[1];
+      const std::string matchers = (*use)[2];
+      for (std::sregex_iterator match(matchers.begin(), matchers.end(), matcher); match != end; ++match) {
+        EXPECT_TRUE(labels.contains((*match)[1])) << file << " uses " << (*use)[0];
+      }
+    }
+  }
+  EXPECT_GT(uses, 100);
+}
+
+TEST(Catalog, NoRuleOrPanelUsesMmioReads) {
+  for (const char* file :
+       {"config/recording-rules.yaml", "config/alerts.yaml", "dashboards/fleet.json", "dashboards/host.json"}) {
+    EXPECT_THAT(project_file(file), testing::Not(testing::HasSubstr("pciemon_mmio_read"))) << file;
+  }
+}
+
+TEST(Catalog, TheHelpSaysWhoseReadsAndWritesTheyAre) {
+  const auto help = [](const char* name) {
+    return std::ranges::find(metrics::catalog(), name, &metrics::Metric::name)->help;
+  };
+  EXPECT_THAT(help("pciemon_dma_write_bytes_total"), testing::HasSubstr("disk read, NIC receive, download from a GPU"));
+  EXPECT_THAT(help("pciemon_dma_read_bytes_total"), testing::HasSubstr("disk write, NIC transmit, upload to a GPU"));
+}
+
+TEST(Demo, HasOneRowForEachPortWithItsNameRatesAndShareOfCapacity) {
+  Rig rig(sim::make_demo_server);
+  rig.run(10s);
+  std::vector<std::string> names;
+  for (const auto& traffic : rig.snapshot().traffic) {
+    names.push_back(traffic.port->name);
+    for (const iio::Direction direction : iio::kDirections) {
+      EXPECT_EQ(traffic.utilization.at(direction).recent_peak.has_value(), traffic.port->name != "chipset");
+    }
+  }
+  EXPECT_THAT(names, testing::ElementsAre("chipset", "card0, card1", "mlx5_0", "eth0", "nvme0", "nvme1", "nvme2",
+                                          "nvme3", "card2", "eth1"));
+  EXPECT_NEAR(rig.flow("0000:40:01.0", iio::kDmaWrite).bytes_per_second.value(), 1250e6, 8);
+  EXPECT_EQ(rig.snapshot().statistics.impossible_counts, 0U);
+}
+
+}  // namespace
+}  // namespace pciemon::test
