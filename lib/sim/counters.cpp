@@ -172,7 +172,9 @@ std::unique_ptr<perf::Group> Counters::open(const perf::Pmu& pmu, int cpu, std::
     }
   }
   if (!demand.fits() || events.size() > perf::kMaxGroupSize) throw system_failure(operation, EINVAL);
-  return std::make_unique<Group>(*this, boxes_[{stack.die, pmu.type}], std::move(counters), demand);
+  // A free-running counter competes with no other, so it is a box by itself.
+  const std::uint32_t box = demand.counters > 0 ? pmu.type : pmu.type + (umask_of(events.front()) << 16U);
+  return std::make_unique<Group>(*this, boxes_[{stack.die, box}], std::move(counters), demand);
 }
 
 Counters::Source& Counters::source(const Wire& wire, iio::Flow flow) {
