@@ -1,0 +1,105 @@
+#include "load/fft.h"
+
+#include <algorithm>
+
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "load/fft_simd.h"
+
+namespace pciemon::load {
+namespace {
+
+std::size_t padded(const ShortFft& side) { return fft_groups(side.length) * kFftGroup; }
+
+// Noise that can be made again from its index, so that checking needs no copy of the input.
+Complex noise(std::size_t index) {
+  std::uint64_t bits = (index + 1) * 0x9e3779b97f4a7c15;
+  bits = (bits ^ bits >> 31U) * 0xbf58476d1ce4e5b9;
+  return {static_cast<double>(bits >> 40U) * 0x1p-24 - 0.5,
+          static_cast<double>(bits >> 16U & 0xffffffU) * 0x1p-24 - 0.5};
+}
+
+// An inverse alone would also pass a transform that does nothing, so one frequency is summed directly.
+bool frequency_is_right(Team& team, std::span<const Complex> spectrum) {
+  const Roots roots(spectrum.size());
+  const std::size_t frequency = 7 % spectrum.size();
+  std::vector<Complex> sums(team.size());
+  team.run([&](std::size_t thread) {
+    Complex sum;
+    for (auto [i, end] = team.share(spectrum.size(), thread); i < end; ++i) sum += noise(i) * roots(i * frequency);
+    sums[thread] = sum;
+  });
+  return std::abs(std::reduce(sums.begin(), sums.end()) - spectrum[frequency]) < 1e-9 * std::sqrt(spectrum.size());
+}
+
+double distance_from_noise(Team& team, std::span<const Complex> data) {
+  std::vector<double> squares(team.size());
+  team.run([&](std::size_t thread) {
+    double sum = 0;
+    for (auto [i, end] = team.share(data.size(), thread); i < end; ++i) sum += std::norm(data[i] - noise(i));
+    squares[thread] = sum;
+  });
+  return std::sqrt(std::reduce(squares.begin(), squares.end()) / static_cast<double>(data.size()));
+}
+
+}  // namespace
+
+Fft::Fft(Team& team, std::size_t length)
+    : team_(team),
+      plan_(length),
+      tile_doubles_(2 * kFftGroup * (std::max(plan_.first.length, plan_.second.length) + 1)),
+      data_(sizeof(Complex) * length),
+      transposed_(sizeof(Complex) * padded(plan_.first) * padded(plan_.second)),
+      tiles_(sizeof(double) * tile_doubles_ * team.size()) {
+  team.run([&](std::size_t thread) {
+    const std::size_t group_doubles = 2 * kFftGroup * padded(plan_.second);
+    const Range groups = team.share(fft_groups(plan_.first.length), thread);
+    std::fill(transposed_.as<double>() + groups.begin * group_doubles,
+              transposed_.as<double>() + groups.end * group_doubles, 0);
+  });
+}
+
+Duration Fft::transform(bool inverse) {
+  return team_.run([&](std::size_t thread) {
+    const Range own_rows = team_.share(fft_groups(plan_.first.length), thread);
+    const FftPass pass{
+        &plan_,  data_.as<Complex>(),       transposed_.as<double>(), tiles_.as<double>() + thread * tile_doubles_,
+        inverse, own_rows.begin * kFftGroup};
+    for (auto [group, end] = team_.share(fft_groups(plan_.second.length), thread); group < end; ++group)
+      fft_first_pass(pass, group);
+    team_.meet();
+    for (auto [group, end] = own_rows; group < end; ++group) fft_second_pass(pass, group);
+  });
+}
+
+std::vector<Row> run_fft(const Run& run) {
+  // By default the data is several times the caches, as in HPC Challenge.
+  const double points = run.size.value_or(static_cast<double>(std::bit_ceil(last_cache_bytes(run.cpus) / 4)));
+  run.require_memory(32 * points + 1024 * std::sqrt(points) * static_cast<double>(run.cpus.size() + 1));
+  Team team(run.cpus);
+  Fft fft(team, static_cast<std::size_t>(points));
+  team.run([&](std::size_t thread) {
+    for (auto [i, end] = team.share(fft.data().size(), thread); i < end; ++i) fft.data()[i] = noise(i);
+  });
+  fft.forward();
+  verify(frequency_is_right(team, fft.data()), "fft");
+
+  // Each transform reads and writes the data twice.
+  const Work work{4 * sizeof(Complex) * points, 5 * points * std::log2(points)};
+  bool is_spectrum = true;
+  const Timing timing = repeat(run, "fft", run.duration, work, [&] {
+    is_spectrum = !is_spectrum;
+    return is_spectrum ? fft.forward() : fft.inverse();
+  });
+  if (is_spectrum) fft.inverse();
+  const double error = distance_from_noise(team, fft.data());
+  verify(error < 1e-14 * static_cast<double>(timing.passes + 2), "fft");
+  Row row = make_row("fft", timing, work, team.size());
+  row.details["points"] = points;
+  row.details["rms_error"] = error;
+  return {row};
+}
+
+}  // namespace pciemon::load

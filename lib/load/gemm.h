@@ -1,0 +1,13 @@
+#pragma once
+
+#include "load/run.h"
+
+namespace pciemon::load {
+
+/// The product of two square matrices of doubles, whose order is `run.size`.
+std::vector<Row> run_gemm(const Run& run);
+
+/// 2 n^3 FLOPs, over the bytes of three matrices.
+Work gemm_work(double order, double bytes_per_element);
+
+}  // namespace pciemon::load

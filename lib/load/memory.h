@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "host/file_tree.h"
+
+namespace pciemon::load {
+
+struct MemoryRoom {
+  double bytes = 0;
+  std::string limited_by;
+};
+
+/// What can be allocated without swapping, and without reaching the limit of this process's cgroup or of one above.
+std::optional<MemoryRoom> read_memory_room(const FileTree& sysfs, const FileTree& procfs);
+
+/// Memory that is aligned for huge pages and not yet touched, so that each page goes to the NUMA node of the thread
+/// that writes it first.
+class Pages {
+ public:
+  /// Throws Error. The data starts `skew` bytes into a huge page, which keeps arrays out of each other's cache sets.
+  explicit Pages(std::size_t bytes, std::size_t skew = 0);
+
+  template <typename T>
+  [[nodiscard]] T* as() const {
+    return static_cast<T*>(data_);
+  }
+
+ private:
+  struct Unmap {
+    std::size_t bytes;
+    void operator()(void* start) const;
+  };
+
+  std::unique_ptr<void, Unmap> mapping_;
+  void* data_ = nullptr;
+};
+
+}  // namespace pciemon::load

@@ -1,0 +1,82 @@
+#include "load/run.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "host/error.h"
+
+namespace pciemon::load {
+namespace {
+
+// The least time that a pass may take, pause included.
+Duration paced_time(const Work& per_pass, const Work& rate, const std::string& row) {
+  const bool by_bytes = rate.bytes > 0;
+  const double seconds = by_bytes ? per_pass.bytes / rate.bytes : per_pass.flops / rate.flops;
+  if (seconds <= 0)
+    throw Error(fmt::format("cannot hold a rate of {}: {} has none", by_bytes ? "bytes" : "FLOPs", row));
+  return from_seconds(std::min(seconds, 1e6));
+}
+
+}  // namespace
+
+void Run::require_memory(double bytes) const {
+  constexpr double kMostWithoutALimit = 0x1p46;
+  constexpr double kHeadroom = 0.95;
+  const MemoryRoom room = read_memory_room(sysfs, procfs).value_or(MemoryRoom{kMostWithoutALimit, "the address space"});
+  if (bytes <= kHeadroom * room.bytes) return;
+  throw Error(fmt::format("cannot allocate {:.0f} MB: {} leaves {:.0f} MB; choose a smaller --size", bytes / 1e6,
+                          room.limited_by, kHeadroom * room.bytes / 1e6));
+}
+
+std::vector<Cpu> choose_cpus(const FileTree& sysfs, std::optional<std::size_t> threads) {
+  std::vector<Cpu> cpus = describe_cpus(sysfs, allowed_cpus());
+  if (threads && (*threads == 0 || *threads > cpus.size())) {
+    throw Error(
+        fmt::format("cannot run {} threads: this process may use {} CPUs, and each takes one", *threads, cpus.size()));
+  }
+  cpus.resize(threads.value_or(cpus.size()));
+  return cpus;
+}
+
+Timing repeat(const Run& run, const std::string& row, Duration duration, Work per_pass,
+              const std::function<Duration()>& pass) {
+  constexpr Duration kLongestNap = std::chrono::milliseconds(50);
+  const Duration pace = run.rate ? paced_time(per_pass, *run.rate, row) : Duration{};
+  const SteadyClock clock;
+  const TimePoint start = clock.now();
+  Timing timing;
+  Duration working{};
+  Duration shortest = Duration::max();
+  const auto proceed = [&] {
+    timing.interrupted = !run.proceed(row, std::min(1.0, to_seconds(clock.now() - start) / to_seconds(duration)));
+    return !timing.interrupted && clock.now() - start < duration;
+  };
+  for (bool more = true; more;) {
+    const Duration time = std::max(pass(), Duration(1));
+    working += time;
+    shortest = std::min(shortest, time);
+    const TimePoint due = start + pace * static_cast<Duration::rep>(++timing.passes);
+    while ((more = proceed()) && clock.now() < due)
+      std::this_thread::sleep_for(std::min(kLongestNap, due - clock.now()));
+  }
+  timing.mean = static_cast<double>(timing.passes) / to_seconds(run.rate ? clock.now() - start : working);
+  timing.best = run.rate ? timing.mean : 1 / to_seconds(shortest);
+  return timing;
+}
+
+Row make_row(std::string name, const Timing& timing, Work per_pass, std::size_t threads) {
+  return {std::move(name),
+          per_pass.bytes * timing.mean,
+          per_pass.flops * timing.mean,
+          {{"threads", static_cast<double>(threads)}, {"passes", static_cast<double>(timing.passes)}},
+          {}};
+}
+
+void verify(bool right, const std::string& row) {
+  if (!right)
+    throw Error(
+        fmt::format("{} computed a wrong result, so its speed means nothing; suspect the memory or the CPU", row));
+}
+
+}  // namespace pciemon::load

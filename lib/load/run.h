@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "load/memory.h"
+#include "load/team.h"
+
+/// What all kernels have in common: their options, their timing and their results.
+namespace pciemon::load {
+
+struct Work {
+  double bytes = 0;
+  double flops = 0;
+};
+
+/// One measurement. Rates are totals over all threads.
+struct Row {
+  std::string name;
+  double bytes_per_second = 0;
+  double flops_per_second = 0;
+  std::map<std::string, double> details;  ///< Each name carries its unit.
+  std::vector<double> thread_bytes_per_second;
+};
+
+struct Run {
+  const FileTree& sysfs;
+  const FileTree& procfs;
+  std::vector<Cpu> cpus;  ///< One thread runs on each.
+  Duration duration{};    ///< For all rows together.
+  std::optional<double> size;
+  /// Holds the load at these bytes or FLOPs a second, whichever is not 0.
+  std::optional<Work> rate;
+  /// Called between passes, with the row and how far it has come. It returns false to end the run.
+  std::function<bool(const std::string&, double)> proceed = [](const std::string& /*row*/, double /*done*/) {
+    return true;
+  };
+
+  /// Throws Error, before anything is allocated, if there is no room for this much.
+  void require_memory(double bytes) const;
+};
+
+/// The first `threads` of the allowed CPUs, or all of them. Throws Error if there are fewer.
+std::vector<Cpu> choose_cpus(const FileTree& sysfs, std::optional<std::size_t> threads);
+
+struct Timing {
+  /// Passes a second. While a rate is held, both include the pauses.
+  double best = 0;
+  double mean = 0;
+  std::size_t passes = 0;
+  bool interrupted = false;
+};
+
+/// Repeats `pass`, which returns the time it took, for `duration` and at least once.
+Timing repeat(const Run& run, const std::string& row, Duration duration, Work per_pass,
+              const std::function<Duration()>& pass);
+
+/// A row with the mean rates.
+Row make_row(std::string name, const Timing& timing, Work per_pass, std::size_t threads);
+
+/// Throws Error unless a kernel's output is `right`. A wrong result means faulty hardware, or a fault of ours.
+void verify(bool right, const std::string& row);
+
+}  // namespace pciemon::load
