@@ -61,3 +61,10 @@ busy:
 #     socket: 0
 #     stack: 9
 #     part: 0
+
+# Runs kernels of the load generator at idle priority, and exports their results.
+# load:
+#   every: 24h  # without this, once at the start
+#   kernels:
+#     stream: {duration: 5s}
+#     flops: {threads: 4}

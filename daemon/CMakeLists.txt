@@ -4,8 +4,8 @@ list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(pciemon_daemon STATIC ${sources})
 target_include_directories(pciemon_daemon PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(pciemon_daemon
-  PUBLIC pciemon_metrics pciemon_sim Threads::Threads yaml-cpp
-  PRIVATE PkgConfig::MICROHTTPD PkgConfig::SECURITY PkgConfig::SERVICE spdlog::spdlog ZLIB::ZLIB)
+  PUBLIC pciemon_load pciemon_metrics pciemon_sim Threads::Threads yaml-cpp
+  PRIVATE PkgConfig::MICROHTTPD PkgConfig::SECURITY PkgConfig::SERVICE nlohmann_json::nlohmann_json spdlog::spdlog ZLIB::ZLIB)
 
 add_executable(pciemon main.cpp)
 target_link_libraries(pciemon PRIVATE pciemon_daemon CLI11::CLI11)

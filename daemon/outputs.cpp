@@ -8,9 +8,9 @@
 
 namespace pciemon {
 
-Outputs::Outputs(const Monitor& monitor, std::vector<Descriptor> sockets, const http::Security& security,
-                 const std::string& textfile)
-    : monitor_(monitor), routes_(monitor), sockets_(std::move(sockets)), security_(security) {
+Outputs::Outputs(const Monitor& monitor, const LoadSchedule& load, std::vector<Descriptor> sockets,
+                 const http::Security& security, const std::string& textfile)
+    : monitor_(monitor), load_(load), routes_(monitor, load), sockets_(std::move(sockets)), security_(security) {
   if (!textfile.empty()) {
     textfile_.emplace(textfile);
     write_textfile();
@@ -38,7 +38,7 @@ void Outputs::secure(const http::Security& security) {
 void Outputs::write_textfile() {
   const auto snapshot = monitor_.snapshot();
   if (snapshot->taken == textfile_of_) return;
-  textfile_->write(metrics::render({*snapshot, {}, monitor_.simulated()}));
+  textfile_->write(metrics::render({*snapshot, {}, monitor_.simulated(), load_.status()}));
   textfile_of_ = snapshot->taken;
 }
 

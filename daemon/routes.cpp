@@ -26,7 +26,7 @@ http::Response Routes::scrape(bool gzipped) {
     plain_.reset();
     gzipped_.reset();
     plain_ = std::make_shared<const std::string>(
-        metrics::render({*snapshot, metrics::read_process_usage(), monitor_.simulated()}));
+        metrics::render({*snapshot, metrics::read_process_usage(), monitor_.simulated(), load_.status()}));
     rendered_ = snapshot;
   }
   if (gzipped && !gzipped_) gzipped_ = std::make_shared<const std::string>(http::gzip(*plain_));

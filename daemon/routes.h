@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "http/message.h"
+#include "load_schedule.h"
 #include "monitor.h"
 
 namespace pciemon {
@@ -10,7 +11,7 @@ namespace pciemon {
 /// What the daemon answers on each path.
 class Routes {
  public:
-  explicit Routes(const Monitor& monitor) : monitor_(monitor) {}
+  Routes(const Monitor& monitor, const LoadSchedule& load) : monitor_(monitor), load_(load) {}
 
   http::Response handle(const http::Request& request);
 
@@ -18,6 +19,7 @@ class Routes {
   http::Response scrape(bool gzipped);
 
   const Monitor& monitor_;
+  const LoadSchedule& load_;
 
   // A snapshot is rendered once, however many ask for it, so that scrapers cannot make the daemon work hard.
   std::mutex mutex_;

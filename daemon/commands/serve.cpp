@@ -93,7 +93,8 @@ int serve(const ServeOptions& options, const Environment& environment) {
   std::string status = describe(*monitor.snapshot());
   if (monitor.snapshot()->counters_up) log::info(status);
   monitor.start();
-  Outputs outputs(monitor, std::move(sockets), setup.security, config.textfile);
+  LoadSchedule load(config.load);
+  Outputs outputs(monitor, load, std::move(sockets), setup.security, config.textfile);
   service::notify("READY=1\nSTATUS=" + status);
 
   while (!monitor.needs_restart()) {
@@ -105,9 +106,11 @@ int serve(const ServeOptions& options, const Environment& environment) {
     if (signal == SIGHUP) {
       service::notify("RELOADING=1");
       config = reload(options, config, monitor, outputs);
+      load.reconfigure(config.load);
       service::notify("READY=1");
     }
     monitor.watch();
+    load.tend();
     outputs.tend();
     if (monitor.alive()) service::notify("WATCHDOG=1");
     if (std::string now = describe(*monitor.snapshot()); now != status) {

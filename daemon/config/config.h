@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "commands/load.h"
 #include "http/listener.h"
 #include "sampling/settings.h"
 #include "topology/settings.h"
@@ -11,6 +12,13 @@ namespace pciemon::config {
 
 inline const std::vector<std::string> kLogLevels{"debug", "info", "warn", "error"};
 inline const std::vector<std::string> kLogFormats{"auto", "text", "logfmt", "json", "journal"};
+
+struct LoadSettings {
+  std::vector<commands::LoadOptions> kernels;
+  std::optional<Duration> every;  ///< Otherwise they run once, at the start.
+
+  bool operator==(const LoadSettings&) const = default;
+};
 
 struct Config {
   std::optional<std::vector<http::ListenAddress>> listen_addresses;
@@ -22,6 +30,7 @@ struct Config {
   Duration survey_interval = std::chrono::seconds(5);
   topology::Settings topology;
   sampling::Settings sampling;
+  LoadSettings load;
 
   /// Those that were asked for. Otherwise port 10100 of every address, unless the metrics go to a textfile instead.
   [[nodiscard]] std::vector<http::ListenAddress> addresses_to_open() const;

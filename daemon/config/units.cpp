@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
+#include "host/error.h"
 #include "host/text.h"
 
 namespace pciemon::config {
@@ -28,6 +30,7 @@ constexpr std::array<Unit, 10> kByteUnits{{{"B", 1},
                                            {"GiB", 0x1p30},
                                            {"TiB", 0x1p40}}};
 constexpr double kMostBytes = 1e18;
+constexpr double kMostCount = 1e30;
 constexpr double kLongestSeconds = 1e9;  // keeps nanoseconds within 64 bits
 
 }  // namespace
@@ -51,6 +54,31 @@ std::optional<double> parse_bytes(std::string_view text) {
 std::optional<double> parse_byte_rate(std::string_view text) {
   text = trim(text);
   return text.ends_with("/s") ? parse_bytes(text.substr(0, text.size() - 2)) : std::nullopt;
+}
+
+std::optional<double> parse_flop_rate(std::string_view text) {
+  constexpr std::array<Unit, 4> kUnits{{{"flop/s", 1}, {"mflop/s", 1e6}, {"gflop/s", 1e9}, {"tflop/s", 1e12}}};
+  const auto quantity = parse_quantity(text);
+  const auto* unit = quantity ? std::ranges::find(kUnits, to_lower(quantity->unit), &Unit::name) : kUnits.end();
+  if (unit == kUnits.end() || quantity->value < 0 || quantity->value * unit->size > kMostCount) return std::nullopt;
+  return quantity->value * unit->size;
+}
+
+std::optional<double> parse_count(std::string_view text) {
+  const auto quantity = parse_quantity(text);
+  if (!quantity) return std::nullopt;
+  const auto power =
+      quantity->unit.starts_with('^') ? parse_integer<std::uint8_t>(quantity->unit.substr(1)) : std::nullopt;
+  const double count = std::pow(quantity->value, power.value_or(1));
+  const bool valid =
+      (power || quantity->unit.empty()) && count >= 0 && count <= kMostCount && count == std::trunc(count);
+  return valid ? std::optional(count) : std::nullopt;
+}
+
+Duration parse_flag_duration(std::string_view flag, std::string_view text) {
+  const auto time = parse_duration(text) ? parse_duration(text) : parse_duration(std::string(text) + "s");
+  if (time > Duration::zero()) return *time;
+  throw Error(fmt::format("{}: expected a time such as 500ms, 10s or 2h, found '{}'", flag, printable(text)));
 }
 
 std::string format_duration(Duration time) {

@@ -18,6 +18,15 @@ std::optional<double> parse_bytes(std::string_view text);
 /// The same, followed by "/s".
 std::optional<double> parse_byte_rate(std::string_view text);
 
+/// A number and FLOP/s, MFLOP/s, GFLOP/s or TFLOP/s.
+std::optional<double> parse_flop_rate(std::string_view text);
+
+/// A whole number, such as 2000, 5e6 or 2^24.
+std::optional<double> parse_count(std::string_view text);
+
+/// On the command line, a bare number is seconds. Throws Error, naming the flag.
+Duration parse_flag_duration(std::string_view flag, std::string_view text);
+
 std::string format_duration(Duration time);
 
 }  // namespace pciemon::config

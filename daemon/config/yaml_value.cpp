@@ -120,7 +120,9 @@ YamlValue YamlValue::parse(std::string_view saved, const std::string& file_name)
     }
     return {YAML::Load(text), file_name, "", 1};
   } catch (const YAML::Exception& error) {
-    throw Error(fmt::format("{}:{}: {}", file_name, error.mark.line + 1, printable(error.msg)));
+    const char* hint =
+        text.find("\xc2\xa0") != std::string::npos ? "; look for a no-break space where a plain one belongs" : "";
+    throw Error(fmt::format("{}:{}: {}{}", file_name, error.mark.line + 1, printable(error.msg), hint));
   }
 }
 

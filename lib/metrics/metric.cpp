@@ -12,6 +12,7 @@ const Catalog& catalog() {
     Catalog declared;
     declare_traffic_metrics(declared);
     declare_topology_metrics(declared);
+    declare_load_metrics(declared);
     declare_daemon_metrics(declared);
     return declared;
   }();

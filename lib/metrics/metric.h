@@ -10,11 +10,29 @@
 
 namespace pciemon::metrics {
 
+/// One kernel of the load that the daemon runs.
+struct LoadRun {
+  struct Result {
+    std::string name;
+    double bytes_per_second = 0;
+    double flops_per_second = 0;
+  };
+
+  std::string kernel;
+  bool running = false;
+  unsigned failures = 0;
+  std::optional<double> finished_at{};
+  std::vector<Result> results{};
+};
+
+using LoadStatus = std::vector<LoadRun>;
+
 /// All that a scrape describes.
 struct Subject {
   const sampling::Snapshot& snapshot;
   ProcessUsage process;
   bool simulated = false;
+  LoadStatus load{};
 };
 
 /// Label values, in the order of the metric's label names. An empty one is left out, which means the same to
@@ -47,6 +65,7 @@ using Catalog = std::vector<Metric>;
 
 void declare_traffic_metrics(Catalog& catalog);
 void declare_topology_metrics(Catalog& catalog);
+void declare_load_metrics(Catalog& catalog);
 void declare_daemon_metrics(Catalog& catalog);
 
 /// Every metric, in the order of the scrape.

@@ -41,8 +41,8 @@ def crowd(daemon):
 
 
 def soak(daemon, folder, minutes):
-    wrk = subprocess.Popen(["wrk", "-t1", "-c16", f"-d{minutes * 60}s", "-H", f"Authorization: {LOGIN['Authorization']}",
-                            daemon.url + "/metrics"], stdout=subprocess.PIPE, text=True)
+    wrk = subprocess.Popen(["wrk", "-t1", "-c16", f"-d{minutes * 60}s", daemon.url + "/metrics",
+                            "-H", f"Authorization: {LOGIN['Authorization']}"], stdout=subprocess.PIPE, text=True)
     history = [scrape(daemon)]
     while wrk.poll() is None:
         turn = len(history)

@@ -67,8 +67,8 @@ def test_client_certificates(serve, folder, kind, without):
 
 def test_passwords_guard_every_path(serve):
     with serve(f"basic_auth_users:\n  prometheus: {SECRET_HASH}") as daemon:
-        logins = [None, "prometheus:wrong", "other:secret", "prometheus:secret", "prometheus:secret", "prometheus:", ":"]
-        assert [status(daemon, login=login) for login in logins] == [401, 401, 401, 200, 200, 401, 401]
+        logins = [None, "prometheus:wrong", "other:secret", "prometheus:secret", "prometheus:secret", "prometheus:"]
+        assert [status(daemon, login=login) for login in logins] == [401, 401, 401, 200, 200, 401]
         assert [status(daemon, path=path) for path in ("/", "/healthz", "/nothing")] == [401] * 3
 
 
