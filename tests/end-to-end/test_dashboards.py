@@ -24,9 +24,12 @@ def expand(query):
 @pytest.fixture(scope="module")
 def prometheus(binary, tmp_path_factory):
     with contextlib.ExitStack() as stack:
-        hosts = [stack.enter_context(Daemon(binary, "--demo")) for _ in range(3)]
+        config = tmp_path_factory.mktemp("config") / "load.yaml"
+        config.write_text("load: {kernels: {stream: {size: 1MB, duration: 40ms, threads: 1}}}")
+        hosts = [stack.enter_context(Daemon(binary, "--demo", "--config", config)) for _ in range(3)]
         server = stack.enter_context(Prometheus(tmp_path_factory.mktemp("prometheus"), hosts))
         wait_for(lambda: len(server.query("count_over_time(pciemon_build_info[1m]) > 5")) == len(hosts), 60)
+        wait_for(lambda: server.query("pciemon_load_bytes_per_second"), 120)
         yield server
 
 

@@ -1,0 +1,78 @@
+#include "load/roofline.h"
+
+#include <fmt/core.h>
+
+#include "load/gemm.h"
+#include "support/rig.h"
+
+namespace pciemon::test {
+namespace {
+
+using testing::HasSubstr;
+
+TEST(Roofline, PublishedMachineBalances) {
+  EXPECT_NEAR((load::Ceilings{77'010e6, 345.6e9}.balance()), 36, 0.15);
+  EXPECT_NEAR((load::Ceilings{142'410e6, 1027.7e9}.balance()), 57.7, 0.05);
+  EXPECT_DOUBLE_EQ(load::theoretical_peak(16, 8, 2.7e9), 345.6e9);
+}
+
+TEST(Roofline, WhatLimitsScalingFiveMillionFloats) {
+  const load::Ceilings gpu{200e9, 4e12};
+  const load::JobTimes plain = load::time_job({{5e6 * 8, 5e6}}, gpu);
+  EXPECT_DOUBLE_EQ(plain.memory_seconds, 200e-6);
+  EXPECT_DOUBLE_EQ(plain.compute_seconds, 1.25e-6);
+  EXPECT_EQ(plain.limit(), "memory");
+  EXPECT_EQ(load::time_job({{5e6 * 8, 5e6 * 2000}}, gpu).limit(), "compute");
+  EXPECT_EQ(load::time_job({{5e6 * 8, 5e6 * 2000}, 40e6, 12e9}, gpu).limit(), "transfer");
+}
+
+TEST(Roofline, AFloatMatrixProductOfOrder1000Does167FlopsAByte) {
+  const load::Work work = load::gemm_work(1000, 4);
+  EXPECT_NEAR(work.flops / work.bytes, 167, 0.5);
+}
+
+// Two sockets of two cores of two threads, numbered as Linux numbers a Xeon's.
+MemoryTree small_xeon() {
+  MemoryTree sysfs;
+  sysfs.write("devices/system/cpu/modalias", "cpu:type:x86,ven0000fam0006mod008F:feature:,0000");
+  for (int cpu = 0; cpu < 8; ++cpu) {
+    const auto set = [&](std::string_view file, const std::string& text) { sysfs.write(fmt::format("devices/system/cpu/cpu{}/{}", cpu, file), text); };
+    set("topology/thread_siblings_list", fmt::format("{},{}", cpu % 4, cpu % 4 + 4));
+    set("cache/index0/size", "48K");
+    set("cache/index3/size", "30720K");
+    set("cache/index3/shared_cpu_list", cpu % 4 < 2 ? "0-1,4-5" : "2-3,6-7");
+    set("cpufreq/base_frequency", "2000000");
+  }
+  return sysfs;
+}
+
+TEST(Cpus, ThreadsSpreadOverCachesThenCoresAndStayInTheAllowedSet) {
+  const MemoryTree sysfs = small_xeon();
+  const auto cpus = load::describe_cpus(sysfs, {0, 1, 2, 3, 4, 6});
+  std::vector<int> order(cpus.size());
+  std::ranges::transform(cpus, order.begin(), &load::Cpu::number);
+  EXPECT_THAT(order, testing::ElementsAre(0, 2, 1, 3, 4, 6));
+  EXPECT_EQ(load::last_cache_bytes(cpus), 2U * 30720 * 1024);
+  EXPECT_EQ(load::last_cache_bytes(load::describe_cpus(sysfs, {0, 5})), 30720U * 1024);
+  EXPECT_EQ(load::read_theoretical_peak(sysfs, cpus), 4 * 32 * 2e9);
+  EXPECT_EQ(load::read_theoretical_peak(MemoryTree(), cpus), std::nullopt);
+}
+
+TEST(Memory, TheTightestOfFreeMemoryAndEveryCgroupAboveIsTheLimit) {
+  MemoryTree sysfs;
+  MemoryTree procfs;
+  const load::Run run{sysfs, procfs, {}, 1s};
+  procfs.write("meminfo", "MemTotal: 9000000 kB\nMemAvailable:    4000000 kB\n");
+  procfs.write("self/cgroup", "0::/pod/container\n");
+  sysfs.write("fs/cgroup/pod/container/memory.max", "max");
+  EXPECT_THAT(error_of([&] { run.require_memory(5e9); }), HasSubstr("cannot allocate 5000 MB: free memory leaves"));
+  sysfs.write("fs/cgroup/pod/memory.max", "1000000000");
+  sysfs.write("fs/cgroup/pod/memory.current", "700000000");
+  sysfs.write("fs/cgroup/pod/memory.stat", "anon 1\ninactive_file 200000000\n");
+  EXPECT_EQ(load::read_memory_room(sysfs, procfs).value().bytes, 500e6);
+  EXPECT_THAT(error_of([&] { run.require_memory(600e6); }), HasSubstr("the cgroup's memory limit"));
+  EXPECT_EQ(error_of([&] { run.require_memory(400e6); }), "no error");
+}
+
+}  // namespace
+}  // namespace pciemon::test
