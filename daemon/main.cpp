@@ -2,8 +2,13 @@
 
 #include <CLI/CLI.hpp>
 
+#include <clocale>
+
+#include "commands/describe.h"
 #include "commands/load.h"
 #include "commands/serve.h"
+#include "commands/stat.h"
+#include "commands/top.h"
 #include "host/version.h"
 
 namespace pciemon::commands {
@@ -19,7 +24,11 @@ void add_source_flags(CLI::App& command, SourceOptions& options) {
   command.add_option("--path.procfs", options.procfs_root, "Where procfs is mounted")
       ->type_name("DIR")
       ->capture_default_str();
-  command.add_flag("--demo", options.demo, "Read a simulated server instead of this machine")->excludes(sysfs);
+  auto* demo =
+      command.add_flag("--demo", options.demo, "Read a simulated server instead of this machine")->excludes(sysfs);
+  command.add_option("--capture", options.capture_file, "Read the machine in a file of 'pciemon capture'")
+      ->type_name("FILE")
+      ->excludes(sysfs, demo);
 }
 
 void add_serve(CLI::App& app, int& status) {
@@ -42,6 +51,61 @@ void add_serve(CLI::App& app, int& status) {
       ->check(CLI::IsMember(config::kLogFormats));
   command->add_flag("--check-config", options->check_config, "Check the configuration and exit");
   command->callback([options, &status] { status = serve(*options, options->source.environment()); });
+}
+
+void add_filter_flags(CLI::App& command, views::Filter& filter) {
+  command.add_option("--device", filter.names, "Only the port with this name, address or device; repeatable")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  command.add_option("--socket", filter.socket, "Only this socket's ports");
+}
+
+void add_top(CLI::App& app, int& status) {
+  const auto options = std::make_shared<TopOptions>();
+  auto* command = app.add_subcommand("top", "A live table of the ports");
+  add_source_flags(*command, options->source);
+  add_filter_flags(*command, options->choices.filter);
+  command->add_option("--sort", options->choices.sort, "The first order")->check(CLI::IsMember(views::kSortKeys));
+  auto* daemon = command->add_option("--daemon", options->daemon, "Read this daemon [this host's, if one runs]");
+  daemon->type_name("HOST:PORT")->excludes("--demo", "--capture");
+  command->add_flag("--local", options->local, "Count without the daemon, which takes privilege")->excludes(daemon);
+  command->callback([options, &status] { status = top(*options); });
+}
+
+void add_stat(CLI::App& app, int& status) {
+  const auto options = std::make_shared<StatOptions>();
+  auto* command = app.add_subcommand("stat", "Rows at an interval, or the totals of a command: stat -- fio job.fio");
+  add_source_flags(*command, options->source);
+  add_filter_flags(*command, options->filter);
+  command->add_option("--interval", options->interval, "Between rows [1s; with a command, no rows]");
+  auto* count =
+      command->add_option("--count", options->count, "End after this many intervals")->check(CLI::PositiveNumber);
+  auto* csv = command->add_flag_callback(
+      "--csv", [options] { options->format = views::Format::kCsv; }, "Print CSV");
+  command
+      ->add_flag_callback(
+          "--json", [options] { options->format = views::Format::kJson; }, "Print JSON lines")
+      ->excludes(csv);
+  command->add_option("--output", options->output_file, "Write here, apart from the command's output")
+      ->type_name("FILE");
+  command->add_option("command", options->command, "After --, what to run and count")->excludes(count);
+  command->positionals_at_end();
+  command->callback([options, &status] { status = run_stat(*options); });
+}
+
+void add_descriptions(CLI::App& app, int& status) {
+  const auto options = std::make_shared<DescribeOptions>();
+  const auto add = [&](const char* name, const char* description, int (*action)(const DescribeOptions&)) {
+    auto* command = app.add_subcommand(name, description);
+    add_source_flags(*command, options->source);
+    return command->callback([options, action, &status] { status = action(*options); });
+  };
+  add("topology", "What is where: sockets, stacks, ports, links and devices", show_topology)
+      ->add_flag("--json", options->json, "Print JSON");
+  add("doctor", "Why traffic cannot be counted, and what to do about it", doctor);
+  add("capture", "This machine's description in one file, for a bug report", capture)
+      ->add_option("--output,file", options->output_file, "Write here [standard output]")
+      ->type_name("FILE");
 }
 
 void add_roofline_flags(CLI::App& command, LoadOptions& options) {
@@ -97,6 +161,9 @@ int run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   int status = 0;
   add_serve(app, status);
+  add_top(app, status);
+  add_stat(app, status);
+  add_descriptions(app, status);
   add_load(app, status);
   try {
     app.parse(argc, argv);
@@ -112,6 +179,7 @@ int run(int argc, char** argv) {
 }  // namespace pciemon::commands
 
 int main(int argc, char** argv) {
+  std::setlocale(LC_CTYPE, "");  // for the width of names in a terminal; numbers stay as in C
   try {
     return pciemon::commands::run(argc, argv);
   } catch (const std::exception& error) {

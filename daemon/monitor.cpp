@@ -54,6 +54,13 @@ std::shared_ptr<const sampling::Snapshot> Monitor::snapshot() const {
   return snapshot_;
 }
 
+std::shared_ptr<const sampling::Snapshot> Monitor::flush() {
+  const std::lock_guard lock(sampler_mutex_);
+  sampler_.flush();
+  share_snapshot();
+  return sampler_.snapshot();
+}
+
 void Monitor::survey() {
   auto machine = surveyor_.survey(config_.topology);
   next_survey_ = real_clock().now() + config_.survey_interval;

@@ -28,6 +28,9 @@ class Monitor {
   /// Applies names, mapping and intervals. No counter is reset.
   void reconfigure(config::Config config);
 
+  /// A snapshot of this very moment, from which the next interval starts.
+  std::shared_ptr<const sampling::Snapshot> flush();
+
   [[nodiscard]] std::shared_ptr<const sampling::Snapshot> snapshot() const;
   /// Whether the sampling loop has published on time.
   [[nodiscard]] bool alive() const;

@@ -16,16 +16,21 @@ class Routes {
   http::Response handle(const http::Request& request);
 
  private:
-  http::Response scrape(bool gzipped);
+  // A snapshot is rendered once, however many ask for it, so that scrapers cannot make the daemon work hard.
+  struct Rendering {
+    std::weak_ptr<const sampling::Snapshot> of;
+    std::shared_ptr<const std::string> plain;
+    std::shared_ptr<const std::string> gzipped;
+  };
+  using Render = std::function<std::string(const sampling::Snapshot&)>;
+
+  http::Response from_cache(Rendering& rendering, const char* content_type, bool gzipped, const Render& render);
 
   const Monitor& monitor_;
   const LoadSchedule& load_;
-
-  // A snapshot is rendered once, however many ask for it, so that scrapers cannot make the daemon work hard.
   std::mutex mutex_;
-  std::weak_ptr<const sampling::Snapshot> rendered_;
-  std::shared_ptr<const std::string> plain_;
-  std::shared_ptr<const std::string> gzipped_;
+  Rendering metrics_;
+  Rendering status_;
 };
 
 }  // namespace pciemon

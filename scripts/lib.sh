@@ -7,8 +7,8 @@ build=$root/build
 
 build_packages=(g++ cmake ninja-build pkg-config libcli11-dev libfmt-dev libgmock-dev libgtest-dev libmicrohttpd-dev
   libpfm4-dev libspdlog-dev libyaml-cpp-dev zlib1g-dev curl pci.ids
-  libcap-dev libcrypt-dev libgnutls28-dev libhwy-dev libsystemd-dev nlohmann-json3-dev)
-test_packages=(prometheus python3-pytest python3-yaml openssl dpkg-dev file)
+  libcap-dev libcrypt-dev libgnutls28-dev libhwy-dev libncurses-dev libsystemd-dev nlohmann-json3-dev)
+test_packages=(prometheus python3-pytest python3-yaml openssl dpkg-dev file procps tmux chromium)
 xeon_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils make gcc-12 libelf1 python3 linux-perf systemd)
 lint_packages=(clang clang-format clang-tidy flake8 git mypy shellcheck)
 

@@ -30,7 +30,7 @@ endforeach()
 
 if(PCIEMON_SANITIZE MATCHES "fuzzer")
   add_custom_target(fuzzers)
-  foreach(target parse_text parse_configuration garble_sysfs)
+  foreach(target parse_text parse_configuration read_capture garble_sysfs)
     add_executable(fuzz_${target} fuzz/fuzzer.cpp fuzz/targets.cpp)
     target_include_directories(fuzz_${target} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
     target_compile_definitions(fuzz_${target} PRIVATE PCIEMON_FUZZ_TARGET=${target})

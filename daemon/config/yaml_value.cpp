@@ -95,7 +95,7 @@ std::string normalize(std::string_view text, const std::string& file_name) {
 
 }  // namespace
 
-std::string read_small_file(const std::string& path) {
+std::string read_small_file(const std::string& path, std::size_t largest) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) throw system_failure("open " + path, errno);
   std::string text;
@@ -103,8 +103,7 @@ std::string read_small_file(const std::string& path) {
   while (const ssize_t size = ::read(file.get(), block.data(), block.size())) {
     if (size < 0) throw system_failure("read " + path, errno);
     text.append(block.data(), static_cast<std::size_t>(size));
-    if (text.size() > kLargestFile)
-      throw Error(fmt::format("{}: larger than the limit of {} bytes", path, kLargestFile));
+    if (text.size() > largest) throw Error(fmt::format("{}: larger than the limit of {} bytes", path, largest));
   }
   return text;
 }

@@ -58,7 +58,7 @@ class YamlValue {
 
 inline constexpr std::size_t kLargestFile = std::size_t{256} * 1024;
 
-/// A configuration file, certificate or key. Throws Error, also for one above kLargestFile.
-std::string read_small_file(const std::string& path);
+/// Throws Error, also for a file of more than `largest` bytes.
+std::string read_small_file(const std::string& path, std::size_t largest = kLargestFile);
 
 }  // namespace pciemon::config

@@ -15,17 +15,22 @@
 namespace pciemon::http {
 namespace {
 
-Descriptor bind_to(const std::string& host, const ListenAddress& address) {
+using Addresses = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
+
+Addresses resolve(const std::string& host, std::uint16_t port, const std::string& operation) {
   addrinfo hints{};
   hints.ai_socktype = SOCK_STREAM;
-  hints.ai_flags = AI_PASSIVE | AI_NUMERICSERV;
+  hints.ai_flags = AI_NUMERICSERV;
   addrinfo* found = nullptr;
-  const std::string operation = "listen on " + to_string(address);
-  if (const int status = ::getaddrinfo(host.c_str(), std::to_string(address.port).c_str(), &hints, &found);
-      status != 0) {
+  if (const int status = ::getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &found); status != 0) {
     throw Error(fmt::format("cannot {}: {}", operation, ::gai_strerror(status)));
   }
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, ::freeaddrinfo);
+  return {found, ::freeaddrinfo};
+}
+
+Descriptor bind_to(const std::string& host, const ListenAddress& address) {
+  const std::string operation = "listen on " + to_string(address);
+  const Addresses found = resolve(host, address.port, operation);
   Descriptor socket(::socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   if (!socket) throw system_failure(operation, errno);
   const int on = 1;
@@ -64,6 +69,21 @@ Descriptor listen_on(const ListenAddress& address) {
     if (error.error_number() != EAFNOSUPPORT && error.error_number() != EADDRNOTAVAIL) throw;
     return bind_to("0.0.0.0", address);  // a host without IPv6
   }
+}
+
+Descriptor connect_to(const ListenAddress& address) {
+  const std::string operation = "reach the daemon at " + to_string(address);
+  const Addresses found = resolve(address.host.empty() ? "127.0.0.1" : address.host, address.port, operation);
+  int failure = 0;
+  for (const addrinfo* candidate = found.get(); candidate != nullptr; candidate = candidate->ai_next) {
+    Descriptor socket(::socket(candidate->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    const timeval patience{3, 0};
+    ::setsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    if (socket && ::connect(socket.get(), candidate->ai_addr, candidate->ai_addrlen) == 0) return socket;
+    failure = errno == EINPROGRESS ? ETIMEDOUT : errno;
+  }
+  throw system_failure(operation, failure);
 }
 
 ListenAddress local_address(const Descriptor& socket) {

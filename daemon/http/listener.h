@@ -25,6 +25,9 @@ std::string to_string(const ListenAddress& address);
 /// A listening socket. Throws Error.
 Descriptor listen_on(const ListenAddress& address);
 
+/// A connection to what listens there, on which no call waits longer than a few seconds. Throws Error.
+Descriptor connect_to(const ListenAddress& address);
+
 /// Where a socket really listens, which tells the port that the kernel chose for port 0.
 ListenAddress local_address(const Descriptor& socket);
 

@@ -11,18 +11,6 @@
 #include "host/error.h"
 
 namespace pciemon::service {
-namespace {
-
-bool write_all(const Descriptor& file, std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t written = ::write(file.get(), text.data(), text.size());
-    if (written < 0) return false;
-    text.remove_prefix(static_cast<std::size_t>(written));
-  }
-  return true;
-}
-
-}  // namespace
 
 Textfile::~Textfile() { ::unlink(path_.c_str()); }
 
@@ -30,7 +18,7 @@ void Textfile::write(std::string_view text) const {
   constexpr mode_t kReadableByAll = 0644;
   std::string temporary = path_ + ".XXXXXX";  // the collector reads only names that end in .prom
   const Descriptor file(::mkostemp(temporary.data(), O_CLOEXEC));
-  if (file && write_all(file, text) && ::fchmod(file.get(), kReadableByAll) == 0 &&
+  if (file && write_all(file.get(), text) && ::fchmod(file.get(), kReadableByAll) == 0 &&
       std::rename(temporary.c_str(), path_.c_str()) == 0) {
     return;
   }

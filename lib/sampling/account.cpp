@@ -73,6 +73,7 @@ PortTraffic Account::report(const topology::Port& port, TimePoint now, bool with
     const Meter& meter = state.meter;
     FlowTraffic& reported =
         traffic.flows.at(flow).emplace(FlowTraffic{meter.progress().amount,
+                                                   0,
                                                    state.interval_rate.advance(meter.progress(), now),
                                                    meter.observed(),
                                                    meter.planned(),

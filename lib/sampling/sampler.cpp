@@ -82,7 +82,10 @@ void Sampler::open_new_dies() {
     perf_.reserve(descriptors);
     for (const auto& entry : new_dies) open_die(entry.first, sources, dies_[entry.first]);
   } catch (const Error& error) {
-    for (const auto& entry : new_dies) dies_[entry.first].trouble = error.what();
+    for (const auto& entry : new_dies) {
+      dies_[entry.first].trouble = error.what();
+      dies_[entry.first].trouble_number = error.error_number();
+    }
     if (is_refusal(error) && !snapshot_) refused_at_start_ = true;
     if (is_refusal(error) && !refused_at_start_) needs_restart_ = true;
   }
@@ -151,7 +154,10 @@ void Sampler::publish(TimePoint now) {
   snapshot->trouble = machine_->uncore.iio.empty() ? machine_->uncore.absence : unassigned_;
   if (snapshot_) snapshot->traffic.reserve(snapshot_->traffic.size());
   for (auto& [die, counters] : dies_) {
-    if (snapshot->trouble.empty()) snapshot->trouble = counters.trouble;
+    if (snapshot->trouble.empty()) {
+      snapshot->trouble = counters.trouble;
+      snapshot->trouble_number = counters.trouble_number;
+    }
     for (auto& entry : counters.stacks) {
       if (!entry.second.dead()) entry.second.report(now, snapshot->traffic);
     }
@@ -170,6 +176,8 @@ void Sampler::flush() {
   const TimePoint now = clock_.now();
   sample(now, true);
   publish(now);
+  next_sample_ = now + settings_.utilization_interval;
+  next_snapshot_ = now + settings_.interval;
 }
 
 // Returns whether any stack rotates. All share one tick, which is as short as the neediest asks for.

@@ -22,7 +22,7 @@ class Sampler {
   void retime(const Settings& settings);
   /// Does all that is due, and returns when more will be.
   TimePoint step();
-  /// Publishes what has been counted up to now, ahead of the interval.
+  /// Publishes what has been counted up to now, and starts the next interval from here.
   void flush();
 
   [[nodiscard]] const std::shared_ptr<const Snapshot>& snapshot() const { return snapshot_; }
@@ -36,6 +36,7 @@ class Sampler {
     std::vector<EventCounter> events;
     std::size_t descriptors = 0;
     std::string trouble;
+    int trouble_number = 0;
   };
 
   void open_new_dies();

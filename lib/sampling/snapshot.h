@@ -13,6 +13,8 @@ namespace pciemon::sampling {
 
 struct FlowTraffic {
   double bytes = 0;
+  /// An estimate of what has moved since the flow's last turn. Unlike `bytes`, it can turn out too high.
+  double pending_bytes = 0;
   std::optional<double> bytes_per_second;  ///< Over the last interval.
   Duration observed{};
   Duration planned{};
@@ -62,7 +64,8 @@ struct Snapshot {
   TimePoint taken;
   std::shared_ptr<const topology::Machine> machine;
   bool counters_up = false;
-  std::string trouble;  ///< Why some or all counters are down, with the remedy.
+  std::string trouble;     ///< Why some or all counters are down, with the remedy.
+  int trouble_number = 0;  ///< The errno behind it, if any.
   std::vector<PortTraffic> traffic;
   std::vector<EventTotal> upi_bytes;
   std::vector<EventTotal> events;

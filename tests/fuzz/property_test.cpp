@@ -42,6 +42,10 @@ TEST(Property, Configuration) {
       5'000);
 }
 
+TEST(Property, Captures) {
+  mutate_into(fuzz::read_capture, {config::read_small_file(PCIEMON_SOURCE_DIR "/tests/captures/demo.json")}, 300);
+}
+
 TEST(Property, GarbledSysfsCostsOnlyItsDevice) {
   mutate_into(fuzz::garble_sysfs,
               {"a|b|c|d|e|f|g|h|i|j|k|l|m|n", "a0x060400|b0x060400|c-1|d255|e2.5 GT/s|f99999999999999999999",

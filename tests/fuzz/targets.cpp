@@ -2,6 +2,7 @@
 
 #include <sstream>
 
+#include "capture.h"
 #include "config/config.h"
 #include "config/units.h"
 #include "host/error.h"
@@ -12,6 +13,7 @@
 #include "sim/manual_clock.h"
 #include "sim/server.h"
 #include "topology/surveyor.h"
+#include "views/topology_report.h"
 
 namespace pciemon::fuzz {
 namespace {
@@ -38,6 +40,8 @@ void parse_text(std::string_view input) {
     require(pci::LinkMode{speed, 1}.line_rate() > 0, "a speed has a rate");
   if (const auto field = perf::parse_format_field(input))
     require(field->word < 3 && field->bits != 0, "a field has a place");
+  require(config::parse_count(input).value_or(0) >= 0 && config::parse_flop_rate(input).value_or(0) >= 0,
+          "no count is negative");
   static_cast<void>(pci::parse_error_total(input));
   static_cast<void>(http::accepts_gzip(input));
   static_cast<void>(http::is_bcrypt_hash(input));
@@ -54,6 +58,18 @@ void parse_configuration(std::string_view input) {
     require(std::string_view(error.what()).starts_with("f:"), "a refusal names the file");
     require(printable(error.what()) == error.what(), "a refusal is printable");
   }
+}
+
+void read_capture(std::string_view input) {
+  Environment machine;
+  try {
+    machine = parse_capture(input, "f");
+  } catch (const Error& error) {
+    return require(std::string_view(error.what()).starts_with("f:"), "a refusal names the file");
+  }
+  topology::Surveyor surveyor(*machine.sysfs, *machine.procfs, pci::ProductNames(std::vector<std::string>{}));
+  const std::string text = views::topology_text(*surveyor.survey({}), false);
+  for (const auto line : split(text, '\n')) require(printable(line) == line, "the topology is printable");
 }
 
 void garble_sysfs(std::string_view input) {

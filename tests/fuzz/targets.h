@@ -11,6 +11,9 @@ void parse_text(std::string_view input);
 
 void parse_configuration(std::string_view input);
 
+/// A capture from a bug report, through to its topology.
+void read_capture(std::string_view input);
+
 /// Overwrites some sysfs files of one drive of the demo server, then surveys, counts and renders it.
 void garble_sysfs(std::string_view input);
 

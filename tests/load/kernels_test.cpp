@@ -55,7 +55,8 @@ TEST_P(Kernels, StreamSweeps) {
   for (auto& cpu : run.cpus) cpu.last_cache_bytes = 10'000;
   run.cpus[2].node = run.cpus[0].node + 1;
   run.cpus[1].node = run.cpus[0].node;
-  EXPECT_THAT(names_of(load::run_stream(run, {"", load::Sweep::kThreads})), ElementsAre("triad/threads:1", "triad/threads:2", "triad/threads:3"));
+  EXPECT_THAT(names_of(load::run_stream(run, {"", load::Sweep::kThreads})),
+              ElementsAre("triad/threads:1", "triad/threads:2", "triad/threads:3"));
   EXPECT_THAT(names_of(load::run_stream(run, {"add", load::Sweep::kSize})),
               ElementsAre("add/working_set:36KiB", "add/working_set:72KiB", "add/working_set:144KiB"));
   EXPECT_EQ(load::run_stream(run, {"", load::Sweep::kNuma}).size(), 4U);
@@ -68,7 +69,8 @@ TEST_P(Kernels, StreamSweeps) {
 TEST_P(Kernels, StrideFetchesAWholeLineForEachWord) {
   run.size = 100'000;
   std::vector<double> waste;
-  for (const auto& row : load::run_stride(run)) waste.push_back(row.details.at("fetched_bytes_per_second") / row.bytes_per_second);
+  for (const auto& row : load::run_stride(run))
+    waste.push_back(row.details.at("fetched_bytes_per_second") / row.bytes_per_second);
   EXPECT_THAT(waste, ElementsAre(1, 2, 4, 8, 8, 8, 8, 8, 8, 8));
 }
 
@@ -84,7 +86,8 @@ TEST_P(Kernels, EveryChainAndLaneDoesItsSteps) {
     }
   }
   run.cpus.resize(1);
-  EXPECT_THAT(names_of(load::run_flops(run, {load::Precision::kSingle, true})), ElementsAre(testing::StartsWith("multiply_add")));
+  EXPECT_THAT(names_of(load::run_flops(run, {load::Precision::kSingle, true})),
+              ElementsAre(testing::StartsWith("multiply_add")));
 }
 
 TEST_P(Kernels, GemmOfOrdersThatFillNoTile) {
@@ -97,7 +100,8 @@ TEST_P(Kernels, GemmOfOrdersThatFillNoTile) {
 Complex direct_dft(const std::vector<Complex>& input, std::size_t frequency) {
   Complex sum;
   for (std::size_t i = 0; i < input.size(); ++i) {
-    sum += input[i] * std::polar(1.0, -2 * std::numbers::pi * static_cast<double>(i * frequency % input.size()) / static_cast<double>(input.size()));
+    sum += input[i] * std::polar(1.0, -2 * std::numbers::pi * static_cast<double>(i * frequency % input.size()) /
+                                          static_cast<double>(input.size()));
   }
   return sum;
 }
@@ -119,7 +123,8 @@ TEST_P(Kernels, FftAgreesWithADirectDftAndItsInverseRestoresTheInput) {
     const std::size_t checks = length <= 250 ? length : 2 + 200'000 / length;
     for (std::size_t check = 0; check < checks; ++check) {
       const std::size_t frequency = length <= 250 ? check : random() % length;
-      ASSERT_LT(std::abs(fft.data()[frequency] - direct_dft(input, frequency)), 1e-12 * std::sqrt(length)) << length << " at " << frequency;
+      ASSERT_LT(std::abs(fft.data()[frequency] - direct_dft(input, frequency)), 1e-12 * std::sqrt(length))
+          << length << " at " << frequency;
     }
     fft.inverse();
     double worst = 0;
@@ -136,7 +141,8 @@ TEST_P(Kernels, FftCountsFiveNLog2N) {
   EXPECT_THAT(error_of([&] { load::run_fft(run); }), testing::HasSubstr("such as 1000 or 1024"));
 }
 
-INSTANTIATE_TEST_SUITE_P(InstructionSets, Kernels, testing::ValuesIn(load::instruction_sets()), [](const auto& set) { return set.param; });
+INSTANTIATE_TEST_SUITE_P(InstructionSets, Kernels, testing::ValuesIn(load::instruction_sets()),
+                         [](const auto& set) { return set.param; });
 
 }  // namespace
 }  // namespace pciemon::test

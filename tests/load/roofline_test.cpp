@@ -36,7 +36,9 @@ MemoryTree small_xeon() {
   MemoryTree sysfs;
   sysfs.write("devices/system/cpu/modalias", "cpu:type:x86,ven0000fam0006mod008F:feature:,0000");
   for (int cpu = 0; cpu < 8; ++cpu) {
-    const auto set = [&](std::string_view file, const std::string& text) { sysfs.write(fmt::format("devices/system/cpu/cpu{}/{}", cpu, file), text); };
+    const auto set = [&](std::string_view file, const std::string& text) {
+      sysfs.write(fmt::format("devices/system/cpu/cpu{}/{}", cpu, file), text);
+    };
     set("topology/thread_siblings_list", fmt::format("{},{}", cpu % 4, cpu % 4 + 4));
     set("cache/index0/size", "48K");
     set("cache/index3/size", "30720K");

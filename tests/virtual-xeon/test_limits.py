@@ -1,10 +1,20 @@
 """Hosts that give the daemon less than it would like."""
+import json
+
 import pytest
 from guest import Guest
 
 SCRIPT = r"""
 xeon traffic 0000:11:00.0 dma_read 1000000000; xeon traffic 0000:a1:00.0 dma_read 2000000000
 try() { name=$1; launch=$2; shift 2; serve "$@"; sleep 3; mark $name; stop; mv /out/log /out/$name.log; }
+doctor() { name=$1; shift; "$@" $pciemon doctor > /out/$name.doctor || echo "status $?" >> /out/$name.doctor; }
+
+doctor healthy env
+$pciemon stat --json --output /out/stat -- sh -c 'for device in 81 91 92; do
+  xeon traffic 0000:$device:00.0 dma_write 1500000000; xeon traffic 0000:$device:00.0 dma_read 700000000; done
+  sleep 8; for device in 81 91 92; do
+  xeon traffic 0000:$device:00.0 dma_write 0; xeon traffic 0000:$device:00.0 dma_read 0; done'
+xeon truth > /out/stat.truth
 
 try few_descriptors 'prlimit --nofile=256:4096'
 try too_few_descriptors 'prlimit --nofile=256:256 setpriv --bounding-set=-sys_resource'
@@ -17,12 +27,14 @@ try cpuset 'sh /out/in-pod'
 cp $pciemon /usr/local/bin/pciemon; pciemon=/usr/local/bin/pciemon
 user='setpriv --reuid=65534 --regid=65534 --clear-groups'
 try no_privilege "$user"
+doctor no_privilege $user
 try perfmon_refused "$user --inh-caps=+perfmon --ambient-caps=+perfmon"
 echo 2 > /proc/sys/kernel/perf_event_paranoid
 try perfmon "$user --inh-caps=+perfmon --ambient-caps=+perfmon"
 
 rmmod intel_uncore
 try no_driver ''
+doctor no_driver env
 """
 
 
@@ -48,6 +60,31 @@ def test_it_stays_up_and_names_the_cause(guest, case, cause):
     assert guest[case].value("pciemon_counters_up") == 0
     assert "pciemon_dma_" not in guest[case].text
     assert cause in guest.text(f"{case}.log")
+
+
+@pytest.mark.parametrize("device, port, tolerance", [
+    ("0000:81:00.0", "0000:80:01.0", 0.001), ("0000:91:00.0", "0000:90:01.0", 0.05),
+    ("0000:92:00.0", "0000:90:03.0", 0.05)])
+def test_stat_agrees_with_what_moved(guest, device, port, tolerance):
+    [row] = [row for row in map(json.loads, guest.text("stat").splitlines()) if row["port"] == port]
+    for flow in ("dma_read", "dma_write"):
+        assert row[f"{flow}_bytes"] == pytest.approx(guest.truth("stat", device, flow), rel=tolerance)
+
+
+def test_doctor_passes_a_healthy_machine(guest):
+    assert [line.split()[0] for line in guest.text("healthy.doctor").split("\n\n")[0].splitlines()] == ["ok"] * 9
+    assert "status" not in guest.text("healthy.doctor")
+
+
+@pytest.mark.parametrize("case, check, remedy", [("no_privilege", "privilege", "start pciemon as root"),
+                                                 ("no_driver", "driver", "modprobe intel_uncore")])
+def test_doctor_names_the_cause(guest, case, check, remedy):
+    assert all(text in guest.text(f"{case}.doctor") for text in (f"FAILED   {check}", remedy, "status 1"))
+
+
+def test_doctor_names_a_kernel_that_is_too_old(binary, tmp_path):
+    report = Guest(binary, tmp_path, "srf", "! $pciemon doctor > /out/doctor", "--kernel=6.1").text("doctor")
+    assert "FAILED   kernel" in report and "upgrade to Linux 6.8" in report
 
 
 def test_cap_perfmon_alone_counts_by_stack_and_part(guest):

@@ -6,6 +6,9 @@ import pytest
 from guest import CAPTURED, Guest
 
 SCRIPT = r"""
+mountpoint -q /sys/kernel/security || mount -t securityfs none /sys/kernel/security
+# Lockdown closes debugfs, but not to a file that is already open.
+exec 9>/sys/kernel/debug/xeon/control
 echo integrity > /sys/kernel/security/lockdown; cat /sys/kernel/security/lockdown > /out/lockdown
 rmmod msr; rm -f /dev/mem
 echo 1 > /sys/bus/pci/devices/$late/remove
@@ -15,10 +18,11 @@ cat /proc/$(main)/task/*/status > /out/threads
 systemd-analyze security pciemon | tail -n 1 > /out/exposure
 
 echo 1 > /sys/bus/pci/rescan; await "fetch added; grep -q address=.$late /out/added"
-xeon traffic $late dma_write 2000000000; xeon traffic $far dma_read 1000000000; sleep 4; fetch added
+echo $endpoint dma_write 2000000000 >&9; echo $far dma_read 1000000000 >&9; sleep 4; fetch added
 
-printf 'ports: {%s: {name: renamed}}\n' $port > /etc/pciemon/pciemon.yaml
-systemctl reload pciemon; await 'fetch reloaded; grep -q renamed /out/reloaded'
+printf 'ports: {%s: {name: renamed}}\nload: {kernels: {fft: {size: 4096, duration: 1s}}}' $port \
+  > /etc/pciemon/pciemon.yaml
+systemctl reload pciemon; await 'fetch reloaded; grep -q ^pciemon_load_flops /out/reloaded'
 echo 'ports: 7' > /etc/pciemon/pciemon.yaml; systemctl reload pciemon 2>/dev/null || echo refused > /out/bad_reload
 : > /etc/pciemon/pciemon.yaml
 
@@ -43,7 +47,7 @@ def guest(binary, package, tmp_path_factory):
     if not machine.exists():
         machine, late, port, far = ("spr-xcc", "0000:11:00.0", "0000:10:01.0", "0000:81:00.0")
         endpoint = late
-    script = f"late={late} port={port} far={far}\n" + SCRIPT.replace("traffic $late", f"traffic {endpoint}")
+    script = f"late={late} port={port} far={far} endpoint={endpoint}\n" + SCRIPT
     booted = Guest(binary, out, machine, script, "--systemd")
     booted.port = port
     return booted
@@ -77,7 +81,12 @@ def test_a_device_that_came_later_is_counted_also_after_each_restart(guest, stag
 
 def test_reload(guest):
     guest["reloaded"].assert_no_step_back_from(guest["added"])
+    assert guest["reloaded"].value("pciemon_port_info", name="renamed") == 1
     assert guest.text("bad_reload") == "refused\n"
+
+
+def test_a_load_runs_in_the_sandbox(guest):
+    assert guest["reloaded"].value("pciemon_load_flops_per_second", kernel="fft") > 0
 
 
 def test_stop_and_socket_activation(guest):

@@ -1,0 +1,37 @@
+#include "http/client.h"
+
+#include <fmt/core.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cerrno>
+
+#include "host/error.h"
+#include "host/text.h"
+
+namespace pciemon::http {
+
+std::string get(const ListenAddress& server, std::string_view path) {
+  constexpr std::size_t kLargestAnswer = std::size_t{16} << 20U;
+  const std::string operation = "read the daemon at " + to_string(server);
+  const Descriptor socket = connect_to(server);
+  const std::string request = fmt::format("GET {} HTTP/1.0\r\nHost: {}\r\n\r\n", path, to_string(server));
+  if (::send(socket.get(), request.data(), request.size(), MSG_NOSIGNAL) < 0) throw system_failure(operation, errno);
+  std::string answer;
+  std::array<char, 16384> block{};
+  while (answer.size() < kLargestAnswer) {
+    const ssize_t size = ::recv(socket.get(), block.data(), block.size(), 0);
+    if (size < 0 && errno == EINTR) continue;  // the terminal was resized
+    if (size < 0 && errno != ECONNRESET) throw system_failure(operation, errno == EAGAIN ? ETIMEDOUT : errno);
+    if (size <= 0) break;
+    answer.append(block.data(), static_cast<std::size_t>(size));
+  }
+  const auto body = answer.find("\r\n\r\n");
+  const std::string status = printable(answer.substr(0, std::min<std::size_t>(answer.find('\r'), 60)));
+  if (body != std::string::npos && status.starts_with("HTTP/1.") && status.find(" 200") != std::string::npos)
+    return answer.substr(body + 4);
+  throw Error(fmt::format("cannot {}: {}; top speaks neither TLS nor passwords, and --local counts without the daemon",
+                          operation, status.starts_with("HTTP/") ? "it answers " + status : "it gives no HTTP answer"));
+}
+
+}  // namespace pciemon::http

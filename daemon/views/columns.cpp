@@ -1,0 +1,36 @@
+#include "views/columns.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cwchar>
+
+namespace pciemon::views {
+
+std::string fit(std::string_view text, std::size_t columns) {
+  std::string fitted;
+  std::size_t used = 0;
+  while (!text.empty()) {
+    std::mbstate_t state{};
+    wchar_t character = 0;
+    const std::size_t length = std::mbrtowc(&character, text.data(), text.size(), &state);
+    const int width = length >= 1 && length <= text.size() ? ::wcwidth(character) : -1;
+    const auto needed = static_cast<std::size_t>(width < 0 ? 1 : width);
+    const std::size_t taken = width < 0 ? 1 : length;
+    // The last column is kept for a mark that something is cut off.
+    if (used + needed + (taken < text.size() ? 1 : 0) > columns) {
+      if (used++ < columns) fitted += '~';
+      break;
+    }
+    fitted += width < 0 ? "?" : text.substr(0, length);
+    used += needed;
+    text.remove_prefix(taken);
+  }
+  return fitted.append(columns - std::min(used, columns), ' ');
+}
+
+std::string megabytes(std::optional<double> bytes) { return bytes ? fmt::format("{:.1f}", *bytes / 1e6) : "-"; }
+
+std::string percent(std::optional<double> ratio) { return ratio ? fmt::format("{:.0f}%", 100 * *ratio) : "-"; }
+
+}  // namespace pciemon::views

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace pciemon::views {
+
+/// Printable text, padded or cut to exactly this many terminal columns. What the locale cannot show becomes '?'.
+std::string fit(std::string_view text, std::size_t columns);
+
+/// Bytes as MB with one decimal, or "-".
+std::string megabytes(std::optional<double> bytes);
+
+/// A ratio as a whole percentage, or "-".
+std::string percent(std::optional<double> ratio);
+
+}  // namespace pciemon::views

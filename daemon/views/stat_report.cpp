@@ -1,0 +1,145 @@
+#include "views/stat_report.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "views/columns.h"
+#include "views/json.h"
+
+namespace pciemon::views {
+namespace {
+
+constexpr std::size_t kNameColumns = 16;
+
+// A port that was never counted in the time has no figures, which is not the same as no traffic.
+std::optional<double> known(const PortSummary& port, std::optional<double> value) {
+  return port.observed > Duration::zero() ? value : std::nullopt;
+}
+
+std::optional<double> mean_rate(const PortSummary& port, iio::Direction direction) {
+  return known(port, port.directions.at(direction).bytes / to_seconds(port.time));
+}
+
+double coverage(const PortSummary& port) { return std::min(1.0, to_seconds(port.observed) / to_seconds(port.time)); }
+
+Json whole(std::optional<double> value) { return value ? Json(std::llround(*value)) : Json(); }
+
+// The fields of a row, in the order of the CSV columns.
+Json record(const PortSummary& port, bool is_summary, Duration elapsed, bool simulated) {
+  const auto rounded = [](double value) { return std::round(value * 1000) / 1000; };
+  Json row{{"type", is_summary ? "summary" : "interval"},
+           {"elapsed_seconds", rounded(to_seconds(elapsed))},
+           {"seconds", rounded(to_seconds(port.time))},
+           {"port", port.port.port},
+           {"name", port.port.name},
+           {"socket", or_null(port.port.socket)},
+           {"simulated", simulated},
+           {"coverage", rounded(coverage(port))},
+           {"capacity_bytes_per_second", whole(port.port.capacity)}};
+  for (const iio::Flow flow : iio::kFlows)
+    row[fmt::format("{}_bytes", iio::kFlowNames.at(flow))] = whole(known(port, port.bytes.at(flow)));
+  for (const iio::Direction direction : iio::kDirections) {
+    const auto name = iio::kDirectionNames.at(direction);
+    row[fmt::format("{}_bytes_per_second", name)] = whole(mean_rate(port, direction));
+    row[fmt::format("{}_peak_bytes_per_second", name)] =
+        whole(is_summary ? port.directions.at(direction).peak_bytes_per_second : std::nullopt);
+  }
+  for (const iio::Direction direction : iio::kDirections) {
+    for (std::size_t i = 0; i < sampling::kUtilizationBounds.size(); ++i) {
+      row[fmt::format("{}_samples_to_{:.0f}_percent", iio::kDirectionNames.at(direction),
+                      100 * sampling::kUtilizationBounds.at(i))] =
+          is_summary && port.port.capacity ? Json(port.directions.at(direction).samples.at(i)) : Json();
+    }
+  }
+  return row;
+}
+
+std::string records(const StatReport& report, const std::vector<PortSummary>& ports, bool is_summary,
+                    Duration elapsed) {
+  std::string text;
+  for (const PortSummary& port : ports) {
+    Json row = record(port, is_summary, elapsed, report.simulated);
+    std::vector<std::string> cells;
+    Json present;
+    for (const auto& [key, value] : row.items()) {
+      cells.push_back(value.is_string() ? csv_text(value.get<std::string>()) : value.is_null() ? "" : value.dump());
+      if (!value.is_null()) present[key] = value;
+    }
+    text += report.format == Format::kCsv ? join(cells, ",") + "\n" : dump(present);
+  }
+  return text;
+}
+
+std::string histogram_line(const PortSummary& port, iio::Direction direction) {
+  const auto& samples = port.directions.at(direction).samples;
+  const auto all = static_cast<double>(std::reduce(samples.begin(), samples.end()));
+  if (all == 0) return {};
+  std::string line = fmt::format("{} {:5}", fit(direction == iio::kToDevice ? port.port.name : "", kNameColumns),
+                                 direction == iio::kToDevice ? "to" : "from");
+  for (const std::uint64_t count : samples)
+    line += fmt::format("{:>5}", count > 0 ? fmt::format("{:.0f}", 100 * static_cast<double>(count) / all) : ".");
+  return line + "\n";
+}
+
+}  // namespace
+
+std::string csv_text(std::string_view text) {
+  const bool formula =
+      !trim(text).empty() && std::string_view("=+-@").find(trim(text).front()) != std::string_view::npos;
+  std::string cell = formula ? "'" : "";
+  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
+  // Some locales split at semicolons.
+  return cell.find_first_of("\",;") == std::string::npos ? cell : '"' + cell + '"';
+}
+
+std::string StatReport::header() const {
+  if (format == Format::kText) return simulated ? "All data is simulated.\n" : "";
+  if (format == Format::kJson) return {};
+  std::vector<std::string> names;
+  const Json row = record({.time = Duration(1)}, false, {}, false);
+  for (const auto& field : row.items()) names.push_back(field.key());
+  return join(names, ",") + "\n";
+}
+
+std::string StatReport::interval(const std::vector<PortSummary>& ports, Duration elapsed) const {
+  if (format != Format::kText) return records(*this, ports, false, elapsed);
+  constexpr std::string_view kRow = "{:>7} {} {:20} {:>10} {:>4} {:>10} {:>4}\n";
+  std::string text = fmt::format(kRow, "TIME", fit("NAME", kNameColumns), "PORT", "TO MB/s", "USE", "FROM MB/s", "USE");
+  for (const PortSummary& port : ports) {
+    PortStatus shown = port.port;
+    shown.bytes_per_second = {mean_rate(port, iio::kToDevice), mean_rate(port, iio::kFromDevice)};
+    text +=
+        fmt::format(kRow, fmt::format("{:.1f}", to_seconds(elapsed)), fit(shown.name, kNameColumns), shown.port,
+                    megabytes(shown.bytes_per_second[iio::kToDevice]), percent(shown.utilization(iio::kToDevice)),
+                    megabytes(shown.bytes_per_second[iio::kFromDevice]), percent(shown.utilization(iio::kFromDevice)));
+  }
+  return text + "\n";
+}
+
+std::string StatReport::summary(const std::vector<PortSummary>& ports, Duration elapsed) const {
+  if (format != Format::kText) return records(*this, ports, true, elapsed);
+  constexpr std::string_view kRow = "{} {:20} {:5}{:>11}{:>10}{:>10}{:>6}\n";
+  std::string text =
+      fmt::format("Over {:.2f} s. To a device: disk write, NIC transmit. From it: the reverse.\n", to_seconds(elapsed));
+  text += fmt::format(kRow, fit("NAME", kNameColumns), "PORT", "", "TOTAL MB", "MEAN MB/s", "PEAK MB/s", "COVER");
+  std::string histogram;
+  for (const PortSummary& port : ports) {
+    for (const iio::Direction direction : iio::kDirections) {
+      const bool first = direction == iio::kToDevice;
+      const PortSummary::OneWay& way = port.directions.at(direction);
+      text +=
+          fmt::format(kRow, fit(first ? port.port.name : "", kNameColumns), first ? port.port.port : "",
+                      first ? "to" : "from", megabytes(known(port, way.bytes)), megabytes(mean_rate(port, direction)),
+                      megabytes(way.peak_bytes_per_second), first ? percent(coverage(port)) : "");
+      histogram += histogram_line(port, direction);
+    }
+  }
+  if (histogram.empty()) return text;
+  text += fmt::format("\nPercent of the time at each utilisation\n{:>22}", "up to");
+  for (const double bound : sampling::kUtilizationBounds) text += fmt::format("{:>5}", percent(bound));
+  return text + "\n" + histogram;
+}
+
+}  // namespace pciemon::views

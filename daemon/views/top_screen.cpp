@@ -1,0 +1,115 @@
+#include "views/top_screen.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "views/columns.h"
+
+namespace pciemon::views {
+namespace {
+
+constexpr double kSaturated = 0.7;
+constexpr std::size_t kMostNotes = 4;
+
+// What is left after the fixed columns goes to the name and the bars. A narrow terminal loses the port's address.
+struct Widths {
+  explicit Widths(std::size_t columns) {
+    constexpr std::size_t kFixed = 2 * 10 + 10 + 5 + 1;
+    port = columns >= 110 ? 21 : columns >= 76 ? 13 : 0;
+    const std::size_t rest = columns - std::min(columns, kFixed + port);
+    name = std::min<std::size_t>(rest, std::clamp<std::size_t>(rest * 9 / 20, 8, 32));
+    bar = (rest - name) / 2;
+  }
+
+  std::size_t port;
+  std::size_t name;
+  std::size_t bar;
+};
+
+std::vector<const PortStatus*> choose_ports(const Status& status, const TopChoices& choices) {
+  std::vector<const PortStatus*> ports;
+  for (const PortStatus& port : status.ports) {
+    const std::string text = to_lower(fmt::format("{} {} {}", port.port, port.name, join(port.devices, " ")));
+    if (choices.filter.matches(port) && text.find(to_lower(choices.search)) != std::string::npos)
+      ports.push_back(&port);
+  }
+  const auto figure = [&](const PortStatus* port) {
+    if (choices.sort == "use") return std::max(port->utilization(iio::kToDevice), port->utilization(iio::kFromDevice));
+    return port->bytes_per_second.at(choices.sort == "to" ? iio::kToDevice : iio::kFromDevice);
+  };
+  if (choices.sort == "port" || choices.sort == "name") {
+    std::ranges::stable_sort(ports, {}, choices.sort == "port" ? &PortStatus::port : &PortStatus::name);
+  } else {
+    std::ranges::stable_sort(ports, std::ranges::greater(), figure);
+  }
+  return ports;
+}
+
+void add_bar(Line& line, std::optional<double> share, std::size_t width) {
+  if (!share || width < 3) return line.push_back({std::string(width, ' ')});
+  const std::size_t inside = width - 2;
+  const auto filled = static_cast<std::size_t>(std::ceil(*share * static_cast<double>(inside) - 0.05));
+  line.push_back({"[", Style::kDim});
+  line.push_back({std::string(filled, '|') + std::string(inside - filled, ' '),
+                  *share > kSaturated ? Style::kWarning : Style::kGood});
+  line.push_back({"]", Style::kDim});
+}
+
+Line port_line(const PortStatus& port, const Widths& widths) {
+  Line line{{fit(port.name, widths.name) + " "}};
+  if (widths.port > 0) line.push_back({fit(port.port, widths.port - 1) + " ", Style::kDim});
+  for (const iio::Direction direction : iio::kDirections) {
+    line.push_back({fmt::format("{:>9} ", megabytes(port.bytes_per_second.at(direction)))});
+    add_bar(line, port.utilization(direction), widths.bar);
+  }
+  line.push_back(
+      {" " + fit(port.link + (port.faults.empty() ? "" : "!"), 9), port.faults.empty() ? Style::kPlain : Style::kBad});
+  line.push_back({fmt::format("{:>5}", percent(port.coverage)), Style::kDim});
+  return line;
+}
+
+std::string footer(const TopChoices& choices, std::size_t first, std::size_t shown, std::size_t all) {
+  if (choices.typing) return fmt::format("Filter: {}_", choices.search);
+  return fmt::format("q quit   s sort: {}   / filter{}{}", choices.sort,
+                     choices.search.empty() ? "" : ": " + choices.search,
+                     shown < all ? fmt::format("   arrows scroll: {}-{} of {}", first + 1, first + shown, all) : "");
+}
+
+}  // namespace
+
+std::vector<Line> lay_out_top(const Status& status, std::string_view source, TopChoices& choices, std::size_t columns,
+                              std::size_t rows) {
+  const auto whole = [&](const std::string& text, Style style) { return Line{{fit(text, columns), style}}; };
+  const Widths widths(columns);
+  const auto ports = choose_ports(status, choices);
+  std::vector<Line> lines{
+      whole(fmt::format("pciemon  {}{}  {}", status.simulated ? "SIMULATED " : "", status.processor, source),
+            status.simulated ? Style::kWarning : Style::kPlain),
+      whole("To a device: disk write, NIC transmit. From it: disk read, NIC receive.", Style::kDim),
+      whole(fmt::format("{}{}{:>9} {}{:>9} {} LINK     COVER", fit("NAME", widths.name + 1),
+                        fit(widths.port > 0 ? "PORT" : "", widths.port), "TO MB/s", fit("", widths.bar), "FROM MB/s",
+                        fit("", widths.bar)),
+            Style::kHeading)};
+
+  std::vector<Line> notes;
+  for (std::size_t at = 0; at < status.trouble.size(); at += std::max<std::size_t>(columns, 1)) {
+    notes.push_back(whole(status.trouble.substr(at, columns), Style::kBad));
+  }
+  for (const PortStatus* port : ports) {
+    for (const auto& fault : port->faults)
+      notes.push_back(whole(fmt::format("! {}: {}", port->name, fault), Style::kBad));
+  }
+  notes.resize(std::min({notes.size(), kMostNotes, rows / 4}));
+
+  const std::size_t shown = std::min(ports.size(), rows - std::min(rows, lines.size() + notes.size() + 1));
+  choices.scroll = std::min(choices.scroll, ports.size() - shown);
+  for (std::size_t i = 0; i < shown; ++i) lines.push_back(port_line(*ports[choices.scroll + i], widths));
+  lines.resize(rows - std::min(rows, notes.size() + 1));
+  lines.insert(lines.end(), notes.begin(), notes.end());
+  lines.push_back(whole(footer(choices, choices.scroll, shown, ports.size()), Style::kHeading));
+  return lines;
+}
+
+}  // namespace pciemon::views

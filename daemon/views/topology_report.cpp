@@ -1,0 +1,171 @@
+#include "views/topology_report.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "views/json.h"
+
+namespace pciemon::views {
+namespace {
+
+using topology::Machine;
+using topology::Port;
+
+// Ports whose stack is unknown come last.
+std::vector<const Port*> in_place_order(const Machine& machine) {
+  std::vector<const Port*> ports;
+  ports.reserve(machine.ports.size());
+  for (const Port& port : machine.ports) ports.push_back(&port);
+  std::ranges::stable_sort(
+      ports, {}, [](const Port* port) { return std::tuple(!port->stack, port->stack, !port->part, port->part); });
+  return ports;
+}
+
+bool is_slowest(const Port& port, const pci::Link& link) {
+  return port.kind == topology::PortKind::kRootPort && &link == pci::slowest_hop(port.links);
+}
+
+std::string describe_link(const Port& port, std::size_t index) {
+  const pci::Link& link = port.links[index];
+  std::string text = link.asleep ? "asleep" : to_string(link.current);
+  if (!link.slot.empty()) text += ", slot " + link.slot;
+  if (link.narrowed()) {
+    text += ", NARROWED from " + to_string(link.possible());
+  } else if (link.slowed() || link.asleep) {
+    text += ", can do " + to_string(link.possible());
+  }
+  if (link.lower_max.line_rate() > link.possible().line_rate())
+    text += fmt::format(", the device could do {}", to_string(link.lower_max));
+  if (const auto ratio = pci::oversubscription(port.links, index); ratio > 1)
+    text += fmt::format(", oversubscribed {:.1f}x", *ratio);
+  return text + (is_slowest(port, link) && port.links.size() > 1 ? ", slowest hop" : "");
+}
+
+std::string describe_device(const pci::Device& device) {
+  std::vector<std::string> words{to_string(device.address)};
+  for (const auto& named : device.kernel_names) words.push_back(named.name);
+  const std::string product = std::string(trim(device.known_as.vendor + " " + device.known_as.product));
+  if (!product.empty()) words.push_back(" " + product);
+  if (device.known_as.product.empty() && device.id)
+    words.push_back(fmt::format("[{:04x}:{:04x}]", device.id->first, device.id->second));
+  if (!device.driver.empty()) words.push_back("(" + device.driver + ")");
+  return join(words, " ");
+}
+
+// The link that is nearest above a device, or none for one on a root bus.
+std::optional<std::size_t> link_above(const Machine& machine, const Port& port, pci::Address address) {
+  for (auto bridge = machine.tree.at(address).parent; bridge; bridge = machine.tree.at(*bridge).parent) {
+    const auto link = std::ranges::find(port.links, *bridge, &pci::Link::upper);
+    if (link != port.links.end()) return link - port.links.begin();
+  }
+  return std::nullopt;
+}
+
+std::string describe_below(const Machine& machine, const Port& port) {
+  std::string text;
+  const auto add_devices = [&](std::optional<std::size_t> link, std::size_t indent) {
+    for (const pci::Device& device : port.devices) {
+      if (link_above(machine, port, device.address) == link)
+        text += fmt::format("{:{}}{}\n", "", indent, describe_device(device));
+    }
+  };
+  add_devices(std::nullopt, 6);
+  for (std::size_t i = 0; i < port.links.size(); ++i) {
+    const pci::Link& link = port.links[i];
+    const auto indent = static_cast<std::size_t>(6 + 4 * link.depth);
+    text += fmt::format("{:{}}link {}\n", "", indent, describe_link(port, i));
+    if (machine.tree.at(link.lower).is_bridge()) {
+      const bool is_switch = i + 1 < port.links.size() && port.links[i + 1].depth > link.depth;
+      text += fmt::format("{:{}}{} {}\n", "", indent + 2, to_string(link.lower), is_switch ? "switch" : "bridge");
+    }
+    add_devices(i, indent + 2);
+  }
+  return text;
+}
+
+std::string describe_place(const Port& port) {
+  const bool is_root_port = port.kind == topology::PortKind::kRootPort;
+  const std::string part = port.part ? fmt::format("part {}", *port.part) : is_root_port ? "part unknown" : "all parts";
+  std::string what = is_root_port ? "root port " + port.id : std::string(to_string(port.kind));
+  if (is_root_port) what += port.is_empty_slot() ? ", empty" : ": " + port.name;
+  return fmt::format("    {}, {} [{}]\n", part, what, to_string(port.mapping));
+}
+
+Json mode_json(const pci::LinkMode& mode) {
+  return {{"gigatransfers_per_second", or_null(mode.gigatransfers)}, {"lanes", or_null(mode.lanes)}};
+}
+
+Json port_json(const Port& port) {
+  Json json{{"port", port.id},
+            {"kind", to_string(port.kind)},
+            {"name", port.name},
+            {"socket", nullptr},
+            {"die", nullptr},
+            {"stack", nullptr},
+            {"part", or_null(port.part)},
+            {"mapping", to_string(port.mapping)},
+            {"capacity_bytes_per_second", or_null(port.capacity())},
+            {"links", Json::array()},
+            {"devices", Json::array()}};
+  if (port.stack)
+    json.update({{"socket", port.stack->die.socket}, {"die", port.stack->die.index}, {"stack", port.stack->unit}});
+  for (const pci::Link& link : port.links) {
+    json["links"].push_back({{"upstream", to_string(link.upper)},
+                             {"address", to_string(link.lower)},
+                             {"switches_above", link.depth},
+                             {"slot", link.slot},
+                             {"current", mode_json(link.current)},
+                             {"possible", mode_json(link.possible())},
+                             {"asleep", link.asleep},
+                             {"narrowed", link.narrowed()},
+                             {"slowest", is_slowest(port, link)}});
+  }
+  for (const pci::Device& device : port.devices) {
+    json["devices"].push_back({{"address", to_string(device.address)},
+                               {"name", device.name()},
+                               {"class", to_string(device.device_class)},
+                               {"vendor", device.known_as.vendor},
+                               {"product", device.known_as.product},
+                               {"driver", device.driver},
+                               {"slot", device.slot},
+                               {"numa_node", or_null(device.numa_node)}});
+  }
+  return json;
+}
+
+}  // namespace
+
+std::string topology_text(const Machine& machine, bool simulated) {
+  std::string text = simulated ? "All data is simulated.\n" : "";
+  text += machine.uncore.iio.empty()
+              ? "No IIO counters: " + machine.uncore.absence
+              : fmt::format("IIO stacks of {}. In brackets: how the place is known.", machine.uncore.generation->name);
+  text += '\n';
+  const Port* before = nullptr;
+  for (const Port* port : in_place_order(machine)) {
+    if (port->kind == topology::PortKind::kUnattributed && port->part) continue;  // eight lines that say nothing
+    const bool new_die = before == nullptr || !before->stack || !port->stack || before->stack->die != port->stack->die;
+    if (port->stack && new_die) {
+      text += fmt::format("socket {}{}\n", port->stack->die.socket,
+                          machine.uncore.dies_per_socket > 1 ? fmt::format(", die {}", port->stack->die.index) : "");
+    }
+    if (before == nullptr || before->stack != port->stack)
+      text += port->stack ? fmt::format("  stack {}\n", port->stack->unit) : "  stack unknown\n";
+    text += describe_place(*port) + describe_below(machine, *port);
+    before = port;
+  }
+  for (const auto& note : machine.notes) text += fmt::format("Note: {}\n", note);
+  return text;
+}
+
+std::string topology_json(const Machine& machine, bool simulated) {
+  Json json{{"processor", machine.uncore.generation->name},
+            {"simulated", simulated},
+            {"ports", Json::array()},
+            {"notes", machine.notes}};
+  for (const Port* port : in_place_order(machine)) json["ports"].push_back(port_json(*port));
+  return dump(json, 2);
+}
+
+}  // namespace pciemon::views

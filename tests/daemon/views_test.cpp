@@ -1,0 +1,127 @@
+#include <clocale>
+
+#include "capture.h"
+#include "diagnosis.h"
+#include "support/rig.h"
+#include "views/columns.h"
+#include "views/stat_report.h"
+#include "views/top_screen.h"
+#include "views/topology_report.h"
+
+namespace pciemon::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+TEST(Csv, TextCannotBecomeAFormulaOrAnotherCell) {
+  EXPECT_EQ(views::csv_text("eth0"), "eth0");
+  EXPECT_EQ(views::csv_text("=1+1"), "'=1+1");
+  EXPECT_EQ(views::csv_text(" @SUM(A1)"), "' @SUM(A1)");
+  EXPECT_EQ(views::csv_text("-a,\"b\""), "\"'-a,\"\"b\"\"\"");
+}
+
+TEST(Columns, WideCharactersAreMeasuredAndNeverSplit) {
+  if (std::setlocale(LC_CTYPE, "C.UTF-8") == nullptr) GTEST_SKIP() << "no C.UTF-8 locale";
+  EXPECT_EQ(views::fit("eth0", 4), "eth0");
+  EXPECT_EQ(views::fit("eth10", 4), "eth~");
+  EXPECT_EQ(views::fit("\u7f51\u5361", 5), "\u7f51\u5361 ");
+  EXPECT_EQ(views::fit("\u7f51\u5361\u7f51", 4), "\u7f51~ ");
+  EXPECT_EQ(views::fit("\x1b", 2), "? ");
+  std::setlocale(LC_CTYPE, "C");
+}
+
+TEST(Status, SurvivesJsonAndADaemonCannotSendEscapes) {
+  Rig rig(sim::make_demo_server);
+  rig.run(3s);
+  views::Status status = views::describe(rig.snapshot(), true);
+  EXPECT_EQ(to_json(views::status_from_json(to_json(status))), to_json(status));
+  status.ports[0].name = "\x1b[2J";
+  EXPECT_EQ(views::status_from_json(to_json(status)).ports[0].name, "\uFFFD[2J");
+  EXPECT_THAT(error_of([] { views::status_from_json("{}"); }), HasSubstr("not pciemon's status"));
+}
+
+TEST(Top, FitsEveryTerminal) {
+  Rig rig(sim::make_demo_server);
+  rig.run(3s);
+  const views::Status status = views::describe(rig.snapshot(), true);
+  for (const std::size_t columns : {44U, 60U, 76U, 80U, 110U, 250U}) {
+    for (const std::size_t rows : {1U, 5U, 24U}) {
+      views::TopChoices choices{.scroll = 99};
+      const auto lines = lay_out_top(status, "", choices, columns, rows);
+      EXPECT_EQ(lines.size(), rows);
+      for (const auto& line : lines) {
+        std::size_t width = 0;
+        for (const auto& span : line) width += span.text.size();
+        EXPECT_LE(width, columns);
+      }
+    }
+  }
+}
+
+TEST(Tally, TotalsOfAShortRunIncludeWhatTheNextTurnWouldCredit) {
+  Rig rig(with_registers(0x8f, 3));
+  rig.add_drives(8);
+  for (const iio::Flow flow : {iio::kDmaRead, iio::kDmaWrite})
+    rig.counters.set_traffic(Rig::drive_wire(7), flow, {.bytes_per_second = 2e9});
+  rig.survey();
+  views::Tally tally(rig.sampler->snapshot(), {{"b8:00.0"}, {}});
+  rig.run(1500ms);
+  rig.sampler->flush();
+  tally.add(rig.sampler->snapshot());
+  ASSERT_EQ(tally.totals().size(), 1U);
+  for (const auto& way : tally.totals()[0].directions) EXPECT_NEAR(way.bytes, 3e9, 0.003e9);
+}
+
+TEST(Capture, LeavesOutWhatIdentifiesAHost) {
+  const sim::ManualClock clock;
+  const std::shared_ptr server = sim::make_demo_server(clock);
+  server->board.set(address("41:00.0"), "net/enx0c42a1b2c3d4/address", "0c:42:a1:b2:c3:d4");
+  server->board.set(address("91:00.0"), "nvme/nvme0/serial", "S64FNE0R");
+  server->board.procfs.write("sys/kernel/hostname", "db17");
+  EXPECT_THAT(take_capture(simulated_environment(server)),
+              AllOf(HasSubstr("enx000000000000"), Not(HasSubstr("a1b2")), Not(HasSubstr("a1:b2")),
+                    Not(HasSubstr("S64F")), Not(HasSubstr("db17"))));
+}
+
+// Users keep captures, so this file of format 1 must open in every later version.
+TEST(Capture, Format1StillOpens) {
+  const Environment machine = load_capture(PCIEMON_SOURCE_DIR "/tests/captures/demo.json");
+  const std::string text =
+      views::topology_text(*topology::Surveyor(*machine.sysfs, *machine.procfs).survey({}), machine.simulated);
+  EXPECT_THAT(text, AllOf(HasSubstr("part 6, root port 0000:90:07.0: nvme3 [registers]"),
+                          HasSubstr("link Gen4 x2, slot 6, NARROWED from Gen4 x8")));
+  EXPECT_THAT(error_of([] { parse_capture(R"({"format_version": 2})", "f"); }),
+              HasSubstr("format 2, and this pciemon reads format 1"));
+  EXPECT_THAT(error_of([] { parse_capture("{\"format_ver", "f"); }), HasSubstr("f: not a file of 'pciemon capture'"));
+}
+
+std::vector<std::string> complaints(Rig& rig) {
+  rig.run(1s);
+  std::vector<std::string> found;
+  for (const Finding& finding : diagnose(rig.snapshot(), rig.board.procfs, true)) {
+    if (finding.verdict != Finding::kOk) found.push_back(finding.check + ": " + finding.text + " -> " + finding.remedy);
+  }
+  return found;
+}
+
+TEST(Doctor, AMissingDriverOnAnOldKernelIsTheKernelsFault) {
+  Rig rig(sim::Processor{.model = 0xad, .units = {}});
+  rig.board.procfs.write("sys/kernel/osrelease", "6.1.0-59-amd64");
+  EXPECT_THAT(complaints(rig),
+              testing::ElementsAre(AllOf(HasSubstr("kernel: "), HasSubstr("-> upgrade to Linux 6.8"))));
+  rig.board.procfs.write("sys/kernel/osrelease", "6.12.1");
+  EXPECT_THAT(complaints(rig), testing::ElementsAre(AllOf(HasSubstr("driver: "), HasSubstr("-> run 'modprobe"))));
+}
+
+TEST(Doctor, WarnsOfPcmAndOfBadLinksButNotOfAnIdleGpu) {
+  Rig rig(sim::make_demo_server);
+  rig.board.procfs.write("77/comm", "pcm-iio");
+  EXPECT_THAT(complaints(rig),
+              testing::ElementsAre(HasSubstr("Intel PCM"), HasSubstr("eth1: the link to 0000:c1:00.0 runs at Gen4 x2"),
+                                   HasSubstr("214 correctable")));
+}
+
+}  // namespace
+}  // namespace pciemon::test

@@ -1,0 +1,107 @@
+"""top in a real terminal, and the status page in a real browser."""
+import html
+import json
+import os
+import re
+import shlex
+import subprocess
+
+import pytest
+from daemons import Daemon, need, wait_for
+
+MARKUP = "<img src=x onerror=alert(1)>"
+ESCAPES = "\x1b]2;owned\x07\x1b[2J"
+
+
+@pytest.fixture
+def hostile(binary, folder):
+    """Flags for the demo's machine, with an interface whose name has markup and escape sequences."""
+    capture = json.loads(subprocess.check_output([binary, "capture", "--demo"]))
+    capture["sysfs"]["folders"]["bus/pci/devices/0000:c1:00.0/net"] = [ESCAPES + MARKUP]
+    (folder / "machine.json").write_text(json.dumps(capture))
+    return ["--capture", str(folder / "machine.json")]
+
+
+class Terminal:
+    def __init__(self, folder):
+        self.tmux = [need("tmux"), "-u", "-S", str(folder / "tmux"), "-f", "/dev/null"]
+
+    def do(self, *arguments):
+        return subprocess.check_output([*self.tmux, *arguments], text=True, env=os.environ | {"LC_ALL": "C.UTF-8"})
+
+    def start(self, *command, columns=80):
+        self.do("new-session", "-d", "-x", str(columns), "-y", "24",
+                f"{shlex.join(map(str, command))}; echo ended with $?; sleep 60")
+
+    def shows(self, pattern, *options):
+        def screen():
+            text = self.do("capture-pane", "-p", *options)
+            return re.search(pattern, text) and text
+        return wait_for(screen)
+
+
+@pytest.fixture
+def terminal(folder):
+    made = Terminal(folder)
+    yield made
+    made.do("kill-server")
+
+
+def test_top_sorts_filters_resizes_and_quits(binary, terminal):
+    terminal.start(binary, "top", "--demo")
+    screen = terminal.shows(r"eth0 +0000:40:01.0 +500\.\d \[[| ]+\] +1250\.0 \[[| ]+\] Gen4 x8 +100%")
+    assert "SIMULATED" in screen and "Gen4 x2!" in screen
+    terminal.shows(r"\x1b\[32m", "-e")
+    terminal.do("send-keys", "s", "s", "s")
+    terminal.shows(r"(?s)COVER\n(mlx5_0|card0).*sort: from")
+    terminal.do("send-keys", "/", "NVME", "Enter")
+    assert len(re.findall(r"(?m)^\w+ +0000:", terminal.shows("filter: NVME"))) == 4
+    terminal.do("resize-window", "-x", "140", "-y", "6")
+    terminal.shows(r"(?s)\[[| ]{20,}\].*scroll: 1-2 of 4")
+    terminal.do("send-keys", "Down")
+    terminal.shows("scroll: 2-3 of 4")
+    terminal.do("send-keys", "q")
+    terminal.shows("ended with 0")
+
+
+def test_top_reads_a_daemon_without_colour_and_notices_its_end(binary, terminal):
+    with Daemon(binary, "--demo") as daemon:
+        terminal.start("env", "NO_COLOR=1", binary, "top", "--daemon", daemon.address)
+        screen = terminal.shows(r"(?s)from the daemon at.*1250\.0", "-e")
+        assert not re.search(r"\x1b\[(\d+;)*3[0-8]", screen)
+    assert "1250.0" not in terminal.shows("cannot reach the daemon")
+
+
+def test_top_shows_a_hostile_name_as_text(binary, terminal, hostile):
+    terminal.start(binary, "top", *hostile, columns=160)
+    assert "\ufffd]2;owned\ufffd\ufffd[2J<img" in terminal.shows("eth0")
+    assert "owned" not in terminal.do("display-message", "-p", "#{pane_title}")
+
+
+def test_top_refuses_a_pipe(binary):
+    result = subprocess.run([binary, "top", "--demo"], capture_output=True, text=True, check=False)
+    assert (result.returncode, "use 'pciemon stat'" in result.stderr) == (1, True)
+
+
+def page_of(daemon, folder):
+    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
+             "--disable-component-update", "--disable-sync", "--no-proxy-server", f"--user-data-dir={folder}/browser",
+             "--virtual-time-budget=2500", "--dump-dom"] + ["--no-sandbox"] * (os.geteuid() == 0)
+    page = subprocess.run([need("chromium"), *flags, daemon.url], capture_output=True, text=True, check=True).stdout
+    return page.partition("<script>")[0]
+
+
+def test_the_page_has_bars_history_and_faults(binary, folder):
+    with Daemon(binary, "--demo") as daemon:
+        wait_for(lambda: daemon.scrape().find("pciemon_dma_read_bytes_per_second"))
+        page = page_of(daemon, folder)
+    assert "All data is simulated" in page and "1,250.0" in page
+    assert page.count('class="track"') == 18 and page.count("<polyline") == 20
+    assert "runs at Gen4 x2, and both ends allow Gen4 x8" in page
+
+
+def test_the_page_shows_a_hostile_name_as_text(binary, folder, hostile):
+    with Daemon(binary, *hostile) as daemon:
+        page = page_of(daemon, folder)
+    assert page.count(html.escape(MARKUP)) == 3, "in its row, and in its two faults"
+    assert "<img" not in page and "\x1b" not in page
