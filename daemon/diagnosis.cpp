@@ -43,7 +43,7 @@ void check_platform(const iio::Uncore& uncore, const std::string& release, Findi
        {Finding::kOk, "CPU",
         uncore.cpu ? fmt::format("{} (model {:#x})", generation.name, uncore.cpu->model) : "unknown"}},
       {Absence::kHypervisor, {Finding::kOk, "hypervisor", "none hides the counters"}},
-      {Absence::kKernel, {Finding::kOk, "kernel", "Linux " + release}},
+      {Absence::kKernel, {Finding::kOk, "kernel", release.empty() ? "its version is not known" : "Linux " + release}},
       {Absence::kDriver, {Finding::kOk, "driver", fmt::format("{} uncore_iio units", uncore.iio.size())}},
   }};
   for (const auto& [failure, passed] : checks) {

@@ -9,8 +9,12 @@
 namespace pciemon {
 
 Outputs::Outputs(const Monitor& monitor, const LoadSchedule& load, std::vector<Descriptor> sockets,
-                 const http::Security& security, const std::string& textfile)
-    : monitor_(monitor), load_(load), routes_(monitor, load), sockets_(std::move(sockets)), security_(security) {
+                 http::Security security, const std::string& textfile)
+    : monitor_(monitor),
+      load_(load),
+      routes_(monitor, load),
+      sockets_(std::move(sockets)),
+      security_(std::move(security)) {
   if (!textfile.empty()) {
     textfile_.emplace(textfile);
     write_textfile();

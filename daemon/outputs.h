@@ -13,8 +13,8 @@ namespace pciemon {
 class Outputs {
  public:
   /// Starts serving. Throws Error.
-  Outputs(const Monitor& monitor, const LoadSchedule& load, std::vector<Descriptor> sockets,
-          const http::Security& security, const std::string& textfile);
+  Outputs(const Monitor& monitor, const LoadSchedule& load, std::vector<Descriptor> sockets, http::Security security,
+          const std::string& textfile);
 
   /// Serves with new certificates and passwords. If they changed, open connections are closed, and none is refused.
   void secure(const http::Security& security);

@@ -98,7 +98,7 @@ int serve(const ServeOptions& options, const Environment& environment) {
   service::notify("READY=1\nSTATUS=" + status);
 
   while (!monitor.needs_restart()) {
-    const auto signal = signals.wait(std::chrono::seconds(1));
+    const int signal = signals.wait(std::chrono::seconds(1)).value_or(0);
     if (signal == SIGINT || signal == SIGTERM) {
       service::notify("STOPPING=1");
       return 0;

@@ -16,7 +16,7 @@ struct ListenAddress {
 };
 
 inline constexpr std::string_view kListenAddressForm =
-    "an address such as \":10100\", \"127.0.0.1:10100\" or \"[::1]:10100\"";
+    R"(an address such as ":10100", "127.0.0.1:10100" or "[::1]:10100")";
 
 std::optional<ListenAddress> parse_listen_address(std::string_view text);
 

@@ -97,6 +97,7 @@ MHD_Result answer(Context& context, MHD_Connection* connection, const char* path
   return send(connection, context.handler({path, encodings != nullptr && accepts_gzip(encodings)}));
 }
 
+// NOLINTBEGIN(readability-non-const-parameter): the signature is libmicrohttpd's
 MHD_Result on_request(void* context, MHD_Connection* connection, const char* path, const char* method,
                       const char* /*version*/, const char* /*upload*/, std::size_t* upload_size,
                       void** stage) noexcept {
@@ -115,6 +116,8 @@ MHD_Result on_request(void* context, MHD_Connection* connection, const char* pat
     return MHD_NO;
   }
 }
+
+// NOLINTEND(readability-non-const-parameter)
 
 void on_answered(void* context, MHD_Connection* connection, void** /*stage*/,
                  MHD_RequestTerminationCode /*how*/) noexcept {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "host/error.h"
+#include "views/json.h"
 
 namespace pciemon::views {
 namespace {
@@ -90,7 +90,6 @@ std::string to_text(const LoadReport& report) {
 }
 
 std::string to_json(const LoadReport& report) {
-  using Json = nlohmann::ordered_json;
   Json json{{"kernel", report.kernel},
             {"instruction_set", report.instruction_set},
             {"interrupted", report.interrupted},
@@ -115,18 +114,18 @@ std::string to_json(const LoadReport& report) {
                    {"transfer_seconds", job->transfer_seconds},
                    {"limited_by", job->limit()}};
   }
-  return json.dump(2) + "\n";
+  return dump(json, 2);
 }
 
 std::vector<load::Row> rows_from_json(const std::string& text) {
   try {
     std::vector<load::Row> rows;
-    const auto json = nlohmann::ordered_json::parse(text);
+    const auto json = Json::parse(text);
     for (const auto& result : json.at("results")) {
       rows.push_back({result.at("name"), result.at("bytes_per_second"), result.at("flops_per_second"), {}, {}});
     }
     return rows;
-  } catch (const nlohmann::json::exception& error) {
+  } catch (const Json::exception& error) {
     throw Error(fmt::format("cannot read the results of a load: {}", error.what()));
   }
 }

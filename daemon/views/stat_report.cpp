@@ -120,10 +120,10 @@ std::string StatReport::interval(const std::vector<PortSummary>& ports, Duration
 
 std::string StatReport::summary(const std::vector<PortSummary>& ports, Duration elapsed) const {
   if (format != Format::kText) return records(*this, ports, true, elapsed);
-  constexpr std::string_view kRow = "{} {:20} {:5}{:>11}{:>10}{:>10}{:>6}\n";
+  constexpr std::string_view kRow = "{} {:20} {:5}{:>11}{:>10}{:>10}{}\n";
   std::string text =
       fmt::format("Over {:.2f} s. To a device: disk write, NIC transmit. From it: the reverse.\n", to_seconds(elapsed));
-  text += fmt::format(kRow, fit("NAME", kNameColumns), "PORT", "", "TOTAL MB", "MEAN MB/s", "PEAK MB/s", "COVER");
+  text += fmt::format(kRow, fit("NAME", kNameColumns), "PORT", "", "TOTAL MB", "MEAN MB/s", "PEAK MB/s", " COVER");
   std::string histogram;
   for (const PortSummary& port : ports) {
     for (const iio::Direction direction : iio::kDirections) {
@@ -132,7 +132,7 @@ std::string StatReport::summary(const std::vector<PortSummary>& ports, Duration 
       text +=
           fmt::format(kRow, fit(first ? port.port.name : "", kNameColumns), first ? port.port.port : "",
                       first ? "to" : "from", megabytes(known(port, way.bytes)), megabytes(mean_rate(port, direction)),
-                      megabytes(way.peak_bytes_per_second), first ? percent(coverage(port)) : "");
+                      megabytes(way.peak_bytes_per_second), first ? fmt::format("{:>6}", percent(coverage(port))) : "");
       histogram += histogram_line(port, direction);
     }
   }

@@ -37,6 +37,11 @@ PortSummary settled(PortSummary summary) {
       if (iio::travels(flow, direction)) summary.directions.at(direction).bytes += bytes.value_or(0);
     }
   }
+  // A run can be too short for a sample, and no peak is below the mean.
+  for (PortSummary::OneWay& way : summary.directions) {
+    if (way.peak_bytes_per_second)
+      way.peak_bytes_per_second = std::max(*way.peak_bytes_per_second, way.bytes / to_seconds(summary.time));
+  }
   return summary;
 }
 

@@ -57,9 +57,19 @@ void add_bar(Line& line, std::optional<double> share, std::size_t width) {
   line.push_back({"]", Style::kDim});
 }
 
+// Cutting "socket0/stack3/part4" off would lose the end, which is what tells such ports apart.
+std::string fit_port(std::string text, std::size_t columns) {
+  for (const auto& [word, letters] : {std::pair{"socket", "s"}, {"/die", "/d"}, {"/stack", "/st"}, {"/part", "/p"}}) {
+    const auto at =
+        text.size() > columns && text.find("/st") != std::string::npos ? text.find(word) : std::string::npos;
+    if (at != std::string::npos) text.replace(at, std::string_view(word).size(), letters);
+  }
+  return fit(text, columns);
+}
+
 Line port_line(const PortStatus& port, const Widths& widths) {
-  Line line{{fit(port.name, widths.name) + " "}};
-  if (widths.port > 0) line.push_back({fit(port.port, widths.port - 1) + " ", Style::kDim});
+  Line line{{fit_port(port.name, widths.name) + " "}};
+  if (widths.port > 0) line.push_back({fit_port(port.port, widths.port - 1) + " ", Style::kDim});
   for (const iio::Direction direction : iio::kDirections) {
     line.push_back({fmt::format("{:>9} ", megabytes(port.bytes_per_second.at(direction)))});
     add_bar(line, port.utilization(direction), widths.bar);

@@ -73,7 +73,7 @@ std::string describe_below(const Machine& machine, const Port& port) {
   add_devices(std::nullopt, 6);
   for (std::size_t i = 0; i < port.links.size(); ++i) {
     const pci::Link& link = port.links[i];
-    const auto indent = static_cast<std::size_t>(6 + 4 * link.depth);
+    const std::size_t indent = 6 + 4 * static_cast<std::size_t>(link.depth);
     text += fmt::format("{:{}}link {}\n", "", indent, describe_link(port, i));
     if (machine.tree.at(link.lower).is_bridge()) {
       const bool is_switch = i + 1 < port.links.size() && port.links[i + 1].depth > link.depth;

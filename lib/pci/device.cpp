@@ -2,11 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace pciemon::pci {
 namespace {
 
-constexpr std::uint16_t kVendorMatrox = 0x102b;  // these two make the video of management controllers
-constexpr std::uint16_t kVendorAspeed = 0x1a03;
+constexpr std::array<std::uint16_t, 2> kManagementVideoVendors{0x102b, 0x1a03};  // Matrox and ASPEED
 
 // The folders below a device in which drivers list their names for it.
 constexpr std::array<std::string_view, 6> kSubsystems{"net", "nvme", "infiniband", "drm", "accel", "vfio-dev"};
@@ -38,8 +39,8 @@ DeviceClass classify(const Function& function) {
     case 0x02:
       return DeviceClass::kNetwork;
     case 0x03:
-      return function.vendor_id == kVendorMatrox || function.vendor_id == kVendorAspeed ? DeviceClass::kManagement
-                                                                                        : DeviceClass::kGpu;
+      return std::ranges::count(kManagementVideoVendors, function.vendor_id) > 0 ? DeviceClass::kManagement
+                                                                                 : DeviceClass::kGpu;
     case 0x12:
       return DeviceClass::kAccelerator;
     default:

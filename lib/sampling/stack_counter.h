@@ -75,7 +75,7 @@ class StackCounter {
   void observe(Meter& meter, double amount, Duration running);
   void observe_writes(Channel& channel, double bytes, Duration running);
   bool reject_impossible(const Slot& slot, const perf::Reading& reading);
-  void read_signal(Channel& channel);
+  static void read_signal(Channel& channel);
   static double pending_bytes(const Channel& channel, iio::Flow flow, TimePoint now);
   void repair(TimePoint now);
 

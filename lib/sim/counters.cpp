@@ -143,38 +143,48 @@ void Counters::settle(Box& box) {
   box.settled = now;
 }
 
+// The sources that an event adds up, and the bytes of theirs that make one count.
+std::pair<std::vector<const Counters::Source*>, double> Counters::decode(const perf::Pmu& pmu, const iio::Die& die,
+                                                                         const perf::Event& event) {
+  const iio::StackId stack{die, pmu.number};
+  const int parts = board_.processor().parts;
+  std::vector<const Source*> sources;
+  if (pmu.type >= kUpiTypes) {
+    if (code_of(event) == 0x02 && umask_of(event) == 0x0f) sources = {&upi_sources_[die.socket]};
+    return {sources, 64.0 / 9 * kUpiLinks};  // the links share the socket's data evenly
+  }
+  if (pmu.type >= kFreeRunningTypes) {
+    const Wire wire{stack, static_cast<int>(umask_of(event)) - 0x20};
+    if (code_of(event) != 0xff || wire.part < 0 || wire.part >= parts)
+      throw system_failure("open an event of " + pmu.name, EINVAL);
+    sources = {&source(wire, iio::kDmaWrite), &source(wire, iio::kPeerWrite), &source(wire, iio::kMmioRead)};
+    return {sources, parts == 4 ? 4 : 32};
+  }
+  const bool all_classes = (event[0] >> (parts == 4 ? 44U : 48U) & 7U) == 7;
+  for (int part = 0; all_classes && part < parts; ++part) {
+    if ((event[0] >> static_cast<unsigned>(36 + part) & 1U) == 0) continue;
+    for (const iio::Flow flow : flows_of(event)) sources.push_back(&source({stack, part}, flow));
+  }
+  return {sources, 4};
+}
+
 std::unique_ptr<perf::Group> Counters::open(const perf::Pmu& pmu, int cpu, std::span<const perf::Event> events) {
   const std::string operation = "open an event of " + pmu.name;
   if (!privileged_) throw system_failure(operation, EACCES);
   if (open_events_ + events.size() > descriptor_limit_) throw system_failure(operation, EMFILE);
-  const iio::StackId stack{board_.die_of_cpu(cpu), pmu.number};
-  const int parts = board_.processor().parts;
+  const iio::Die die = board_.die_of_cpu(cpu);
+  const bool free_running = pmu.type >= kFreeRunningTypes && pmu.type < kUpiTypes;
   std::vector<Group::Counter> counters;
   Demand demand;
   for (const perf::Event& event : events) {
-    Group::Counter& counter = counters.emplace_back();
-    if (pmu.type >= kUpiTypes) {
-      demand += {0, 0, 1};
-      counter.bytes_per_count = 64.0 / 9 * kUpiLinks;  // the links share the socket's data evenly
-      if (code_of(event) == 0x02 && umask_of(event) == 0x0f) counter.sources = {&upi_sources_[stack.die.socket]};
-    } else if (pmu.type >= kFreeRunningTypes) {
-      const Wire wire{stack, static_cast<int>(umask_of(event)) - 0x20};
-      if (code_of(event) != 0xff || wire.part < 0 || wire.part >= parts) throw system_failure(operation, EINVAL);
-      counter.bytes_per_count = parts == 4 ? 4 : 32;
-      counter.sources = {&source(wire, iio::kDmaWrite), &source(wire, iio::kPeerWrite), &source(wire, iio::kMmioRead)};
-    } else {
-      demand += {code_of(event) == kDeviceRequests ? 1 : 0, code_of(event) == kCpuRequests ? 1 : 0, 1};
-      const bool all_classes = (event[0] >> (parts == 4 ? 44U : 48U) & 7U) == 7;
-      for (int part = 0; all_classes && part < parts; ++part) {
-        if ((event[0] >> static_cast<unsigned>(36 + part) & 1U) == 0) continue;
-        for (const iio::Flow flow : flows_of(event)) counter.sources.push_back(&source({stack, part}, flow));
-      }
-    }
+    auto [sources, bytes_per_count] = decode(pmu, die, event);
+    counters.push_back({std::move(sources), bytes_per_count});
+    if (!free_running) demand += {code_of(event) == kDeviceRequests ? 1 : 0, code_of(event) == kCpuRequests ? 1 : 0, 1};
   }
   if (!demand.fits() || events.size() > perf::kMaxGroupSize) throw system_failure(operation, EINVAL);
   // A free-running counter competes with no other, so it is a box by itself.
-  const std::uint32_t box = demand.counters > 0 ? pmu.type : pmu.type + (umask_of(events.front()) << 16U);
-  return std::make_unique<Group>(*this, boxes_[{stack.die, box}], std::move(counters), demand);
+  const std::uint32_t box = pmu.type + (free_running ? umask_of(events.front()) << 16U : 0);
+  return std::make_unique<Group>(*this, boxes_[{die, box}], std::move(counters), demand);
 }
 
 Counters::Source& Counters::source(const Wire& wire, iio::Flow flow) {

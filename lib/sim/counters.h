@@ -64,6 +64,8 @@ class Counters final : public perf::Perf {
   };
 
   Source& source(const Wire& wire, iio::Flow flow);
+  std::pair<std::vector<const Source*>, double> decode(const perf::Pmu& pmu, const iio::Die& die,
+                                                       const perf::Event& event);
   void replace(Source& source, const Traffic& traffic);
   void settle(Box& box);
   template <typename Action>

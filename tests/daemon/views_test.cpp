@@ -70,8 +70,9 @@ TEST(Tally, TotalsOfAShortRunIncludeWhatTheNextTurnWouldCredit) {
   rig.run(1500ms);
   rig.sampler->flush();
   tally.add(rig.sampler->snapshot());
-  ASSERT_EQ(tally.totals().size(), 1U);
-  for (const auto& way : tally.totals()[0].directions) EXPECT_NEAR(way.bytes, 3e9, 0.003e9);
+  const auto totals = tally.totals();
+  ASSERT_EQ(totals.size(), 1U);
+  for (const auto& way : totals[0].directions) EXPECT_NEAR(way.bytes, 3e9, 0.003e9);
 }
 
 TEST(Capture, LeavesOutWhatIdentifiesAHost) {
