@@ -59,7 +59,7 @@ bool Passwords::verify(const Check& check) const {
   const auto entry = hashes_.find(check.user);
   const std::string& hash = (entry != hashes_.end() ? entry : hashes_.begin())->second;
   const auto scratch = std::make_unique<crypt_data>();
-  const char* computed = ::crypt_r(check.password.c_str(), hash.c_str(), scratch.get());
+  const char* computed = ::crypt_rn(check.password.c_str(), hash.c_str(), scratch.get(), sizeof(crypt_data));
   return computed != nullptr && same_secret(computed, hash) && entry != hashes_.end();
 }
 
