@@ -7,8 +7,9 @@ build=$root/build
 
 build_packages=(g++ cmake ninja-build pkg-config libcli11-dev libfmt-dev libgmock-dev libgtest-dev libmicrohttpd-dev
   libpfm4-dev libspdlog-dev libyaml-cpp-dev zlib1g-dev curl pci.ids
-  libcap-dev libcrypt-dev libgnutls28-dev libhwy-dev libncurses-dev libsystemd-dev nlohmann-json3-dev)
-test_packages=(prometheus python3-pytest python3-yaml openssl dpkg-dev file procps tmux chromium)
+  libcap-dev libcrypt-dev libgnutls28-dev libhwy-dev liburing-dev opencl-c-headers libncurses-dev libsystemd-dev nlohmann-json3-dev)
+test_packages=(prometheus python3-pytest python3-yaml openssl dpkg-dev file procps tmux chromium
+  libopenmpi-dev openmpi-bin ocl-icd-libopencl1 pocl-opencl-icd)
 xeon_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils make gcc-12 libelf1 python3 linux-perf systemd)
 lint_packages=(clang clang-format clang-tidy flake8 git mypy shellcheck)
 

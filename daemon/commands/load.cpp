@@ -11,11 +11,14 @@
 
 #include "config/units.h"
 #include "host/error.h"
+#include "load/disk.h"
 #include "load/fft.h"
 #include "load/flops.h"
 #include "load/gemm.h"
+#include "load/gpu.h"
 #include "load/instruction_set.h"
 #include "load/stream.h"
+#include "pci/address.h"
 #include "signals.h"
 #include "views/load_report.h"
 
@@ -62,7 +65,8 @@ struct Quantities {
     const Amount flops = read_amount("--job-flops", options.job_flops, "a number such as 5e6", config::parse_count);
     const Amount transfer = read_bytes("--job-transfer", options.job_transfer);
     const Amount link = read_byte_rate("--link-rate", options.link_rate);
-    if (transfer && !link) throw Error("--job-transfer needs --link-rate, such as 25GB/s for the payload of Gen4 x16");
+    if (transfer && !link && !options.gpu)
+      throw Error("--job-transfer needs --link-rate, such as 25GB/s for the payload of Gen4 x16");
     if (bytes || flops || transfer)
       job = {{bytes.value_or(0), flops.value_or(0)}, transfer.value_or(0), link.value_or(0)};
   }
@@ -131,6 +135,24 @@ std::vector<load::Row> run_kernel(const LoadOptions& options, const load::Run& r
   return options.kernel == "gemm" ? load::run_gemm(run) : load::run_fft(run);
 }
 
+void measure_gpu(const LoadOptions& options, const load::Run& run, std::optional<load::Job> job,
+                 views::LoadReport& report) {
+  const auto address = pci::parse_address(options.device);
+  auto results = load::run_gpu(run, {address ? to_string(*address) : options.device});
+  report.device = results.device;
+  report.rows = std::move(results.rows);
+  if (!results.offload) return;
+  report.ceilings = results.offload->ceilings;
+  report.link_bytes_per_second = results.offload->link_bytes_per_second;
+  if (job && job->link_bytes_per_second == 0) job->link_bytes_per_second = *report.link_bytes_per_second;
+  if (job) report.job = load::time_job(*job, *report.ceilings);
+  const load::Run brief{run.sysfs, run.procfs, run.cpus, std::chrono::milliseconds(200)};
+  const load::Ceilings host{load::run_stream(brief, {"triad"}).front().bytes_per_second,
+                            load::run_flops(brief, {load::Precision::kSingle, true}).front().flops_per_second};
+  for (const int intensity : {1, 10, 100, 1000})
+    report.break_even_bytes[intensity] = break_even_bytes(host, *results.offload, intensity);
+}
+
 views::LoadReport measure(const LoadOptions& options) {
   const Quantities quantities(options);
   const DiskTree sysfs("/sys");
@@ -141,14 +163,22 @@ views::LoadReport measure(const LoadOptions& options) {
       options.instruction_set.empty() ? load::instruction_sets().front() : to_lower(options.instruction_set);
   load::use_instruction_set(report.instruction_set);
   Attendant attendant;
-  const load::Run run{sysfs,
-                      procfs,
-                      load::choose_cpus(sysfs, options.threads),
-                      quantities.duration,
-                      quantities.size,
-                      quantities.rate,
-                      [&](const std::string& row, double done) { return attendant.proceed(row, done); }};
-  if (options.kernel == "roofline") {
+  const load::Run run{
+      sysfs,
+      procfs,
+      load::choose_cpus(sysfs, options.kernel == "disk" ? options.threads.value_or(1) : options.threads),
+      quantities.duration,
+      quantities.size,
+      quantities.rate,
+      [&](const std::string& row, double done) { return attendant.proceed(row, done); }};
+  if (options.kernel == "gpu" || options.gpu) {
+    measure_gpu(options, run, quantities.job, report);
+  } else if (options.kernel == "disk") {
+    report.device = printable(options.path);
+    const double block_bytes = std::min(read_bytes("--block-size", options.block_size).value_or(0), 0x1p40);
+    report.rows =
+        load::run_disk(run, {options.path, static_cast<std::size_t>(block_bytes), options.depth, options.random});
+  } else if (options.kernel == "roofline") {
     auto roofline = load::run_roofline(run, quantities.memory_rate, quantities.compute_rate);
     report.rows = std::move(roofline.rows);
     report.ceilings = roofline.ceilings;
@@ -168,7 +198,7 @@ int run_load(const LoadOptions& options) {
   if (options.background) step_into_background();
   const views::LoadReport report = measure(options);
   fmt::print("{}", options.json ? views::to_json(report) : views::to_text(report));
-  if (!options.svg_file.empty() &&
+  if (!options.svg_file.empty() && report.ceilings &&
       !(std::ofstream(options.svg_file) << load::draw_roofline({report.ceilings.value(), report.rows}) << std::flush)) {
     throw system_failure("write " + options.svg_file, errno);
   }

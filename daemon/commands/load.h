@@ -22,7 +22,15 @@ struct LoadOptions {
   // flops
   std::string precision = "double";
   bool peak = false;
+  // disk
+  std::string path = ".";
+  std::string block_size = "128KiB";
+  std::size_t depth = 32;
+  bool random = false;
+  // gpu
+  std::string device;
   // roofline
+  bool gpu = false;
   std::string svg_file;
   std::string memory_rate;
   std::string compute_rate;

@@ -31,6 +31,7 @@ std::string draw_rows(const std::vector<load::Row>& rows) {
          return row.thread_bytes_per_second.empty() ? 0 : row.bytes_per_second / row.details.at("threads");
        }},
       {"fetched MB/s", 1e6, 0, detail("fetched_bytes_per_second")},
+      {"reads/s", 1, 0, detail("reads_per_second")},
       {"GFLOP/s", 1e9, 2, &load::Row::flops_per_second},
       {"theoretical", 1e9, 1, detail("theoretical_flops_per_second")},
       {"FLOPs/byte", 1, 2, detail("flops_per_byte")},
@@ -56,13 +57,14 @@ std::string describe_setting(const LoadReport& report) {
   const auto& details = report.rows.back().details;
   std::string text = fmt::format("{} with {} on {:.0f} thread{}", report.kernel, report.instruction_set,
                                  details.at("threads"), details.at("threads") == 1 ? "" : "s");
+  if (!report.device.empty()) text = fmt::format("{} on {}", report.kernel, report.device);
   if (details.contains("array_bytes")) {
     text += fmt::format(", arrays of {:.1f} MB", details.at("array_bytes") / 1e6);
     if (details.at("array_to_cache_ratio") < 4) text += " (under four times the caches, so not by STREAM's rules)";
   }
   if (report.kernel == "gemm") text += fmt::format(", order {:.0f}", details.at("order"));
   if (report.kernel == "fft") text += fmt::format(", {:.0f} points", details.at("points"));
-  return text + (report.interrupted ? "; interrupted\n" : "; results verified\n");
+  return text + (report.interrupted ? "; interrupted\n" : report.kernel == "disk" ? "\n" : "; results verified\n");
 }
 
 std::string spell_seconds(double seconds) {
@@ -80,6 +82,13 @@ std::string to_text(const LoadReport& report) {
         "byte\n",
         text.empty() ? "" : "\n", roof->bytes_per_second / 1e6, roof->flops_per_second / 1e9, roof->balance(),
         roof->ridge());
+  }
+  if (report.link_bytes_per_second)
+    text += fmt::format("Link: {:.0f} MB/s. Against this host's cores, a job repays its way there and back\n",
+                        *report.link_bytes_per_second / 1e6);
+  for (const auto& [intensity, bytes] : report.break_even_bytes) {
+    text += fmt::format("  at {:4} FLOPs a byte: {}\n", intensity,
+                        bytes ? fmt::format("from {:.3g} MB", *bytes / 1e6) : "never");
   }
   if (const auto& job = report.job) {
     text += fmt::format("The job takes {} of memory, {} of compute and {} of transfer: {} limits it\n",
@@ -108,6 +117,10 @@ std::string to_json(const LoadReport& report) {
                         {"balance_flops_per_word", roof->balance()},
                         {"ridge_flops_per_byte", roof->ridge()}};
   }
+  if (!report.device.empty()) json["device"] = report.device;
+  if (report.link_bytes_per_second) json["link_bytes_per_second"] = *report.link_bytes_per_second;
+  for (const auto& [intensity, bytes] : report.break_even_bytes)
+    json["break_even"].push_back({{"flops_per_byte", intensity}, {"bytes", or_null(bytes)}});
   if (const auto& job = report.job) {
     json["job"] = {{"memory_seconds", job->memory_seconds},
                    {"compute_seconds", job->compute_seconds},

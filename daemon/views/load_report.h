@@ -10,6 +10,10 @@ struct LoadReport {
   std::vector<load::Row> rows;
   std::optional<load::Ceilings> ceilings;
   std::optional<load::JobTimes> job;
+  std::string device;  ///< Where the kernel ran, if not on the CPU.
+  std::optional<double> link_bytes_per_second;
+  /// By FLOPs a byte: the size from which a job repays its transfer, if it ever does.
+  std::map<int, std::optional<double>> break_even_bytes;
   bool interrupted = false;
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "load/gemm.h"
+#include "load/gpu.h"
 #include "support/rig.h"
 
 namespace pciemon::test {
@@ -29,6 +30,14 @@ TEST(Roofline, WhatLimitsScalingFiveMillionFloats) {
 TEST(Roofline, AFloatMatrixProductOfOrder1000Does167FlopsAByte) {
   const load::Work work = load::gemm_work(1000, 4);
   EXPECT_NEAR(work.flops / work.bytes, 167, 0.5);
+}
+
+TEST(Offload, AJobRepaysItsTransferOnlyIfItIsIntenseAndLargeEnough) {
+  const load::Ceilings host{100e9, 1e12};
+  const load::Offload gpu{{2000e9, 50e12}, 25e9, 10e-6};
+  EXPECT_EQ(break_even_bytes(host, gpu, 10), std::nullopt);
+  // A byte takes 1 ns on the host, and 0.02 ns on the GPU after 0.08 ns on the link.
+  EXPECT_NEAR(break_even_bytes(host, gpu, 1000).value(), 30e-6 / 0.9e-9, 1);
 }
 
 // Two sockets of two cores of two threads, numbered as Linux numbers a Xeon's.
