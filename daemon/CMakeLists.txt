@@ -1,6 +1,6 @@
 # All but main is a library, so that tests and benchmarks can link it.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "daemon/(main\\.cpp|mpi/[^/]*)$")
 add_library(pciemon_daemon STATIC ${sources})
 target_include_directories(pciemon_daemon PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS status_page.html)
@@ -15,3 +15,11 @@ target_link_libraries(pciemon_daemon
 add_executable(pciemon main.cpp)
 target_link_libraries(pciemon PRIVATE pciemon_daemon CLI11::CLI11)
 set_target_properties(pciemon PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+if(MPI_FOUND)
+  add_executable(pciemon-mpi-fft mpi/main.cpp mpi/distributed_fft.cpp)
+  target_link_libraries(pciemon-mpi-fft PRIVATE pciemon_daemon CLI11::CLI11 MPI::MPI_CXX)
+  set_target_properties(pciemon-mpi-fft PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  # Only on request, or the package would make every server install an MPI.
+  install(TARGETS pciemon-mpi-fft COMPONENT mpi EXCLUDE_FROM_ALL)
+endif()

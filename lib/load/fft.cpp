@@ -13,14 +13,6 @@ namespace {
 
 std::size_t padded(const ShortFft& side) { return fft_groups(side.length) * kFftGroup; }
 
-// Noise that can be made again from its index, so that checking needs no copy of the input.
-Complex noise(std::size_t index) {
-  std::uint64_t bits = (index + 1) * 0x9e3779b97f4a7c15;
-  bits = (bits ^ bits >> 31U) * 0xbf58476d1ce4e5b9;
-  return {static_cast<double>(bits >> 40U) * 0x1p-24 - 0.5,
-          static_cast<double>(bits >> 16U & 0xffffffU) * 0x1p-24 - 0.5};
-}
-
 // An inverse alone would also pass a transform that does nothing, so one frequency is summed directly.
 bool frequency_is_right(Team& team, std::span<const Complex> spectrum) {
   const Roots roots(spectrum.size());
@@ -28,7 +20,7 @@ bool frequency_is_right(Team& team, std::span<const Complex> spectrum) {
   std::vector<Complex> sums(team.size());
   team.run([&](std::size_t thread) {
     Complex sum;
-    for (auto [i, end] = team.share(spectrum.size(), thread); i < end; ++i) sum += noise(i) * roots(i * frequency);
+    for (auto [i, end] = team.share(spectrum.size(), thread); i < end; ++i) sum += fft_noise(i) * roots(i * frequency);
     sums[thread] = sum;
   });
   return std::abs(std::reduce(sums.begin(), sums.end()) - spectrum[frequency]) < 1e-9 * std::sqrt(spectrum.size());
@@ -38,13 +30,20 @@ double distance_from_noise(Team& team, std::span<const Complex> data) {
   std::vector<double> squares(team.size());
   team.run([&](std::size_t thread) {
     double sum = 0;
-    for (auto [i, end] = team.share(data.size(), thread); i < end; ++i) sum += std::norm(data[i] - noise(i));
+    for (auto [i, end] = team.share(data.size(), thread); i < end; ++i) sum += std::norm(data[i] - fft_noise(i));
     squares[thread] = sum;
   });
   return std::sqrt(std::reduce(squares.begin(), squares.end()) / static_cast<double>(data.size()));
 }
 
 }  // namespace
+
+Complex fft_noise(std::size_t index) {
+  std::uint64_t bits = (index + 1) * 0x9e3779b97f4a7c15;
+  bits = (bits ^ bits >> 31U) * 0xbf58476d1ce4e5b9;
+  return {static_cast<double>(bits >> 40U) * 0x1p-24 - 0.5,
+          static_cast<double>(bits >> 16U & 0xffffffU) * 0x1p-24 - 0.5};
+}
 
 Fft::Fft(Team& team, std::size_t length)
     : team_(team),
@@ -81,7 +80,7 @@ std::vector<Row> run_fft(const Run& run) {
   Team team(run.cpus);
   Fft fft(team, static_cast<std::size_t>(points));
   team.run([&](std::size_t thread) {
-    for (auto [i, end] = team.share(fft.data().size(), thread); i < end; ++i) fft.data()[i] = noise(i);
+    for (auto [i, end] = team.share(fft.data().size(), thread); i < end; ++i) fft.data()[i] = fft_noise(i);
   });
   fft.forward();
   verify(frequency_is_right(team, fft.data()), "fft");

@@ -29,6 +29,9 @@ class Fft {
   Pages tiles_;
 };
 
+/// Input that can be made again from its index, so that checking needs no copy of it.
+Complex fft_noise(std::size_t index);
+
 /// Transforms `run.size` points forward and back, at 5 N log2 N FLOPs each way, as HPC Challenge counts them.
 std::vector<Row> run_fft(const Run& run);
 

@@ -6,6 +6,7 @@
 #define HWY_TARGET_INCLUDE "load/fft_simd.cpp"
 #include <hwy/foreach_target.h>
 
+#include <hwy/aligned_allocator.h>
 #include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
@@ -17,6 +18,7 @@ namespace pciemon::load::HWY_NAMESPACE {
 constexpr std::size_t kTiles = kFftGroup / kLanes;
 constexpr std::size_t kRowDoubles = 2 * kFftGroup;
 constexpr std::size_t kLineDoubles = 8;
+constexpr std::size_t kProductsBetweenExactTwiddles = 64;  // in between, rounding grows with each
 
 // The extra point keeps the tiles of a group out of each other's cache sets.
 HWY_INLINE std::size_t tile_doubles(const ShortFft& fft) { return (fft.length + 1) * kPoint; }
@@ -72,7 +74,6 @@ Point twiddles_of(const Roots& roots, std::size_t row, std::size_t column) {
 }
 
 void twiddle_and_transpose(const FftPass& pass, std::size_t column) {
-  constexpr std::size_t kRowsBetweenExactTwiddles = 64;  // in between, rounding grows with each product
   const ShortFft& fft = pass.plan->first;
   const std::size_t tile = tile_doubles(fft);
   const std::size_t padded_columns = fft_groups(pass.plan->second.length) * kFftGroup;
@@ -81,12 +82,12 @@ void twiddle_and_transpose(const FftPass& pass, std::size_t column) {
   std::array<Point, kTiles> steps;
   std::array<Point, kTiles> twiddles;
   for (std::size_t t = 0; t < kTiles; ++t) steps[t] = twiddles_of(pass.plan->roots, 1, column + t * kLanes);
-  std::size_t row = pass.first_row / kRowsBetweenExactTwiddles * kRowsBetweenExactTwiddles;
+  std::size_t row = pass.first_row / kProductsBetweenExactTwiddles * kProductsBetweenExactTwiddles;
   for (std::size_t done = 0; done < padded_rows; done += kLanes, row = row + kLanes < padded_rows ? row + kLanes : 0) {
     double* out = pass.transposed + 2 * row * padded_columns + column * kPoint;
     for (std::size_t t = 0; t < kTiles; ++t) {
-      Point twiddle =
-          row % kRowsBetweenExactTwiddles == 0 ? twiddles_of(pass.plan->roots, row, column + t * kLanes) : twiddles[t];
+      Point twiddle = row % kProductsBetweenExactTwiddles == 0 ? twiddles_of(pass.plan->roots, row, column + t * kLanes)
+                                                               : twiddles[t];
       std::array<Vector, kLanes> re;
       std::array<Vector, kLanes> im;
 #pragma GCC unroll 8
@@ -152,6 +153,40 @@ void fft_second_pass(const FftPass& pass, std::size_t group) {
   hwy::FlushStream();
 }
 
+void fft_across(const AcrossPass& pass) {
+  const std::size_t rows = pass.fft->length;
+  const auto memory = hwy::AllocateAligned<double>(3 * rows * kPoint);
+  double* const tile = memory.get();
+  double* const twiddles = tile + rows * kPoint;
+  double* const steps = twiddles + rows * kPoint;
+  for (std::size_t row = 0; row < rows; ++row) {
+    const Complex step = (*pass.roots)(row * kLanes);
+    store_point({hn::Set(Doubles(), step.real()), hn::Set(Doubles(), step.imag())}, steps + row * kPoint);
+  }
+  std::array<Complex, kLanes> edge{};
+  for (std::size_t column = 0; column < pass.columns; column += kLanes) {
+    const std::size_t width = std::min(kLanes, pass.columns - column);
+    for (std::size_t row = 0; row < rows; ++row) {
+      const Complex* source =
+          width < kLanes ? std::copy_n(pass.in[row] + column, width, edge.data()) - width : pass.in[row] + column;
+      Point point;
+      hn::LoadInterleaved2(Doubles(), reinterpret_cast<const double*>(source), point.re, point.im);
+      store_point(point, tile + row * kPoint);
+    }
+    for (const ShortFft::Stage& stage : pass.fft->stages) run_stage(stage, tile, tile, rows);
+    for (std::size_t row = 0; row < rows; ++row) {
+      const bool exact = column / kLanes % kProductsBetweenExactTwiddles == 0;
+      const Point twiddle =
+          exact ? twiddles_of(*pass.roots, row, pass.first_column + column) : load_point(twiddles + row * kPoint);
+      store_point(times(twiddle, load_point(steps + row * kPoint)), twiddles + row * kPoint);
+      const Point point = times(load_point(tile + pass.fft->position[row] * kPoint), twiddle);
+      hn::StoreInterleaved2(point.re, point.im, Doubles(),
+                            reinterpret_cast<double*>(width < kLanes ? edge.data() : pass.out[row] + column));
+      if (width < kLanes) std::copy_n(edge.data(), width, pass.out[row] + column);
+    }
+  }
+}
+
 }  // namespace pciemon::load::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -160,6 +195,9 @@ namespace pciemon::load {
 
 HWY_EXPORT(fft_first_pass);
 HWY_EXPORT(fft_second_pass);
+HWY_EXPORT(fft_across);
+
+void fft_across(const AcrossPass& pass) { HWY_DYNAMIC_DISPATCH(fft_across)(pass); }
 
 void fft_first_pass(const FftPass& pass, std::size_t group) { HWY_DYNAMIC_DISPATCH(fft_first_pass)(pass, group); }
 

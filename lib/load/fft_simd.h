@@ -25,6 +25,19 @@ struct FftPass {
 /// Transforms a group of columns of the data, twiddles them, and writes them into the transposed matrix.
 void fft_first_pass(const FftPass& pass, std::size_t group);
 
+/// Rows of a matrix that lie anywhere, such as the blocks that came from other ranks.
+struct AcrossPass {
+  const ShortFft* fft = nullptr;  ///< Its length is the number of rows.
+  const Roots* roots = nullptr;
+  const Complex* const* in = nullptr;
+  Complex* const* out = nullptr;
+  std::size_t first_column = 0;  ///< Of the whole matrix, for the twiddles.
+  std::size_t columns = 0;
+};
+
+/// Transforms down each column, and twiddles the result.
+void fft_across(const AcrossPass& pass);
+
 /// Transforms a group of columns of the transposed matrix, and writes them into the data.
 void fft_second_pass(const FftPass& pass, std::size_t group);
 
