@@ -5,6 +5,7 @@
 #include <clocale>
 
 #include "commands/describe.h"
+#include "commands/identify.h"
 #include "commands/load.h"
 #include "commands/serve.h"
 #include "commands/stat.h"
@@ -108,6 +109,20 @@ void add_descriptions(CLI::App& app, int& status) {
       ->type_name("FILE");
 }
 
+void add_identify(CLI::App& app, int& status) {
+  const auto options = std::make_shared<IdentifyOptions>();
+  auto* command = app.add_subcommand("identify", "Run a workload, and tell which stack and part counted it");
+  add_source_flags(*command, options->source);
+  command->add_option("--device", options->device, "Check this device's mapping; without a command, also drive it")
+      ->type_name("NAME");
+  command->add_option("--baseline", options->baseline, "How long to watch first")->capture_default_str();
+  command->add_option("--duration", options->duration, "How long to drive the device")->capture_default_str();
+  command->add_flag("--json", options->json, "Print JSON");
+  command->add_option("command", options->command, "After --, the workload");
+  command->positionals_at_end();
+  command->callback([options, &status] { status = identify(*options); });
+}
+
 void add_roofline_flags(CLI::App& command, LoadOptions& options) {
   command.add_option("--svg", options.svg_file, "Also draw the plot")->type_name("FILE");
   command.add_option("--memory-rate", options.memory_rate, "The memory ceiling, instead of measuring it: 200GB/s");
@@ -116,11 +131,15 @@ void add_roofline_flags(CLI::App& command, LoadOptions& options) {
   command.add_option("--job-flops", options.job_flops, "Its FLOPs: 5e6");
   command.add_option("--job-transfer", options.job_transfer, "Its bytes that cross a PCIe link: 20MB");
   command.add_option("--link-rate", options.link_rate, "What that link carries: 25GB/s");
+  auto* gpu = command.add_flag("--gpu", options.gpu, "Take the ceilings and the link from 'load gpu'");
+  gpu->excludes("--memory-rate", "--compute-rate", "--rate");
+  command.add_option("--device", options.device, "The OpenCL device's number or PCI address")->needs(gpu);
 }
 
 void add_load(CLI::App& app, int& status) {
   const auto options = std::make_shared<LoadOptions>();
-  auto* load = app.add_subcommand("load", "Load memory and cores, and measure their ceilings")->require_subcommand(1);
+  auto* load = app.add_subcommand("load", "Load memory, cores, a disk or a GPU, and measure their ceilings")
+                   ->require_subcommand(1);
   const auto add_kernel = [&](const char* name, const char* description, const char* size) {
     auto* kernel = load->add_subcommand(name, description);
     kernel->add_option("--threads", options->threads, "One on each of this many allowed CPUs [all]")
@@ -150,6 +169,17 @@ void add_load(CLI::App& app, int& status) {
   add_kernel("stride", "Useful against fetched bytes as the stride grows", array_size);
   add_kernel("gemm", "A dense matrix product", "The order of the matrices");
   add_kernel("fft", "A large complex FFT", "Points, 2^a 3^b 5^c: 2^24 or 12960000");
+  auto* disk = add_kernel("disk", "Direct reads through io_uring, on one thread by default",
+                          "Bytes to read within [all, or a scratch file of 1GiB]");
+  disk->add_option("path", options->path, "A file or block device, which is only read, or a folder for a scratch file")
+      ->capture_default_str();
+  disk->add_option("--block-size", options->block_size, "Of each read")->capture_default_str();
+  disk->add_option("--depth", options->depth, "Reads in flight on each thread")
+      ->check(CLI::Range(1, 4096))
+      ->capture_default_str();
+  disk->add_flag("--random", options->random, "Read at random places");
+  add_kernel("gpu", "Transfers, copies and arithmetic through OpenCL", "Bytes of the largest transfer [256MiB]")
+      ->add_option("--device", options->device, "The OpenCL device's number or PCI address [the first GPU]");
   add_roofline_flags(
       *add_kernel("roofline", "The ceilings, each kernel's place under them, and what limits a job", array_size),
       *options);
@@ -164,6 +194,7 @@ int run(int argc, char** argv) {
   add_top(app, status);
   add_stat(app, status);
   add_descriptions(app, status);
+  add_identify(app, status);
   add_load(app, status);
   try {
     app.parse(argc, argv);

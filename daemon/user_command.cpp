@@ -15,7 +15,7 @@ UserCommand::UserCommand(std::vector<std::string> words) : words_(std::move(word
   ::getrlimit(RLIMIT_NOFILE, &open_files_);
 }
 
-void UserCommand::start() {
+void UserCommand::start(Output output) {
   constexpr int kNotFound = 127;
   constexpr int kNotRunnable = 126;
   // Other threads are running, so the child may allocate nothing.
@@ -31,6 +31,7 @@ void UserCommand::start() {
   sigemptyset(&none);
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
   ::setrlimit(RLIMIT_NOFILE, &open_files_);
+  if (output == Output::kToStandardError) ::dup2(STDERR_FILENO, STDOUT_FILENO);
   ::execvp(arguments.front(), arguments.data());
   const bool missing = errno == ENOENT;
   const std::string& message = missing ? not_found : not_runnable;

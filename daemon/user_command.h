@@ -13,11 +13,14 @@ namespace pciemon {
 /// our blocked signals or counters.
 class UserCommand {
  public:
+  /// The second keeps standard output free for a report that a program will read.
+  enum class Output { kInherited, kToStandardError };
+
   /// To be made before counters are opened, which raises that limit.
   explicit UserCommand(std::vector<std::string> words);
 
   /// Throws Error if no process can be made. A command that cannot be run says so and ends with 126 or 127.
-  void start();
+  void start(Output output = Output::kInherited);
   void send(int signal) const;
   /// Its exit status as a shell gives it, once it has ended.
   [[nodiscard]] std::optional<int> status() const;

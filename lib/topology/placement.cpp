@@ -206,6 +206,7 @@ void place_ports(Machine& machine, const iio::StackBuses& discovered, const Sett
   for (const auto& [id, cpu] : machine.uncore.stacks()) {
     Occupants& occupants = occupancy[id];
     if (some_stack_unknown && !occupants.bus_mapping) occupants.has_unknown_part = true;
+    if (settings.watch_every_part) occupants = {.has_unknown_part = true};
     Stack stack{id, cpu, false, choose_counted_ports(machine, id, occupants, settings.sharing)};
     // Slots can be filled later, but a stack that is absent or holds accelerators has no lanes.
     stack.may_share =

@@ -16,6 +16,13 @@ $pciemon stat --json --output /out/stat -- sh -c 'for device in 81 91 92; do
   xeon traffic 0000:$device:00.0 dma_write 0; xeon traffic 0000:$device:00.0 dma_read 0; done'
 xeon truth > /out/stat.truth
 
+echo 'ports: {"0000:90:05.0": {socket: 0, stack: 4, part: 1}}' > /out/wrong.yaml
+$pciemon identify --config /out/wrong.yaml --device 93:00.0 -- \
+  sh -c 'xeon traffic 0000:93:00.0 dma_write 900000000; sleep 2' > /out/fix.yaml
+try wrong '' --config /out/wrong.yaml
+try fixed '' --config /out/fix.yaml
+xeon traffic 0000:93:00.0 dma_write 0
+
 try few_descriptors 'prlimit --nofile=256:4096'
 try too_few_descriptors 'prlimit --nofile=256:256 setpriv --bounding-set=-sys_resource'
 
@@ -69,6 +76,13 @@ def test_stat_agrees_with_what_moved(guest, device, port, tolerance):
     [row] = [row for row in map(json.loads, guest.text("stat").splitlines()) if row["port"] == port]
     for flow in ("dma_read", "dma_write"):
         assert row[f"{flow}_bytes"] == pytest.approx(guest.truth("stat", device, flow), rel=tolerance)
+
+
+def test_identify_prints_the_lines_that_correct_a_wrong_mapping(guest):
+    assert '"0000:90:05.0": {socket: 1, stack: 6, part: 4}' in guest.text("fix.yaml")
+    rates = [guest[case].value("pciemon_dma_write_bytes_per_second", port="0000:90:05.0")
+             for case in ("wrong", "fixed")]
+    assert rates == pytest.approx([0, 900e6], rel=0.1)
 
 
 def test_doctor_passes_a_healthy_machine(guest):

@@ -1,0 +1,125 @@
+import ctypes
+import json
+import os
+import signal
+import struct
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from daemons import need, wait_for
+
+MPIRUN = ["--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--mca", "btl", "self,vader",
+          "--mca", "oob_tcp_if_include", "lo"]
+
+
+def run(*command, **options):
+    return subprocess.run(command, capture_output=True, text=True, timeout=300, check=False, **options)
+
+
+def report(*command):
+    result = run(*command, "--json")
+    if "cannot set up io_uring" in result.stderr or "install ocl-icd" in result.stderr:
+        pytest.skip(result.stderr)
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+@pytest.fixture
+def disk():
+    """A folder that is on a disk, which /tmp need not be."""
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
+        yield Path(name)
+
+
+def test_disk_only_reads_a_file(binary, disk):
+    content = os.urandom(1 << 20)
+    (disk / "data").write_bytes(content)
+    changed = (disk / "data").stat().st_mtime_ns
+    [row] = report(binary, "load", "disk", disk / "data", "--block-size=4KiB", "--depth=4", "--random",
+                   "--duration=100ms")["results"]
+    assert row["bytes_per_second"] == pytest.approx(4096 * row["reads_per_second"]) and row["bytes"] > 0
+    assert ((disk / "data").read_bytes(), (disk / "data").stat().st_mtime_ns) == (content, changed)
+
+
+def test_disk_holds_a_rate_on_its_scratch_file_and_leaves_nothing(binary, disk):
+    [row] = report(binary, "load", "disk", disk, "--size=8MiB", "--depth=2", "--rate=5MB/s", "--duration=1")["results"]
+    assert 2.5e6 < row["bytes_per_second"] < 6e6
+    assert not list(disk.iterdir())
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_run_leaves_no_scratch_file(binary, disk, how):
+    report(binary, "load", "disk", disk, "--size=1MiB", "--duration=1ms")  # skips where io_uring is missing
+    with subprocess.Popen([binary, "load", "disk", disk, "--size=64MiB", "--duration=1h", "--rate=10MB/s"],
+                          stdout=subprocess.DEVNULL) as process:
+        wait_for(lambda: str(disk) in run("ls", "-l", f"/proc/{process.pid}/fd").stdout)
+        process.send_signal(how)
+    assert process.returncode == (0 if how == signal.SIGINT else -how)
+    assert not list(disk.iterdir())
+
+
+def forbid_io_uring():
+    """As a container's seccomp profile does: system call 425 fails with EPERM."""
+    steps = [(0x20, 0, 0, 0), (0x15, 0, 1, 425), (0x06, 0, 0, 0x50001), (0x06, 0, 0, 0x7FFF0000)]
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+    libc = ctypes.CDLL(None)
+    assert libc.prctl(38, 1, 0, 0, 0) == 0  # PR_SET_NO_NEW_PRIVS
+    assert libc.prctl(22, 2, struct.pack("HP", len(steps), ctypes.addressof(code))) == 0  # PR_SET_SECCOMP
+
+
+def test_what_is_missing_is_named(binary, disk):
+    def refusal(*arguments, **options):
+        result = run(binary, *arguments, **options)
+        assert (result.returncode, result.stdout) == (1, "")
+        return result.stderr
+    assert "cannot set up io_uring" in refusal("load", "disk", disk, preexec_fn=forbid_io_uring)
+    assert "multiple of 512" in refusal("load", "disk", disk, "--block-size=1000")
+    assert "OpenCL" in refusal("load", "gpu", env=os.environ | {"OCL_ICD_VENDORS": str(disk)})
+    assert "no OpenCL device" in refusal("load", "gpu", "--device=77") or pytest.skip("there is no OpenCL runtime")
+    assert "there is no device 'nvme9'" in refusal("identify", "--demo", "--device=nvme9", "--", "true")
+    assert "cannot be driven" in refusal("identify", "--demo", "--device=nvme0")
+    report(binary, "load", "disk", disk, "--size=1MiB", "--duration=1ms")
+    assert "cannot read /dev/nvme99n1: No such file" in refusal("load", "disk", "/dev/nvme99n1")
+    assert "not a block device" in refusal("load", "disk", "/dev/null")
+
+
+def test_only_the_gpu_load_needs_opencl(binary):
+    assert "OpenCL" not in run("ldd", binary).stdout
+
+
+def test_gpu_rows_feed_the_roofline(binary):
+    made = report(binary, "load", "roofline", "--gpu", "--size=1MiB", "--duration=200ms", "--job-bytes=1MB",
+                  "--job-transfer=1TB")
+    rows = {row["name"]: row for row in made["results"]}
+    assert {"upload/pinned/bytes:4096", "download/pageable/bytes:1048576", "copy/float", "copy/float16",
+            "add/chains:1", "multiply_add/chains:4"} <= rows.keys() and len(rows) == 21
+    assert made["ceilings"]["flops_per_second"] >= rows["multiply_add/chains:4"]["flops_per_second"] > 0
+    assert made["job"]["limited_by"] == "transfer"
+    assert [entry["flops_per_byte"] for entry in made["break_even"]] == [1, 10, 100, 1000]
+
+
+def test_identify_keeps_standard_output_for_its_json(binary):
+    result = run(binary, "identify", "--demo", "--json", "--baseline=500ms", "--", "echo", "noise")
+    assert json.loads(result.stdout).keys() == {"found"} and "noise" in result.stderr
+
+
+@pytest.fixture
+def mpi_fft(binary):
+    program = binary.with_name("pciemon-mpi-fft")
+    return program if program.exists() else pytest.skip("MPI was not found when this was built")
+
+
+# The program fails unless its result agrees with direct sums, and transforms back to its input.
+@pytest.mark.parametrize("ranks, size, method", [(ranks, 3600 * 125, []) for ranks in range(1, 7)]
+                         + [(3, 9, []), (4, 2**16, ["--alltoall"]), (5, 3375, ["--alltoall"])])
+def test_the_mpi_fft_is_verified(mpi_fft, ranks, size, method):
+    [row] = report(need("mpirun"), *MPIRUN, "-n", str(ranks), mpi_fft, f"--size={size}", "--duration=1ms",
+                   *method)["results"]
+    assert (row["points"], row["threads"]) == (size, ranks) and row["flops_per_second"] > 0
+
+
+def test_a_length_that_the_ranks_cannot_share_is_named(mpi_fft):
+    result = run(need("mpirun"), *MPIRUN, "-n", "3", mpi_fft, "--size=1024")
+    assert result.returncode != 0 and "cannot transform 1024 points on 3 ranks" in result.stderr
