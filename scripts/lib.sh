@@ -5,11 +5,11 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 
-build_packages=(g++ cmake ninja-build pkg-config libcli11-dev libfmt-dev libgmock-dev libgtest-dev libmicrohttpd-dev
-  libpfm4-dev libspdlog-dev libyaml-cpp-dev zlib1g-dev curl pci.ids
-  libcap-dev libcrypt-dev libgnutls28-dev libhwy-dev liburing-dev opencl-c-headers libncurses-dev libsystemd-dev nlohmann-json3-dev)
-test_packages=(prometheus python3-pytest python3-yaml openssl dpkg-dev file procps tmux chromium
-  libopenmpi-dev openmpi-bin ocl-icd-libopencl1 pocl-opencl-icd)
+build_packages=(cmake curl g++ ninja-build pci.ids pkg-config libcap-dev libcli11-dev libcrypt-dev libfmt-dev
+  libgmock-dev libgnutls28-dev libgtest-dev libhwy-dev libmicrohttpd-dev libncurses-dev libpfm4-dev libspdlog-dev
+  libsystemd-dev liburing-dev libyaml-cpp-dev nlohmann-json3-dev opencl-c-headers zlib1g-dev)
+test_packages=(chromium dpkg-dev file libopenmpi-dev ocl-icd-libopencl1 openmpi-bin openssl pocl-opencl-icd procps
+  prometheus python3-pytest python3-yaml tmux)
 xeon_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils make gcc-12 libelf1 python3 linux-perf systemd)
 lint_packages=(clang clang-format clang-tidy flake8 git mypy shellcheck)
 
