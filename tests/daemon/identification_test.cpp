@@ -27,7 +27,7 @@ class Identification : public testing::Test {
     }
   }
 
-  std::shared_ptr<const sampling::Snapshot> flush() {
+  [[nodiscard]] std::shared_ptr<const sampling::Snapshot> flush() const {
     rig.sampler->flush();
     return rig.sampler->snapshot();
   }
