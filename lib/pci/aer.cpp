@@ -11,11 +11,15 @@ std::optional<std::uint64_t> parse_error_total(std::string_view text) {
   return std::nullopt;
 }
 
-ErrorCounts read_error_counts(const FileTree& sysfs, Address address) {
+ErrorCounts read_error_counts(const FileTree& sysfs, const std::vector<Address>& functions) {
   ErrorCounts counts;
-  const std::string path = sysfs_path(address);
-  for (std::size_t i = 0; i < counts.size(); ++i) {
-    counts.at(i) = parse_error_total(sysfs.read(fmt::format("{}/aer_dev_{}", path, kSeverities.at(i))).value_or(""));
+  for (const Address function : functions) {
+    const std::string path = sysfs_path(function);
+    for (std::size_t i = 0; i < counts.size(); ++i) {
+      const auto total =
+          parse_error_total(sysfs.read(fmt::format("{}/aer_dev_{}", path, kSeverities.at(i))).value_or(""));
+      if (total) counts.at(i) = counts.at(i).value_or(0) + *total;
+    }
   }
   return counts;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <vector>
 
 #include "host/file_tree.h"
 #include "pci/address.h"
@@ -16,6 +17,7 @@ using ErrorCounts = std::array<std::optional<std::uint64_t>, kSeverities.size()>
 /// The count on the line that starts with TOTAL_ERR_. One error can appear on several of the other lines.
 std::optional<std::uint64_t> parse_error_total(std::string_view text);
 
-ErrorCounts read_error_counts(const FileTree& sysfs, Address address);
+/// The sum over these functions. The kernel credits an error to the function that reported it.
+ErrorCounts read_error_counts(const FileTree& sysfs, const std::vector<Address>& functions);
 
 }  // namespace pciemon::pci

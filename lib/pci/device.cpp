@@ -20,9 +20,13 @@ std::vector<KernelName> read_kernel_names(const FileTree& sysfs, const std::stri
       if (subsystem == "drm" && !name.starts_with("card")) continue;
       names.push_back({subsystem, printable(name)});
       if (subsystem != "nvme") continue;
-      // Namespaces are "nvme0n1", or with multipathing "nvme0c0n1".
+      // Namespaces.
       for (const auto& child : sysfs.list(fmt::format("{}/{}", folder, name))) {
-        if (child.starts_with("nvme")) names.push_back({"block", printable(child)});
+        if (!child.starts_with("nvme")) continue;
+        // With multipathing, the controller holds a hidden path "nvme0c1n1" to the disk that people know as "nvme0n1".
+        if (const auto controller = child.find('c'), rest = child.find('n', controller); rest != std::string::npos)
+          names.push_back({"block", printable(child.substr(0, controller) + child.substr(rest))});
+        names.push_back({"block", printable(child)});
       }
     }
   }

@@ -52,6 +52,11 @@ TEST_F(Devices, APortIsNamedAsPeopleNameItsDevices) {
   EXPECT_EQ(rig.port("0000:b0:03.0").name, "nvme2");
 }
 
+TEST_F(Devices, AMultipathDriveAlsoHasTheNameOfItsDisk) {
+  rig.board.set(rig.add_card(port, kDrive), "nvme/nvme3/nvme2c3n1/uevent", "");
+  EXPECT_THAT(scrape(), AllOf(HasSubstr(R"(device="nvme2n1"})"), HasSubstr(R"(device="nvme2c3n1"})")));
+}
+
 TEST_F(Devices, FirmwareStringsStayTextAndBecomeUtf8) {
   rig.add_card(port, kDrive);
   rig.board.sysfs.write("bus/pci/slots/a\"} 1\n\xff/address", "0000:b1");

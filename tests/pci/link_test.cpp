@@ -108,7 +108,7 @@ class WatchedTree final : public FileTree {
 };
 
 TEST_F(Links, ASleepingDeviceIsLeftAsleepAndKeepsItsCapacity) {
-  rig.add_card("b0:01.0", kGpu);
+  rig.board.train(rig.add_card("b0:01.0", kGpu), 5, 4);
   const WatchedTree sysfs(rig.board.sysfs);
   topology::Surveyor surveyor(sysfs, rig.board.procfs);
   const auto awake = surveyor.survey({});
@@ -123,6 +123,18 @@ TEST_F(Links, ASleepingDeviceIsLeftAsleepAndKeepsItsCapacity) {
   EXPECT_THAT(sysfs.waking_reads, testing::IsEmpty());
   EXPECT_EQ(asleep->ports.at(0).capacity(), awake->ports.at(0).capacity());
   EXPECT_EQ(asleep->ports.at(0).links.at(0).current, pci::LinkMode{});
+}
+
+TEST_F(Links, ACardIsAwakeWhileAnyFunctionIsAndHasTheErrorsOfAll) {
+  rig.add_card("b0:01.0", kNic);
+  rig.board.plug(address("b0:01.0"), address("b1:00.1"), kNic);
+  rig.board.set(card, "power/runtime_status", "suspended");
+  rig.board.set_errors(card, 2);
+  rig.board.set_errors(address("b1:00.1"), 57);
+  const pci::Link& link = port().links.at(0);
+  EXPECT_EQ(link.current, (pci::LinkMode{16, 8}));
+  EXPECT_EQ(link.current, link.possible());
+  EXPECT_EQ(link.lower_errors[0], 59U);
 }
 
 TEST_F(Links, ErrorsShowAtTheEndThatSawThemAndOnlyWhereTheKernelCounts) {
