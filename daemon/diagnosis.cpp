@@ -89,6 +89,9 @@ void check_mapping(const topology::Machine& machine, Findings& findings) {
 }
 
 void check_links(const sampling::Snapshot& snapshot, Findings& findings) {
+  const auto has_links = [](const topology::Port& port) { return !port.links.empty(); };
+  if (std::ranges::none_of(snapshot.machine->ports, has_links))
+    return findings.push_back({Finding::kNotChecked, "links", "no device is behind a root port"});
   const std::size_t before = findings.size();
   for (const views::PortStatus& port : views::describe(snapshot, false).ports) {
     for (const auto& fault : port.faults) {
@@ -97,7 +100,7 @@ void check_links(const sampling::Snapshot& snapshot, Findings& findings) {
     }
   }
   if (findings.size() == before)
-    findings.push_back({Finding::kOk, "links", "none is narrowed, slow under load, or has had errors"});
+    findings.push_back({Finding::kOk, "links", "none is narrowed, slow under load, or prone to errors"});
 }
 
 }  // namespace

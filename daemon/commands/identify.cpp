@@ -21,13 +21,12 @@ namespace {
 // Long enough for each of eight parts to have several turns.
 constexpr Duration kSlice = std::chrono::milliseconds(500);
 
-topology::Port find_port(const IdentifyOptions& options, const Environment& environment, const config::Config& config) {
-  const auto machine = topology::Surveyor(*environment.sysfs, *environment.procfs).survey(config.topology);
+const topology::Port& find_port(const IdentifyOptions& options, const topology::Machine& machine) {
   const views::Filter filter{{options.device}, {}};
-  const auto port = std::ranges::find_if(machine->ports, [&](const topology::Port& candidate) {
-    return !candidate.is_empty_slot() && filter.matches(views::describe_port(*machine, candidate, nullptr));
+  const auto port = std::ranges::find_if(machine.ports, [&](const topology::Port& candidate) {
+    return !candidate.is_empty_slot() && filter.matches(views::describe_port(machine, candidate, nullptr));
   });
-  if (port == machine->ports.end())
+  if (port == machine.ports.end())
     throw Error(fmt::format("there is no device '{}'; 'pciemon topology' lists them", printable(options.device)));
   if (port->kind != topology::PortKind::kRootPort)
     throw Error(
@@ -49,10 +48,7 @@ Driver find_driver(const topology::Port& port) {
   for (const pci::Device& device : port.devices) {
     if (const auto block = std::ranges::find(device.kernel_names, "block", &pci::KernelName::subsystem);
         block != device.kernel_names.end()) {
-      std::string name = block->name;
-      // With multipathing, the path "nvme0c1n1" has no device file, and is read through "nvme0n1".
-      if (const auto path = name.find('c'); path != std::string::npos) name.erase(path, name.find('n', path) - path);
-      return [name](const load::Run& run) { return bytes_of(load::run_disk(run, {"/dev/" + name})); };
+      return [name = block->name](const load::Run& run) { return bytes_of(load::run_disk(run, {"/dev/" + name})); };
     }
     if (device.device_class == pci::DeviceClass::kGpu) {
       return [address = to_string(device.address)](const load::Run& run) {
@@ -66,13 +62,14 @@ Driver find_driver(const topology::Port& port) {
       port.id));
 }
 
-void run_command(UserCommand& command, const Signals& signals) {
+int run_command(UserCommand& command, const Signals& signals) {
   command.start(UserCommand::Output::kToStandardError);
   std::optional<int> status;
   while (!(status = command.status())) {
     if (signals.wait(kSlice) == SIGTERM) command.send(SIGTERM);
   }
   if (status != 0) fmt::print(stderr, "pciemon: the command ended with status {}\n", *status);
+  return *status;
 }
 
 views::Baseline take_baseline(Monitor& monitor, Duration time, const Signals& signals) {
@@ -89,17 +86,6 @@ views::Baseline take_baseline(Monitor& monitor, Duration time, const Signals& si
   return baseline;
 }
 
-std::string conclude(const std::vector<views::Mover>& movers, const std::optional<topology::Port>& port,
-                     std::optional<double> moved) {
-  const views::Mover* mover = views::clear_mover(movers);
-  if (!port || movers.empty()) return {};
-  if (mover == nullptr) return "# Cannot tell which of these is the device's: several moved alike.\n";
-  const std::string comparison = moved ? fmt::format("# That is {:.1f} % of the {:.1f} MB that the load moved.\n",
-                                                     100 * mover->all_bytes() / *moved, *moved / 1e6)
-                                       : "";
-  return comparison + advice(*port, *mover);
-}
-
 }  // namespace
 
 int identify(const IdentifyOptions& options) {
@@ -111,9 +97,9 @@ int identify(const IdentifyOptions& options) {
   const Signals signals{SIGINT, SIGTERM, SIGCHLD};
   const Environment environment = options.source.environment();
   if (drives && environment.simulated) throw Error("a simulated device cannot be driven");
-  const auto port = options.device.empty()
-                        ? std::nullopt
-                        : std::optional(find_port(options, environment, options.source.load_config()));
+  const auto mapped =
+      topology::Surveyor(*environment.sysfs, *environment.procfs).survey(options.source.load_config().topology);
+  const topology::Port* port = options.device.empty() ? nullptr : &find_port(options, *mapped);
   const Driver driver = drives ? find_driver(*port) : Driver();
 
   UserCommand command(options.command);
@@ -129,9 +115,9 @@ int identify(const IdentifyOptions& options) {
 
   const auto start = monitor.flush();
   views::Tally tally(start, {});
-  std::optional<double> moved;
+  views::Trial trial;
   if (drives) {
-    moved = driver(
+    trial.moved_bytes = driver(
         {*environment.sysfs,
          *environment.procfs,
          load::choose_cpus(*environment.sysfs, 1),
@@ -140,17 +126,22 @@ int identify(const IdentifyOptions& options) {
          {},
          [&](const std::string& /*row*/, double /*done*/) { return signals.wait({}).value_or(SIGCHLD) == SIGCHLD; }});
   } else {
-    run_command(command, signals);
+    trial.command_status = run_command(command, signals);
   }
   std::this_thread::sleep_until(start->taken + kSlice);
   tally.add(monitor.flush());
 
-  const auto movers = baseline.movers(*start->machine, tally.totals());
+  trial.movers = baseline.movers(*start->machine, tally.totals());
+  trial.movers_against_afterwards = [&] {
+    return take_baseline(monitor, baseline_time, signals).movers(*start->machine, tally.totals());
+  };
+  const views::Verdict verdict =
+      port != nullptr ? views::judge(*mapped, *port, trial) : views::Verdict{"", !trial.movers.empty()};
   const std::string text =
-      (environment.simulated ? "# All data is simulated.\n" : "") + movers_text(movers) + conclude(movers, port, moved);
+      (environment.simulated ? "# All data is simulated.\n" : "") + movers_text(trial.movers) + verdict.text;
   if (options.json) fmt::print(stderr, "{}", text);
-  ReportFile("").write(options.json ? movers_json(movers, environment.simulated) : text);
-  return movers.empty() || (port && clear_mover(movers) == nullptr) ? 1 : 0;
+  ReportFile("").write(options.json ? movers_json(trial.movers, environment.simulated) : text);
+  return verdict.conclusive && trial.command_status == 0 ? 0 : 1;
 }
 
 }  // namespace pciemon::commands

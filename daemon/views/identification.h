@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "views/tally.h"
 
 /// Which part a workload moved, and what that means for the mapping.
@@ -9,6 +11,7 @@ struct Mover {
   iio::StackId stack;
   int part = 0;
   iio::PerDirection<double> bytes{};  ///< Above the baseline's mean.
+  bool doubled = false;               ///< It rose further than other traffic is likely to drift.
 
   [[nodiscard]] double all_bytes() const { return bytes[iio::kToDevice] + bytes[iio::kFromDevice]; }
 };
@@ -34,13 +37,24 @@ class Baseline {
 
 std::string movers_json(const std::vector<Mover>& movers, bool simulated);
 
-/// YAML comments, so that with advice() the output is a configuration file.
+/// YAML comments, so that with the verdict the output is a configuration file.
 std::string movers_text(const std::vector<Mover>& movers);
 
-/// The mover that stands out from the others, or null.
-const Mover* clear_mover(const std::vector<Mover>& movers);
+/// What happened while a device was driven.
+struct Trial {
+  std::vector<Mover> movers;
+  int command_status = 0;
+  std::optional<double> moved_bytes;  ///< Known for a load of our own.
+  /// The movers against a second baseline, which takes time and is seldom needed.
+  std::function<std::vector<Mover>()> movers_against_afterwards;
+};
 
-/// Says that the port's place is right, or gives the configuration that corrects it.
-std::string advice(const topology::Port& port, const Mover& mover);
+struct Verdict {
+  std::string text;
+  bool conclusive = false;
+};
+
+/// Says that the place of `port` is right, gives the configuration that corrects it, or says why it cannot tell.
+Verdict judge(const topology::Machine& machine, const topology::Port& port, const Trial& trial);
 
 }  // namespace pciemon::views

@@ -13,13 +13,8 @@ namespace {
 
 constexpr std::size_t kNameColumns = 16;
 
-// A port that was never counted in the time has no figures, which is not the same as no traffic.
-std::optional<double> known(const PortSummary& port, std::optional<double> value) {
-  return port.observed > Duration::zero() ? value : std::nullopt;
-}
-
 std::optional<double> mean_rate(const PortSummary& port, iio::Direction direction) {
-  return known(port, port.directions.at(direction).bytes / to_seconds(port.time));
+  return port.directions.at(direction).mean_bytes_per_second;
 }
 
 double coverage(const PortSummary& port) { return std::min(1.0, to_seconds(port.observed) / to_seconds(port.time)); }
@@ -32,14 +27,17 @@ Json record(const PortSummary& port, bool is_summary, Duration elapsed, bool sim
   Json row{{"type", is_summary ? "summary" : "interval"},
            {"elapsed_seconds", rounded(to_seconds(elapsed))},
            {"seconds", rounded(to_seconds(port.time))},
+           {"left_out_seconds", rounded(to_seconds(port.left_out()))},
            {"port", port.port.port},
            {"name", port.port.name},
            {"socket", or_null(port.port.socket)},
            {"simulated", simulated},
            {"coverage", rounded(coverage(port))},
            {"capacity_bytes_per_second", whole(port.port.capacity)}};
-  for (const iio::Flow flow : iio::kFlows)
-    row[fmt::format("{}_bytes", iio::kFlowNames.at(flow))] = whole(known(port, port.bytes.at(flow)));
+  for (const iio::Flow flow : iio::kFlows) {
+    const auto& moved = port.flows.at(flow);
+    row[fmt::format("{}_bytes", iio::kFlowNames.at(flow))] = moved ? whole(moved->amount) : Json();
+  }
   for (const iio::Direction direction : iio::kDirections) {
     const auto name = iio::kDirectionNames.at(direction);
     row[fmt::format("{}_bytes_per_second", name)] = whole(mean_rate(port, direction));
@@ -129,12 +127,16 @@ std::string StatReport::summary(const std::vector<PortSummary>& ports, Duration 
     for (const iio::Direction direction : iio::kDirections) {
       const bool first = direction == iio::kToDevice;
       const PortSummary::OneWay& way = port.directions.at(direction);
-      text +=
-          fmt::format(kRow, fit(first ? port.port.name : "", kNameColumns), first ? port.port.port : "",
-                      first ? "to" : "from", megabytes(known(port, way.bytes)), megabytes(mean_rate(port, direction)),
-                      megabytes(way.peak_bytes_per_second), first ? fmt::format("{:>6}", percent(coverage(port))) : "");
+      text += fmt::format(kRow, fit(first ? port.port.name : "", kNameColumns), first ? port.port.port : "",
+                          first ? "to" : "from",
+                          megabytes(way.mean_bytes_per_second ? std::optional(way.bytes) : std::nullopt),
+                          megabytes(mean_rate(port, direction)), megabytes(way.peak_bytes_per_second),
+                          first ? fmt::format("{:>6}", percent(coverage(port))) : "");
       histogram += histogram_line(port, direction);
     }
+    if (port.left_out() > Duration::zero())
+      text += fmt::format("  {:.1f} s were not counted, and are left out of its totals and means.\n",
+                          to_seconds(port.left_out()));
   }
   if (histogram.empty()) return text;
   text += fmt::format("\nPercent of the time at each utilisation\n{:>22}", "up to");

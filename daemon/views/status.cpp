@@ -10,9 +10,11 @@
 namespace pciemon::views {
 namespace {
 
+// The counts go back to the boot, and a healthy link has the odd correctable error.
+constexpr std::uint64_t kHarmlessCorrectableErrors = 100;
+
 std::optional<double> rate_in(const sampling::PortTraffic& traffic, iio::Direction direction) {
-  const iio::Flow main_flow = direction == iio::kToDevice ? iio::kDmaRead : iio::kDmaWrite;
-  if (!traffic.flows.at(main_flow)->bytes_per_second) return std::nullopt;
+  if (!traffic.flows.at(iio::dma_flow(direction))->bytes_per_second) return std::nullopt;
   double rate = 0;
   for (const iio::Flow flow : iio::kFlows) {
     if (traffic.flows.at(flow) && iio::travels(flow, direction))
@@ -65,7 +67,8 @@ std::vector<std::string> link_faults(const topology::Machine& machine, const top
                                    to_string(link.current), to_string(link.possible())));
     }
     for (std::size_t i = 0; i < pci::kSeverities.size(); ++i) {
-      if (const auto errors = link.upper_errors.at(i).value_or(0) + link.lower_errors.at(i).value_or(0); errors > 0) {
+      const auto errors = link.upper_errors.at(i).value_or(0) + link.lower_errors.at(i).value_or(0);
+      if (errors > (pci::kSeverities.at(i) == "correctable" ? kHarmlessCorrectableErrors : 0)) {
         faults.push_back(
             fmt::format("the link to {} has had {} {} errors", to_string(link.lower), errors, pci::kSeverities.at(i)));
       }

@@ -7,14 +7,13 @@ namespace {
 
 using sampling::PortTraffic;
 
-double estimated_bytes(const sampling::FlowTraffic& flow) { return flow.bytes + flow.pending_bytes; }
+constexpr Duration kEnoughForAMean = std::chrono::milliseconds(500);
 
 PortSummary difference(const PortTraffic& before, const PortTraffic& after, PortStatus status, Duration time) {
   PortSummary summary{
       std::move(status), {}, {}, time, after.flows[iio::kDmaRead]->observed - before.flows[iio::kDmaRead]->observed};
   for (const iio::Flow flow : iio::kFlows) {
-    if (after.flows.at(flow))
-      summary.bytes.at(flow) = estimated_bytes(*after.flows.at(flow)) - estimated_bytes(*before.flows.at(flow));
+    if (after.flows.at(flow)) summary.flows.at(flow) = after.flows.at(flow)->estimate - before.flows.at(flow)->estimate;
   }
   for (const iio::Direction direction : iio::kDirections) {
     PortSummary::OneWay& way = summary.directions.at(direction);
@@ -28,19 +27,26 @@ PortSummary difference(const PortTraffic& before, const PortTraffic& after, Port
   return summary;
 }
 
-// An estimate for an open gap can turn out a little high, and the next interval then takes it back.
 PortSummary settled(PortSummary summary) {
-  for (const iio::Flow flow : iio::kFlows) {
-    auto& bytes = summary.bytes.at(flow);
-    if (bytes) bytes = std::max(*bytes, 0.0);
-    for (const iio::Direction direction : iio::kDirections) {
-      if (iio::travels(flow, direction)) summary.directions.at(direction).bytes += bytes.value_or(0);
-    }
+  for (auto& flow : summary.flows) {
+    // A flow that was not counted has no figure, which is not the same as no traffic.
+    if (flow && (summary.observed <= Duration::zero() || flow->time < std::min(summary.time / 2, kEnoughForAMean)))
+      flow.reset();
+    // An estimate for an open gap can turn out a little high, and the next interval then takes it back.
+    if (flow) flow->amount = std::max(flow->amount, 0.0);
   }
-  // A run can be too short for a sample, and no peak is below the mean.
-  for (PortSummary::OneWay& way : summary.directions) {
+  for (const iio::Direction direction : iio::kDirections) {
+    if (!summary.flows.at(iio::dma_flow(direction))) continue;
+    PortSummary::OneWay& way = summary.directions.at(direction);
+    for (const iio::Flow flow : iio::kFlows) {
+      const auto& moved = summary.flows.at(flow);
+      if (!moved || !iio::travels(flow, direction)) continue;
+      way.bytes += moved->amount;
+      way.mean_bytes_per_second = way.mean_bytes_per_second.value_or(0) + moved->amount / to_seconds(moved->time);
+    }
+    // A run can be too short for a sample, and no peak is below the mean.
     if (way.peak_bytes_per_second)
-      way.peak_bytes_per_second = std::max(*way.peak_bytes_per_second, way.bytes / to_seconds(summary.time));
+      way.peak_bytes_per_second = std::max(way.peak_bytes_per_second, way.mean_bytes_per_second);
   }
   return summary;
 }
@@ -50,7 +56,8 @@ void accumulate(PortSummary& total, const PortSummary& more) {
   total.time += more.time;
   total.observed += more.observed;
   for (const iio::Flow flow : iio::kFlows) {
-    if (more.bytes.at(flow)) total.bytes.at(flow) = total.bytes.at(flow).value_or(0) + *more.bytes.at(flow);
+    if (const auto& moved = more.flows.at(flow))
+      total.flows.at(flow) = *moved + total.flows.at(flow).value_or(sampling::Progress{});
   }
   for (const iio::Direction direction : iio::kDirections) {
     PortSummary::OneWay& way = total.directions.at(direction);
@@ -61,6 +68,16 @@ void accumulate(PortSummary& total, const PortSummary& more) {
 }
 
 }  // namespace
+
+Duration PortSummary::left_out() const {
+  // The kernel's clock and ours differ by less, and the longest gap that is filled is longer.
+  constexpr Duration kJitter = std::chrono::milliseconds(250);
+  Duration most{};
+  for (const iio::Direction direction : iio::kDirections) {
+    if (const auto& moved = flows.at(iio::dma_flow(direction))) most = std::max(most, time - moved->time);
+  }
+  return most > kJitter ? most : Duration::zero();
+}
 
 std::vector<PortSummary> Tally::add(std::shared_ptr<const sampling::Snapshot> snapshot) {
   std::vector<PortSummary> interval;

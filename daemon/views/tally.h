@@ -8,15 +8,20 @@ namespace pciemon::views {
 struct PortSummary {
   struct OneWay {
     double bytes = 0;
+    std::optional<double> mean_bytes_per_second;  ///< Absent if too little was counted, and then `bytes` says nothing.
     std::optional<double> peak_bytes_per_second;
     decltype(sampling::Utilization::samples) samples{};
   };
 
   PortStatus port;
-  iio::PerFlow<std::optional<double>> bytes;
+  /// The bytes, and the time that they stand for. Absent for a flow of which too little was counted.
+  iio::PerFlow<std::optional<sampling::Progress>> flows;
   iio::PerDirection<OneWay> directions;
   Duration time{};
   Duration observed{};  ///< Of DMA reads.
+
+  /// The time that is missing from the DMA totals, as after a stall.
+  [[nodiscard]] Duration left_out() const;
 };
 
 /// Adds up the snapshots of a run. A port that comes or goes keeps what it had.

@@ -107,6 +107,8 @@ std::vector<Line> lay_out_top(const Status& status, std::string_view source, Top
   for (std::size_t at = 0; at < status.trouble.size(); at += std::max<std::size_t>(columns, 1)) {
     notes.push_back(whole(status.trouble.substr(at, columns), Style::kBad));
   }
+  if (ports.empty() && !status.ports.empty())
+    notes.push_back(whole("No port matches; 'pciemon topology' lists them.", Style::kWarning));
   for (const PortStatus* port : ports) {
     for (const auto& fault : port->faults)
       notes.push_back(whole(fmt::format("! {}: {}", port->name, fault), Style::kBad));

@@ -36,10 +36,7 @@ void Account::record(iio::Direction direction, double utilization) {
 void Account::sample(const topology::Port& port, TimePoint now, Progress unconfirmed_writes) {
   iio::PerFlow<std::optional<double>> rates;
   for (const iio::Flow flow : iio::kFlows) {
-    Progress progress = meter(flow).progress();
-    if (flow == iio::kDmaWrite) {
-      progress = {progress.amount + unconfirmed_writes.amount, progress.time + unconfirmed_writes.time};
-    }
+    const Progress progress = meter(flow).progress() + (flow == iio::kDmaWrite ? unconfirmed_writes : Progress{});
     rates.at(flow) = flows_.at(flow).sample_rate.advance(progress, now);
     if (rates.at(flow) > kHousekeepingBytesPerSecond) active_.note(now);
   }
@@ -73,7 +70,7 @@ PortTraffic Account::report(const topology::Port& port, TimePoint now, bool with
     const Meter& meter = state.meter;
     FlowTraffic& reported =
         traffic.flows.at(flow).emplace(FlowTraffic{meter.progress().amount,
-                                                   0,
+                                                   meter.progress(),
                                                    state.interval_rate.advance(meter.progress(), now),
                                                    meter.observed(),
                                                    meter.planned(),

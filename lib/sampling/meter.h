@@ -10,6 +10,9 @@ namespace pciemon::sampling {
 struct Progress {
   double amount = 0;
   Duration time{};
+
+  Progress operator+(const Progress& other) const { return {amount + other.amount, time + other.time}; }
+  Progress operator-(const Progress& other) const { return {amount - other.amount, time - other.time}; }
 };
 
 /// Turns the observations of one flow into a total that never steps back. A gap between two observations is filled at

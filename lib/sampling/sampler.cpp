@@ -129,7 +129,9 @@ void Sampler::adopt(std::shared_ptr<const topology::Machine> machine) {
 }
 
 void Sampler::retime(const Settings& settings) {
-  next_snapshot_ += settings.interval - settings_.interval;
+  // A shorter interval starts now. Counted from the last snapshot, it would seem to have been missed many times.
+  if (settings.interval != settings_.interval)
+    next_snapshot_ = std::max(next_snapshot_ + settings.interval - settings_.interval, clock_.now());
   next_sample_ += settings.utilization_interval - settings_.utilization_interval;
   settings_.interval = settings.interval;
   settings_.utilization_interval = settings.utilization_interval;

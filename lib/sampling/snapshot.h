@@ -7,14 +7,16 @@
 
 #include "host/clock.h"
 #include "iio/flow.h"
+#include "sampling/meter.h"
 #include "topology/machine.h"
 
 namespace pciemon::sampling {
 
 struct FlowTraffic {
   double bytes = 0;
-  /// An estimate of what has moved since the flow's last turn. Unlike `bytes`, it can turn out too high.
-  double pending_bytes = 0;
+  /// The bytes with an estimate of what has moved since the flow's last turn, and the time that they stand for. Unlike
+  /// `bytes`, it can turn out too high.
+  Progress estimate;
   std::optional<double> bytes_per_second;  ///< Over the last interval.
   Duration observed{};
   Duration planned{};

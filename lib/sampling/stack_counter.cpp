@@ -291,13 +291,13 @@ void StackCounter::sample(TimePoint now, bool all) {
   repair(now);
 }
 
-double StackCounter::pending_bytes(const Channel& channel, iio::Flow flow, TimePoint now) {
+Progress StackCounter::pending(const Channel& channel, iio::Flow flow, TimePoint now) {
   if (const auto signal = channel.assist.unconfirmed(); flow == iio::kDmaWrite && channel.signal != nullptr && signal)
-    return signal->amount;
+    return *signal;
   const Target& target = channel.targets.at(flow);
-  const Duration gap = now - target.accounted_until + target.meter->gap();
-  return gap <= Meter::kLongestGap ? target.meter->last_rate().value_or(0) * to_seconds(std::max(gap, Duration::zero()))
-                                   : 0;
+  const Duration gap = std::max(now - target.accounted_until + target.meter->gap(), Duration::zero());
+  const auto rate = target.meter->last_rate();
+  return rate && gap <= Meter::kLongestGap ? Progress{*rate * to_seconds(gap), gap} : Progress{};
 }
 
 void StackCounter::report(TimePoint now, std::vector<PortTraffic>& traffic) {
@@ -305,7 +305,7 @@ void StackCounter::report(TimePoint now, std::vector<PortTraffic>& traffic) {
     traffic.push_back(channel.seat.account->report(*channel.seat.port, now, groups_.whole.peer.has_value()));
     for (const iio::Flow flow : iio::kFlows) {
       if (auto& reported = traffic.back().flows.at(flow); reported && rotates())
-        reported->pending_bytes = pending_bytes(channel, flow, now);
+        reported->estimate = reported->estimate + pending(channel, flow, now);
     }
     if (channel.signal != nullptr) traffic.back().write_assisted = channel.assist.trusted();
   }

@@ -76,7 +76,7 @@ class StackCounter {
   void observe_writes(Channel& channel, double bytes, Duration running);
   bool reject_impossible(const Slot& slot, const perf::Reading& reading);
   static void read_signal(Channel& channel);
-  static double pending_bytes(const Channel& channel, iio::Flow flow, TimePoint now);
+  static Progress pending(const Channel& channel, iio::Flow flow, TimePoint now);
   void repair(TimePoint now);
 
   iio::StackId id_;

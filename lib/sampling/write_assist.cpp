@@ -59,7 +59,7 @@ WriteAssist::Verdict WriteAssist::end_turn(double bytes, Duration running) {
 }
 
 std::optional<Progress> WriteAssist::unconfirmed() const {
-  const Progress signal{latest_.amount - turn_end_.amount, latest_.time - turn_end_.time};
+  const Progress signal = latest_ - turn_end_;
   if (trusted()) return Progress{signal.amount * learnt_bytes_ / learnt_signal_, signal.time};
   // Silence needs no ratio.
   return unlearnt() && signal.amount == 0 ? std::optional(signal) : std::nullopt;

@@ -71,16 +71,41 @@ TEST_F(Identification, ADirectReadOfNBytesShowsAboutNFromTheDevice) {
 TEST_F(Identification, ItsAdviceIsAConfigurationThatCorrectsThePort) {
   const auto movers = movers_while_reading(3e9);
   const std::string port = Rig::drive_port(2);
-  const std::string text = movers_text(movers) + advice(rig.port(port), movers.at(0));
+  const auto advice = [&] { return views::judge(*rig.snapshot().machine, rig.port(port), {movers}).text; };
+  const std::string text = movers_text(movers) + advice();
   EXPECT_THAT(text, HasSubstr("is mapped to socket1/stack2/part2"));
   rig.topology_settings = config::parse_config(text, "f").topology;
   rig.survey();
-  EXPECT_THAT(advice(rig.port(port), movers[0]), HasSubstr("is right"));
+  EXPECT_THAT(advice(), HasSubstr("is right"));
 }
 
-TEST(Movers, TwoThatMovedAlikeAreNoAnswer) {
-  EXPECT_EQ(views::clear_mover({{{}, 0, {3e9, 0}}, {{}, 1, {0, 1e9}}}), nullptr);
-  EXPECT_NE(views::clear_mover({{{}, 0, {5e9, 0}}, {{}, 1, {0, 1e9}}}), nullptr);
+TEST(Verdict, ACorrectionTakesEvidenceThatOtherTrafficCannotGive) {
+  Rig rig(with_registers(0x8f, 3));
+  rig.add_drives(2);
+  const topology::Machine& machine = rig.survey();
+  const auto on_part = [](int part, double bytes, bool doubled = true) {
+    return views::Mover{stack(1, 2), part, {bytes, 0}, doubled};
+  };
+  const auto afterwards = [](const std::vector<views::Mover>& movers) { return [movers] { return movers; }; };
+  const std::vector<std::pair<views::Trial, std::string>> cases{
+      {{{on_part(5, 5e9), on_part(6, 1e9)}}, "part: 5}"},
+      {{{on_part(5, 3e9), on_part(6, 1e9)}}, "Cannot tell: several moved alike"},
+      {{{on_part(5, 1e9)}, 1}, "Cannot tell: the command failed"},
+      {{{on_part(5, 1e9)}, 0, 1.1e9}, "part: 5}"},
+      {{{on_part(5, 1e9)}, 0, 9e9}, "Cannot tell: the bytes do not agree"},
+      {{{on_part(0, 1e9, false)}}, "is right"},
+      {{{on_part(5, 1e9, false)}}, "Cannot tell: that part was busy before"},
+      {{{on_part(5, 9e9), on_part(0, 1e9)}}, "Cannot tell: the port's present part moved too"},
+      {{{on_part(1, 1e9)}, 0, {}, afterwards({})}, "Cannot tell: that part is mapped to port " + Rig::drive_port(1)},
+      {{{on_part(1, 1e9)}, 0, {}, afterwards({on_part(1, 1e9)})}, "identify it next"},
+  };
+  for (const auto& [trial, expected] : cases) {
+    const views::Verdict verdict =
+        judge(machine, *std::ranges::find(machine.ports, Rig::drive_port(0), &topology::Port::id), trial);
+    EXPECT_THAT(verdict.text, HasSubstr(expected));
+    EXPECT_EQ(verdict.conclusive, !expected.starts_with("Cannot tell"));
+    EXPECT_TRUE(verdict.conclusive || verdict.text.find("ports:") == std::string::npos);
+  }
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include <clocale>
+#include <set>
 
 #include "capture.h"
 #include "diagnosis.h"
@@ -75,6 +76,59 @@ TEST(Tally, TotalsOfAShortRunIncludeWhatTheNextTurnWouldCredit) {
   for (const auto& way : totals[0].directions) EXPECT_NEAR(way.bytes, 3e9, 0.003e9);
 }
 
+class SharedTally : public testing::Test {
+ protected:
+  SharedTally() {
+    rig.add_drives(4);
+    for (int part = 0; part < 4; ++part) {
+      for (const iio::Flow flow : {iio::kDmaRead, iio::kDmaWrite})
+        rig.counters.set_traffic(Rig::drive_wire(part), flow, {.bytes_per_second = 2e9});
+    }
+    rig.survey();
+  }
+  std::vector<views::PortSummary> totals_after(Duration time) {
+    rig.run(time);
+    rig.sampler->flush();
+    if (!tally) tally.emplace(start, views::Filter{});
+    tally->add(rig.sampler->snapshot());
+    return tally->totals();
+  }
+
+  Rig rig{with_registers(0x8f, 3)};
+  std::shared_ptr<const sampling::Snapshot> start;
+  std::optional<views::Tally> tally;
+};
+
+TEST_F(SharedTally, AFlowIsRightOrAbsentHoweverShortTheRun) {
+  start = rig.sampler->snapshot();
+  std::set<bool> known;
+  for (int step = 0; step < 30; ++step) {
+    for (const auto& port : totals_after(10ms)) {
+      for (const auto& way : port.directions) {
+        known.insert(way.mean_bytes_per_second.has_value());
+        EXPECT_NEAR(way.mean_bytes_per_second.value_or(2e9), 2e9, 0.02e9);
+      }
+    }
+  }
+  EXPECT_EQ(known.size(), 2U);
+}
+
+TEST_F(SharedTally, AStallIsLeftOutOfTheMeanAndNamed) {
+  start = rig.sampler->snapshot();
+  totals_after(1s);
+  rig.stall(6s);
+  const auto totals = totals_after(1s);
+  for (const auto& port : totals)
+    EXPECT_NEAR(port.directions[iio::kToDevice].mean_bytes_per_second.value(), 2e9, 0.02e9);
+  EXPECT_THAT(views::StatReport{}.summary(totals, 8s), testing::ContainsRegex("6.. s were not counted"));
+}
+
+TEST(Top, SaysWhenNoPortMatches) {
+  views::TopChoices choices{.filter = {{"nvme9"}, {}}};
+  const auto lines = views::lay_out_top({.ports = {{.port = "0000:40:01.0"}}}, "", choices, 80, 24);
+  EXPECT_THAT(lines.at(22).at(0).text, HasSubstr("No port matches"));
+}
+
 TEST(Capture, LeavesOutWhatIdentifiesAHost) {
   const sim::ManualClock clock;
   const std::shared_ptr server = sim::make_demo_server(clock);
@@ -102,7 +156,8 @@ std::vector<std::string> complaints(Rig& rig) {
   rig.run(1s);
   std::vector<std::string> found;
   for (const Finding& finding : diagnose(rig.snapshot(), rig.board.procfs, true)) {
-    if (finding.verdict != Finding::kOk) found.push_back(finding.check + ": " + finding.text + " -> " + finding.remedy);
+    if (finding.verdict == Finding::kWarning || finding.verdict == Finding::kFailure)
+      found.push_back(finding.check + ": " + finding.text + " -> " + finding.remedy);
   }
   return found;
 }
@@ -119,6 +174,7 @@ TEST(Doctor, AMissingDriverOnAnOldKernelIsTheKernelsFault) {
 TEST(Doctor, WarnsOfPcmAndOfBadLinksButNotOfAnIdleGpu) {
   Rig rig(sim::make_demo_server);
   rig.board.procfs.write("77/comm", "pcm-iio");
+  rig.board.set_errors(address("41:00.0"), 3);  // harmless
   EXPECT_THAT(complaints(rig),
               testing::ElementsAre(HasSubstr("Intel PCM"), HasSubstr("eth1: the link to 0000:c1:00.0 runs at Gen4 x2"),
                                    HasSubstr("214 correctable")));

@@ -149,6 +149,16 @@ TEST_F(Counting, UpiDataIsSummedOverTheLinksOfASocket) {
   EXPECT_NEAR(rig.snapshot().upi_bytes[1].amount, 90e9, 100);
 }
 
+TEST_F(Counting, AShorterIntervalAfterAReloadHasMissedNothing) {
+  rig.settings.interval = 60s;
+  rig.run(12s);
+  rig.settings.interval = 100ms;
+  rig.sampler->retime(rig.settings);
+  rig.run(1s);
+  EXPECT_LT(rig.clock.now() - rig.snapshot().taken, 101ms);
+  EXPECT_EQ(rig.snapshot().statistics.missed_intervals, 0U);
+}
+
 TEST_F(Counting, TheSimulatorRefusesAThirdDmaEvent) {
   const perf::Pmu pmu = iio::discover_uncore(rig.board.sysfs).iio.front();
   const std::vector<perf::Event> three(3, iio::encode_from_format(pmu, kDmaRead, 1));

@@ -18,7 +18,8 @@ xeon truth > /out/stat.truth
 
 echo 'ports: {"0000:90:05.0": {socket: 0, stack: 4, part: 1}}' > /out/wrong.yaml
 $pciemon identify --config /out/wrong.yaml --device 93:00.0 -- \
-  sh -c 'xeon traffic 0000:93:00.0 dma_write 900000000; sleep 2' > /out/fix.yaml
+  sh -c 'xeon traffic 0000:93:00.0 dma_write 900000000; sleep 2; xeon traffic 0000:93:00.0 dma_write 0' > /out/fix.yaml
+xeon traffic 0000:93:00.0 dma_write 900000000
 try wrong '' --config /out/wrong.yaml
 try fixed '' --config /out/fix.yaml
 xeon traffic 0000:93:00.0 dma_write 0
