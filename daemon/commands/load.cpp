@@ -19,6 +19,7 @@
 #include "load/instruction_set.h"
 #include "load/stream.h"
 #include "pci/address.h"
+#include "report_file.h"
 #include "signals.h"
 #include "views/load_report.h"
 
@@ -61,6 +62,7 @@ struct Quantities {
                    read_amount("--rate", options.rate, "a rate such as 5GB/s or 20GFLOP/s", config::parse_byte_rate)) {
       rate = {*bytes, 0};
     }
+    check_against_kernel(options);
     const Amount bytes = read_bytes("--job-bytes", options.job_bytes);
     const Amount flops = read_amount("--job-flops", options.job_flops, "a number such as 5e6", config::parse_count);
     const Amount transfer = read_bytes("--job-transfer", options.job_transfer);
@@ -69,6 +71,21 @@ struct Quantities {
       throw Error("--job-transfer needs --link-rate, such as 25GB/s for the payload of Gen4 x16");
     if (bytes || flops || transfer)
       job = {{bytes.value_or(0), flops.value_or(0)}, transfer.value_or(0), link.value_or(0)};
+  }
+
+  void check_against_kernel(const LoadOptions& options) const {
+    const auto refuse = [](std::string_view flag, std::string_view form, const std::string& text) {
+      throw Error(fmt::format("{}: expected {}, found '{}'", flag, form, printable(text)));
+    };
+    if (rate && rate->bytes > 0 && options.kernel == "flops")
+      refuse("--rate", "a rate of FLOPs such as 20GFLOP/s", options.rate);
+    if (rate && rate->flops > 0 && (options.kernel == "stride" || options.kernel == "disk" || options.kernel == "gpu"))
+      refuse("--rate", "a rate of bytes such as 5GB/s", options.rate);
+    if (const auto points = static_cast<std::size_t>(std::min(size.value_or(1), 0x1p60));
+        options.kernel == "fft" && !load::is_fft_length(points)) {
+      const auto [below, above] = load::nearest_fft_lengths(points);
+      refuse("--size", fmt::format("2^a 3^b 5^c points, such as {} or {}", below, above), options.size);
+    }
   }
 
   Duration duration;
@@ -197,11 +214,9 @@ void check_load_options(const LoadOptions& options) { static_cast<void>(Quantiti
 int run_load(const LoadOptions& options) {
   if (options.background) step_into_background();
   const views::LoadReport report = measure(options);
-  fmt::print("{}", options.json ? views::to_json(report) : views::to_text(report));
-  if (!options.svg_file.empty() && report.ceilings &&
-      !(std::ofstream(options.svg_file) << load::draw_roofline({report.ceilings.value(), report.rows}) << std::flush)) {
-    throw system_failure("write " + options.svg_file, errno);
-  }
+  ReportFile("").write(options.json ? views::to_json(report) : views::to_text(report));
+  if (!options.svg_file.empty() && report.ceilings)
+    ReportFile(options.svg_file).write(load::draw_roofline({report.ceilings.value(), report.rows}));
   return 0;
 }
 

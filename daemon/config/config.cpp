@@ -8,6 +8,7 @@
 #include "config/units.h"
 #include "config/yaml_value.h"
 #include "host/error.h"
+#include "perf/libpfm.h"
 
 namespace pciemon::config {
 namespace {
@@ -106,7 +107,12 @@ void read_ports(Value section, topology::Settings& settings) {
 sampling::CustomEvent read_event(Value key, Value entry) {
   sampling::CustomEvent event;
   event.name = read_name(key);
-  entry.read_keys({{"libpfm", [&](Value value) { event.libpfm_name = value.text("a libpfm4 event name"); }},
+  entry.read_keys({{"libpfm",
+                    [&](Value value) {
+                      event.libpfm_name = value.text("a libpfm4 event name");
+                      if (!perf::encode_from_tables(event.libpfm_name))
+                        value.expected("an event that libpfm4 knows, such as skx_unc_imc0::UNC_M_CAS_COUNT:RD");
+                    }},
                    {"pmu",
                     [&](Value value) {
                       event.pmu = value.text("a PMU's name");
@@ -165,7 +171,10 @@ void read_web(Value section, const std::filesystem::path& folder, Config& config
   section.read_keys(
       {{"listen_address", [&](Value value) { config.listen_addresses = read_addresses(value); }},
        {"config_file", [&](Value value) { config.web_config_file = folder / value.text("a file's name"); }},
-       {"textfile", [&](Value value) { config.textfile = folder / value.text("a file's name"); }}});
+       {"textfile", [&](Value value) {
+          config.textfile = folder / value.text("a file's name");
+          if (!is_textfile_name(config.textfile)) value.expected(kTextfileForm);
+        }}});
 }
 
 commands::LoadOptions read_kernel(Value key, Value entry) {

@@ -13,6 +13,10 @@ namespace pciemon::config {
 inline const std::vector<std::string> kLogLevels{"debug", "info", "warn", "error"};
 inline const std::vector<std::string> kLogFormats{"auto", "text", "logfmt", "json", "journal"};
 
+inline constexpr std::string_view kTextfileForm =
+    "a file's name that ends in .prom, since node_exporter reads no other";
+inline bool is_textfile_name(std::string_view path) { return path.ends_with(".prom"); }
+
 struct LoadSettings {
   std::vector<commands::LoadOptions> kernels;
   std::optional<Duration> every;  ///< Otherwise they run once, at the start.

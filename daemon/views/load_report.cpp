@@ -58,18 +58,23 @@ std::string describe_setting(const LoadReport& report) {
   std::string text = fmt::format("{} with {} on {:.0f} thread{}", report.kernel, report.instruction_set,
                                  details.at("threads"), details.at("threads") == 1 ? "" : "s");
   if (!report.device.empty()) text = fmt::format("{} on {}", report.kernel, report.device);
-  if (details.contains("array_bytes")) {
-    text += fmt::format(", arrays of {:.1f} MB", details.at("array_bytes") / 1e6);
-    if (details.at("array_to_cache_ratio") < 4) text += " (under four times the caches, so not by STREAM's rules)";
+  // A roofline starts with its memory ceiling, and a sweep ends with its largest arrays.
+  if (const auto& arrays = report.ceilings ? report.rows.front().details : details; arrays.contains("array_bytes")) {
+    text += fmt::format(", arrays of {:.1f} MB", arrays.at("array_bytes") / 1e6);
+    if (arrays.at("array_to_cache_ratio") < 4) text += " (under four times the caches, so not by STREAM's rules)";
   }
   if (report.kernel == "gemm") text += fmt::format(", order {:.0f}", details.at("order"));
   if (report.kernel == "fft") text += fmt::format(", {:.0f} points", details.at("points"));
   return text + (report.interrupted ? "; interrupted\n" : report.kernel == "disk" ? "\n" : "; results verified\n");
 }
 
+std::string three_digits(double value) {
+  return value < 100 ? fmt::format("{:.3g}", value) : fmt::format("{:.0f}", value);
+}
+
 std::string spell_seconds(double seconds) {
-  if (seconds < 1e-3) return fmt::format("{:.3g} us", seconds * 1e6);
-  return seconds < 1 ? fmt::format("{:.3g} ms", seconds * 1e3) : fmt::format("{:.4g} s", seconds);
+  if (seconds < 1e-3) return three_digits(seconds * 1e6) + " us";
+  return seconds < 1 ? three_digits(seconds * 1e3) + " ms" : three_digits(seconds) + " s";
 }
 
 }  // namespace
@@ -88,7 +93,7 @@ std::string to_text(const LoadReport& report) {
                         *report.link_bytes_per_second / 1e6);
   for (const auto& [intensity, bytes] : report.break_even_bytes) {
     text += fmt::format("  at {:4} FLOPs a byte: {}\n", intensity,
-                        bytes ? fmt::format("from {:.3g} MB", *bytes / 1e6) : "never");
+                        bytes ? fmt::format("from {} MB", three_digits(*bytes / 1e6)) : "never");
   }
   if (const auto& job = report.job) {
     text += fmt::format("The job takes {} of memory, {} of compute and {} of transfer: {} limits it\n",

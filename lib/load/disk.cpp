@@ -104,6 +104,12 @@ class Reader {
     }
   }
 
+  // Leaves nothing in flight, so that no read runs ahead of a held rate.
+  void read_burst(const Source& source, std::size_t count) {
+    for (; count > 0; --count, idle_.pop_back()) queue(source, idle_.back());
+    drain(source);
+  }
+
   void drain(const Source& source) {
     while (idle_.size() < options_.depth && complete(source)) {
     }
@@ -155,7 +161,6 @@ std::vector<Row> run_disk(const Run& run, const DiskOptions& options) {
   if (options.block_bytes == 0 || options.block_bytes % kSector != 0 || options.block_bytes > std::size_t{1} << 30U) {
     throw Error(fmt::format("--block-size: expected a multiple of {} bytes up to 1GiB, such as 128KiB", kSector));
   }
-  if (run.rate && run.rate->bytes == 0) throw Error("cannot hold a rate of FLOPs: disk has none");
   run.require_memory(static_cast<double>(options.block_bytes * options.depth * run.cpus.size()));
   Team team(run.cpus);
   std::vector<std::unique_ptr<Reader>> readers;
@@ -165,14 +170,17 @@ std::vector<Row> run_disk(const Run& run, const DiskOptions& options) {
   for (std::size_t thread = 0; thread < team.size(); ++thread)
     readers[thread]->start_at(team.share(source.blocks, thread).begin);
 
-  // A held rate takes short passes, so that the load is even.
-  const std::size_t per_pass = options.depth * (run.rate ? 1 : 8);
+  const double even = run.even_share({static_cast<double>(options.block_bytes * team.size()), 0});
+  const bool in_bursts = even < static_cast<double>(options.depth);
+  const auto per_pass = static_cast<std::size_t>(std::clamp(even, 1.0, 8 * static_cast<double>(options.depth)));
   const Work work{static_cast<double>(per_pass * options.block_bytes * team.size()), 0};
   const auto drain = [&] { team.run([&](std::size_t thread) { readers[thread]->drain(source); }); };
   // Reads go on between passes, so a pass is timed from the end of the one before.
   TimePoint last = SteadyClock().now();
   const Timing timing = repeat(run, "read", run.duration, work, [&] {
-    team.run([&](std::size_t thread) { readers[thread]->read(source, per_pass); });
+    team.run([&](std::size_t thread) {
+      in_bursts ? readers[thread]->read_burst(source, per_pass) : readers[thread]->read(source, per_pass);
+    });
     for (const auto& reader : readers) {
       if (reader->failure == 0) continue;
       drain();

@@ -25,13 +25,7 @@ void for_each_fft_length(std::size_t most, Visit visit) {
 
 std::size_t choose_rows(std::size_t length) {
   if (!is_fft_length(length)) {
-    std::size_t below = 1;
-    std::size_t above = 2 * length + 1;
-    for_each_fft_length(above, [&](std::size_t other) {
-      other < length ? below = std::max(below, other) : above = std::min(above, other);
-    });
-    throw Error(fmt::format("cannot transform {} points: the length must be 2^a 3^b 5^c, such as {} or {}", length,
-                            below, above));
+    throw Error(fmt::format("cannot transform {} points: the length must be 2^a 3^b 5^c", length));
   }
   // The squarest split, unless one that is nearly as square gives whole vectors and cache lines.
   std::size_t best = 1;
@@ -51,6 +45,15 @@ bool is_fft_length(std::size_t length) {
     while (length > 0 && length % prime == 0) length /= prime;
   }
   return length == 1;
+}
+
+std::pair<std::size_t, std::size_t> nearest_fft_lengths(std::size_t length) {
+  std::size_t below = 1;
+  std::size_t above = 2 * length + 1;
+  for_each_fft_length(above, [&](std::size_t other) {
+    other < length ? below = std::max(below, other) : above = std::min(above, other);
+  });
+  return {below, above};
 }
 
 ShortFft::ShortFft(std::size_t points) : length(points), position(points) {

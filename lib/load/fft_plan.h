@@ -10,6 +10,8 @@ using Complex = std::complex<double>;
 
 /// Whether a length is 2^a 3^b 5^c.
 bool is_fft_length(std::size_t length);
+/// The valid lengths on either side of one that is not.
+std::pair<std::size_t, std::size_t> nearest_fft_lengths(std::size_t length);
 
 /// A transform that fits a cache: in place, by decimation in frequency, in stages of radix 2 to 5.
 struct ShortFft {

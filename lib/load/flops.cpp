@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 
 namespace pciemon::load {
 namespace {
@@ -30,15 +31,17 @@ std::vector<Row> run_flops(const Run& run, const FlopsOptions& options) {
   Team team(run.cpus);
   const auto cases = flops_cases(options);
   std::vector<Row> rows;
-  for (const FlopsPass& pass : cases) {
+  for (FlopsPass pass : cases) {
     const std::string name =
         fmt::format("{}/lanes:{}/chains:{}", pass.multiply_add ? "multiply_add" : "add", pass.lanes, pass.chains);
     const auto values = static_cast<double>(pass.lanes * pass.chains);
-    const double expected = values * (kSteps + static_cast<double>(pass.chains - 1) / 2);
+    const double step_flops = values * (pass.multiply_add ? 2 : 1) * static_cast<double>(team.size());
+    const double steps = std::clamp(std::floor(run.even_share({0, step_flops})), 1.0, static_cast<double>(kSteps));
+    pass.steps = static_cast<std::size_t>(steps);
+    const double expected = values * (steps + static_cast<double>(pass.chains - 1) / 2);
     const Duration duration = run.duration / std::ssize(cases);
     const auto repeats = run.rate ? 1 : std::clamp<Duration::rep>(duration / kRunForEachRepeat, 1, 8);
-    const Work work{0, static_cast<double>(repeats) * values * kSteps * (pass.multiply_add ? 2 : 1) *
-                           static_cast<double>(team.size())};
+    const Work work{0, static_cast<double>(repeats) * steps * step_flops};
     std::atomic<bool> right = true;
     const Timing timing = repeat(run, name, duration, work, [&] {
       return team.run([&](std::size_t /*thread*/) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "host/error.h"
 
@@ -29,6 +30,12 @@ void Run::require_memory(double bytes) const {
                           room.limited_by, kHeadroom * room.bytes / 1e6));
 }
 
+double Run::even_share(Work work) const {
+  constexpr double kEvenSeconds = 0.02;
+  if (!rate) return std::numeric_limits<double>::infinity();
+  return kEvenSeconds * (rate->bytes > 0 ? rate->bytes / work.bytes : rate->flops / work.flops);
+}
+
 std::vector<Cpu> choose_cpus(const FileTree& sysfs, std::optional<std::size_t> threads) {
   std::vector<Cpu> cpus = describe_cpus(sysfs, allowed_cpus());
   if (threads && (*threads == 0 || *threads > cpus.size())) {
@@ -43,6 +50,12 @@ Timing repeat(const Run& run, const std::string& row, Duration duration, Work pe
               const std::function<Duration()>& pass) {
   constexpr Duration kLongestNap = std::chrono::milliseconds(50);
   const Duration pace = run.rate ? paced_time(per_pass, *run.rate, row) : Duration{};
+  if (pace > duration) {
+    throw Error(
+        fmt::format("cannot hold so low a rate: one pass of {} would take {:.2f} s of the {:.2f} s that it has; choose "
+                    "a longer --duration, or a smaller size",
+                    row, to_seconds(pace), to_seconds(duration)));
+  }
   const SteadyClock clock;
   const TimePoint start = clock.now();
   Timing timing;
@@ -50,16 +63,16 @@ Timing repeat(const Run& run, const std::string& row, Duration duration, Work pe
   Duration shortest = Duration::max();
   const auto proceed = [&] {
     timing.interrupted = !run.proceed(row, std::min(1.0, to_seconds(clock.now() - start) / to_seconds(duration)));
-    return !timing.interrupted && clock.now() - start < duration;
+    return !timing.interrupted;
   };
-  for (bool more = true; more;) {
+  do {
     const Duration time = std::max(pass(), Duration(1));
     working += time;
     shortest = std::min(shortest, time);
     const TimePoint due = start + pace * static_cast<Duration::rep>(++timing.passes);
-    while ((more = proceed()) && clock.now() < due)
-      std::this_thread::sleep_for(std::min(kLongestNap, due - clock.now()));
-  }
+    // The last pass has its pause too, or the mean would be above the rate.
+    while (proceed() && clock.now() < due) std::this_thread::sleep_for(std::min(kLongestNap, due - clock.now()));
+  } while (!timing.interrupted && clock.now() - start + pace / 2 < duration);
   timing.mean = static_cast<double>(timing.passes) / to_seconds(run.rate ? clock.now() - start : working);
   timing.best = run.rate ? timing.mean : 1 / to_seconds(shortest);
   return timing;

@@ -41,6 +41,8 @@ struct Run {
 
   /// Throws Error, before anything is allocated, if there is no room for this much.
   void require_memory(double bytes) const;
+  /// The multiple of `work` that makes a pass short enough for a held rate to be even. Infinite if none is held.
+  [[nodiscard]] double even_share(Work work) const;
 };
 
 /// The first `threads` of the allowed CPUs, or all of them. Throws Error if there are fewer.
@@ -54,7 +56,8 @@ struct Timing {
   bool interrupted = false;
 };
 
-/// Repeats `pass`, which returns the time it took, for `duration` and at least once.
+/// Repeats `pass`, which returns the time it took, for `duration` and at least once. Throws Error if a single pass
+/// is more than a held rate allows in that time.
 Timing repeat(const Run& run, const std::string& row, Duration duration, Work per_pass,
               const std::function<Duration()>& pass);
 

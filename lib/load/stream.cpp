@@ -72,8 +72,12 @@ class Arrays {
 
   [[nodiscard]] std::size_t bytes() const { return blocks_ * kStreamBlock * sizeof(double); }
 
-  void pass(const Case& test, const Team& team, std::size_t thread, bool bypass_cache) const {
-    const auto [begin, end] = elements(team, thread);
+  // Works on one of `slices` equal pieces of the thread's share.
+  void pass(const Case& test, const Team& team, std::size_t thread, bool bypass_cache, std::size_t slice,
+            std::size_t slices) const {
+    const Range own = team.share(blocks_, thread);
+    const std::size_t begin = (own.begin + (own.end - own.begin) * slice / slices) * kStreamBlock;
+    const std::size_t end = (own.begin + (own.end - own.begin) * (slice + 1) / slices) * kStreamBlock;
     if (test.floats_wide > 0) {
       copy_floats(out_.as<float>() + 2 * begin, first_.as<float>() + 2 * begin, 2 * (end - begin), test.floats_wide);
       return;
@@ -113,20 +117,33 @@ std::pair<Row, bool> measure(const Run& run, const Case& test, const Arrays& arr
   Team team(test.cpus);
   const auto bytes = static_cast<double>(arrays.bytes());
   const auto cache = static_cast<double>(last_cache_bytes(test.cpus));
-  const double repeats =
+  const auto work_of = [&](double sweeps) {
+    const double elements = sweeps * bytes / sizeof(double);
+    return Work{elements * test.operation.per_element.bytes,
+                elements * (test.operation.per_element.flops + 2 * static_cast<double>(test.extra_steps))};
+  };
+  // A pass sweeps small arrays several times. At a held rate, it takes only a slice of large ones.
+  const double even = run.even_share(work_of(1));
+  const double unheld =
       bytes > cache ? 1 : std::ceil(kLeastBytesInAPass * static_cast<double>(team.size()) / (3 * bytes));
-  const double elements = repeats * bytes / sizeof(double);
-  const Work work{elements * test.operation.per_element.bytes,
-                  elements * (test.operation.per_element.flops + 2 * static_cast<double>(test.extra_steps))};
+  const auto repeats = static_cast<std::size_t>(std::clamp(even, 1.0, unheld));
+  const auto slices = static_cast<std::size_t>(std::clamp(1 / even, 1.0, bytes / (kStreamBlock * sizeof(double))));
+  const Work work = work_of(static_cast<double>(repeats) / static_cast<double>(slices));
+  std::size_t done = 0;
+  const auto pass = [&] {
+    const std::size_t slice = done++ % slices;
+    return team.run([&](std::size_t thread) {
+      for (std::size_t left = repeats; left > 0; --left)
+        arrays.pass(test, team, thread, 3 * bytes > cache, slice, slices);
+    });
+  };
   std::vector<Duration> thread_times(team.size());
   const Timing timing = repeat(run, test.name, duration, work, [&] {
-    const Duration time = team.run([&](std::size_t thread) {
-      for (auto left = static_cast<std::size_t>(repeats); left > 0; --left)
-        arrays.pass(test, team, thread, 3 * bytes > cache);
-    });
+    const Duration time = pass();
     for (std::size_t thread = 0; thread < team.size(); ++thread) thread_times[thread] += team.time_of(thread);
     return time;
   });
+  while (done < slices) pass();  // the check is of the whole arrays
   verify(arrays.check_and_clear(test, team), test.name);
 
   Row row = make_row(test.name, timing, work, team.size());
@@ -157,7 +174,8 @@ std::vector<Case> thread_cases(const Case& whole) {
 std::vector<Case> size_cases(const Case& whole) {
   std::vector<Case> cases;
   // Three arrays of 4 KiB for each thread fit any L1 cache.
-  for (std::size_t bytes = 4096 * whole.cpus.size(); static_cast<double>(bytes) < 2 * whole.array_bytes; bytes *= 2) {
+  for (std::size_t bytes = 4096 * whole.cpus.size();
+       cases.empty() || static_cast<double>(bytes) < 2 * whole.array_bytes; bytes *= 2) {
     Case& test = cases.emplace_back(whole);
     test.name += fmt::format("/working_set:{}KiB", 3 * bytes / 1024);
     test.array_bytes = static_cast<double>(bytes);

@@ -53,6 +53,11 @@ TEST(Config, RefusesWithFileLineAndAcceptedForm) {
       {"counting: {sharing: false, peer_to_peer: true}", "need 'sharing: true'"},
       {"counting: {events: {x: {pmu: uncore_cha}}}", "either 'libpfm', or both 'pmu' and 'fields'"},
       {"counting: {events: {x: {pmu: cpu, fields: {event: 1}}}}", "expected an uncore PMU"},
+      {"counting: {events: {x: {libpfm: nonsense}}}", "expected an event that libpfm4 knows"},
+      {"web: {textfile: a.txt}", "web.textfile: expected a file's name that ends in .prom"},
+      {"load: {kernels: {fft: {size: 7}}}", "f:1: load.kernels.fft: size: expected 2^a 3^b 5^c points"},
+      {"load: {kernels: {flops: {rate: 5GB/s}}}", "rate: expected a rate of FLOPs"},
+      {"load: {kernels: {stride: {rate: 5GFLOP/s}}}", "rate: expected a rate of bytes"},
       {"counting: [1]", "f:1: counting: expected lines of the form 'key: value', found a list"},
       {"web: {listen_address: 10100}", "expected an address such as \":10100\""},
       {"web: {listen_address: ':70000'}", "found ':70000'"},
@@ -69,6 +74,11 @@ TEST(Config, RefusesWithFileLineAndAcceptedForm) {
   };
   for (const auto& entry : cases)
     EXPECT_THAT(error_of([&] { parse_config(entry.first, "f"); }), testing::HasSubstr(entry.second));
+}
+
+TEST(Config, AnEventOfAnotherGenerationIsAccepted) {
+  const auto read = parse_config("counting: {events: {x: {libpfm: 'skx_unc_imc0::UNC_M_CAS_COUNT:RD'}}}", "f");
+  EXPECT_EQ(read.sampling.events.size(), 1U);
 }
 
 TEST(Config, ATextfileOpensNoPortUnlessAsked) {

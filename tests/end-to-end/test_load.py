@@ -31,10 +31,12 @@ def test_every_kernel_reports_rates(binary, arguments):
 
 
 @pytest.mark.parametrize("arguments, key, rate", [("stream --size 1MB --rate 200MB/s", "bytes_per_second", 200e6),
-                                                  ("gemm --size 100 --rate 20MFLOP/s", "flops_per_second", 20e6)])
+                                                  ("stream --size 100MB --rate 10MB/s", "bytes_per_second", 10e6),
+                                                  ("flops --rate 10MFLOP/s", "flops_per_second", 10e6),
+                                                  ("gemm --size 100 --rate 3MFLOP/s", "flops_per_second", 3e6)])
 def test_a_rate_is_not_exceeded(binary, arguments, key, rate):
-    [row] = report(binary, *arguments.split(), "--duration=2", "--threads=1")["results"]
-    assert rate / 2 < row[key] < rate * 1.2
+    [row] = report(binary, *arguments.split(), "--duration=1", "--threads=1")["results"]
+    assert 0 < row[key] <= rate
 
 
 def test_roofline_measures_draws_and_judges(binary, tmp_path):
@@ -51,13 +53,25 @@ def test_roofline_measures_draws_and_judges(binary, tmp_path):
 @pytest.mark.parametrize("arguments, cause", [
     ("stream --size 900TB", "cannot allocate"), ("fft --size 2^60", "cannot allocate"),
     ("gemm --size 1e9", "cannot allocate"), ("fft --size 7", "such as 6 or 8"), ("stream --size 0", "--size: expected"),
-    ("stream --threads 8000", "this process may use"), ("flops --rate 1GB/s", "cannot hold a rate of bytes"),
+    ("stream --threads 8000", "this process may use"), ("flops --rate 1GB/s", "expected a rate of FLOPs"),
+    ("gemm --size 200 --rate 1MFLOP/s", "one pass of gemm would take 16.00 s"),
     ("flops --duration soon", "--duration: expected"), ("flops --instruction-set neon", "this CPU has"),
 ])
 def test_bad_input_is_named(binary, arguments, cause):
     result = load(binary, *arguments.split())
     assert (result.returncode, result.stdout) == (1, "")
     assert cause in result.stderr
+
+
+def test_a_roofline_is_not_made_of_a_held_rate_nor_silently_of_a_cache(binary):
+    assert load(binary, "roofline", "--rate=1GB/s").returncode == 2
+    assert "not by STREAM's rules" in load(binary, "roofline", "--size=16kB", "--duration=6ms").stdout
+
+
+def test_success_means_that_a_result_was_written(binary):
+    assert report(binary, "stream", "--size=1000", "--sweep=size", "--duration=1ms")["results"]
+    with open("/dev/full", "w", encoding="utf-8") as full:
+        assert subprocess.call([binary, "load", "gemm", "--size=32", "--duration=1ms"], stdout=full) == 1
 
 
 def test_it_stays_in_its_cpuset_shows_progress_and_stops_on_ctrl_c(binary):

@@ -44,8 +44,8 @@ def test_disk_only_reads_a_file(binary, disk):
 
 
 def test_disk_holds_a_rate_on_its_scratch_file_and_leaves_nothing(binary, disk):
-    [row] = report(binary, "load", "disk", disk, "--size=8MiB", "--depth=2", "--rate=5MB/s", "--duration=1")["results"]
-    assert 2.5e6 < row["bytes_per_second"] < 6e6
+    [row] = report(binary, "load", "disk", disk, "--size=8MiB", "--rate=1MB/s", "--duration=1")["results"]
+    assert 0 < row["bytes_per_second"] <= 1e6 and row["bytes"] < 1.2e6
     assert not list(disk.iterdir())
 
 

@@ -138,7 +138,8 @@ TEST_P(Kernels, FftCountsFiveNLog2N) {
   const load::Row row = load::run_fft(run).at(0);
   EXPECT_DOUBLE_EQ(row.flops_per_second / row.bytes_per_second, 5.0 * 10 / 64);
   run.size = 1001;
-  EXPECT_THAT(error_of([&] { load::run_fft(run); }), testing::HasSubstr("such as 1000 or 1024"));
+  EXPECT_THAT(error_of([&] { load::run_fft(run); }), testing::HasSubstr("must be 2^a 3^b 5^c"));
+  EXPECT_THAT(load::nearest_fft_lengths(1001), testing::Pair(1000, 1024));
 }
 
 INSTANTIATE_TEST_SUITE_P(InstructionSets, Kernels, testing::ValuesIn(load::instruction_sets()),
