@@ -18,6 +18,27 @@ namespace {
 constexpr int kExitFailure = 1;
 constexpr int kExitUsage = 2;
 
+using Words = std::vector<std::string>;
+
+// CLI11 would take a word such as '[0-9]' for a list and rewrite it, so it never sees the user's command.
+Words split_off_command(int& argc, char** argv) {
+  const Words words(argv, argv + argc);
+  const auto mark = std::ranges::find(words, "--");
+  if (mark == words.end() || (words.at(1) != "stat" && words.at(1) != "identify")) return {};
+  argc = static_cast<int>(mark - words.begin());
+  return {mark + 1, words.end()};
+}
+
+void describe_command(CLI::App& app, const char* description) {
+  app.add_option_function<Words>(
+      "command",
+      [](const Words& words) {
+        throw CLI::ValidationError(fmt::format("put -- before the command '{}'", words.front()));
+      },
+      description);
+  app.positionals_at_end();
+}
+
 void add_source_flags(CLI::App& command, SourceOptions& options) {
   command.add_option("--config", options.config_file, "YAML configuration; flags override it")->type_name("FILE");
   auto* sysfs = command.add_option("--path.sysfs", options.sysfs_root, "Where sysfs is mounted");
@@ -45,7 +66,10 @@ void add_serve(CLI::App& app, int& status) {
   command
       ->add_option("--textfile", options->textfile,
                    "Write the metrics for node_exporter, and open no port unless asked")
-      ->type_name("FILE.prom");
+      ->type_name("FILE.prom")
+      ->check([](const std::string& path) {
+        return config::is_textfile_name(path) ? "" : fmt::format("expected {}", config::kTextfileForm);
+      });
   command->add_option("--log.level", options->log_level, "The least level that is logged [info]")
       ->check(CLI::IsMember(config::kLogLevels));
   command->add_option("--log.format", options->log_format, "auto is journal under systemd, and text elsewhere [auto]")
@@ -73,14 +97,18 @@ void add_top(CLI::App& app, int& status) {
   command->callback([options, &status] { status = top(*options); });
 }
 
-void add_stat(CLI::App& app, int& status) {
+void add_stat(CLI::App& app, const Words& user_command, int& status) {
   const auto options = std::make_shared<StatOptions>();
+  options->command = user_command;
   auto* command = app.add_subcommand("stat", "Rows at an interval, or the totals of a command: stat -- fio job.fio");
   add_source_flags(*command, options->source);
   add_filter_flags(*command, options->filter);
   command->add_option("--interval", options->interval, "Between rows [1s; with a command, no rows]");
-  auto* count =
-      command->add_option("--count", options->count, "End after this many intervals")->check(CLI::PositiveNumber);
+  command->add_option("--count", options->count, "End after this many intervals")
+      ->check(CLI::PositiveNumber)
+      ->each([options](const std::string& /*count*/) {
+        if (!options->command.empty()) throw CLI::ValidationError("a command decides when the run ends");
+      });
   auto* csv = command->add_flag_callback(
       "--csv", [options] { options->format = views::Format::kCsv; }, "Print CSV");
   command
@@ -89,8 +117,7 @@ void add_stat(CLI::App& app, int& status) {
       ->excludes(csv);
   command->add_option("--output", options->output_file, "Write here, apart from the command's output")
       ->type_name("FILE");
-  command->add_option("command", options->command, "After --, what to run and count")->excludes(count);
-  command->positionals_at_end();
+  describe_command(*command, "After --, what to run and count");
   command->callback([options, &status] { status = run_stat(*options); });
 }
 
@@ -109,8 +136,9 @@ void add_descriptions(CLI::App& app, int& status) {
       ->type_name("FILE");
 }
 
-void add_identify(CLI::App& app, int& status) {
+void add_identify(CLI::App& app, const Words& user_command, int& status) {
   const auto options = std::make_shared<IdentifyOptions>();
+  options->command = user_command;
   auto* command = app.add_subcommand("identify", "Run a workload, and tell which stack and part counted it");
   add_source_flags(*command, options->source);
   command->add_option("--device", options->device, "Check this device's mapping; without a command, also drive it")
@@ -118,8 +146,7 @@ void add_identify(CLI::App& app, int& status) {
   command->add_option("--baseline", options->baseline, "How long to watch first")->capture_default_str();
   command->add_option("--duration", options->duration, "How long to drive the device")->capture_default_str();
   command->add_flag("--json", options->json, "Print JSON");
-  command->add_option("command", options->command, "After --, the workload");
-  command->positionals_at_end();
+  describe_command(*command, "After --, the workload");
   command->callback([options, &status] { status = identify(*options); });
 }
 
@@ -132,7 +159,8 @@ void add_roofline_flags(CLI::App& command, LoadOptions& options) {
   command.add_option("--job-transfer", options.job_transfer, "Its bytes that cross a PCIe link: 20MB");
   command.add_option("--link-rate", options.link_rate, "What that link carries: 25GB/s");
   auto* gpu = command.add_flag("--gpu", options.gpu, "Take the ceilings and the link from 'load gpu'");
-  gpu->excludes("--memory-rate", "--compute-rate", "--rate");
+  gpu->excludes("--memory-rate", "--compute-rate");
+  command.remove_option(command.get_option("--rate"));  // a held rate is no ceiling
   command.add_option("--device", options.device, "The OpenCL device's number or PCI address")->needs(gpu);
 }
 
@@ -190,11 +218,12 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", fmt::format("pciemon {}", version()));
   app.require_subcommand(0, 1);
   int status = 0;
+  const Words user_command = split_off_command(argc, argv);
   add_serve(app, status);
   add_top(app, status);
-  add_stat(app, status);
+  add_stat(app, user_command, status);
   add_descriptions(app, status);
-  add_identify(app, status);
+  add_identify(app, user_command, status);
   add_load(app, status);
   try {
     app.parse(argc, argv);

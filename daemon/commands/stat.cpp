@@ -44,8 +44,9 @@ int run_stat(const StatOptions& options) {
   config::Config config = options.source.load_config();
   config.sampling.interval = read_interval(options.interval);
   configure_logging("warn", "text");
-  const Signals signals{SIGINT, SIGTERM, SIGCHLD};
   const bool has_command = !options.command.empty();
+  // A reader that goes away ends the rows, but must not orphan a command.
+  const Signals signals = has_command ? Signals{SIGINT, SIGTERM, SIGCHLD, SIGPIPE} : Signals{SIGINT, SIGTERM};
   UserCommand command(options.command);
   Monitor monitor(options.source.environment(), config);
   require_ports(*monitor.snapshot(), options.filter);
@@ -58,6 +59,16 @@ int run_stat(const StatOptions& options) {
   const TimePoint start = last->taken;
   views::Tally tally(last, options.filter);
   if (has_command) command.start();
+  bool write_failed = false;
+  const auto write = [&](const std::string& text) {
+    try {
+      if (!write_failed) out.write(text);
+    } catch (const Error& error) {
+      if (!has_command) throw;
+      write_failed = true;
+      std::fprintf(stderr, "pciemon: %s\n", error.what());
+    }
+  };
   std::optional<int> status;
   for (unsigned rows = 0; rows != options.count && !status;) {
     constexpr Duration kLateness = std::chrono::milliseconds(2);
@@ -73,14 +84,13 @@ int run_stat(const StatOptions& options) {
     const auto snapshot = status ? monitor.flush() : monitor.snapshot();
     if (snapshot != last) {
       const auto interval = tally.add(last = snapshot);
-      if (!status && (!has_command || !options.interval.empty()))
-        out.write(report.interval(interval, last->taken - start));
+      if (!status && (!has_command || !options.interval.empty())) write(report.interval(interval, last->taken - start));
       ++rows;
     }
     monitor.watch();
   }
-  out.write(report.summary(tally.totals(), last->taken - start));
-  return status.value_or(0);
+  write(report.summary(tally.totals(), last->taken - start));
+  return status == 0 && write_failed ? 1 : status.value_or(0);
 }
 
 }  // namespace pciemon::commands

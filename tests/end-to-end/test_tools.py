@@ -50,6 +50,23 @@ def test_stat_runs_a_command_as_the_caller_and_passes_on_its_status(binary, tmp_
     run(binary, "stat", "--demo", "--", "sh", "-c", "kill -9 $$", status=137)
 
 
+@pytest.mark.parametrize("tool", [["stat", "--output=/dev/null"], ["identify", "--baseline=1ms"]])
+def test_a_commands_words_are_passed_as_typed(binary, tmp_path, tool):
+    words = ["[0-9]", "[a,b]", "[]", "", "--", "--help"]
+    subprocess.run([binary, *tool, "--demo", "--", "sh", "-c", 'printf "%s\\n" "$@" > "$0"', tmp_path / "out", *words],
+                   capture_output=True, timeout=60, check=False)
+    assert (tmp_path / "out").read_text().splitlines() == words
+    assert "put -- before the command 'sleep'" in run(binary, *tool, "--demo", "sleep", "1", status=2).stderr
+
+
+def test_stat_sees_its_command_out_when_the_reader_goes_away(binary):
+    with subprocess.Popen([binary, "stat", "--demo", "--interval=100ms", "--", "sh", "-c", "sleep 1; exit 7"],
+                          stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.stdout.close()
+    assert process.returncode == 7
+
+
 def test_stat_ends_with_its_summary_on_ctrl_c(binary):
     with subprocess.Popen([binary, "stat", "--demo", "--interval=100ms"], stdout=subprocess.PIPE, text=True) as process:
         while "TIME" not in process.stdout.readline():
@@ -87,4 +104,5 @@ def test_doctor(binary, tmp_path):
     healthy = run(binary, "doctor", "--demo").stdout
     assert [line.split()[1] for line in healthy.splitlines() if line.startswith("ok")] \
         == ["CPU", "hypervisor", "kernel", "driver", "descriptors", "privilege", "mapping", "rivals"]
-    assert "FAILED   CPU" in run(binary, "doctor", "--path.sysfs", tmp_path, status=1).stdout
+    empty = run(binary, "doctor", "--path.sysfs", tmp_path, status=1).stdout
+    assert "FAILED   CPU" in empty and "no device is behind a root port" in empty
