@@ -41,6 +41,7 @@ def test_every_query_returns_data_with_the_labels_that_the_panel_shows(prometheu
         assert rows and all(math.isfinite(value) for _, value in rows)
         shown = set(re.findall(r"{{(\w+)}}", target.get("legendFormat", "")) + columns) - {"Value"}
         assert shown <= {label for labels, _ in rows for label in labels}
+        assert "instance" in shown or not any("instance" in labels for labels, _ in rows)
 
 
 @pytest.mark.parametrize("board", DASHBOARDS, ids=by_title)
