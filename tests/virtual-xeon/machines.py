@@ -21,8 +21,9 @@ def describe(generation: str, uncore_buses: list[str], stacks: list[Stack]) -> d
         return {"address": address, "parent": parent, "vendor": ids[0], "device": ids[1], "class": ids[2]}
 
     devices = [function("0000:00:1f.0", None, ("0x8086", "0xa1c1", "0x060100"))]  # the chipset
-    if generation == "icx":  # one UPI link for each socket
-        devices += [function(f"{bus}:02.1", None, ("0x8086", "0x3441", "0x110100")) for bus in uncore_buses]
+    if generation == "icx":  # one UPI link for each socket; Linux finds function 1 only beside a function 0
+        devices += [function(f"{bus}:02.{n}", None, ("0x8086", f"0x344{n}", "0x110100"))
+                    for bus in uncore_buses for n in (0, 1)]
     for stack in stacks:
         domain, number = stack.bus.split(":")
         for offset, (device, card) in enumerate(stack.slots.items(), start=1):
