@@ -17,3 +17,8 @@ if(PCIEMON_SANITIZE)
 else()
   add_compile_options($<$<NOT:$<CONFIG:Debug>>:-U_FORTIFY_SOURCE> $<$<NOT:$<CONFIG:Debug>>:-D_FORTIFY_SOURCE=2>)
 endif()
+
+if(CMAKE_UNITY_BUILD)
+  # GCC takes a source for a header when a unity file includes it.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endif()
