@@ -18,6 +18,7 @@ namespace pciemon::load {
 namespace {
 
 constexpr std::size_t kSector = 512;
+constexpr Duration kLongestPass = std::chrono::milliseconds(100);
 constexpr double kDefaultScratchBytes = 0x1p30;
 constexpr const char* kDirectRemedy =
     "the file system must allow direct I/O, and --block-size be a multiple of its sector";
@@ -97,11 +98,11 @@ class Reader {
 
   void start_at(std::size_t block) { next_ = block; }
 
-  void read(const Source& source, std::size_t count) {
-    for (; count > 0 && failure == 0; --count) {
+  void read(const Source& source, std::size_t count, TimePoint until) {
+    do {
       for (; !idle_.empty(); idle_.pop_back()) queue(source, idle_.back());
       complete(source);
-    }
+    } while (--count > 0 && failure == 0 && SteadyClock().now() < until);
   }
 
   // Leaves nothing in flight, so that no read runs ahead of a held rate.
@@ -162,7 +163,8 @@ std::vector<Row> run_disk(const Run& run, const DiskOptions& options) {
     throw Error(fmt::format("--block-size: expected a multiple of {} bytes up to 1GiB, such as 128KiB", kSector));
   }
   run.require_memory(static_cast<double>(options.block_bytes * options.depth * run.cpus.size()));
-  Team team(run.cpus);
+  // A reader is fastest near the drive's interrupts, where the scheduler draws it.
+  Team team(run.cpus, false);
   std::vector<std::unique_ptr<Reader>> readers;
   for (std::size_t thread = 0; thread < team.size(); ++thread)
     readers.push_back(std::make_unique<Reader>(options, thread));
@@ -172,30 +174,32 @@ std::vector<Row> run_disk(const Run& run, const DiskOptions& options) {
 
   const double even = run.even_share({static_cast<double>(options.block_bytes * team.size()), 0});
   const bool in_bursts = even < static_cast<double>(options.depth);
-  const auto per_pass = static_cast<std::size_t>(std::clamp(even, 1.0, 8 * static_cast<double>(options.depth)));
+  const auto per_pass = static_cast<std::size_t>(std::clamp(even, 1.0, 1e9));
   const Work work{static_cast<double>(per_pass * options.block_bytes * team.size()), 0};
   const auto drain = [&] { team.run([&](std::size_t thread) { readers[thread]->drain(source); }); };
-  // Reads go on between passes, so a pass is timed from the end of the one before.
-  TimePoint last = SteadyClock().now();
+  const TimePoint start = SteadyClock().now();
   const Timing timing = repeat(run, "read", run.duration, work, [&] {
-    team.run([&](std::size_t thread) {
-      in_bursts ? readers[thread]->read_burst(source, per_pass) : readers[thread]->read(source, per_pass);
+    const TimePoint until = SteadyClock().now() + std::min(kLongestPass, run.duration);
+    const Duration time = team.run([&](std::size_t thread) {
+      in_bursts ? readers[thread]->read_burst(source, per_pass) : readers[thread]->read(source, per_pass, until);
     });
     for (const auto& reader : readers) {
       if (reader->failure == 0) continue;
       drain();
       throw system_failure("read " + source.name, reader->failure, reader->failure == EINVAL ? kDirectRemedy : "");
     }
-    const TimePoint before = std::exchange(last, SteadyClock().now());
-    return last - before;
+    return time;
   });
   drain();
-  Row row = make_row("read", timing, work, team.size());
-  row.details["reads_per_second"] = row.bytes_per_second / static_cast<double>(options.block_bytes);
+  // Reads go on between passes, and a pass ends when its time is up, so the rate is that of the whole run.
+  const double seconds = to_seconds(SteadyClock().now() - start);
+  Row row = make_row("read", timing, {}, team.size());
   for (const auto& reader : readers) {
     verify(reader->right, "read");
     row.details["bytes"] += static_cast<double>(reader->bytes);
   }
+  row.bytes_per_second = row.details["bytes"] / seconds;
+  row.details["reads_per_second"] = row.bytes_per_second / static_cast<double>(options.block_bytes);
   return {row};
 }
 

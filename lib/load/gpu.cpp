@@ -13,6 +13,19 @@ namespace {
 
 constexpr std::size_t kSmallestTransfer = 4096;
 constexpr std::size_t kChainSteps = 4096;
+// A driver copies pageable memory to its own, which is several times slower when both are at the same place in a page.
+constexpr std::size_t kHalfAPage = 2048;
+
+// An x86 device would first read each line that it writes, which is traffic that the copy does not count.
+constexpr std::string_view kCopySource = R"(
+kernel void work(global T* restrict out, global const T* restrict in) {
+  const size_t i = get_global_id(0);
+#if defined(__x86_64__) && defined(__clang__)
+  __builtin_nontemporal_store(in[i], out + i);
+#else
+  out[i] = in[i];
+#endif
+})";
 
 float pattern_at(std::size_t i) { return static_cast<float>(1 + i % 1009); }
 
@@ -48,7 +61,7 @@ class GpuBench {
         device_(device),
         bytes_(bytes),
         row_time_(row_time),
-        pageable_(bytes),
+        pageable_(bytes, kHalfAPage),
         pinned_(device.allocate_pinned(bytes)),
         in_(device.allocate(bytes)),
         out_(device.allocate(bytes)) {}
@@ -71,11 +84,7 @@ class GpuBench {
     const std::span host(pageable_.as<float>(), bytes_ / sizeof(float));
     std::ranges::fill(host, 0);
     device_.write(out_, host.data(), bytes_);
-    const auto kernel =
-        device_.compile(fmt::format("kernel void work(global {0}* restrict out, global const {0}* restrict in) {{ "
-                                    "out[get_global_id(0)] = in[get_global_id(0)]; }}",
-                                    float_type(lanes)),
-                        out_, in_);
+    const auto kernel = device_.compile(fmt::format("typedef {} T;{}", float_type(lanes), kCopySource), out_, in_);
     measure("copy/" + float_type(lanes), {2 * static_cast<double>(bytes_), 0},
             [&] { device_.launch(kernel, host.size() / lanes); });
     device_.read(out_, host.data(), bytes_);

@@ -10,11 +10,12 @@
 
 namespace pciemon::load {
 
-Team::Team(std::vector<Cpu> cpus)
+Team::Team(std::vector<Cpu> cpus, bool pinned)
     : cpus_(std::move(cpus)), spans_(size()), everyone_(std::ssize(cpus_) + 1), workers_(std::ssize(cpus_)) {
   try {
     for (const Cpu& cpu : cpus_) {
       std::thread& thread = threads_.emplace_back([this, index = threads_.size()] { work(index); });
+      if (!pinned) continue;
       std::array<cpu_set_t, 8> mask{};
       CPU_SET_S(static_cast<std::size_t>(cpu.number), sizeof mask, mask.data());
       if (const int failure = ::pthread_setaffinity_np(thread.native_handle(), sizeof mask, mask.data())) {

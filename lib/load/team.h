@@ -15,13 +15,13 @@ struct Range {
   std::size_t end = 0;
 };
 
-/// One thread pinned to each of some CPUs.
+/// One thread for each of some CPUs, and as a rule pinned to it.
 class Team {
  public:
   /// Called with the thread's index. It must not throw.
   using Job = std::function<void(std::size_t)>;
 
-  explicit Team(std::vector<Cpu> cpus);
+  explicit Team(std::vector<Cpu> cpus, bool pinned = true);
   Team(const Team&) = delete;
   Team& operator=(const Team&) = delete;
   ~Team();

@@ -36,15 +36,16 @@ def compare_gpu():
         output = subprocess.check_output([ROOT / "build/bin/pciemon", "load", "gpu", "--json", "--duration=6s"])
         rows = json.loads(output)["results"]
         peer = subprocess.check_output(["clpeak", "--global-bandwidth", "--compute-sp", "--transfer-bandwidth"],
-                                       text=True)
+                                       text=True, stderr=subprocess.DEVNULL)
 
         def best(prefix, key="bytes_per_second"):
             return max(row[key] for row in rows if re.match(prefix, row["name"])) / 1e9
 
         def peers(heading, line):
             return max(map(float, re.findall(rf"{line} +: ([\d.]+)", peer.partition(heading)[2].partition("\n\n")[0])))
-        return {"OpenCL upload, GB/s": (best(r"upload.*:\d{9}"), peers("Transfer", "enqueueWriteBuffer")),
-                "OpenCL download, GB/s": (best(r"download.*:\d{9}"), peers("Transfer", "enqueueReadBuffer")),
+        return {"OpenCL upload, GB/s": (best(r"upload/page.*:\d{9}"), peers("Transfer", "enqueueWriteBuffer")),
+                "OpenCL download, GB/s": (best(r"download/page.*:\d{9}"),
+                                          peers("Transfer", "enqueueReadBuffer")),
                 "OpenCL device memory, GB/s": (best("copy"), peers("Global memory", r"float\d*")),
                 "OpenCL multiply-add, GFLOP/s": (best("multiply", "flops_per_second"), peers("Single", r"float\d*"))}
     runs = [pair() for _ in range(GPU_PAIRS)]
