@@ -33,7 +33,12 @@ void Account::record(iio::Direction direction, double utilization) {
   peak = std::max(peak.value_or(0), utilization);
 }
 
-void Account::sample(const topology::Port& port, TimePoint now, Progress unconfirmed_writes) {
+void Account::measure_against(const topology::Port& port) {
+  capacity_ = port.capacity();
+  busy_rate_ = port.busy_bytes_per_second;
+}
+
+void Account::sample(TimePoint now, Progress unconfirmed_writes) {
   iio::PerFlow<std::optional<double>> rates;
   for (const iio::Flow flow : iio::kFlows) {
     const Progress progress = meter(flow).progress() + (flow == iio::kDmaWrite ? unconfirmed_writes : Progress{});
@@ -44,7 +49,6 @@ void Account::sample(const topology::Port& port, TimePoint now, Progress unconfi
   if (rates[iio::kMmioWrite] > kHousekeepingBytesPerSecond + kDoorbellShare * dma) mmio_heavy_.note(now);
   const Duration elapsed = now - std::exchange(sampled_at_, now);
   if (!rates[iio::kDmaRead] || !rates[iio::kDmaWrite]) return;
-  const auto capacity = port.capacity();
   bool busy = false;
   if (now - peaks_aged_at_ >= kPeakSlice) age_peaks(now);
   for (const iio::Direction direction : iio::kDirections) {
@@ -52,11 +56,11 @@ void Account::sample(const topology::Port& port, TimePoint now, Progress unconfi
     for (const iio::Flow flow : iio::kFlows) {
       if (iio::travels(flow, direction)) rate += rates.at(flow).value_or(0);
     }
-    if (capacity) record(direction, rate / *capacity);
-    busy |= rate >= port.busy_bytes_per_second.value_or(0);
+    if (capacity_) record(direction, rate / *capacity_);
+    busy |= rate >= busy_rate_.value_or(0);
   }
   // After a stall or an absence, one sample cannot speak for all the time that passed.
-  if (!port.busy_bytes_per_second || elapsed > Meter::kLongestGap) return;
+  if (!busy_rate_ || elapsed > Meter::kLongestGap) return;
   watched_ += elapsed;
   if (busy) busy_ += elapsed;
 }

@@ -11,8 +11,10 @@ class Account {
  public:
   [[nodiscard]] Meter& meter(iio::Flow flow) { return flows_.at(flow).meter; }
 
+  /// Sets what the samples are measured against.
+  void measure_against(const topology::Port& port);
   /// Takes one sub-second sample. `unconfirmed_writes` have moved since the DMA write meter last heard.
-  void sample(const topology::Port& port, TimePoint now, Progress unconfirmed_writes);
+  void sample(TimePoint now, Progress unconfirmed_writes);
   /// Closes an interval.
   PortTraffic report(const topology::Port& port, TimePoint now, bool with_peer_flows);
 
@@ -39,6 +41,8 @@ class Account {
   iio::PerDirection<Utilization> utilization_;
   iio::PerDirection<Peaks> peaks_;
   TimePoint peaks_aged_at_;
+  std::optional<double> capacity_;
+  std::optional<double> busy_rate_;
   Duration watched_{};
   Duration busy_{};
   TimePoint sampled_at_;

@@ -97,6 +97,7 @@ void Sampler::assign_ports() {
     auto& counters = dies_[stack.id.die].stacks;
     const auto counter = counters.find(stack.id.unit);
     if (counter == counters.end()) continue;
+    stacks_.push_back(&counter->second);
     std::vector<Seat> seats;
     seats.reserve(stack.ports.size());
     for (const std::size_t index : stack.ports)
@@ -110,6 +111,7 @@ void Sampler::assign_ports() {
 void Sampler::adopt(std::shared_ptr<const topology::Machine> machine) {
   // The counters point into the old machine until they have their new ports.
   const auto old_machine = std::exchange(machine_, std::move(machine));
+  stacks_.clear();
   std::erase_if(dies_, [&](const auto& die) {
     const auto on_die = [&](const topology::Stack& stack) { return stack.id.die == die.first; };
     const auto is_dead = [&](const auto& counter) {
@@ -140,11 +142,11 @@ void Sampler::retime(const Settings& settings) {
 
 void Sampler::sample(TimePoint now, bool all) {
   ++statistics_.samples;
+  for (StackCounter* stack : stacks_) {
+    if (!stack->dead()) stack->sample(now, all);
+  }
+  if (!all) return;
   for (auto& [die, counters] : dies_) {
-    for (auto& entry : counters.stacks) {
-      if (!entry.second.dead()) entry.second.sample(now, all);
-    }
-    if (!all) continue;
     for (EventCounter& event : counters.events) event.sample();
   }
 }
@@ -186,12 +188,10 @@ void Sampler::flush() {
 bool Sampler::rotate(TimePoint now) {
   const bool due = now >= next_tick_;
   std::optional<double> scale;
-  for (auto& [die, counters] : dies_) {
-    for (auto& [unit, stack] : counters.stacks) {
-      if (stack.dead() || !stack.rotates()) continue;
-      if (due) stack.tick();
-      scale = std::min(scale.value_or(std::numeric_limits<double>::max()), stack.turn_scale(now));
-    }
+  for (StackCounter* stack : stacks_) {
+    if (stack->dead() || !stack->rotates()) continue;
+    if (due) stack->tick();
+    scale = std::min(scale.value_or(std::numeric_limits<double>::max()), stack->turn_scale(now));
   }
   if (due && scale) next_tick_ = now + tick_lengths_.next(from_seconds(to_seconds(settings_.turn) * *scale));
   return scale.has_value();

@@ -59,6 +59,8 @@ class Sampler {
   std::map<std::string, Account> accounts_;
   EventLedger ledger_;
   std::map<iio::Die, DieCounters> dies_;
+  /// Those of `dies_`. The loop wakes with cold caches, and walking the maps would be a tenth of its work.
+  std::vector<StackCounter*> stacks_;
   std::string unassigned_;
   bool refused_at_start_ = false;
   bool needs_restart_ = false;

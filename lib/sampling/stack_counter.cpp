@@ -48,6 +48,7 @@ bool StackCounter::assign(const std::vector<Seat>& seats) {
   for (std::size_t index = 0; index < channels_.size(); ++index) {
     Channel& channel = channels_[index];
     channel.seat = seats[index];
+    channel.seat.account->measure_against(*channel.seat.port);
     channel.part = shared ? channel.seat.port->part : std::nullopt;
     for (const iio::Flow flow : iio::kFlows) {
       Target& target = channel.targets.at(flow);
@@ -65,9 +66,9 @@ void StackCounter::build_slots() {
   };
   const auto add_slot = [&](OpenGroup& group, std::initializer_list<Channel*> owners,
                             std::span<const iio::Flow> flows) {
-    Slot& slot = slots_.emplace_back(Slot{&group, {}, nullptr});
+    Slot& slot = slots_.emplace_back(Slot{&group});
     for (Channel* owner : owners) {
-      for (const iio::Flow flow : flows) slot.targets.push_back(&owner->targets.at(flow));
+      for (const iio::Flow flow : flows) slot.targets.at(slot.events++) = &owner->targets.at(flow);
     }
   };
   for (Channel& channel : channels_) {
@@ -81,7 +82,7 @@ void StackCounter::build_slots() {
     if (auto& peer = groups_of(channel).peer) add_slot(*peer, {&channel}, kPeerFlows);
   }
   for (std::size_t i = 0; i < custom_targets_.size(); ++i)
-    slots_.push_back({&groups_.custom[i], {&custom_targets_[i]}});
+    slots_.push_back({&groups_.custom[i], {&custom_targets_[i]}, 1});
   extras_ = slots_.size() - channels_.size();
   for (PairGroup& pair : groups_.pairs) {
     const auto first = std::ranges::find(channels_, pair.parts[0], &Channel::part);
@@ -104,7 +105,7 @@ void StackCounter::start() {
   }
   const TimePoint now = clock_.now();
   for (Slot& slot : slots_) {
-    for (Target* target : slot.targets) {
+    for (Target* target : std::span(slot.targets).first(slot.events)) {
       target->meter->interrupt();
       target->accounted_until = now;
     }
@@ -152,7 +153,7 @@ void StackCounter::tick() {
 // A turn takes eight register accesses for the unit, and five for each event. Cheaper turns are shorter, which spends
 // the same budget on finer sampling.
 double StackCounter::turn_scale(TimePoint now) const {
-  const double cost = (8.0 + 5.0 * static_cast<double>(current_->targets.size())) / (8 + 5 * kHostFlows.size());
+  const double cost = (8.0 + 5.0 * static_cast<double>(current_->events)) / (8 + 5 * kHostFlows.size());
   return bursty_.at(now) ? cost : cost * relaxation(round_.size());
 }
 
@@ -187,8 +188,8 @@ void StackCounter::read_signal(Channel& channel) {
 // Whoever rewrote one register probably rewrote the others, so one impossible count spoils the whole reading.
 bool StackCounter::reject_impossible(const Slot& slot, const perf::Reading& reading) {
   bool possible = true;
-  for (std::size_t i = 0; i < slot.targets.size(); ++i) {
-    const Target& target = *slot.targets[i];
+  for (std::size_t i = 0; i < slot.events; ++i) {
+    const Target& target = *slot.targets.at(i);
     possible &= is_possible(static_cast<double>(reading.counts[i]) * target.per_count, reading.running, target.ceiling);
   }
   if (possible) return false;
@@ -243,8 +244,8 @@ void StackCounter::credit(Slot& slot, std::optional<TimePoint> turn_end) {
   const Duration running = reject_impossible(slot, *reading) ? Duration::zero() : reading->running;
   contended_ |= reading->running < reading->enabled;
   silent_for_ = reading->counts == decltype(reading->counts){} ? silent_for_ + reading->enabled : Duration::zero();
-  for (std::size_t i = 0; i < slot.targets.size(); ++i) {
-    Target& target = *slot.targets[i];
+  for (std::size_t i = 0; i < slot.events; ++i) {
+    Target& target = *slot.targets.at(i);
     const Duration elapsed = turn_end ? *turn_end - std::exchange(target.accounted_until, *turn_end) : reading->enabled;
     const double amount = static_cast<double>(reading->counts[i]) * target.per_count;
     target.meter->plan(reading->enabled);
@@ -286,7 +287,7 @@ void StackCounter::sample(TimePoint now, bool all) {
       round_.insert(round_.begin() + static_cast<std::ptrdiff_t>(next_turn_), {Turn::Kind::kAllFlows, index, 1});
       ticks_left_ = 1;
     }
-    channel.seat.account->sample(*channel.seat.port, now, channel.assist.unconfirmed().value_or(Progress{}));
+    channel.seat.account->sample(now, channel.assist.unconfirmed().value_or(Progress{}));
   }
   repair(now);
 }

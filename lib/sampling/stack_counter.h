@@ -61,7 +61,8 @@ class StackCounter {
   /// A group, and the target of each of its events.
   struct Slot {
     OpenGroup* group = nullptr;
-    std::vector<Target*> targets;
+    std::array<Target*, perf::kMaxGroupSize> targets{};
+    std::size_t events = 0;
     Channel* assisted = nullptr;  ///< The channel whose write signal this slot checks.
   };
 

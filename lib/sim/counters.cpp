@@ -1,6 +1,8 @@
 #include "sim/counters.h"
 
+#include <bit>
 #include <cerrno>
+#include <span>
 #include <utility>
 
 #include "host/error.h"
@@ -33,6 +35,9 @@ std::vector<iio::Flow> flows_of(const perf::Event& event) {
   return flows;
 }
 
+std::size_t index_of(int part, iio::Flow flow) { return flow * 8 + static_cast<std::size_t>(part); }
+std::uint64_t bit_of(int part, iio::Flow flow) { return std::uint64_t{1} << index_of(part, flow); }
+
 struct Demand {
   int device_requests = 0;
   int cpu_requests = 0;
@@ -50,21 +55,9 @@ struct Demand {
 
 class Counters::Group final : public perf::Group {
  public:
-  struct Counter {
-    std::vector<const Source*> sources;
-    double bytes_per_count = 4;
-    double mark = 0;  // what the sources had moved when the box last settled
-    double count = 0;
-
-    [[nodiscard]] double moved(TimePoint now) const {
-      double bytes = 0;
-      for (const Source* source : sources) bytes += source->moved(now);
-      return bytes;
-    }
-  };
-
-  Group(Counters& owner, Box& box, std::vector<Counter> counters, Demand demand)
-      : owner_(owner), box_(box), counters_(std::move(counters)), demand_(demand) {
+  Group(Counters& owner, Box& box, const std::vector<Counter>& counters, Demand demand)
+      : owner_(owner), box_(box), demand_(demand) {
+    counters_ = {storage_.begin(), std::ranges::copy(counters, storage_.begin()).out};
     box_.groups.push_back(this);
     owner_.open_events_ += counters_.size();
   }
@@ -79,8 +72,8 @@ class Counters::Group final : public perf::Group {
   void enable() override {
     if (enabled_ || torn_down_) return;
     owner_.settle(box_);
-    for (Counter& counter : counters_) counter.mark = counter.moved(box_.settled);
-    box_.enabled.push_back(this);
+    for (Counter& counter : counters_) counter.mark = counter.sources->moved(counter.mask, box_.settled);
+    next_enabled_ = std::exchange(box_.enabled, this);
     enabled_ = true;
     programmed_ = true;
   }
@@ -88,7 +81,9 @@ class Counters::Group final : public perf::Group {
   void disable() override {
     if (!enabled_) return;
     owner_.settle(box_);
-    std::erase(box_.enabled, this);
+    Group** link = &box_.enabled;
+    while (*link != this) link = &(*link)->next_enabled_;
+    *link = next_enabled_;
     enabled_ = false;
   }
 
@@ -105,7 +100,8 @@ class Counters::Group final : public perf::Group {
     reading_.running += time / rivals;
     for (Counter& counter : counters_) {
       // Rounding can make a sum of bursts fall by a hair, and a counter never does.
-      const double before = std::exchange(counter.mark, std::max(counter.mark, counter.moved(until)));
+      const double before =
+          std::exchange(counter.mark, std::max(counter.mark, counter.sources->moved(counter.mask, until)));
       if (programmed_) counter.count += (counter.mark - before) / counter.bytes_per_count / rivals;
     }
   }
@@ -122,50 +118,62 @@ class Counters::Group final : public perf::Group {
   }
 
   [[nodiscard]] const Demand& demand() const { return demand_; }
+  [[nodiscard]] Group* next_enabled() const { return next_enabled_; }
 
  private:
   Counters& owner_;
   Box& box_;
-  std::vector<Counter> counters_;
+  Group* next_enabled_ = nullptr;
+  std::span<Counter> counters_;
   Demand demand_;
   perf::Reading reading_;
   bool enabled_ = false;
   bool programmed_ = false;
   bool torn_down_ = false;
+  std::array<Counter, perf::kMaxGroupSize> storage_;
 };
 
 void Counters::settle(Box& box) {
   const TimePoint now = clock_.now();
   Demand demand;
-  for (const Group* group : box.enabled) demand += group->demand();
-  for (Group* group : box.enabled)
-    group->run(now - box.settled, now, demand.fits() ? 1 : static_cast<int>(box.enabled.size()));
+  int groups = 0;
+  for (const Group* group = box.enabled; group != nullptr; group = group->next_enabled(), ++groups)
+    demand += group->demand();
+  for (Group* group = box.enabled; group != nullptr; group = group->next_enabled())
+    group->run(now - box.settled, now, demand.fits() ? 1 : groups);
   box.settled = now;
 }
 
-// The sources that an event adds up, and the bytes of theirs that make one count.
-std::pair<std::vector<const Counters::Source*>, double> Counters::decode(const perf::Pmu& pmu, const iio::Die& die,
-                                                                         const perf::Event& event) {
+double Counters::Sources::moved(std::uint64_t mask, TimePoint now) const {
+  double bytes = 0;
+  for (mask &= ever_set; mask != 0; mask &= mask - 1)
+    bytes += each.at(static_cast<std::size_t>(std::countr_zero(mask))).moved(now);
+  return bytes;
+}
+
+Counters::Counter Counters::decode(const perf::Pmu& pmu, const iio::Die& die, const perf::Event& event) {
   const iio::StackId stack{die, pmu.number};
   const int parts = board_.processor().parts;
-  std::vector<const Source*> sources;
   if (pmu.type >= kUpiTypes) {
-    if (code_of(event) == 0x02 && umask_of(event) == 0x0f) sources = {&upi_sources_[die.socket]};
-    return {sources, 64.0 / 9 * kUpiLinks};  // the links share the socket's data evenly
+    const bool is_data = code_of(event) == 0x02 && umask_of(event) == 0x0f;
+    return {&upi_sources_[die.socket], is_data ? 1U : 0U,
+            64.0 / 9 * kUpiLinks};  // the links share the socket's data evenly
   }
   if (pmu.type >= kFreeRunningTypes) {
-    const Wire wire{stack, static_cast<int>(umask_of(event)) - 0x20};
-    if (code_of(event) != 0xff || wire.part < 0 || wire.part >= parts)
+    const int part = static_cast<int>(umask_of(event)) - 0x20;
+    if (code_of(event) != 0xff || part < 0 || part >= parts)
       throw system_failure("open an event of " + pmu.name, EINVAL);
-    sources = {&source(wire, iio::kDmaWrite), &source(wire, iio::kPeerWrite), &source(wire, iio::kMmioRead)};
-    return {sources, parts == 4 ? 4 : 32};
+    return {&sources_[stack],
+            bit_of(part, iio::kDmaWrite) | bit_of(part, iio::kPeerWrite) | bit_of(part, iio::kMmioRead),
+            parts == 4 ? 4.0 : 32.0};
   }
+  Counter counter{&sources_[stack]};
   const bool all_classes = (event[0] >> (parts == 4 ? 44U : 48U) & 7U) == 7;
   for (int part = 0; all_classes && part < parts; ++part) {
     if ((event[0] >> static_cast<unsigned>(36 + part) & 1U) == 0) continue;
-    for (const iio::Flow flow : flows_of(event)) sources.push_back(&source({stack, part}, flow));
+    for (const iio::Flow flow : flows_of(event)) counter.mask |= bit_of(part, flow);
   }
-  return {sources, 4};
+  return counter;
 }
 
 std::unique_ptr<perf::Group> Counters::open(const perf::Pmu& pmu, int cpu, std::span<const perf::Event> events) {
@@ -174,35 +182,34 @@ std::unique_ptr<perf::Group> Counters::open(const perf::Pmu& pmu, int cpu, std::
   if (open_events_ + events.size() > descriptor_limit_) throw system_failure(operation, EMFILE);
   const iio::Die die = board_.die_of_cpu(cpu);
   const bool free_running = pmu.type >= kFreeRunningTypes && pmu.type < kUpiTypes;
-  std::vector<Group::Counter> counters;
+  std::vector<Counter> counters;
   Demand demand;
   for (const perf::Event& event : events) {
-    auto [sources, bytes_per_count] = decode(pmu, die, event);
-    counters.push_back({std::move(sources), bytes_per_count});
+    counters.push_back(decode(pmu, die, event));
     if (!free_running) demand += {code_of(event) == kDeviceRequests ? 1 : 0, code_of(event) == kCpuRequests ? 1 : 0, 1};
   }
   if (!demand.fits() || events.size() > perf::kMaxGroupSize) throw system_failure(operation, EINVAL);
   // A free-running counter competes with no other, so it is a box by itself.
   const std::uint32_t box = pmu.type + (free_running ? umask_of(events.front()) << 16U : 0);
-  return std::make_unique<Group>(*this, boxes_[{die, box}], std::move(counters), demand);
+  return std::make_unique<Group>(*this, boxes_[{die, box}], counters, demand);
 }
 
-Counters::Source& Counters::source(const Wire& wire, iio::Flow flow) {
-  return sources_[wire.stack].at(static_cast<std::size_t>(wire.part)).at(flow);
-}
-
-void Counters::replace(Source& source, const Traffic& traffic) {
+void Counters::replace(Sources& sources, std::size_t index, const Traffic& traffic) {
+  Source& source = sources.each.at(index);
+  sources.ever_set |= std::uint64_t{1} << index;
   const TimePoint now = clock_.now();
   source = {traffic, now, source.moved(now)};
 }
 
 void Counters::set_traffic(const Wire& wire, iio::Flow flow, const Traffic& traffic) {
-  replace(source(wire, flow), traffic);
+  replace(sources_[wire.stack], index_of(wire.part, flow), traffic);
 }
 
-void Counters::set_upi_traffic(int socket, const Traffic& traffic) { replace(upi_sources_[socket], traffic); }
+void Counters::set_upi_traffic(int socket, const Traffic& traffic) { replace(upi_sources_[socket], 0, traffic); }
 
-double Counters::moved(const Wire& wire, iio::Flow flow) { return source(wire, flow).moved(clock_.now()); }
+double Counters::moved(const Wire& wire, iio::Flow flow) {
+  return sources_[wire.stack].moved(bit_of(wire.part, flow), clock_.now());
+}
 
 template <typename Action>
 void Counters::for_each_group(const iio::Die& die, Action action) {
@@ -222,7 +229,7 @@ void Counters::tear_down(const iio::Die& die) {
 void Counters::rewrite_registers(const iio::StackId& stack) {
   Box& box = boxes_[{stack.die, kIioTypes + static_cast<unsigned>(stack.unit)}];
   settle(box);
-  for (Group* group : box.enabled) group->rewrite();
+  for (Group* group = box.enabled; group != nullptr; group = group->next_enabled()) group->rewrite();
 }
 
 }  // namespace pciemon::sim

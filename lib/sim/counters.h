@@ -56,25 +56,37 @@ class Counters final : public perf::Perf {
 
     [[nodiscard]] double moved(TimePoint now) const { return before + traffic.moved(to_seconds(now - since)); }
   };
+  /// All that one unit can count. A set of them is a mask, which keeps an event small.
+  struct Sources {
+    std::uint64_t ever_set = 0;
+    std::array<Source, 8 * iio::kFlowCount> each;
+
+    [[nodiscard]] double moved(std::uint64_t mask, TimePoint now) const;
+  };
+  struct Counter {
+    const Sources* sources = nullptr;
+    std::uint64_t mask = 0;
+    double bytes_per_count = 4;
+    double mark = 0;  ///< What the sources had moved when the box last settled.
+    double count = 0;
+  };
   /// The counters of one PMU on one die.
   struct Box {
     std::vector<Group*> groups;
-    std::vector<Group*> enabled;
+    Group* enabled = nullptr;  ///< The first of a chain.
     TimePoint settled;
   };
 
-  Source& source(const Wire& wire, iio::Flow flow);
-  std::pair<std::vector<const Source*>, double> decode(const perf::Pmu& pmu, const iio::Die& die,
-                                                       const perf::Event& event);
-  void replace(Source& source, const Traffic& traffic);
+  Counter decode(const perf::Pmu& pmu, const iio::Die& die, const perf::Event& event);
+  void replace(Sources& sources, std::size_t index, const Traffic& traffic);
   void settle(Box& box);
   template <typename Action>
   void for_each_group(const iio::Die& die, Action action);
 
   const Board& board_;
   const Clock& clock_;
-  std::map<iio::StackId, std::array<iio::PerFlow<Source>, 8>> sources_;
-  std::map<int, Source> upi_sources_;
+  std::map<iio::StackId, Sources> sources_;
+  std::map<int, Sources> upi_sources_;
   std::map<std::pair<iio::Die, std::uint32_t>, Box> boxes_;
   bool privileged_ = true;
   std::size_t open_events_ = 0;

@@ -17,6 +17,7 @@ class Identification : public testing::Test {
   Identification() {
     rig.add_drives(3);
     rig.topology_settings.watch_every_part = true;
+    rig.settings.write_assist = false;
     rig.counters.set_traffic(Rig::drive_wire(0), kDmaWrite, {.bytes_per_second = 3e9});
     rig.counters.set_traffic(Rig::drive_wire(1), kDmaRead, sim::bursts(2e9, 0.7, 0.2));
     rig.run(1s);
