@@ -104,6 +104,32 @@ TEST(FourDrives, StayWithinFivePercent) {
   fmt::print("worst port: median {:.2f} %, at most {:.2f} %\n", 100 * worst[50], 100 * worst.back());
 }
 
+// As in tests/virtual-xeon/traffic. All the error is in not knowing when, between two turns, a flow began and ended.
+TEST(SteadyTraffic, OfTwelveSecondsIsWithinFivePercentInEveryFlow) {
+  const std::map<iio::Flow, double> rates{
+      {kDmaRead, 40e6}, {kDmaWrite, 24e6}, {iio::kMmioWrite, 4e6}, {iio::kMmioRead, 2e6}};
+  for (const int ports : {2, 3, 4, 6, 8}) {
+    double worst = 0;
+    for (int seed = 0; seed < 200; ++seed) {
+      Rig rig(with_registers(0x8f, 3));
+      rig.seed = static_cast<std::uint64_t>(seed);
+      rig.add_drives(ports);
+      rig.run(2s + seed * 7ms);
+      for (int part = 0; part < ports; ++part) {
+        for (const auto& [flow, rate] : rates)
+          rig.counters.set_traffic(Rig::drive_wire(part), flow, {.bytes_per_second = rate});
+      }
+      rig.run(12s);
+      finish(rig, ports);
+      for (int part = 0; part < ports; ++part) {
+        for (const auto& entry : rates) worst = std::max(worst, std::abs(error_in(rig, part, entry.first)));
+      }
+    }
+    EXPECT_LT(worst, 0.05) << ports << " ports";
+    fmt::print("{} ports: at most {:.2f} %\n", ports, 100 * worst);
+  }
+}
+
 TEST_F(Sharing, ALoneBusyPortGetsMostOfTheTime) {
   set(0, kDmaRead, {.bytes_per_second = 3e9});
   rig.run(60s);
