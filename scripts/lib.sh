@@ -55,7 +55,7 @@ need_schemas() {
   cp "$root"/tests/schemas/* "$folder"
   [ ! -d "$folder/node_modules" ] || return 0
   echo "Installing with npm, into $folder: the Grafana and Kubernetes schemas" >&2
-  npm install --prefix "$folder" --silent --ignore-scripts --no-audit --no-fund >&2
+  npm install --prefix "$folder" --loglevel=error --ignore-scripts --no-audit --no-fund >&2
 }
 
 need_xeon() {
