@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <filesystem>
 #include <random>
 
 #include "config/yaml_value.h"
@@ -7,6 +9,16 @@
 
 namespace pciemon::test {
 namespace {
+
+// The samples that libFuzzer starts from too. They are sorted, so that a run repeats on any file system.
+std::vector<std::string> seeds_of(const std::string& target) {
+  std::vector<std::string> seeds;
+  for (const auto& file : std::filesystem::directory_iterator(PCIEMON_SOURCE_DIR "/tests/fuzz/seeds/" + target)) {
+    seeds.push_back(config::read_small_file(file.path()));
+  }
+  std::ranges::sort(seeds);
+  return seeds;
+}
 
 // Feeds a target with samples that are cut, repeated and overwritten at random places.
 void mutate_into(void (*target)(std::string_view), const std::vector<std::string>& samples, int rounds) {
@@ -25,33 +37,13 @@ void mutate_into(void (*target)(std::string_view), const std::vector<std::string
   }
 }
 
-TEST(Property, TextParsers) {
-  mutate_into(fuzz::parse_text,
-              {"0000:1b:00.1", "[::1]:10100", "1.5s", "50 MB/s", "0-3,8", "16.0 GT/s PCIe", "config1:8-15,32-55",
-               "RxErr 1\nTOTAL_ERR_COR 2", "gzip;q=0.5, *", "10de  Maker\n\t2330  GPU \xe2\x82\xac\n"},
-              50'000);
-}
+TEST(Property, TextParsers) { mutate_into(fuzz::parse_text, seeds_of("parse_text"), 50'000); }
 
-TEST(Property, Configuration) {
-  mutate_into(
-      fuzz::parse_configuration,
-      {config::read_small_file(PCIEMON_SOURCE_DIR "/config/pciemon.yaml"),
-       "ports: &p\n  15:01.0: {name: a, socket: 0, stack: 1, part: 2, busy: 5%}\nstacks: {15: {socket: 0, stack: 1}}\n",
-       "counting: {interval: 1s, events: {a: {pmu: uncore_cha, fields: {event: 0x35}}}}\nweb: {listen_address: "
-       "[':1']}"},
-      5'000);
-}
+TEST(Property, Configuration) { mutate_into(fuzz::parse_configuration, seeds_of("parse_configuration"), 5'000); }
 
-TEST(Property, Captures) {
-  mutate_into(fuzz::read_capture, {config::read_small_file(PCIEMON_SOURCE_DIR "/tests/captures/demo.json")}, 300);
-}
+TEST(Property, Captures) { mutate_into(fuzz::read_capture, seeds_of("read_capture"), 300); }
 
-TEST(Property, GarbledSysfsCostsOnlyItsDevice) {
-  mutate_into(fuzz::garble_sysfs,
-              {"a|b|c|d|e|f|g|h|i|j|k|l|m|n", "a0x060400|b0x060400|c-1|d255|e2.5 GT/s|f99999999999999999999",
-               "g0x060400|h0x060400|iUnknown|j1|k\xff\xfe|l0x|m2.5 GT/s|n0x060400"},
-              300);
-}
+TEST(Property, GarbledSysfsCostsOnlyItsDevice) { mutate_into(fuzz::garble_sysfs, seeds_of("garble_sysfs"), 300); }
 
 }  // namespace
 }  // namespace pciemon::test
