@@ -22,6 +22,14 @@ std::uint64_t advance(TimePoint& deadline, Duration period, TimePoint now) {
   return static_cast<std::uint64_t>(skipped);
 }
 
+std::set<int> units_of(const topology::Machine& machine, const iio::Die& die) {
+  std::set<int> units;
+  for (const topology::Stack& stack : machine.stacks) {
+    if (stack.id.die == die) units.insert(stack.id.unit);
+  }
+  return units;
+}
+
 }  // namespace
 
 Sampler::Sampler(const FileTree& sysfs, perf::Perf& perf, const Clock& clock, Settings settings, std::uint64_t seed)
@@ -66,6 +74,15 @@ void Sampler::open_die(const iio::Die& die, const std::vector<EventSource>& sour
   }
 }
 
+bool Sampler::is_outdated(const iio::Die& die, const DieCounters& counters) const {
+  if (counters.units != units_of(*machine_, die)) return true;
+  if (std::ranges::none_of(counters.stacks, [](const auto& stack) { return stack.second.dead(); })) return false;
+  // The die may have left after the survey saw it. The kernel takes it out of the cpumasks before it tears the groups
+  // down, so only a die that is there now has returned.
+  const auto online = iio::discover_uncore(sysfs_, machine_->uncore).die_of_cpu;
+  return std::ranges::any_of(online, [&](const auto& cpu) { return cpu.second == die; });
+}
+
 void Sampler::open_new_dies() {
   std::map<iio::Die, std::size_t> new_dies;
   for (const topology::Stack& stack : machine_->stacks) {
@@ -75,6 +92,7 @@ void Sampler::open_new_dies() {
   const auto sources = find_event_sources(sysfs_, machine_->uncore, settings_);
   std::size_t descriptors = 0;
   for (const auto& [die, events] : new_dies) {
+    dies_[die].units = units_of(*machine_, die);
     dies_[die].descriptors = events + static_cast<std::size_t>(std::ranges::count(sources, die, &EventSource::die));
   }
   for (const auto& entry : dies_) descriptors += entry.second.descriptors;
@@ -112,14 +130,7 @@ void Sampler::adopt(std::shared_ptr<const topology::Machine> machine) {
   // The counters point into the old machine until they have their new ports.
   const auto old_machine = std::exchange(machine_, std::move(machine));
   stacks_.clear();
-  std::erase_if(dies_, [&](const auto& die) {
-    const auto on_die = [&](const topology::Stack& stack) { return stack.id.die == die.first; };
-    const auto is_dead = [&](const auto& counter) {
-      const iio::StackId id{die.first, counter.first};
-      return counter.second.dead() || std::ranges::count(machine_->stacks, id, &topology::Stack::id) == 0;
-    };
-    return std::ranges::none_of(machine_->stacks, on_die) || std::ranges::any_of(die.second.stacks, is_dead);
-  });
+  std::erase_if(dies_, [&](const auto& die) { return is_outdated(die.first, die.second); });
   open_new_dies();
   assign_ports();
   if (snapshot_) return;

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 
 #include "sampling/event_counter.h"
 #include "sampling/stack_counter.h"
@@ -32,6 +33,7 @@ class Sampler {
  private:
   /// The kernel tears down all events of a die together, so they are opened and closed together.
   struct DieCounters {
+    std::set<int> units;  ///< Those that the die had when it was opened, with or without success.
     std::map<int, StackCounter> stacks;
     std::vector<EventCounter> events;
     std::size_t descriptors = 0;
@@ -39,6 +41,7 @@ class Sampler {
     int trouble_number = 0;
   };
 
+  [[nodiscard]] bool is_outdated(const iio::Die& die, const DieCounters& counters) const;
   void open_new_dies();
   void open_die(const iio::Die& die, const std::vector<EventSource>& sources, DieCounters& counters);
   void open_stack(const topology::Stack& stack, const std::vector<EventSource>& sources, DieCounters& counters);

@@ -59,7 +59,7 @@ std::shared_ptr<const Machine> Surveyor::survey(const Settings& settings) {
   inventory_ = read_inventory();  // first, so that a change during the survey shows afterwards
   auto machine = std::make_shared<Machine>();
   machine->tree = pci::scan_tree(sysfs_);
-  machine->uncore = iio::discover_uncore(sysfs_, previous_->uncore.dies_per_socket);
+  machine->uncore = iio::discover_uncore(sysfs_, previous_->uncore);
   if (!buses_ && !machine->uncore.iio.empty()) buses_ = iio::read_stack_buses(sysfs_, machine->uncore, machine->tree);
   place_ports(*machine, buses_.value_or(iio::StackBuses{}), settings);
 

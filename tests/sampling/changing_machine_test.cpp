@@ -75,6 +75,47 @@ TEST_F(ChangingMachine, TheCountersCpuGoesOffline) {
   EXPECT_FALSE(rig.sampler->needs_restart());
 }
 
+TEST_F(ChangingMachine, ASurveyFallsIntoTheMigrationOfOneUnit) {
+  rig.board.set_cpu_online(4, false);
+  rig.board.sysfs.write(perf::kPmuFolder + "/uncore_iio_4/cpumask", "0");
+  rig.survey();
+  watch(2);
+  EXPECT_NEAR(rig.bytes(nic, kDmaRead), 7 * kRate, 1e6);
+  EXPECT_FALSE(rig.sampler->needs_restart());
+}
+
+TEST_F(ChangingMachine, TheCountersCpuGoesOfflineAfterTheSurveyReadTheMasks) {
+  rig.board.sysfs.remove("devices/system/cpu/cpu4/topology");
+  rig.survey();
+  rig.board.set_cpu_online(4, false);
+  rig.survey();
+  watch(2);
+  EXPECT_FALSE(rig.sampler->needs_restart());
+  EXPECT_NEAR(rig.bytes(nic, kDmaRead), 7 * kRate, 1e6);
+}
+
+TEST_F(ChangingMachine, ASocketGoesOfflineDuringASurvey) {
+  const auto outdated = rig.snapshot().machine;
+  set_socket_1_online(false);
+  watch(1);
+  rig.sampler->adopt(outdated);
+  watch(2);
+  EXPECT_THAT(rig.counted_ports(), ElementsAre(near_nic));
+  EXPECT_TRUE(rig.snapshot().counters_up);
+  EXPECT_FALSE(rig.sampler->needs_restart());
+}
+
+TEST(StartDuringAMigration, AsksForARestartWhenTheMissingUnitShows) {
+  Rig rig(with_registers(0x8f, 3));
+  rig.add_drives(1);
+  rig.board.sysfs.write(perf::kPmuFolder + "/uncore_iio_2/cpumask", "0");
+  rig.run(1s);
+  rig.counters.drop_privilege();
+  rig.board.set_cpu_online(4, false);
+  rig.survey();
+  EXPECT_TRUE(rig.sampler->needs_restart());
+}
+
 TEST_F(ChangingMachine, ASocketGoesOfflineAndItsReturnAsksForARestart) {
   set_socket_1_online(false);
   watch(1);

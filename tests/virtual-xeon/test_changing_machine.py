@@ -13,7 +13,10 @@ for device in 4b 98 b1 b4; do
   for flow in dma_read dma_write; do xeon traffic 0000:$device:00.0 $flow 1000000000; done
 done
 sleep 3; mark steady
-echo 0 > /sys/devices/system/cpu/cpu2/online; sleep 4; mark migrated
+# Each reload surveys the machine, so that some surveys fall into the middle of a migration.
+while kill -HUP $pid; do sleep 0.1; done & reloads=$!
+for cpu in 2 3 2 3; do for state in 0 1; do echo $state > /sys/devices/system/cpu/cpu$cpu/online; done; done
+echo 0 > /sys/devices/system/cpu/cpu2/online; kill $reloads; sleep 4; mark migrated
 xeon traffic 0000:b4:00.0 dma_read 0; xeon traffic 0000:b4:00.0 dma_write 0
 echo 1 > /sys/bus/pci/devices/0000:b4:00.0/remove; await 'mark removed; ! grep -q b0:05.0 /out/removed'
 echo 1 > /sys/bus/pci/rescan; await 'fetch added; grep -q b0:05.0 /out/added'
