@@ -11,7 +11,7 @@ class Account {
  public:
   [[nodiscard]] Meter& meter(iio::Flow flow) { return flows_.at(flow).meter; }
 
-  /// Sets what the samples are measured against.
+  /// Copies the port's capacity and busy rate, so that a sample need not reach into the port with cold caches.
   void measure_against(const topology::Port& port);
   /// Takes one sub-second sample. `unconfirmed_writes` have moved since the DMA write meter last heard.
   void sample(TimePoint now, Progress unconfirmed_writes);

@@ -73,7 +73,7 @@ class Counters final : public perf::Perf {
   /// The counters of one PMU on one die.
   struct Box {
     std::vector<Group*> groups;
-    Group* enabled = nullptr;  ///< The first of a chain.
+    Group* enabled = nullptr;  ///< The first of a chain through the groups, which spares each turn a cache miss.
     TimePoint settled;
   };
 
