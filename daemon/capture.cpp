@@ -72,8 +72,8 @@ class Recorder final : public FileTree {
 
 class NoCounters final : public perf::Perf {
  public:
-  std::unique_ptr<perf::Group> open(const perf::Pmu& /*pmu*/, int /*cpu*/,
-                                    std::span<const perf::Event> /*events*/) override {
+  std::unique_ptr<perf::Group> open(const perf::Pmu& /*pmu*/, int /*cpu*/, std::span<const perf::Event> /*events*/,
+                                    perf::Priority /*priority*/) override {
     throw refusal();
   }
   void reserve(std::size_t /*events*/) override { throw refusal(); }
@@ -92,16 +92,46 @@ std::shared_ptr<const FileTree> tree_from(const nlohmann::json& json) {
   return tree;
 }
 
+Json probe_to_json(const iio::ProbeResult& probe) {
+  Json places = Json::object();
+  for (const auto& [address, place] : probe.places) {
+    places[to_string(address)] = {{"socket", place.stack.die.socket},
+                                  {"die", place.stack.die.index},
+                                  {"stack", place.stack.unit},
+                                  {"part", views::or_null(place.part)}};
+  }
+  return {{"places", places},
+          {"why_incomplete", probe.why_incomplete},
+          {"reads", probe.reads},
+          {"perf_calls", probe.perf_calls}};
+}
+
+iio::ProbeResult probe_from_json(const nlohmann::json& json, const std::string& file_name) {
+  iio::ProbeResult probe{
+      {}, printable(json.at("why_incomplete").get<std::string>()), json.at("reads"), json.at("perf_calls")};
+  for (const auto& [key, entry] : json.at("places").items()) {
+    iio::MeasuredPlace place{{{entry.at("socket"), entry.at("die")}, entry.at("stack")}, {}};
+    if (!entry.at("part").is_null()) place.part = entry.at("part").get<int>();
+    const auto address = pci::parse_address(key);
+    if (!address || place.part.value_or(0) < 0)
+      throw Error(
+          printable(fmt::format("{}: the probe's entry '{}' is not a PCI address with a part", file_name, key)));
+    probe.places[*address] = place;
+  }
+  return probe;
+}
+
 }  // namespace
 
 std::string take_capture(const Environment& environment) {
   const Recorder sysfs(*environment.sysfs);
   const Recorder procfs(*environment.procfs);
-  topology::Surveyor(sysfs, procfs).survey({});
+  const auto machine = topology::Surveyor(sysfs, procfs, environment.prober()).survey({});
   static_cast<void>(read_kernel_release(procfs));
   return views::dump({{"format_version", kCaptureFormat},
                       {"pciemon_version", version()},
                       {"simulated", environment.simulated},
+                      {"probe", probe_to_json(machine->probe)},
                       {"sysfs", sysfs.to_json()},
                       {"procfs", procfs.to_json()}},
                      1);
@@ -111,12 +141,15 @@ Environment parse_capture(std::string_view text, const std::string& file_name) {
   try {
     // The ordered kind of JSON object would take quadratic time for thousands of paths.
     const auto json = nlohmann::json::parse(text);
-    if (const int format = json.at("format_version"); format != kCaptureFormat) {
-      throw Error(fmt::format("{}: a capture of format {}, and this pciemon reads format {}; upgrade it", file_name,
-                              format, kCaptureFormat));
+    const int format = json.at("format_version");
+    if (format < 1 || format > kCaptureFormat) {
+      throw Error(fmt::format("{}: a capture of format {}, and this pciemon reads formats 1 to {}; upgrade it",
+                              file_name, format, kCaptureFormat));
     }
     return {tree_from(json.at("sysfs")), tree_from(json.at("procfs")), std::make_shared<NoCounters>(),
-            json.at("simulated").get<bool>()};
+            json.at("simulated").get<bool>(),
+            format == 1 ? iio::ProbeResult{.why_incomplete = "the capture was taken before pciemon had a probe"}
+                        : probe_from_json(json.at("probe"), file_name)};
   } catch (const nlohmann::json::exception& error) {
     throw Error(printable(fmt::format("{}: not a file of 'pciemon capture': {}", file_name, error.what())));
   }

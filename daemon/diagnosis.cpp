@@ -82,10 +82,50 @@ Finding check_rivals(const sampling::Snapshot& counted, const FileTree& procfs) 
           "if that is the pciemon service, all is well; otherwise stop it, or accept rougher estimates"};
 }
 
-void check_mapping(const topology::Machine& machine, Findings& findings) {
-  for (const auto& note : machine.notes) findings.push_back(from_message(Finding::kWarning, "mapping", note));
-  if (machine.notes.empty())
-    findings.push_back({Finding::kOk, "mapping", "every populated port has its stack and part"});
+void check_confirmation(const topology::Machine& machine, Findings& findings) {
+  std::vector<std::string> confirmed;
+  std::vector<std::string> unconfirmed;
+  for (const topology::Port& port : machine.ports) {
+    if (!port.is_populated_root_port() || port.mapping == iio::Mapping::kUnknown) continue;
+    if (port.confirmation() == topology::Confirmation::kByProbe) confirmed.push_back(port.id);
+    if (port.confirmation() == topology::Confirmation::kNone) unconfirmed.push_back(port.id);
+  }
+  if (!confirmed.empty()) {
+    findings.push_back({Finding::kOk, "mapping",
+                        fmt::format("the probe confirmed which counter sees {}{}", join(confirmed, ", "),
+                                    machine.probe_refutes_published
+                                        ? ". The published stack numbers are wrong for this machine, and are not used"
+                                        : "")});
+  }
+  if (!unconfirmed.empty()) {
+    findings.push_back({Finding::kWarning, "mapping",
+                        fmt::format("no measurement confirms which counter sees {}, because {}",
+                                    join(unconfirmed, ", "), machine.probe.why_incomplete),
+                        "check each with 'pciemon identify --device NAME' before you rely on its figures"});
+  }
+}
+
+void check_unexplained_traffic(const sampling::Snapshot& snapshot, Findings& findings) {
+  std::vector<std::string> places;
+  for (const sampling::PortTraffic& traffic : snapshot.traffic) {
+    if (traffic.port->believed_empty) places.push_back(traffic.port->id);
+  }
+  if (places.empty()) return;
+  const bool integrated_unplaced = std::ranges::any_of(snapshot.machine->ports, [](const topology::Port& port) {
+    return port.kind != topology::PortKind::kRootPort && !port.stack;
+  });
+  findings.push_back(
+      {Finding::kWarning, "mapping",
+       fmt::format("there is traffic on {}, where no device is known. That is a sign of a wrong mapping{}",
+                   join(places, ", "),
+                   integrated_unplaced ? ", unless it is the chipset or an accelerator, whose stack is unknown" : ""),
+       "find its device with 'pciemon identify --device NAME', which prints the configuration that corrects it"});
+}
+
+void check_mapping(const sampling::Snapshot& snapshot, Findings& findings) {
+  check_confirmation(*snapshot.machine, findings);
+  for (const auto& note : snapshot.machine->notes) findings.push_back(from_message(Finding::kWarning, "mapping", note));
+  check_unexplained_traffic(snapshot, findings);
 }
 
 void check_links(const sampling::Snapshot& snapshot, Findings& findings) {
@@ -118,7 +158,7 @@ std::vector<Finding> diagnose(const sampling::Snapshot& snapshot, const FileTree
       findings.push_back(
           {Finding::kNotChecked, "counters", "a capture cannot tell of privilege, descriptors or rivals"});
     }
-    check_mapping(machine, findings);
+    check_mapping(snapshot, findings);
     if (has_counted && snapshot.counters_up) findings.push_back(check_rivals(snapshot, procfs));
   }
   check_links(snapshot, findings);

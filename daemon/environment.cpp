@@ -3,11 +3,17 @@
 #include <sys/stat.h>
 
 #include <cerrno>
+#include <random>
 
 #include "host/error.h"
 #include "perf/kernel_perf.h"
 
 namespace pciemon {
+
+topology::Prober Environment::prober() const {
+  if (recorded_probe) return [result = *recorded_probe](const topology::Machine& /*machine*/) { return result; };
+  return topology::live_prober(*sysfs, *perf, std::random_device()());
+}
 
 const Clock& real_clock() {
   static const SteadyClock clock;

@@ -6,6 +6,7 @@
 #include "host/file_tree.h"
 #include "perf/perf.h"
 #include "sim/server.h"
+#include "topology/surveyor.h"
 
 namespace pciemon {
 
@@ -15,6 +16,11 @@ struct Environment {
   std::shared_ptr<const FileTree> procfs;
   std::shared_ptr<perf::Perf> perf;
   bool simulated = false;
+  std::optional<iio::ProbeResult> recorded_probe{};  ///< Of a capture, on which the probe cannot run.
+
+  [[nodiscard]] topology::Prober prober() const;
+  /// This environment must outlive it.
+  [[nodiscard]] topology::Surveyor surveyor() const { return {*sysfs, *procfs, prober()}; }
 };
 
 const Clock& real_clock();

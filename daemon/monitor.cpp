@@ -9,7 +9,7 @@ namespace pciemon {
 Monitor::Monitor(Environment environment, config::Config config)
     : environment_(std::move(environment)),
       config_(std::move(config)),
-      surveyor_(*environment_.sysfs, *environment_.procfs),
+      surveyor_(environment_.surveyor()),
       interval_(config_.sampling.interval),
       sampler_(*environment_.sysfs, *environment_.perf, real_clock(), config_.sampling, std::random_device()()) {
   survey();

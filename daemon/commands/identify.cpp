@@ -97,8 +97,7 @@ int identify(const IdentifyOptions& options) {
   const Signals signals{SIGINT, SIGTERM, SIGCHLD};
   const Environment environment = options.source.environment();
   if (drives && environment.simulated) throw Error("a simulated device cannot be driven");
-  const auto mapped =
-      topology::Surveyor(*environment.sysfs, *environment.procfs).survey(options.source.load_config().topology);
+  const auto mapped = environment.surveyor().survey(options.source.load_config().topology);
   const topology::Port* port = options.device.empty() ? nullptr : &find_port(options, *mapped);
   const Driver driver = drives ? find_driver(*port) : Driver();
 

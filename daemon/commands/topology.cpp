@@ -9,8 +9,7 @@ namespace pciemon::commands {
 int show_topology(const DescribeOptions& options) {
   configure_logging("off", "text");  // the report has the notes
   const Environment environment = options.source.environment();
-  const auto machine =
-      topology::Surveyor(*environment.sysfs, *environment.procfs).survey(options.source.load_config().topology);
+  const auto machine = environment.surveyor().survey(options.source.load_config().topology);
   ReportFile("").write((options.json ? views::topology_json : views::topology_text)(*machine, environment.simulated));
   return 0;
 }

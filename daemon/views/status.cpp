@@ -103,9 +103,7 @@ Status describe(const sampling::Snapshot& snapshot, bool simulated) {
                 snapshot.trouble,
                 {}};
   for (const topology::Port& port : machine.ports) {
-    const auto traffic = std::ranges::find(snapshot.traffic, &port, &sampling::PortTraffic::port);
-    if (!port.is_empty_slot())
-      status.ports.push_back(describe_port(machine, port, traffic != snapshot.traffic.end() ? &*traffic : nullptr));
+    if (snapshot.lists(port)) status.ports.push_back(describe_port(machine, port, snapshot.traffic_of(port)));
   }
   return status;
 }

@@ -27,6 +27,16 @@ PortSummary difference(const PortTraffic& before, const PortTraffic& after, Port
   return summary;
 }
 
+// A port that was believed empty appears with its first traffic, so all its bytes belong to the last interval.
+PortTraffic at_rest_before(PortTraffic traffic, Duration interval) {
+  for (auto& flow : traffic.flows) {
+    if (!flow) continue;
+    flow->estimate = {0, std::max(flow->estimate.time - interval, Duration::zero())};
+    flow->observed -= from_seconds(to_seconds(interval) * flow->coverage.value_or(0));
+  }
+  return traffic;
+}
+
 PortSummary settled(PortSummary summary) {
   for (auto& flow : summary.flows) {
     // A flow that was not counted has no figure, which is not the same as no traffic.
@@ -85,8 +95,11 @@ std::vector<PortSummary> Tally::add(std::shared_ptr<const sampling::Snapshot> sn
     PortStatus status = describe_port(*snapshot->machine, *after.port, &after);
     const auto before =
         std::ranges::find(last_->traffic, after.port->id, [](const PortTraffic& traffic) { return traffic.port->id; });
-    if (!filter_.matches(status) || before == last_->traffic.end() || snapshot->taken <= last_->taken) continue;
-    const PortSummary summary = difference(*before, after, std::move(status), snapshot->taken - last_->taken);
+    const bool is_new = before == last_->traffic.end();
+    if (!filter_.matches(status) || (is_new && !after.port->believed_empty) || snapshot->taken <= last_->taken)
+      continue;
+    const PortSummary summary = difference(is_new ? at_rest_before(after, snapshot->taken - last_->taken) : *before,
+                                           after, std::move(status), snapshot->taken - last_->taken);
     accumulate(totals_[after.port->id], summary);
     interval.push_back(settled(summary));
   }

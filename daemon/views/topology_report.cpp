@@ -16,7 +16,9 @@ using topology::Port;
 std::vector<const Port*> in_place_order(const Machine& machine) {
   std::vector<const Port*> ports;
   ports.reserve(machine.ports.size());
-  for (const Port& port : machine.ports) ports.push_back(&port);
+  for (const Port& port : machine.ports) {
+    if (!port.believed_empty) ports.push_back(&port);
+  }
   std::ranges::stable_sort(
       ports, {}, [](const Port* port) { return std::tuple(!port->stack, port->stack, !port->part, port->part); });
   return ports;
@@ -84,12 +86,32 @@ std::string describe_below(const Machine& machine, const Port& port) {
   return text;
 }
 
+std::string describe_evidence(const Port& port) {
+  using iio::Mapping;
+  if (port.mapping == Mapping::kUnknown) return "place unknown";
+  const std::string_view source = port.mapping == Mapping::kKernel      ? "from the kernel"
+                                  : port.mapping == Mapping::kRegisters ? "from a table"
+                                  : port.mapping == Mapping::kConfig    ? "from the configuration"
+                                                                        : "measured";
+  switch (port.confirmation()) {
+    case topology::Confirmation::kByProbe:
+      return port.mapping == Mapping::kMeasured ? "measured by the probe"
+                                                : fmt::format("{}, confirmed by the probe", source);
+    case topology::Confirmation::kContradicted:
+      return fmt::format("{}, CONTRADICTED by the probe", source);
+    case topology::Confirmation::kNone:
+      break;
+  }
+  if (port.mapping != Mapping::kMeasured) return fmt::format("{}, not confirmed", source);
+  return port.part ? "stack measured, part not confirmed" : "stack measured";
+}
+
 std::string describe_place(const Port& port) {
   const bool is_root_port = port.kind == topology::PortKind::kRootPort;
   const std::string part = port.part ? fmt::format("part {}", *port.part) : is_root_port ? "part unknown" : "all parts";
   std::string what = is_root_port ? "root port " + port.id : std::string(to_string(port.kind));
   if (is_root_port) what += port.is_empty_slot() ? ", empty" : ": " + port.name;
-  return fmt::format("    {}, {} [{}]\n", part, what, to_string(port.mapping));
+  return fmt::format("    {}, {} [{}]\n", part, what, describe_evidence(port));
 }
 
 Json mode_json(const pci::LinkMode& mode) {
@@ -105,11 +127,15 @@ Json port_json(const Port& port) {
             {"stack", nullptr},
             {"part", or_null(port.part)},
             {"mapping", to_string(port.mapping)},
+            {"confirmed", nullptr},
+            {"confirmed_by", nullptr},
             {"capacity_bytes_per_second", or_null(port.capacity())},
             {"links", Json::array()},
             {"devices", Json::array()}};
   if (port.stack)
     json.update({{"socket", port.stack->die.socket}, {"die", port.stack->die.index}, {"stack", port.stack->unit}});
+  if (port.confirmation() != topology::Confirmation::kNone)
+    json.update({{"confirmed", port.confirmation() == topology::Confirmation::kByProbe}, {"confirmed_by", "probe"}});
   for (const pci::Link& link : port.links) {
     json["links"].push_back({{"upstream", to_string(link.upper)},
                              {"address", to_string(link.lower)},
@@ -140,7 +166,8 @@ std::string topology_text(const Machine& machine, bool simulated) {
   std::string text = simulated ? "All data is simulated.\n" : "";
   text += machine.uncore.iio.empty()
               ? "No IIO counters: " + machine.uncore.absence
-              : fmt::format("IIO stacks of {}. In brackets: how the place is known.", machine.uncore.generation->name);
+              : fmt::format("IIO stacks of {}. The brackets say how each stack and part is known.",
+                            machine.uncore.generation->name);
   text += '\n';
   const Port* before = nullptr;
   for (const Port* port : in_place_order(machine)) {

@@ -38,6 +38,12 @@ std::optional<std::uint32_t> DiskTree::read_dword(const std::string& path, unsig
   return value;
 }
 
+void DiskTree::read_repeatedly(const std::string& path, unsigned times) const {
+  const Descriptor file = open_attribute(root_ + path);
+  std::uint32_t value = 0;
+  while (file && times > 0 && ::pread(file.get(), &value, sizeof value, 0) == sizeof value) --times;
+}
+
 std::vector<std::string> DiskTree::list(const std::string& path) const {
   std::vector<std::string> names;
   const std::unique_ptr<DIR, int (*)(DIR*)> folder(::opendir((root_ + path).c_str()), ::closedir);

@@ -19,6 +19,8 @@ class FileTree {
   [[nodiscard]] virtual std::optional<std::string> read(const std::string& path) const = 0;
   /// Four little-endian bytes of a binary file. Reading no more than these leaves a device's other registers alone.
   [[nodiscard]] virtual std::optional<std::uint32_t> read_dword(const std::string& path, unsigned offset) const = 0;
+  /// Reads the first four bytes of a file again and again, for the sake of what each read makes the hardware do.
+  virtual void read_repeatedly(const std::string& /*path*/, unsigned /*times*/) const {}
   /// The names in a folder, sorted.
   [[nodiscard]] virtual std::vector<std::string> list(const std::string& path) const = 0;
   [[nodiscard]] virtual std::optional<std::string> link_target(const std::string& path) const = 0;
@@ -36,6 +38,7 @@ class DiskTree final : public FileTree {
 
   [[nodiscard]] std::optional<std::string> read(const std::string& path) const override;
   [[nodiscard]] std::optional<std::uint32_t> read_dword(const std::string& path, unsigned offset) const override;
+  void read_repeatedly(const std::string& path, unsigned times) const override;
   [[nodiscard]] std::vector<std::string> list(const std::string& path) const override;
   [[nodiscard]] std::optional<std::string> link_target(const std::string& path) const override;
 

@@ -21,6 +21,9 @@ std::optional<perf::Event> encode_from_libpfm(const Generation& generation, Flow
 /// From libpfm4 where it knows the PMU, and from the format elsewhere.
 perf::Event encode(const Generation& generation, const perf::Pmu& pmu, Flow flow, PartMask parts);
 
+/// Configuration reads of one part, for the probe.
+perf::Event encode_config_reads(const perf::Pmu& pmu, ConfigReadEvent event, int part);
+
 /// `bw_in_portN` of a `uncore_iio_free_running` PMU.
 perf::Event encode_inbound_signal(const perf::Pmu& free_running, int part);
 

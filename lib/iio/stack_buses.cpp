@@ -71,52 +71,88 @@ std::uint32_t read_register(const FileTree& sysfs, pci::Address address, unsigne
   return *value;
 }
 
-const UnitOfSad& unit_table(const FileTree& sysfs, const Generation& generation, const pci::Tree& tree) {
-  if (generation.unit_of_sad_mcc.empty()) return generation.unit_of_sad;
+void require_xcc_die(const FileTree& sysfs, const Generation& generation, const pci::Tree& tree) {
   for (const auto& [address, function] : tree) {
     if (!function.is_intel(kCapabilityDevice)) continue;
     const unsigned die_type = read_register(sysfs, address, kCapabilityId4) >> 6U & 3U;
-    if (die_type == kXccDie) return generation.unit_of_sad;
-    if (die_type == kMccDie) return generation.unit_of_sad_mcc;
-    throw Error(fmt::format("no stack table is published for die type {} of {}", die_type, generation.name));
+    if (die_type == kXccDie) return;
+    const std::string die = die_type == kMccDie ? "the MCC die" : fmt::format("die type {}", die_type);
+    throw Error(fmt::format("no stack table is published for {} of {}", die, generation.name));
   }
   throw Error("firmware hides device 8086:325b, which tells the XCC die from the MCC die");
 }
 
-void read_socket_registers(const FileTree& sysfs, pci::Address device, const UnitOfSad& units, StackBuses& buses) {
+// What one socket's bus-number device says.
+struct SocketRegisters {
+  pci::Address device;
+  int socket = 0;
+  std::map<pci::Bus, int> unit_of_bus;
+};
+
+SocketRegisters read_socket_registers(const FileTree& sysfs, pci::Address device, const UnitOfSad& units) {
+  SocketRegisters registers{device};
   const std::uint32_t valid = read_register(sysfs, device, kValidSads);
-  if (valid == ~0U) return;  // a device that does not answer reads all ones
-  std::optional<int> socket;
+  if (valid == ~0U) return registers;  // a device that does not answer reads all ones
   for (const auto& [sad_number, unit] : units) {
     const auto sad = static_cast<unsigned>(sad_number);
     if ((valid >> sad & 1U) == 0) continue;
     const unsigned byte = sad < 16 ? kBusesOfSad0 + sad : kBusesOfSad16 + sad - 16;
     const std::uint32_t four_buses = read_register(sysfs, device, byte & ~3U);
     const pci::Bus bus{device.bus.domain, static_cast<std::uint8_t>(four_buses >> (8 * (byte & 3U)))};
-    if (!socket) socket = static_cast<int>(read_register(sysfs, {bus, 0, 0}, kSadControl) & 0xfU);
-    buses.by_root_bus[bus] = {{{*socket, 0}, unit}, Mapping::kRegisters};
+    if (registers.unit_of_bus.empty())
+      registers.socket = static_cast<int>(read_register(sysfs, {bus, 0, 0}, kSadControl) & 0xfU);
+    registers.unit_of_bus[bus] = unit;
   }
+  return registers;
+}
+
+// In a scale-up server each chassis numbers its sockets from 0, and only the kernel numbers them across the machine.
+void take_repeated_sockets_from_the_kernel(const FileTree& sysfs, std::vector<SocketRegisters>& sockets) {
+  const auto repeats = [&](const SocketRegisters& one) {
+    return std::ranges::any_of(sockets, [&](const SocketRegisters& other) {
+      return other.socket == one.socket && other.unit_of_bus != one.unit_of_bus;
+    });
+  };
+  if (std::ranges::none_of(sockets, repeats)) return;
+  for (SocketRegisters& registers : sockets) {
+    const auto node = sysfs.read_integer<int>(pci::sysfs_path(registers.device) + "/numa_node");
+    registers.socket = (node >= 0 ? socket_of_node(sysfs, *node) : std::nullopt).value_or(-1);
+  }
+  if (std::ranges::count(sockets, -1, &SocketRegisters::socket) > 0 || std::ranges::any_of(sockets, repeats))
+    throw Error("the registers give several sockets the same number, and the NUMA nodes do not tell them apart");
 }
 
 void read_registers(const FileTree& sysfs, const Uncore& uncore, const pci::Tree& tree, StackBuses& buses) {
-  const UnitOfSad& units = unit_table(sysfs, *uncore.generation, tree);
+  const Generation& generation = *uncore.generation;
+  if (generation.table_is_of_xcc_die) require_xcc_die(sysfs, generation, tree);
+  std::vector<SocketRegisters> sockets;
   for (const auto& [address, function] : tree) {
     if (!function.is_intel(kBusNumbersDevice)) continue;
     try {
-      read_socket_registers(sysfs, address, units, buses);
+      auto registers = read_socket_registers(sysfs, address, generation.unit_of_sad);
+      if (!registers.unit_of_bus.empty()) sockets.push_back(std::move(registers));
     } catch (const Error& error) {
       if (buses.why_unknown.empty()) buses.why_unknown = error.what();
     }
   }
-  if (buses.by_root_bus.empty() && buses.why_unknown.empty()) {
+  if (sockets.empty() && buses.why_unknown.empty())
     throw Error("firmware hides device 8086:09a6, which holds the bus numbers of the stacks");
+  take_repeated_sockets_from_the_kernel(sysfs, sockets);
+  for (const SocketRegisters& registers : sockets) {
+    for (const auto& [bus, unit] : registers.unit_of_bus) {
+      if (find_unit(uncore.iio, unit) == nullptr) {
+        throw Error(fmt::format("the stack table for {} names uncore_iio_{}, which this machine does not have",
+                                generation.name, unit));
+      }
+      buses.by_root_bus[bus] = {{{registers.socket, 0}, unit}, Mapping::kRegisters};
+    }
   }
 }
 
 }  // namespace
 
 std::string_view to_string(Mapping mapping) {
-  constexpr std::array<std::string_view, 4> kNames{"kernel", "registers", "config", "unknown"};
+  constexpr std::array<std::string_view, 5> kNames{"kernel", "registers", "measured", "config", "unknown"};
   return kNames.at(static_cast<std::size_t>(mapping));
 }
 
@@ -135,7 +171,7 @@ StackBuses read_stack_buses(const FileTree& sysfs, const Uncore& uncore, const p
         throw Error(fmt::format("no stack table is published for {}", uncore.generation->name));
     }
   } catch (const Error& error) {
-    buses.why_unknown = error.what();
+    buses = {{}, error.what()};
   }
   return buses;
 }

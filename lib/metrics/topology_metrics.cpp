@@ -17,7 +17,7 @@ template <typename Action>
 auto each_port(Action action) {
   return [action](const Subject& subject, Series& series) {
     for (const Port& port : subject.snapshot.machine->ports) {
-      if (!port.is_empty_slot()) action(*subject.snapshot.machine, port, series);
+      if (subject.snapshot.lists(port)) action(*subject.snapshot.machine, port, series);
     }
   };
 }
@@ -58,13 +58,22 @@ void declare_ports(Catalog& catalog) {
   catalog.push_back({"pciemon_port_info",
                      Type::kGauge,
                      {"port", "socket", "stack", "part", "mapping", "kind", "name", "devices", "switch", "spare"},
-                     "A populated port, and how its place is known: kernel, registers, config or unknown.",
+                     "A populated port, and how its place is known: kernel, registers, measured, config or unknown.",
                      each_port([](const topology::Machine& /*machine*/, const Port& port, Series& series) {
                        const Place place(port);
                        series.add({port.id, place.socket, place.stack, place.part, to_string(port.mapping),
                                    to_string(port.kind), port.name, list_devices(port, kMostNamesInALabel),
                                    flag(port.has_switch()), flag(port.spare)},
                                   1);
+                     })});
+  catalog.push_back({"pciemon_port_confirmed",
+                     Type::kGauge,
+                     {"port", "by"},
+                     "1 if a measurement confirms the stack and part at which the port is counted, and 0 if it "
+                     "contradicts the configuration. Absent if there is no measurement.",
+                     each_port([](const topology::Machine& /*machine*/, const Port& port, Series& series) {
+                       if (port.confirmation() == topology::Confirmation::kNone) return;
+                       series.add({port.id, "probe"}, port.confirmation() == topology::Confirmation::kByProbe ? 1 : 0);
                      })});
   catalog.push_back(
       port_gauge("pciemon_port_capacity_bytes_per_second",

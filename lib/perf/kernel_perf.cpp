@@ -57,7 +57,7 @@ std::string remedy_for_open(int error_number, std::optional<int> paranoid) {
   return {};
 }
 
-std::unique_ptr<Group> KernelPerf::open(const Pmu& pmu, int cpu, std::span<const Event> events) {
+std::unique_ptr<Group> KernelPerf::open(const Pmu& pmu, int cpu, std::span<const Event> events, Priority priority) {
   std::vector<Descriptor> opened;
   for (const Event& event : events) {
     perf_event_attr attributes{};
@@ -69,6 +69,7 @@ std::unique_ptr<Group> KernelPerf::open(const Pmu& pmu, int cpu, std::span<const
     attributes.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     // The kernel skips disabled members when it checks that a group fits, so only the leader is disabled.
     attributes.disabled = opened.empty() ? 1 : 0;
+    attributes.pinned = opened.empty() && priority == Priority::kPinned ? 1 : 0;
     const int leader = opened.empty() ? -1 : opened.front().get();
     Descriptor descriptor(
         static_cast<int>(::syscall(SYS_perf_event_open, &attributes, -1, cpu, leader, PERF_FLAG_FD_CLOEXEC)));

@@ -13,7 +13,8 @@ class KernelPerf final : public Perf {
  public:
   explicit KernelPerf(const FileTree& procfs) : procfs_(procfs) {}
 
-  [[nodiscard]] std::unique_ptr<Group> open(const Pmu& pmu, int cpu, std::span<const Event> events) override;
+  [[nodiscard]] std::unique_ptr<Group> open(const Pmu& pmu, int cpu, std::span<const Event> events,
+                                            Priority priority) override;
   void reserve(std::size_t events) override;
 
  private:

@@ -59,14 +59,15 @@ void Sampler::open_die(const iio::Die& die, const std::vector<EventSource>& sour
     } catch (const Error& error) {
       if (is_refusal(error)) throw;
       // A PMU can name a die that lacks its unit. That is a fault only if there is something to count.
-      if (!stack.ports.empty())
+      const auto is_in_use = [&](std::size_t port) { return !machine_->ports[port].believed_empty; };
+      if (std::ranges::any_of(stack.ports, is_in_use))
         counters.trouble = fmt::format("{} is not counted: {}", to_string(stack.id), error.what());
     }
   }
   for (const EventSource& source : sources) {
     if (source.die != die || std::ranges::count(machine_->uncore.iio, source.pmu.type, &perf::Pmu::type) > 0) continue;
     try {
-      OpenGroup group(perf_.open(source.pmu, source.cpu, {&source.event, 1}), statistics_);
+      OpenGroup group(perf_.open(source.pmu, source.cpu, {&source.event, 1}, perf::Priority::kShared), statistics_);
       counters.events.emplace_back(std::move(group), ledger_.meter(source), statistics_);
     } catch (const Error& error) {
       log::warning(error.what());
@@ -177,6 +178,10 @@ void Sampler::publish(TimePoint now) {
       if (!entry.second.dead()) entry.second.report(now, snapshot->traffic);
     }
   }
+  std::erase_if(snapshot->traffic, [](const PortTraffic& traffic) {
+    const auto has_moved = [](const std::optional<FlowTraffic>& flow) { return flow && flow->bytes > 0; };
+    return traffic.port->believed_empty && std::ranges::none_of(traffic.flows, has_moved);
+  });
   if (snapshot->trouble.empty() && dies_.empty()) snapshot->trouble = "no uncore_iio unit names a CPU that is online";
   snapshot->counters_up = snapshot->trouble.empty();
   ledger_.report(*snapshot);

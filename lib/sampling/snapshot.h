@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <string>
@@ -72,6 +73,16 @@ struct Snapshot {
   std::vector<EventTotal> upi_bytes;
   std::vector<EventTotal> events;
   Statistics statistics;
+
+  /// Null for a port that is not counted.
+  [[nodiscard]] const PortTraffic* traffic_of(const topology::Port& port) const {
+    const auto found = std::ranges::find(traffic, &port, &PortTraffic::port);
+    return found != traffic.end() ? &*found : nullptr;
+  }
+  /// Whether outputs list the port: it has devices, or has had traffic although none was known there.
+  [[nodiscard]] bool lists(const topology::Port& port) const {
+    return port.believed_empty ? traffic_of(port) != nullptr : !port.is_empty_slot();
+  }
 };
 
 }  // namespace pciemon::sampling

@@ -41,7 +41,7 @@ StackGroups open_stack_groups(perf::Perf& perf, const topology::Machine& machine
     for (const iio::PartMask mask : masks) {
       for (const iio::Flow flow : flows) events.push_back(iio::encode(generation, pmu, flow, mask));
     }
-    return OpenGroup(perf.open(pmu, stack.cpu, events), statistics);
+    return OpenGroup(perf.open(pmu, stack.cpu, events, perf::Priority::kShared), statistics);
   };
   const auto open_mask = [&](iio::PartMask mask) {
     PartGroups groups{open_flows(kHostFlows, {mask}), {}, {}};
@@ -51,7 +51,7 @@ StackGroups open_stack_groups(perf::Perf& perf, const topology::Machine& machine
 
   StackGroups groups{open_mask(iio::all_parts(generation.parts)), {}, {}, {}};
   for (const perf::Event& event : custom)
-    groups.custom.emplace_back(perf.open(pmu, stack.cpu, {&event, 1}), statistics);
+    groups.custom.emplace_back(perf.open(pmu, stack.cpu, {&event, 1}, perf::Priority::kShared), statistics);
   if (!stack.may_share) return groups;
   for (int part = 0; part < generation.parts; ++part) groups.parts.push_back(open_mask(iio::mask_of(part)));
 
@@ -60,7 +60,7 @@ StackGroups open_stack_groups(perf::Perf& perf, const topology::Machine& machine
   try {
     for (int part = 0; auto& opened : groups.parts) {
       const perf::Event event = iio::encode_inbound_signal(*free_running, part++);
-      opened.signal.emplace(perf.open(*free_running, stack.cpu, {&event, 1}), statistics);
+      opened.signal.emplace(perf.open(*free_running, stack.cpu, {&event, 1}, perf::Priority::kShared), statistics);
     }
   } catch (const Error& error) {
     log::info(std::string(error.what()) + "; DMA writes are estimated from their turns alone");

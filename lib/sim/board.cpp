@@ -93,10 +93,12 @@ void Board::add_stack(const iio::StackId& stack, pci::Bus bus, unsigned sad) {
     return;
   }
   add({bus, 0, 0}, system_peripheral(0x09a2));
-  sysfs.write_dword(config_of({bus, 0, 0}), 0x3f4, static_cast<std::uint32_t>(stack.die.socket));
+  sysfs.write_dword(config_of({bus, 0, 0}), 0x3f4,
+                    static_cast<std::uint32_t>(stack.die.socket % processor_.sockets_per_chassis));
   const auto [entry, is_first] = bus_register_of_socket_.try_emplace(stack.die.socket, pci::Address{bus, 0x1d, 0});
   if (is_first) {
     add(entry->second, system_peripheral(0x09a6));
+    set(entry->second, "numa_node", std::to_string(stack.die.socket * processor_.numa_nodes / processor_.sockets));
     add({bus, 0x1e, 3}, system_peripheral(0x325b));
     sysfs.write_dword(config_of({bus, 0x1e, 3}), 0x94, processor_.die_type << 6U);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,9 @@ struct Processor {
   int sockets = 2;
   int dies_per_socket = 1;
   int numa_nodes = 2;
+  int sockets_per_chassis = 16;  ///< The registers number the sockets of each chassis from 0.
+
+  [[nodiscard]] bool is_before_sapphire_rapids() const { return model < 0x8f; }
 };
 
 inline constexpr int kCpusPerDie = 4;
@@ -39,6 +43,14 @@ inline Card bridge(int generation, int lanes) { return {0x8086, 0x347a, 0x060400
 
 /// Parses an address that the simulator or a test spells out. Throws Error.
 pci::Address address(std::string_view text);
+
+/// A sysfs in which reading configuration space has an effect.
+class Sysfs final : public MemoryTree {
+ public:
+  void read_repeatedly(const std::string& path, unsigned times) const override { on_read(path, times); }
+
+  std::function<void(const std::string& path, unsigned times)> on_read = [](const std::string&, unsigned) {};
+};
 
 /// Writes what Linux would show of a server in sysfs.
 class Board {
@@ -65,7 +77,7 @@ class Board {
   [[nodiscard]] const Processor& processor() const { return processor_; }
   [[nodiscard]] iio::Die die_of_cpu(int cpu) const;
 
-  MemoryTree sysfs;
+  Sysfs sysfs;
   MemoryTree procfs;
 
  private:

@@ -55,8 +55,8 @@ struct Demand {
 
 class Counters::Group final : public perf::Group {
  public:
-  Group(Counters& owner, Box& box, const std::vector<Counter>& counters, Demand demand)
-      : owner_(owner), box_(box), demand_(demand) {
+  Group(Counters& owner, Box& box, const std::vector<Counter>& counters, Demand demand, perf::Priority priority)
+      : owner_(owner), box_(box), demand_(demand), pinned_(priority == perf::Priority::kPinned) {
     counters_ = {storage_.begin(), std::ranges::copy(counters, storage_.begin()).out};
     box_.groups.push_back(this);
     owner_.open_events_ += counters_.size();
@@ -72,7 +72,7 @@ class Counters::Group final : public perf::Group {
   void enable() override {
     if (enabled_ || torn_down_) return;
     owner_.settle(box_);
-    for (Counter& counter : counters_) counter.mark = counter.sources->moved(counter.mask, box_.settled);
+    for (Counter& counter : counters_) counter.mark = counter.events_until(box_.settled);
     next_enabled_ = std::exchange(box_.enabled, this);
     enabled_ = true;
     programmed_ = true;
@@ -95,14 +95,13 @@ class Counters::Group final : public perf::Group {
     return reading_;
   }
 
-  void run(Duration time, TimePoint until, int rivals) {
+  void run(Duration time, TimePoint until, double share) {
     reading_.enabled += time;
-    reading_.running += time / rivals;
+    reading_.running += std::chrono::round<Duration>(time * share);
     for (Counter& counter : counters_) {
       // Rounding can make a sum of bursts fall by a hair, and a counter never does.
-      const double before =
-          std::exchange(counter.mark, std::max(counter.mark, counter.sources->moved(counter.mask, until)));
-      if (programmed_) counter.count += (counter.mark - before) / counter.bytes_per_count / rivals;
+      const double before = std::exchange(counter.mark, std::max(counter.mark, counter.events_until(until)));
+      if (programmed_) counter.count += (counter.mark - before) * share;
     }
   }
 
@@ -118,6 +117,7 @@ class Counters::Group final : public perf::Group {
   }
 
   [[nodiscard]] const Demand& demand() const { return demand_; }
+  [[nodiscard]] bool pinned() const { return pinned_; }
   [[nodiscard]] Group* next_enabled() const { return next_enabled_; }
 
  private:
@@ -126,6 +126,7 @@ class Counters::Group final : public perf::Group {
   Group* next_enabled_ = nullptr;
   std::span<Counter> counters_;
   Demand demand_;
+  bool pinned_;
   perf::Reading reading_;
   bool enabled_ = false;
   bool programmed_ = false;
@@ -137,11 +138,22 @@ void Counters::settle(Box& box) {
   const TimePoint now = clock_.now();
   Demand demand;
   int groups = 0;
-  for (const Group* group = box.enabled; group != nullptr; group = group->next_enabled(), ++groups)
+  bool any_pinned = false;
+  for (const Group* group = box.enabled; group != nullptr; group = group->next_enabled(), ++groups) {
     demand += group->demand();
+    any_pinned = any_pinned || group->pinned();
+  }
+  const double share = demand.fits() ? 1 : any_pinned ? 0 : 1.0 / groups;
   for (Group* group = box.enabled; group != nullptr; group = group->next_enabled())
-    group->run(now - box.settled, now, demand.fits() ? 1 : groups);
+    group->run(now - box.settled, now, group->pinned() ? 1 : share);
   box.settled = now;
+}
+
+double Counters::Counter::events_until(TimePoint now) const {
+  double events = sources->moved(mask, now) / bytes_per_count;
+  for (unsigned parts = config_read_parts; parts != 0; parts &= parts - 1)
+    events += sources->config_reads.at(static_cast<std::size_t>(std::countr_zero(parts)));
+  return events;
 }
 
 double Counters::Sources::moved(std::uint64_t mask, TimePoint now) const {
@@ -172,11 +184,20 @@ Counters::Counter Counters::decode(const perf::Pmu& pmu, const iio::Die& die, co
   for (int part = 0; all_classes && part < parts; ++part) {
     if ((event[0] >> static_cast<unsigned>(36 + part) & 1U) == 0) continue;
     for (const iio::Flow flow : flows_of(event)) counter.mask |= bit_of(part, flow);
+    const bool is_old = board_.processor().is_before_sapphire_rapids();
+    const bool requests = is_old && code_of(event) == 0xc1 && umask_of(event) == 0x40;
+    const bool completions = !is_old && code_of(event) == 0x84 && umask_of(event) == 0x80;
+    if (requests || completions) counter.config_read_parts |= 1U << static_cast<unsigned>(part);
+    if (completions) {
+      counter.mask |= bit_of(part, iio::kMmioRead);
+      counter.bytes_per_count = 64;
+    }
   }
   return counter;
 }
 
-std::unique_ptr<perf::Group> Counters::open(const perf::Pmu& pmu, int cpu, std::span<const perf::Event> events) {
+std::unique_ptr<perf::Group> Counters::open(const perf::Pmu& pmu, int cpu, std::span<const perf::Event> events,
+                                            perf::Priority priority) {
   const std::string operation = "open an event of " + pmu.name;
   if (!privileged_) throw system_failure(operation, EACCES);
   if (open_events_ + events.size() > descriptor_limit_) throw system_failure(operation, EMFILE);
@@ -191,7 +212,7 @@ std::unique_ptr<perf::Group> Counters::open(const perf::Pmu& pmu, int cpu, std::
   if (!demand.fits() || events.size() > perf::kMaxGroupSize) throw system_failure(operation, EINVAL);
   // A free-running counter competes with no other, so it is a box by itself.
   const std::uint32_t box = pmu.type + (free_running ? umask_of(events.front()) << 16U : 0);
-  return std::make_unique<Group>(*this, boxes_[{die, box}], counters, demand);
+  return std::make_unique<Group>(*this, boxes_[{die, box}], counters, demand, priority);
 }
 
 void Counters::replace(Sources& sources, std::size_t index, const Traffic& traffic) {
@@ -203,6 +224,12 @@ void Counters::replace(Sources& sources, std::size_t index, const Traffic& traff
 
 void Counters::set_traffic(const Wire& wire, iio::Flow flow, const Traffic& traffic) {
   replace(sources_[wire.stack], index_of(wire.part, flow), traffic);
+}
+
+void Counters::count_reads(const std::string& path, unsigned times) {
+  const auto wire = config_files_.find(path);
+  if (wire == config_files_.end()) return;
+  sources_[wire->second.stack].config_reads.at(static_cast<std::size_t>(wire->second.part)) += times;
 }
 
 void Counters::set_upi_traffic(int socket, const Traffic& traffic) { replace(upi_sources_[socket], 0, traffic); }

@@ -24,9 +24,16 @@ class Counters final : public perf::Perf {
  public:
   Counters(const Board& board, const Clock& clock) : board_(board), clock_(clock) {}
 
-  [[nodiscard]] std::unique_ptr<perf::Group> open(const perf::Pmu& pmu, int cpu,
-                                                  std::span<const perf::Event> events) override;
+  [[nodiscard]] std::unique_ptr<perf::Group> open(const perf::Pmu& pmu, int cpu, std::span<const perf::Event> events,
+                                                  perf::Priority priority) override;
   void reserve(std::size_t events) override { descriptor_limit_ = std::max(descriptor_limit_, events); }
+
+  /// From now on, this part counts the reads of the function's configuration space.
+  void connect(pci::Address function, const Wire& wire) { config_files_[pci::sysfs_path(function) + "/config"] = wire; }
+  /// Makes a CPU on which no configuration read is counted, as Xeon 6 may be.
+  void disconnect_all() { config_files_.clear(); }
+  /// A file of sysfs was read.
+  void count_reads(const std::string& path, unsigned times);
 
   /// Replaces one flow from now on.
   void set_traffic(const Wire& wire, iio::Flow flow, const Traffic& traffic);
@@ -60,6 +67,7 @@ class Counters final : public perf::Perf {
   struct Sources {
     std::uint64_t ever_set = 0;
     std::array<Source, 8 * iio::kFlowCount> each;
+    std::array<double, 8> config_reads{};
 
     [[nodiscard]] double moved(std::uint64_t mask, TimePoint now) const;
   };
@@ -67,8 +75,11 @@ class Counters final : public perf::Perf {
     const Sources* sources = nullptr;
     std::uint64_t mask = 0;
     double bytes_per_count = 4;
-    double mark = 0;  ///< What the sources had moved when the box last settled.
+    unsigned config_read_parts = 0;
+    double mark = 0;  ///< The events up to the moment when the box last settled.
     double count = 0;
+
+    [[nodiscard]] double events_until(TimePoint now) const;
   };
   /// The counters of one PMU on one die.
   struct Box {
@@ -88,6 +99,7 @@ class Counters final : public perf::Perf {
   std::map<iio::StackId, Sources> sources_;
   std::map<int, Sources> upi_sources_;
   std::map<std::pair<iio::Die, std::uint32_t>, Box> boxes_;
+  std::map<std::string, Wire> config_files_;
   bool privileged_ = true;
   std::size_t open_events_ = 0;
   std::size_t descriptor_limit_ = 1024;

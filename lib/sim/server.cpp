@@ -29,15 +29,15 @@ constexpr Card kSwitchPort{0x1000, 0xc030, 0x060400, 5, 16};
 
 Processor sapphire_rapids(int sockets) {
   return {.model = 0x8f,
-          .units = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9},
+          .units = {0, 1, 2, 3, 5, 6, 7, 8, 9, 11},
           .has_die_files = false,
           .die_type = 3,
           .sockets = sockets,
           .numa_nodes = sockets};
 }
 
-// The units of the XCC die's chipset stack and five PCIe stacks, in the order of the address decoder.
-constexpr std::array<int, 6> kUnitOfSad{1, 2, 4, 6, 7, 9};
+// The units of the chipset's stack and the five PCIe stacks of a Platinum 8480+, in the order of the address decoder.
+constexpr std::array<int, 6> kUnitOfSad{1, 2, 5, 7, 8, 11};
 
 void fit(Board& board, pci::Address parent, pci::Address at, const Product& product, std::string_view name,
          int socket) {
@@ -132,6 +132,7 @@ class DemoBuilder {
                     {{0, static_cast<std::uint8_t>(bus.number + 1 + part / 2)}, 0, 0},
                     {{{socket, 0}, kUnitOfSad.at(sad)}, part}};
     board_.add(slot.port, root_port);
+    counters_.connect(slot.port, slot.wire);
     board_.sysfs.write(fmt::format("bus/pci/slots/{}/address", name), to_string(slot.device.bus) + ":00");
     return slot;
   }
@@ -184,6 +185,7 @@ std::unique_ptr<Server> make_dense_server(const Clock& clock, int sockets) {
         const pci::Address port{bus, static_cast<std::uint8_t>(part + 1), 0};
         const pci::Address drive{{bus.domain, static_cast<std::uint8_t>(bus.number + part + 1)}, 0, 0};
         server->board.add(port, kNarrowRootPort);
+        server->counters.connect(port, {stack, part});
         fit(server->board, port, drive, kDrive, fmt::format("nvme{}", drives++), socket);
         server->counters.set_traffic({stack, part}, kDmaRead, {.bytes_per_second = 1e9 + 1e6 * drives});
         server->counters.set_traffic({stack, part}, kDmaWrite, {0.5e9, 2e9, 0.8, 0.2});

@@ -9,7 +9,11 @@ namespace pciemon::sim {
 
 /// A simulated server: what stands behind the sysfs and perf seams.
 struct Server {
-  Server(Processor processor, const Clock& clock) : board(std::move(processor)), counters(board, clock) {}
+  Server(Processor processor, const Clock& clock) : board(std::move(processor)), counters(board, clock) {
+    board.sysfs.on_read = [this](const std::string& path, unsigned times) { counters.count_reads(path, times); };
+  }
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
 
   Board board;
   Counters counters;

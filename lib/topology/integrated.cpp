@@ -38,9 +38,14 @@ bool belongs_to_chipset(const pci::Function& function, const pci::Function& chip
   return same_family || (generation.first_port_device && !part_of_root_port(function.address, generation));
 }
 
+bool is_dma_engine(const pci::Function& function) {
+  return !function.parent && function.vendor_id == pci::kVendorIntel &&
+         std::ranges::count(kDmaEngines, function.device_id) > 0;
+}
+
 bool is_accelerator(const pci::Function& function) {
-  if (function.parent || function.vendor_id != pci::kVendorIntel) return false;
-  return function.class_id == kCoprocessorClass || std::ranges::count(kDmaEngines, function.device_id) > 0;
+  return is_dma_engine(function) ||
+         (!function.parent && function.vendor_id == pci::kVendorIntel && function.class_id == kCoprocessorClass);
 }
 
 // 201d and 28c0 are in the kernel's drivers/pci/controller/vmd.c. Later controllers keep their class and function 5.

@@ -12,6 +12,9 @@ const pci::Function* find_chipset(const pci::Tree& tree, pci::Bus bus);
 /// Whether a function on the chipset's root bus is a root port or controller of the chipset rather than of the CPU.
 bool belongs_to_chipset(const pci::Function& function, const pci::Function& chipset, const iio::Generation& generation);
 
+/// DSA, IAA or the older CBDMA, which lie on the root bus of their stack.
+bool is_dma_engine(const pci::Function& function);
+
 /// DSA, IAA, QAT, DLB or the older DMA engines.
 bool is_accelerator(const pci::Function& function);
 

@@ -7,6 +7,12 @@ std::string_view to_string(PortKind kind) {
   return kNames.at(static_cast<std::size_t>(kind));
 }
 
+Confirmation Port::confirmation() const {
+  if (!measured || mapping == iio::Mapping::kUnknown) return Confirmation::kNone;
+  if (measured->stack != stack || (measured->part && measured->part != part)) return Confirmation::kContradicted;
+  return measured->part ? Confirmation::kByProbe : Confirmation::kNone;
+}
+
 std::optional<double> Port::capacity() const {
   const pci::Link* hop = kind == PortKind::kRootPort ? pci::slowest_hop(links) : nullptr;
   return hop != nullptr ? hop->capacity() : std::nullopt;

@@ -11,7 +11,6 @@ namespace pciemon::topology {
 namespace {
 
 using iio::Mapping;
-using RootBuses = std::map<pci::Bus, iio::StackOfBus>;
 
 constexpr std::string_view kUnknownRemedy =
     "bytes are exported by stack and part instead; the 'stacks' and 'ports' settings can supply the mapping";
@@ -28,71 +27,50 @@ struct Occupants {
 
 using Occupancy = std::map<iio::StackId, Occupants>;
 
-RootBuses overlay(RootBuses buses, const Settings& settings) {
-  for (const auto& entry : settings.stacks) {
-    std::erase_if(buses, [&](const auto& known) { return known.second.stack == entry.second; });
-  }
-  for (const auto& [bus, stack] : settings.stacks) buses[bus] = {stack, Mapping::kConfig};
-  return buses;
-}
-
-// QAT and DLB have root buses of their own, one and three above that of their stack.
-const iio::StackOfBus* stack_of(const RootBuses& buses, const pci::Function& function) {
-  const pci::Bus bus = function.vmd.value_or(function.address).bus;
-  const int reach = is_accelerator(function) ? 3 : 0;
-  auto entry = buses.upper_bound(bus);
-  if (entry == buses.begin()) return nullptr;
-  --entry;
-  return entry->first.domain == bus.domain && bus.number - entry->first.number <= reach ? &entry->second : nullptr;
-}
-
 void attach(Port& port, const pci::Tree& tree, const pci::Function& top) {
   if (top.is_bridge()) port.bridges.push_back(top.address);
   for (const auto* endpoint : pci::endpoints_below(tree, top)) port.endpoints.push_back(endpoint->address);
 }
 
-Port make_root_port(const Machine& machine, const pci::Function& function, const iio::StackOfBus* home,
-                    const Settings& settings) {
+Port make_root_port(const Machine& machine, const pci::Function& function, const StackMap& stacks) {
   Port port;
   port.id = to_string(function.address);
   port.address = function.address;
   attach(port, machine.tree, function);
-  if (home != nullptr) {
-    port.stack = home->stack;
-    port.mapping = home->mapping;
-  }
-  if (!function.vmd) port.part = part_of_root_port(function.address, *machine.uncore.generation);
-  if (const auto set = settings.ports.find(function.address); set != settings.ports.end()) {
-    if (set->second.stack) port.stack = set->second.stack;
-    if (set->second.part) port.part = set->second.part;
-    if (set->second.stack || set->second.part) port.mapping = Mapping::kConfig;
-  }
-  if (!port.stack || !port.part || *port.part >= machine.uncore.generation->parts) {
-    port.part.reset();
-    port.mapping = Mapping::kUnknown;
-  }
+  stacks.place(function, *machine.uncore.generation, port);
   return port;
 }
 
-void find_root_ports_and_integrated(Machine& machine, const RootBuses& buses, const Settings& settings,
-                                    Occupancy& occupancy) {
+// The devices of a chipset or accelerator whose stack is unknown are still listed, in a port without traffic.
+Port& unplaced_port(Machine& machine, pci::Bus bus, PortKind kind) {
+  const std::string id = fmt::format("{}/{}", to_string(bus), to_string(kind));
+  const auto known = std::ranges::find(machine.ports, id, &Port::id);
+  return known != machine.ports.end() ? *known : machine.ports.emplace_back(Port{.id = id, .kind = kind});
+}
+
+void find_root_ports_and_integrated(Machine& machine, const StackMap& stacks, Occupancy& occupancy) {
   std::set<pci::Address> vmd_with_visible_ports;
   for (const auto& entry : machine.tree) {
     if (entry.second.vmd) vmd_with_visible_ports.insert(*entry.second.vmd);
   }
+  // Without counters the host may be no Xeon, and its root ports are all that can be recognised.
+  const bool has_counters = !machine.uncore.iio.empty();
   for (const auto& [address, function] : machine.tree) {
     if (function.parent) continue;
-    const iio::StackOfBus* home = stack_of(buses, function);
-    const pci::Function* chipset = home != nullptr ? find_chipset(machine.tree, address.bus) : nullptr;
-    if (chipset != nullptr) occupancy[home->stack].has_chipset = true;
+    const iio::StackOfBus* home = stacks.stack_of(function);
+    const auto integrated_port = [&, bus = address.bus](PortKind kind) -> Port& {
+      return home != nullptr ? occupancy[home->stack].integrated : unplaced_port(machine, bus, kind);
+    };
+    const pci::Function* chipset = has_counters ? find_chipset(machine.tree, address.bus) : nullptr;
+    if (chipset != nullptr && home != nullptr) occupancy[home->stack].has_chipset = true;
     if (chipset != nullptr && belongs_to_chipset(function, *chipset, *machine.uncore.generation)) {
-      attach(occupancy[home->stack].integrated, machine.tree, function);
+      attach(integrated_port(PortKind::kChipset), machine.tree, function);
     } else if (function.is_bridge()) {
-      machine.ports.push_back(make_root_port(machine, function, home, settings));
-    } else if (home != nullptr && is_accelerator(function)) {
-      occupancy[home->stack].has_accelerator = true;
+      machine.ports.push_back(make_root_port(machine, function, stacks));
+    } else if (has_counters && is_accelerator(function)) {
+      if (home != nullptr) occupancy[home->stack].has_accelerator = true;
       // The functions of a DMA engine are its channels, not devices of their own.
-      if (address.function == 0) attach(occupancy[home->stack].integrated, machine.tree, function);
+      if (address.function == 0) attach(integrated_port(PortKind::kAccelerator), machine.tree, function);
     } else if (home != nullptr && is_vmd_controller(function) && !vmd_with_visible_ports.contains(address)) {
       occupancy[home->stack].has_unknown_part = true;
       machine.notes.push_back(
@@ -103,24 +81,31 @@ void find_root_ports_and_integrated(Machine& machine, const RootBuses& buses, co
   }
 }
 
+// Lower is better.
+int trust_in(const Port& port) {
+  if (port.mapping == Mapping::kConfig) return 0;
+  return port.confirmation() == Confirmation::kByProbe ? 1 : 2;
+}
+
 // Gives each populated root port its part. Returns whether any is left whose stack is unknown.
-bool seat_root_ports(Machine& machine, Occupancy& occupancy) {
+bool assign_parts(Machine& machine, Occupancy& occupancy) {
+  std::vector<std::size_t> populated;
+  for (std::size_t index = 0; index < machine.ports.size(); ++index) {
+    if (machine.ports[index].is_populated_root_port()) populated.push_back(index);
+  }
+  // Where two ports claim one part, the better evidence gets it.
+  std::ranges::stable_sort(populated, {}, [&](std::size_t index) { return trust_in(machine.ports[index]); });
   bool some_stack_unknown = false;
   std::map<iio::StackId, std::vector<std::string>> partless;
-  // Configured ports go first, so that they displace a port that a wrong table puts in their seat.
-  for (const bool configured : {true, false}) {
-    for (std::size_t index = 0; index < machine.ports.size(); ++index) {
-      Port& port = machine.ports[index];
-      if (port.is_empty_slot() || (port.mapping == Mapping::kConfig) != configured) continue;
-      if (!port.stack) {
-        some_stack_unknown = true;
-      } else if (!port.part || !occupancy[*port.stack].root_ports.emplace(*port.part, index).second) {
-        port.part.reset();
-        port.mapping = Mapping::kUnknown;
-        if (configured) continue;  // the second pass lists it
-        occupancy[*port.stack].has_unknown_part = true;
-        partless[*port.stack].push_back(port.id);
-      }
+  for (const std::size_t index : populated) {
+    Port& port = machine.ports[index];
+    if (!port.stack) {
+      some_stack_unknown = true;
+    } else if (!port.part || !occupancy[*port.stack].root_ports.emplace(*port.part, index).second) {
+      port.part.reset();
+      port.mapping = Mapping::kUnknown;
+      occupancy[*port.stack].has_unknown_part = true;
+      partless[*port.stack].push_back(port.id);
     }
   }
   for (const auto& [stack, ports] : partless) {
@@ -150,17 +135,22 @@ std::vector<std::size_t> choose_counted_ports(Machine& machine, const iio::Stack
   auto& seats = occupants.root_ports;
   if (seats.empty() && !occupants.has_unknown_part) {
     // As a whole, the chipset and accelerators need no turns and no trust in their part numbers.
-    if (!has_integrated) return {};
-    return {add_pseudo_port(machine, occupants.integrated, stack, std::nullopt)};
+    unattributed.believed_empty = true;
+    return {add_pseudo_port(machine, has_integrated ? occupants.integrated : unattributed, stack, std::nullopt)};
   }
   const bool single = seats.size() == 1 && !has_integrated && !occupants.has_unknown_part;
-  if (!single && !sharing) return {add_pseudo_port(machine, unattributed, stack, std::nullopt)};
+  if (single) return {seats.begin()->second};
+  if (!sharing) return {add_pseudo_port(machine, unattributed, stack, std::nullopt)};
 
   const auto chipset_part = generation.chipset_part;
   const bool seat_chipset = occupants.has_chipset && chipset_part && !seats.contains(*chipset_part);
   if (seat_chipset) seats[*chipset_part] = add_pseudo_port(machine, occupants.integrated, stack, chipset_part);
-  const bool count_the_rest =
-      occupants.has_unknown_part || occupants.has_accelerator || (occupants.has_chipset && !seat_chipset);
+  unattributed.believed_empty =
+      !occupants.has_unknown_part && !occupants.has_accelerator && (!occupants.has_chipset || seat_chipset);
+  const bool count_the_rest = !unattributed.believed_empty || std::ranges::any_of(seats, [&](const auto& seat) {
+    const Port& port = machine.ports[seat.second];
+    return port.kind == PortKind::kRootPort && port.confirmation() != Confirmation::kByProbe;
+  });
   std::vector<std::size_t> counted;
   for (int part = 0; part < generation.parts; ++part) {
     if (seats.contains(part)) {
@@ -170,6 +160,16 @@ std::vector<std::size_t> choose_counted_ports(Machine& machine, const iio::Stack
     }
   }
   return counted;
+}
+
+void note_contradictions(Machine& machine) {
+  for (const Port& port : machine.ports) {
+    if (port.confirmation() != Confirmation::kContradicted) continue;
+    machine.notes.push_back(fmt::format(
+        "the configuration puts {} on {}, but the probe measured it on {}, so its figures are probably wrong; the "
+        "configuration is obeyed until you remove that entry from 'stacks' or 'ports'",
+        port.id, to_string(port.stack.value(), port.part), to_string(port.measured->stack, port.measured->part)));
+  }
 }
 
 void note_settings_without_effect(Machine& machine, const Settings& settings) {
@@ -192,15 +192,20 @@ void note_settings_without_effect(Machine& machine, const Settings& settings) {
 
 }  // namespace
 
-void place_ports(Machine& machine, const iio::StackBuses& discovered, const Settings& settings) {
-  const RootBuses buses = overlay(discovered.by_root_bus, settings);
+void place_ports(Machine& machine, const MappingEvidence& evidence, const Settings& settings) {
+  const StackMap stacks(machine.tree, evidence, settings);
+  machine.probe = evidence.probe;
+  machine.probe_refutes_published = stacks.refutes_published();
   Occupancy occupancy;
-  for (const auto& entry : buses) occupancy[entry.second.stack].bus_mapping = entry.second.mapping;
-  find_root_ports_and_integrated(machine, buses, settings, occupancy);
-  const bool some_stack_unknown = seat_root_ports(machine, occupancy) || buses.empty();
+  for (const auto& entry : stacks.root_buses()) occupancy[entry.second.stack].bus_mapping = entry.second.mapping;
+  find_root_ports_and_integrated(machine, stacks, occupancy);
+  const bool some_stack_unknown = assign_parts(machine, occupancy) || stacks.root_buses().empty();
   if (some_stack_unknown && !machine.uncore.iio.empty()) {
-    const std::string why = discovered.why_unknown.empty() ? "no stack claims their root bus" : discovered.why_unknown;
-    machine.notes.push_back(fmt::format("root ports cannot be tied to a stack: {}; {}", why, kUnknownRemedy));
+    std::string why = evidence.published.why_unknown;
+    if (why.empty())
+      why = stacks.refutes_published() ? "the published stack numbers proved wrong" : "no stack claims their root bus";
+    machine.notes.push_back(fmt::format("root ports cannot be tied to a stack: {}, and {}; {}", why,
+                                        evidence.probe.why_incomplete, kUnknownRemedy));
   }
 
   for (const auto& [id, cpu] : machine.uncore.stacks()) {
@@ -213,6 +218,7 @@ void place_ports(Machine& machine, const iio::StackBuses& discovered, const Sett
         settings.sharing && (stack.ports.size() > 1 || (occupants.bus_mapping && !occupants.has_accelerator));
     machine.stacks.push_back(std::move(stack));
   }
+  note_contradictions(machine);
   note_settings_without_effect(machine, settings);
 }
 

@@ -1,5 +1,7 @@
 #include "topology/surveyor.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "host/log.h"
@@ -22,6 +24,15 @@ std::set<pci::ProductId> products_in(const pci::Tree& tree) {
 }
 
 }  // namespace
+
+Prober live_prober(const FileTree& sysfs, perf::Perf& perf, std::uint64_t seed) {
+  return [&sysfs, &perf, seed](const Machine& machine) {
+    auto result = iio::run_probe(sysfs, perf, machine.uncore, choose_probe_targets(sysfs, machine), seed);
+    log::debug(fmt::format("the probe placed {} functions, with {} configuration reads and {} perf calls",
+                           result.places.size(), result.reads, result.perf_calls));
+    return result;
+  };
+}
 
 std::vector<std::string> Surveyor::read_inventory() const {
   auto inventory = sysfs_.list("bus/pci/devices");
@@ -60,8 +71,9 @@ std::shared_ptr<const Machine> Surveyor::survey(const Settings& settings) {
   auto machine = std::make_shared<Machine>();
   machine->tree = pci::scan_tree(sysfs_);
   machine->uncore = iio::discover_uncore(sysfs_, previous_->uncore);
-  if (!buses_ && !machine->uncore.iio.empty()) buses_ = iio::read_stack_buses(sysfs_, machine->uncore, machine->tree);
-  place_ports(*machine, buses_.value_or(iio::StackBuses{}), settings);
+  if (!evidence_ && !machine->uncore.iio.empty())
+    evidence_ = {iio::read_stack_buses(sysfs_, machine->uncore, machine->tree), prober_(*machine)};
+  place_ports(*machine, evidence_.value_or(MappingEvidence{}), settings);
 
   names_.learn(products_in(machine->tree));
   const pci::Slots slots = pci::read_slots(sysfs_);

@@ -1,19 +1,26 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "topology/machine.h"
-#include "topology/settings.h"
+#include "topology/stack_map.h"
 
 namespace pciemon::topology {
+
+/// Supplies the probe's result: by running it, or from a capture.
+using Prober = std::function<iio::ProbeResult(const Machine&)>;
+
+/// A prober that runs the probe. The arguments must outlive it.
+Prober live_prober(const FileTree& sysfs, perf::Perf& perf, std::uint64_t seed);
 
 /// Describes the machine, again and again, remembering what can be read only once or only at times.
 class Surveyor {
  public:
-  Surveyor(const FileTree& sysfs, const FileTree& procfs, pci::ProductNames names = pci::ProductNames())
-      : sysfs_(sysfs), procfs_(procfs), names_(std::move(names)) {}
+  Surveyor(const FileTree& sysfs, const FileTree& procfs, Prober prober, pci::ProductNames names = pci::ProductNames())
+      : sysfs_(sysfs), procfs_(procfs), prober_(std::move(prober)), names_(std::move(names)) {}
 
-  /// The first survey that finds counter units also reads the registers, which may need privilege.
+  /// The first survey that finds counter units also reads the registers and runs the probe, which need privilege.
   /// Each note is logged once.
   std::shared_ptr<const Machine> survey(const Settings& settings);
 
@@ -28,8 +35,9 @@ class Surveyor {
 
   const FileTree& sysfs_;
   const FileTree& procfs_;
+  Prober prober_;
   pci::ProductNames names_;
-  std::optional<iio::StackBuses> buses_;
+  std::optional<MappingEvidence> evidence_;
   std::vector<std::string> inventory_;
   std::shared_ptr<const Machine> previous_ = std::make_shared<Machine>();
   unsigned surveys_ = 0;

@@ -18,7 +18,8 @@ namespace {
 int run_a_month() {
   sim::ManualClock clock;
   const auto server = sim::make_demo_server(clock);
-  topology::Surveyor surveyor(server->board.sysfs, server->board.procfs);
+  topology::Surveyor surveyor(server->board.sysfs, server->board.procfs,
+                              topology::live_prober(server->board.sysfs, server->counters, 1));
   sampling::Sampler sampler(server->board.sysfs, server->counters, clock, {}, 1);
   const pci::Address drive = sim::address("91:00.0");
   for (int minute = 1; minute <= 30 * 24 * 60; ++minute) {

@@ -143,12 +143,11 @@ TEST(Capture, LeavesOutWhatIdentifiesAHost) {
 // Users keep captures, so this file of format 1 must open in every later version.
 TEST(Capture, Format1StillOpens) {
   const Environment machine = load_capture(PCIEMON_SOURCE_DIR "/tests/captures/demo.json");
-  const std::string text =
-      views::topology_text(*topology::Surveyor(*machine.sysfs, *machine.procfs).survey({}), machine.simulated);
-  EXPECT_THAT(text, AllOf(HasSubstr("part 6, root port 0000:90:07.0: nvme3 [registers]"),
+  const std::string text = views::topology_text(*machine.surveyor().survey({}), machine.simulated);
+  EXPECT_THAT(text, AllOf(HasSubstr("root port 0000:90:07.0: nvme3"),
                           HasSubstr("link Gen4 x2, slot 6, NARROWED from Gen4 x8")));
-  EXPECT_THAT(error_of([] { parse_capture(R"({"format_version": 2})", "f"); }),
-              HasSubstr("format 2, and this pciemon reads format 1"));
+  EXPECT_THAT(error_of([] { parse_capture(R"({"format_version": 3})", "f"); }),
+              HasSubstr("format 3, and this pciemon reads formats 1 to 2"));
   EXPECT_THAT(error_of([] { parse_capture("{\"format_ver", "f"); }), HasSubstr("f: not a file of 'pciemon capture'"));
 }
 

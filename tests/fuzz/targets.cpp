@@ -67,7 +67,8 @@ void read_capture(std::string_view input) {
   } catch (const Error& error) {
     return require(std::string_view(error.what()).starts_with("f:"), "a refusal names the file");
   }
-  topology::Surveyor surveyor(*machine.sysfs, *machine.procfs, pci::ProductNames(std::vector<std::string>{}));
+  topology::Surveyor surveyor(*machine.sysfs, *machine.procfs, machine.prober(),
+                              pci::ProductNames(std::vector<std::string>{}));
   const std::string text = views::topology_text(*surveyor.survey({}), false);
   for (const auto line : split(text, '\n')) require(printable(line) == line, "the topology is printable");
 }
@@ -86,8 +87,9 @@ void garble_sysfs(std::string_view input) {
     if (piece.size() > 1) sysfs.write(path, piece.substr(1));
   }
   sampling::Sampler sampler(sysfs, server->counters, clock, {}, 1);
-  sampler.adopt(
-      topology::Surveyor(sysfs, server->board.procfs, pci::ProductNames(std::vector<std::string>{})).survey({}));
+  sampler.adopt(topology::Surveyor(sysfs, server->board.procfs, topology::live_prober(sysfs, server->counters, 1),
+                                   pci::ProductNames(std::vector<std::string>{}))
+                    .survey({}));
   for (const TimePoint end = clock.now() + std::chrono::milliseconds(1100); clock.now() < end;) {
     clock.advance(sampler.step() - clock.now());
   }

@@ -18,13 +18,13 @@ class ChangingMachine : public testing::Test {
   ChangingMachine() {
     rig.add_drives(4);
     rig.add_stack(stack(0, 2), "10", 1);
-    rig.add_stack(stack(1, 4), "90", 2);
+    rig.add_stack(stack(1, 5), "90", 2);
     rig.add_card(near_nic, kNic);
     rig.add_card(nic, kNic);
     for (const iio::Flow flow : {kDmaRead, kDmaWrite}) {
       for (int part = 0; part < 4; ++part) set(Rig::drive_wire(part), flow, kRate);
       set({stack(0, 2), 0}, flow, kRate);
-      set({stack(1, 4), 0}, flow, kRate);
+      set({stack(1, 5), 0}, flow, kRate);
     }
     rig.survey();
     rig.counters.drop_privilege();
@@ -77,7 +77,7 @@ TEST_F(ChangingMachine, TheCountersCpuGoesOffline) {
 
 TEST_F(ChangingMachine, ASurveyFallsIntoTheMigrationOfOneUnit) {
   rig.board.set_cpu_online(4, false);
-  rig.board.sysfs.write(perf::kPmuFolder + "/uncore_iio_4/cpumask", "0");
+  rig.board.sysfs.write(perf::kPmuFolder + "/uncore_iio_5/cpumask", "0");
   rig.survey();
   watch(2);
   EXPECT_NEAR(rig.bytes(nic, kDmaRead), 7 * kRate, 1e6);
@@ -166,7 +166,7 @@ TEST_F(ChangingMachine, ADriveLeavesAndReturns) {
 TEST_F(ChangingMachine, ASecondCardOnAStackIsCountedWithoutPrivilege) {
   rig.add_card("90:05.0", kNic);
   rig.survey();
-  set({stack(1, 4), 4}, kDmaRead, 1e9);
+  set({stack(1, 5), 4}, kDmaRead, 1e9);
   watch(10);
   EXPECT_NEAR(rig.bytes("0000:90:05.0", kDmaRead), 10e9, 0.1e9);
   EXPECT_NEAR(rig.bytes(nic, kDmaRead), 15 * kRate, 0.1 * kRate);
@@ -207,7 +207,8 @@ TEST(RivalPerfUser, LowersTheCoverageWhileTheEstimateHolds) {
     for (const iio::Flow flow : {kDmaRead, kDmaWrite})
       rig.counters.set_traffic(Rig::drive_wire(0), flow, {.bytes_per_second = kRate});
     const perf::Pmu pmu = *iio::find_unit(rig.survey().uncore.iio, 2);
-    const auto rival = rig.counters.open(pmu, 4, std::vector(2, iio::encode_from_format(pmu, kDmaRead, 1)));
+    const auto rival =
+        rig.counters.open(pmu, 4, std::vector(2, iio::encode_from_format(pmu, kDmaRead, 1)), perf::Priority::kShared);
     rival->enable();
     rig.run(30s);
     for (const iio::Flow flow : {kDmaRead, kDmaWrite}) {
@@ -219,7 +220,7 @@ TEST(RivalPerfUser, LowersTheCoverageWhileTheEstimateHolds) {
 }
 
 TEST_F(ChangingMachine, AToolRewritesTheRegisters) {
-  rig.counters.rewrite_registers(stack(1, 4));
+  rig.counters.rewrite_registers(stack(1, 5));
   rig.counters.rewrite_registers(stack(1, 2));
   watch(5);
   EXPECT_EQ(rig.snapshot().statistics.impossible_counts, 2U);
@@ -228,7 +229,7 @@ TEST_F(ChangingMachine, AToolRewritesTheRegisters) {
 }
 
 TEST_F(ChangingMachine, MoreThanTheLinkCanCarryIsDropped) {
-  set({stack(1, 4), 0}, kDmaRead, 30e9);
+  set({stack(1, 5), 0}, kDmaRead, 30e9);
   watch(3);
   EXPECT_GT(rig.snapshot().statistics.impossible_counts, 0U);
   EXPECT_EQ(rig.flow(nic, kDmaRead).bytes_per_second, std::nullopt);

@@ -1,6 +1,7 @@
 """Runs a shell script on the virtual Xeon, with helpers to drive pciemon there."""
 import shlex
 import subprocess
+from typing import NamedTuple
 
 import pytest
 from daemons import ROOT
@@ -29,6 +30,19 @@ quiet() { xeon truth | while read device flow bytes; do xeon traffic $device $fl
 def captured(name):
     path = CAPTURED / f"{name}.json"
     return str(path) if path.exists() else pytest.skip(f"{path} is not here")
+
+
+class Wiring(NamedTuple):
+    places: dict  # each root port's socket, unit and part
+    endpoints: dict  # each endpoint's root port
+
+
+def wiring(machine, *options):
+    """Who really counts each device."""
+    text = subprocess.check_output([XEON / "run", machine, "--wiring", *options], text=True)
+    rows = [line.split() for line in text.splitlines()[1:]]
+    return Wiring({port: tuple(map(int, place)) for _, _, port, *place in rows},
+                  {device: port for device, kind, port, *_ in rows if not kind.startswith("0x0604")})
 
 
 class Guest:

@@ -14,8 +14,10 @@ sim::Processor skylake() { return {.model = 0x55, .parts = 4}; }
 sim::Processor ice_lake() { return {.model = 0x6a}; }
 
 sim::Processor with_registers(unsigned model, unsigned die_type) {
-  return {
-      .model = model, .units = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12}, .has_die_files = false, .die_type = die_type};
+  return {.model = model,
+          .units = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12},
+          .has_die_files = false,
+          .die_type = die_type};
 }
 
 Rig::Rig(const sim::Processor& processor) : server(std::make_unique<sim::Server>(processor, clock)) {}
@@ -40,7 +42,10 @@ pci::Address Rig::add_card(std::string_view root_port, const sim::Card& card) {
 // On Sapphire Rapids, which has a root port for each of eight parts.
 void Rig::add_drives(int count) {
   add_stack(stack(1, 2), "b0", 1);
-  for (int part = 0; part < count; ++part) add_card(drive_port(part), kDrive);
+  for (int part = 0; part < count; ++part) {
+    add_card(drive_port(part), kDrive);
+    counters.connect(address(drive_port(part)), drive_wire(part));
+  }
 }
 
 std::string Rig::drive_port(int part) { return fmt::format("0000:b0:{:02x}.0", part + 1); }

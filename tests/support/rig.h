@@ -36,7 +36,7 @@ class Rig {
   void add_stack(const iio::StackId& id, std::string_view bus, unsigned sad = 0);
   /// Adds a Gen5 x16 root port with a card, on the next free bus. Returns the card's address.
   pci::Address add_card(std::string_view root_port, const sim::Card& card);
-  /// `count` drives on one stack, from part 0 on. Their ports are named by drive_port().
+  /// `count` drives on one stack, from part 0 on. Their ports are named by drive_port(), and answer the probe.
   void add_drives(int count);
   static std::string drive_port(int part);
   static sim::Wire drive_wire(int part) { return {stack(1, 2), part}; }
@@ -65,8 +65,10 @@ class Rig {
   std::unique_ptr<sampling::Sampler> sampler;
 
  private:
-  topology::Surveyor surveyor_{board.sysfs, board.procfs,
-                               pci::ProductNames({PCIEMON_SOURCE_DIR "/tests/support/pci.ids"})};
+  topology::Surveyor surveyor_{
+      board.sysfs, board.procfs,
+      [this](const topology::Machine& machine) { return topology::live_prober(board.sysfs, counters, seed)(machine); },
+      pci::ProductNames({PCIEMON_SOURCE_DIR "/tests/support/pci.ids"})};
   std::shared_ptr<const topology::Machine> machine_;
 };
 

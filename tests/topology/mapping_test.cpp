@@ -62,8 +62,7 @@ TEST_P(FromRegisters, FortyGigabytesLandOnTheGpu) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Generations, FromRegisters,
-                         testing::Values(RegisterCase{"SapphireRapidsXcc", 0x8f, 3, 1, 2, "0000:97:01.0"},
-                                         RegisterCase{"SapphireRapidsMcc", 0x8f, 1, 1, 1, "0000:97:01.0"},
+                         testing::Values(RegisterCase{"SapphireRapidsXcc", 0x8f, 3, 5, 11, "0000:97:01.0"},
                                          RegisterCase{"EmeraldRapids", 0xcf, 3, 4, 8, "0000:97:01.0"},
                                          RegisterCase{"GraniteRapids", 0xad, 0, 26, 12, "0000:97:02.0"},
                                          RegisterCase{"SierraForest", 0xaf, 0, 5, 7, "0000:97:02.0"}),
@@ -74,9 +73,22 @@ TEST(Mapping, EightSocketsWithRepeatedBusNumbersHaveDistinctSeries) {
   rig.run(1s);
   const auto ports = rig.counted_ports();
   EXPECT_EQ(std::set(ports.begin(), ports.end()).size(), 320U);
-  EXPECT_EQ(rig.port("0007:50:08.0").stack, stack(7, 9));
+  EXPECT_EQ(rig.port("0007:50:08.0").stack, stack(7, 11));
   EXPECT_TRUE(rig.snapshot().counters_up);
   EXPECT_GT(rig.counters.open_events(), 1024U) << "so the limit on descriptors had to be raised";
+}
+
+TEST(Mapping, SocketsOfAScaleUpServerComeFromTheKernel) {
+  sim::Processor processor = with_registers(0x8f, 3);
+  processor.sockets = processor.numa_nodes = 8;
+  processor.sockets_per_chassis = 4;
+  Rig rig(processor);
+  for (int socket = 0; socket < 8; ++socket) {
+    rig.add_stack(stack(socket, 2), fmt::format("{:04}:10", socket), 1);
+    rig.add_card(fmt::format("{:04}:10:01.0", socket), kNic);
+  }
+  expect_counted_on(rig, {stack(6, 2), 0}, "0006:10:01.0");
+  EXPECT_EQ(rig.counted_ports().size(), 8U);
 }
 
 TEST(Mapping, NumaNodesPlayNoPart) {

@@ -34,6 +34,7 @@ TEST(UnknownMapping, KernelWithoutDieFiles) {
 TEST(UnknownMapping, NoPrivilegeForTheRegisters) {
   Rig rig(with_registers(0x8f, 3));
   rig.add_drives(1);
+  rig.counters.disconnect_all();
   rig.board.hide_registers();
   expect_bytes_by_part(rig, "0000:b0:01.0", "CAP_SYS_ADMIN");
 }
@@ -41,7 +42,25 @@ TEST(UnknownMapping, NoPrivilegeForTheRegisters) {
 TEST(UnknownMapping, UnknownDieOfSapphireRapids) {
   Rig rig(with_registers(0x8f, 2));
   rig.add_drives(1);
+  rig.counters.disconnect_all();
   expect_bytes_by_part(rig, "0000:b0:01.0", "die type 2");
+}
+
+TEST(UnknownMapping, MccDieOfSapphireRapids) {
+  Rig rig(with_registers(0x8f, 1));
+  rig.add_drives(1);
+  rig.counters.disconnect_all();
+  expect_bytes_by_part(rig, "0000:b0:01.0", "no stack table is published for the MCC die");
+}
+
+TEST(UnknownMapping, ATableThatNamesAMissingUnitIsNotUsedAtAll) {
+  sim::Processor processor = with_registers(0x8f, 3);
+  std::erase(processor.units, 11);
+  Rig rig(processor);
+  rig.add_drives(1);
+  rig.add_stack(stack(1, 9), "d0", 5);
+  rig.counters.disconnect_all();
+  expect_bytes_by_part(rig, "0000:b0:01.0", "names uncore_iio_11, which this machine does not have");
 }
 
 TEST(UnknownMapping, ModelsWithoutATableEvenIfTheKernelHasDieFiles) {
@@ -99,6 +118,7 @@ TEST_F(Vmd, TheConfigurationSuppliesThePart) {
 TEST(ConfiguredMapping, CorrectsTheStackOfABus) {
   Rig rig(with_registers(0x8f, 3));
   rig.add_drives(1);
+  rig.counters.disconnect_all();
   rig.topology_settings.stacks[{0, 0xb0}] = stack(1, 4);
   rig.topology_settings.ports[address("b0:01.0")].name = "journal";
   rig.counters.set_traffic({stack(1, 4), 0}, kDmaRead, {.bytes_per_second = 1e9});
@@ -119,10 +139,11 @@ TEST(ConfiguredMapping, NoByteIsInTwoSeriesWhenTwoPortsClaimAPart) {
 TEST(ConfiguredMapping, SaysWhenASettingHasNoEffect) {
   Rig rig(with_registers(0x8f, 3));
   rig.add_drives(1);
+  rig.counters.disconnect_all();
   rig.topology_settings.ports[address("b1:00.0")].name = "a device, not its port";
-  rig.topology_settings.stacks[{0, 0x10}] = stack(0, 11);
+  rig.topology_settings.stacks[{0, 0x10}] = stack(0, 13);
   EXPECT_THAT(rig.survey().notes,
-              ElementsAre(HasSubstr("socket0/stack11, which is absent"), HasSubstr("is behind 0000:b0:01.0")));
+              ElementsAre(HasSubstr("socket0/stack13, which is absent"), HasSubstr("is behind 0000:b0:01.0")));
 }
 
 }  // namespace

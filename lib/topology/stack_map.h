@@ -1,0 +1,41 @@
+#pragma once
+
+#include "iio/probe.h"
+#include "topology/machine.h"
+#include "topology/settings.h"
+
+namespace pciemon::topology {
+
+/// What the machine itself says about which stack counts what. It is gathered once, because that takes privilege.
+struct MappingEvidence {
+  iio::StackBuses published;  ///< From the kernel's files, or from registers and a table.
+  iio::ProbeResult probe;
+};
+
+/// The functions whose configuration space the probe reads: every CPU root port, also of an empty slot, and one
+/// function of the chipset or of an accelerator on each root bus. Those that a read would wake are left out.
+std::vector<iio::ProbeTarget> choose_probe_targets(const FileTree& sysfs, const Machine& machine);
+
+/// Weighs the sources of the mapping. In order of trust: the configuration, the probe, and what is published.
+class StackMap {
+ public:
+  StackMap(const pci::Tree& tree, const MappingEvidence& evidence, const Settings& settings);
+
+  [[nodiscard]] const std::map<pci::Bus, iio::StackOfBus>& root_buses() const { return root_buses_; }
+  /// The stack of a function on a root bus, or null if that is not known.
+  [[nodiscard]] const iio::StackOfBus* stack_of(const pci::Function& function) const;
+  /// Sets the stack, part, mapping and confirmation of the port of a CPU root port.
+  void place(const pci::Function& root_port, const iio::Generation& generation, Port& port) const;
+  /// Whether the probe found a bus on another stack than the published one. Then nothing published is used.
+  [[nodiscard]] bool refutes_published() const { return refutes_published_; }
+
+ private:
+  [[nodiscard]] bool part_rule_holds(pci::Bus bus, const iio::Generation& generation) const;
+
+  const MappingEvidence& evidence_;
+  const Settings& settings_;
+  std::map<pci::Bus, iio::StackOfBus> root_buses_;
+  bool refutes_published_ = false;
+};
+
+}  // namespace pciemon::topology
