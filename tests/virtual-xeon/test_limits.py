@@ -80,7 +80,7 @@ def test_stat_agrees_with_what_moved(guest, device, port, tolerance):
 
 
 def test_identify_prints_the_lines_that_correct_a_wrong_mapping(guest):
-    assert '"0000:90:05.0": {socket: 1, stack: 6, part: 4}' in guest.text("fix.yaml")
+    assert '"0000:90:05.0": {socket: 1, stack: 7, part: 4}' in guest.text("fix.yaml")
     rates = [guest[case].value("pciemon_dma_write_bytes_per_second", port="0000:90:05.0")
              for case in ("wrong", "fixed")]
     assert rates == pytest.approx([0, 900e6], rel=0.1)
@@ -102,9 +102,8 @@ def test_doctor_names_a_kernel_that_is_too_old(binary, tmp_path):
     assert "FAILED   kernel" in report and "upgrade to Linux 6.8" in report
 
 
-def test_cap_perfmon_alone_counts_by_stack_and_part(guest):
+def test_cap_perfmon_alone_is_enough_for_the_probe(guest):
     scrape = guest["perfmon"]
-    assert scrape.value("pciemon_port_info", port="0000:a0:01.0", mapping="unknown") == 1
+    assert scrape.value("pciemon_port_info", port="0000:a0:01.0", mapping="measured") == 1
     busy = {labels["port"] for labels, value in scrape.find("pciemon_dma_read_bytes_total") if value}
-    assert busy == {"socket0/stack7/part0", "socket1/stack4/part0"}
-    assert guest.text("perfmon.log").count("takes CAP_SYS_ADMIN") == 1
+    assert busy == {"0000:10:01.0", "0000:a0:01.0"}

@@ -1,7 +1,10 @@
+import copy
+import json
 import subprocess
 
 import pytest
 from guest import XEON, captured
+from machines import MACHINES
 
 
 def check(binary, *arguments):
@@ -10,9 +13,19 @@ def check(binary, *arguments):
 
 
 @pytest.mark.parametrize("machine", ["skx", "icx --kernel=6.1 --snc=2", "spr-xcc --kernel=6.1 --snc=2", "spr-mcc",
-                                     "emr", "gnr", "srf"])
+                                     "emr --renumber=3", "gnr", "srf"])
 def test_the_right_bytes_on_the_right_port(binary, machine):
     check(binary, *machine.split())
+
+
+def test_root_ports_that_depart_from_the_part_rule(binary, tmp_path):
+    machine = copy.deepcopy(MACHINES["spr-xcc"])
+    true_parts = {"0000:90:01.0": 2, "0000:90:03.0": 0, "0000:20:05.0": 7}
+    for device in machine["devices"]:
+        if device["address"] in true_parts:
+            device["true_part"] = true_parts[device["address"]]
+    (tmp_path / "machine.json").write_text(json.dumps(machine))
+    check(binary, tmp_path / "machine.json", "--renumber=1")
 
 
 @pytest.mark.parametrize("name", ["skx-2s-downtrained", "clx-2s-sriov", "icx-2s-nvme", "spr-2s-8gpu", "spr-2s-mcc",
