@@ -7,6 +7,7 @@
 #include "logging.h"
 #include "monitor.h"
 #include "report_file.h"
+#include "views/doctor_report.h"
 
 namespace pciemon::commands {
 
@@ -20,16 +21,8 @@ int doctor(const DescribeOptions& options) {
   }
   const auto findings = diagnose(*monitor.flush(), *environment.procfs, options.source.capture_file.empty());
 
-  constexpr std::array<std::string_view, 4> kVerdicts{"ok", "skipped", "WARNING", "FAILED"};
-  std::string text = environment.simulated ? "All data is simulated.\n" : "";
-  for (const Finding& finding : findings) {
-    text += fmt::format("{:8} {:12} {}\n", kVerdicts.at(finding.verdict), finding.check, finding.text);
-    if (!finding.remedy.empty()) text += fmt::format("{:21} -> {}\n", "", finding.remedy);
-  }
-  const bool failed = std::ranges::count(findings, Finding::kFailure, &Finding::verdict) > 0;
-  ReportFile("").write(text + (failed ? "\nPCIe traffic cannot be counted.\n"
-                                      : "\nNothing that was checked keeps traffic from being counted.\n"));
-  return failed ? 1 : 0;
+  ReportFile("").write(views::doctor_text(findings, environment.simulated));
+  return std::ranges::count(findings, Finding::kFailure, &Finding::verdict) > 0 ? 1 : 0;
 }
 
 }  // namespace pciemon::commands
