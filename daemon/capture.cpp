@@ -11,12 +11,11 @@
 #include "host/memory_tree.h"
 #include "host/version.h"
 #include "topology/surveyor.h"
-#include "views/json.h"
+#include "host/json.h"
 
 namespace pciemon {
 namespace {
 
-using views::Json;
 
 constexpr std::size_t kLargestCapture = std::size_t{16} << 20U;
 
@@ -98,7 +97,7 @@ Json probe_to_json(const iio::ProbeResult& probe) {
     places[to_string(address)] = {{"socket", place.stack.die.socket},
                                   {"die", place.stack.die.index},
                                   {"stack", place.stack.unit},
-                                  {"part", views::or_null(place.part)}};
+                                  {"part", place.part}};
   }
   return {{"places", places},
           {"why_incomplete", probe.why_incomplete},
@@ -128,7 +127,7 @@ std::string take_capture(const Environment& environment) {
   const Recorder procfs(*environment.procfs);
   const auto machine = topology::Surveyor(sysfs, procfs, environment.prober()).survey({});
   static_cast<void>(read_kernel_release(procfs));
-  return views::dump({{"format_version", kCaptureFormat},
+  return dump({{"format_version", kCaptureFormat},
                       {"pciemon_version", version()},
                       {"simulated", environment.simulated},
                       {"probe", probe_to_json(machine->probe)},

@@ -6,7 +6,7 @@ function(add_pciemon_library name)
   target_link_libraries(pciemon_${name} ${ARGN})
 endfunction()
 
-add_pciemon_library(host PUBLIC fmt::fmt PRIVATE spdlog::spdlog)
+add_pciemon_library(host PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE spdlog::spdlog)
 target_compile_definitions(pciemon_host PUBLIC PCIEMON_VERSION="${PROJECT_VERSION}")
 add_pciemon_library(pci PUBLIC pciemon_host)
 add_pciemon_library(perf PUBLIC pciemon_host PRIVATE ${PFM_LIBRARY})

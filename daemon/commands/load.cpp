@@ -9,7 +9,7 @@
 #include <cmath>
 #include <fstream>
 
-#include "config/units.h"
+#include "host/units.h"
 #include "host/error.h"
 #include "load/disk.h"
 #include "load/fft.h"
@@ -38,33 +38,33 @@ Amount read_amount(std::string_view flag, const std::string& text, std::string_v
 
 Amount read_bytes(std::string_view flag, const std::string& text) {
   return read_amount(flag, text, "bytes such as 512MB or 2GiB", [](std::string_view bytes) {
-    return config::parse_bytes(bytes) ? config::parse_bytes(bytes) : config::parse_count(bytes);
+    return parse_bytes(bytes) ? parse_bytes(bytes) : parse_count(bytes);
   });
 }
 
 Amount read_byte_rate(std::string_view flag, const std::string& text) {
-  return read_amount(flag, text, "a rate such as 20GB/s", config::parse_byte_rate);
+  return read_amount(flag, text, "a rate such as 20GB/s", parse_byte_rate);
 }
 
 // Everything that is typed, checked.
 struct Quantities {
   explicit Quantities(const LoadOptions& options)
-      : duration(config::parse_flag_duration("--duration", options.duration)),
+      : duration(parse_flag_duration("--duration", options.duration)),
         size(options.kernel == "gemm" || options.kernel == "fft"
-                 ? read_amount("--size", options.size, "a whole number such as 2000 or 2^24", config::parse_count)
+                 ? read_amount("--size", options.size, "a whole number such as 2000 or 2^24", parse_count)
                  : read_bytes("--size", options.size)),
         memory_rate(read_byte_rate("--memory-rate", options.memory_rate)),
         compute_rate(
-            read_amount("--compute-rate", options.compute_rate, "a rate such as 4TFLOP/s", config::parse_flop_rate)) {
-    if (config::parse_flop_rate(options.rate) > 0) {
-      rate = {0, *config::parse_flop_rate(options.rate)};
+            read_amount("--compute-rate", options.compute_rate, "a rate such as 4TFLOP/s", parse_flop_rate)) {
+    if (parse_flop_rate(options.rate) > 0) {
+      rate = {0, *parse_flop_rate(options.rate)};
     } else if (const Amount bytes =
-                   read_amount("--rate", options.rate, "a rate such as 5GB/s or 20GFLOP/s", config::parse_byte_rate)) {
+                   read_amount("--rate", options.rate, "a rate such as 5GB/s or 20GFLOP/s", parse_byte_rate)) {
       rate = {*bytes, 0};
     }
     check_against_kernel(options);
     const Amount bytes = read_bytes("--job-bytes", options.job_bytes);
-    const Amount flops = read_amount("--job-flops", options.job_flops, "a number such as 5e6", config::parse_count);
+    const Amount flops = read_amount("--job-flops", options.job_flops, "a number such as 5e6", parse_count);
     const Amount transfer = read_bytes("--job-transfer", options.job_transfer);
     const Amount link = read_byte_rate("--link-rate", options.link_rate);
     if (transfer && !link && !options.gpu)

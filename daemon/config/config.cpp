@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "config/units.h"
+#include "host/units.h"
 #include "config/yaml_value.h"
 #include "host/error.h"
 #include "perf/libpfm.h"

@@ -9,7 +9,7 @@
 #include <set>
 #include <sstream>
 
-#include "config/units.h"
+#include "host/units.h"
 #include "host/descriptor.h"
 #include "host/error.h"
 #include "host/text.h"

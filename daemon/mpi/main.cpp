@@ -3,7 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <cmath>
 
-#include "config/units.h"
+#include "host/units.h"
 #include "host/error.h"
 #include "load/instruction_set.h"
 #include "mpi/distributed_fft.h"
@@ -67,7 +67,7 @@ load::Row measure(const Options& options, const World& world) {
   const DiskTree procfs("/proc");
   const auto ranks = static_cast<double>(world.ranks);
   const auto points = options.size.empty() ? ranks * ranks * std::exp2(std::ceil(22 - std::log2(ranks)))
-                                           : config::parse_count(options.size);
+                                           : parse_count(options.size);
   if (!(points >= 1))
     throw Error(fmt::format("--size: expected a whole number such as 2^24, found '{}'", printable(options.size)));
   // Ranks that the launcher has not bound must not all take the first CPU.
@@ -75,7 +75,7 @@ load::Row measure(const Options& options, const World& world) {
   const load::Run run{sysfs,
                       procfs,
                       {cpus[static_cast<std::size_t>(world.rank_on_host) % cpus.size()]},
-                      config::parse_flag_duration("--duration", options.duration)};
+                      parse_flag_duration("--duration", options.duration)};
   run.require_memory((options.alltoall ? 5 : 3) * 16 * *points / ranks * world.ranks_on_host);
   const auto length = static_cast<std::size_t>(*points);
   load::Team team(run.cpus);

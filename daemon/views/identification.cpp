@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "views/columns.h"
-#include "views/json.h"
+#include "host/json.h"
 
 namespace pciemon::views {
 namespace {

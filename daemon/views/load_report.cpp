@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "host/error.h"
-#include "views/json.h"
+#include "host/json.h"
 
 namespace pciemon::views {
 namespace {
@@ -125,7 +125,7 @@ std::string to_json(const LoadReport& report) {
   if (!report.device.empty()) json["device"] = report.device;
   if (report.link_bytes_per_second) json["link_bytes_per_second"] = *report.link_bytes_per_second;
   for (const auto& [intensity, bytes] : report.break_even_bytes)
-    json["break_even"].push_back({{"flops_per_byte", intensity}, {"bytes", or_null(bytes)}});
+    json["break_even"].push_back({{"flops_per_byte", intensity}, {"bytes", bytes}});
   if (const auto& job = report.job) {
     json["job"] = {{"memory_seconds", job->memory_seconds},
                    {"compute_seconds", job->compute_seconds},

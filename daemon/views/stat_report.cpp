@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "views/columns.h"
-#include "views/json.h"
+#include "host/json.h"
 
 namespace pciemon::views {
 namespace {
@@ -30,7 +30,7 @@ Json record(const PortSummary& port, bool is_summary, Duration elapsed, bool sim
            {"left_out_seconds", rounded(to_seconds(port.left_out()))},
            {"port", port.port.port},
            {"name", port.port.name},
-           {"socket", or_null(port.port.socket)},
+           {"socket", port.port.socket},
            {"simulated", simulated},
            {"coverage", rounded(coverage(port))},
            {"capacity_bytes_per_second", whole(port.port.capacity)}};

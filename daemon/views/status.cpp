@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "host/error.h"
-#include "views/json.h"
+#include "host/json.h"
 
 namespace pciemon::views {
 namespace {
@@ -113,14 +113,14 @@ std::string to_json(const Status& status) {
   for (const PortStatus& port : status.ports) {
     ports.push_back({{"port", port.port},
                      {"name", port.name},
-                     {"socket", or_null(port.socket)},
+                     {"socket", port.socket},
                      {"devices", port.devices},
                      {"link", port.link},
                      {"faults", port.faults},
-                     {"capacity_bytes_per_second", or_null(port.capacity)},
-                     {"to_device_bytes_per_second", or_null(port.bytes_per_second[iio::kToDevice])},
-                     {"from_device_bytes_per_second", or_null(port.bytes_per_second[iio::kFromDevice])},
-                     {"coverage", or_null(port.coverage)}});
+                     {"capacity_bytes_per_second", port.capacity},
+                     {"to_device_bytes_per_second", port.bytes_per_second[iio::kToDevice]},
+                     {"from_device_bytes_per_second", port.bytes_per_second[iio::kFromDevice]},
+                     {"coverage", port.coverage}});
   }
   return dump(Json{
       {"processor", status.processor}, {"simulated", status.simulated}, {"trouble", status.trouble}, {"ports", ports}});

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "views/json.h"
+#include "host/json.h"
 
 namespace pciemon::views {
 namespace {
@@ -115,7 +115,7 @@ std::string describe_place(const Port& port) {
 }
 
 Json mode_json(const pci::LinkMode& mode) {
-  return {{"gigatransfers_per_second", or_null(mode.gigatransfers)}, {"lanes", or_null(mode.lanes)}};
+  return {{"gigatransfers_per_second", mode.gigatransfers}, {"lanes", mode.lanes}};
 }
 
 Json port_json(const Port& port) {
@@ -125,11 +125,11 @@ Json port_json(const Port& port) {
             {"socket", nullptr},
             {"die", nullptr},
             {"stack", nullptr},
-            {"part", or_null(port.part)},
+            {"part", port.part},
             {"mapping", to_string(port.mapping)},
             {"confirmed", nullptr},
             {"confirmed_by", nullptr},
-            {"capacity_bytes_per_second", or_null(port.capacity())},
+            {"capacity_bytes_per_second", port.capacity()},
             {"links", Json::array()},
             {"devices", Json::array()}};
   if (port.stack)
@@ -155,7 +155,7 @@ Json port_json(const Port& port) {
                                {"product", device.known_as.product},
                                {"driver", device.driver},
                                {"slot", device.slot},
-                               {"numa_node", or_null(device.numa_node)}});
+                               {"numa_node", device.numa_node}});
   }
   return json;
 }

@@ -4,7 +4,7 @@
 
 #include "capture.h"
 #include "config/config.h"
-#include "config/units.h"
+#include "host/units.h"
 #include "host/error.h"
 #include "http/gzip.h"
 #include "http/passwords.h"
@@ -33,14 +33,14 @@ void parse_text(std::string_view input) {
   if (const auto address = http::parse_listen_address(input)) {
     require(http::parse_listen_address(to_string(*address)) == address, "a listen address survives printing");
   }
-  require(config::parse_duration(input).value_or(Duration{}) >= Duration{}, "no time is negative");
-  require(config::parse_byte_rate(input).value_or(0) >= 0, "no rate is negative");
+  require(parse_duration(input).value_or(Duration{}) >= Duration{}, "no time is negative");
+  require(parse_byte_rate(input).value_or(0) >= 0, "no rate is negative");
   require(parse_number_list(input).size() <= 131072, "a list is bounded");
   if (const auto speed = pci::parse_link_speed(input))
     require(pci::LinkMode{speed, 1}.line_rate() > 0, "a speed has a rate");
   if (const auto field = perf::parse_format_field(input))
     require(field->word < 3 && field->bits != 0, "a field has a place");
-  require(config::parse_count(input).value_or(0) >= 0 && config::parse_flop_rate(input).value_or(0) >= 0,
+  require(parse_count(input).value_or(0) >= 0 && parse_flop_rate(input).value_or(0) >= 0,
           "no count is negative");
   static_cast<void>(pci::parse_error_total(input));
   static_cast<void>(http::accepts_gzip(input));

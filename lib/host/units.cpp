@@ -1,4 +1,4 @@
-#include "config/units.h"
+#include "host/units.h"
 
 #include <fmt/core.h>
 
@@ -6,10 +6,9 @@
 #include <array>
 #include <cmath>
 
-#include "host/error.h"
 #include "host/text.h"
 
-namespace pciemon::config {
+namespace pciemon {
 namespace {
 
 struct Unit {
@@ -75,10 +74,9 @@ std::optional<double> parse_count(std::string_view text) {
   return valid ? std::optional(count) : std::nullopt;
 }
 
-Duration parse_flag_duration(std::string_view flag, std::string_view text) {
+std::optional<Duration> parse_flag_duration(std::string_view text) {
   const auto time = parse_duration(text) ? parse_duration(text) : parse_duration(std::string(text) + "s");
-  if (time > Duration::zero()) return *time;
-  throw Error(fmt::format("{}: expected a time such as 500ms, 10s or 2h, found '{}'", flag, printable(text)));
+  return time > Duration::zero() ? time : std::nullopt;
 }
 
 std::string format_duration(Duration time) {
@@ -87,4 +85,4 @@ std::string format_duration(Duration time) {
   return fmt::format("{:g}{}", to_seconds(time) / unit->size, unit->name);
 }
 
-}  // namespace pciemon::config
+}  // namespace pciemon

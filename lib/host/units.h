@@ -6,7 +6,7 @@
 #include "host/clock.h"
 
 /// Quantities as people write them, in the configuration and on the command line.
-namespace pciemon::config {
+namespace pciemon {
 
 /// A number and one of us, ms, s, m, h or d. A bare number is ambiguous, and so is absent.
 std::optional<Duration> parse_duration(std::string_view text);
@@ -24,9 +24,9 @@ std::optional<double> parse_flop_rate(std::string_view text);
 /// A whole number, such as 2000, 5e6 or 2^24.
 std::optional<double> parse_count(std::string_view text);
 
-/// On the command line, a bare number is seconds. Throws Error, naming the flag.
-Duration parse_flag_duration(std::string_view flag, std::string_view text);
+/// A time above zero. On the command line, a bare number is seconds.
+std::optional<Duration> parse_flag_duration(std::string_view text);
 
 std::string format_duration(Duration time);
 
-}  // namespace pciemon::config
+}  // namespace pciemon
