@@ -16,9 +16,4 @@ add_pciemon_library(sampling PUBLIC pciemon_topology)
 add_pciemon_library(metrics PUBLIC pciemon_sampling)
 add_pciemon_library(sim PUBLIC pciemon_iio)
 
-add_pciemon_library(load PUBLIC pciemon_host Threads::Threads PRIVATE PkgConfig::HIGHWAY PkgConfig::URING ${CMAKE_DL_LIBS})
-# Highway compiles each of these once for every instruction set, by including it again. They are optimised in every
-# kind of build, and their register arrays must not be bounds-checked.
-file(GLOB kernels CONFIGURE_DEPENDS load/*_simd.cpp)
-set_source_files_properties(${kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "-O2;-U_GLIBCXX_ASSERTIONS")
-target_compile_definitions(pciemon_load PRIVATE HWY_DISABLED_TARGETS=HWY_SSSE3)
+add_subdirectory(load)

@@ -6,8 +6,8 @@
 
 #include "host/units.h"
 #include "host/error.h"
-#include "load/disk.h"
-#include "load/gpu.h"
+#include "load/io/disk.h"
+#include "load/io/gpu.h"
 #include "logging.h"
 #include "monitor.h"
 #include "report_file.h"

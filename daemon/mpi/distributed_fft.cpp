@@ -6,7 +6,7 @@
 #include <climits>
 
 #include "host/error.h"
-#include "load/fft_simd.h"
+#include "load/cpu/fft_simd.h"
 
 namespace pciemon::mpi {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <mpi.h>
 
-#include "load/fft.h"
+#include "load/cpu/fft.h"
 
 namespace pciemon::mpi {
 

@@ -5,7 +5,7 @@
 
 #include "host/units.h"
 #include "host/error.h"
-#include "load/instruction_set.h"
+#include "load/cpu/instruction_set.h"
 #include "mpi/distributed_fft.h"
 #include "views/load_report.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "load/roofline.h"
+#include "load/roofline/roofline.h"
 
 namespace pciemon::views {
 

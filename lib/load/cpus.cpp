@@ -11,7 +11,7 @@
 
 #include "host/cpu.h"
 #include "host/error.h"
-#include "load/roofline.h"
+#include "load/roofline/roofline.h"
 
 namespace pciemon::load {
 namespace {

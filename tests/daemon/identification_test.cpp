@@ -1,7 +1,7 @@
 #include "views/identification.h"
 
 #include "config/config.h"
-#include "load/disk.h"
+#include "load/io/disk.h"
 #include "support/rig.h"
 
 namespace pciemon::test {

@@ -1,11 +1,11 @@
 #include <numbers>
 #include <random>
 
-#include "load/fft.h"
-#include "load/flops.h"
-#include "load/gemm.h"
-#include "load/instruction_set.h"
-#include "load/stream.h"
+#include "load/cpu/fft.h"
+#include "load/cpu/flops.h"
+#include "load/cpu/gemm.h"
+#include "load/cpu/instruction_set.h"
+#include "load/cpu/stream.h"
 #include "support/rig.h"
 
 namespace pciemon::test {

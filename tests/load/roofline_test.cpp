@@ -1,9 +1,9 @@
-#include "load/roofline.h"
+#include "load/roofline/roofline.h"
 
 #include <fmt/core.h>
 
-#include "load/gemm.h"
-#include "load/gpu.h"
+#include "load/cpu/gemm.h"
+#include "load/io/gpu.h"
 #include "support/rig.h"
 
 namespace pciemon::test {

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "load/fft_plan.h"
+#include "load/cpu/fft_plan.h"
 #include "load/run.h"
 
 namespace pciemon::load {

@@ -1,4 +1,4 @@
-#include "load/stream.h"
+#include "load/cpu/stream.h"
 
 #include <fmt/core.h>
 
@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "host/error.h"
-#include "load/stream_simd.h"
+#include "load/cpu/stream_simd.h"
 
 namespace pciemon::load {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "load/roofline.h"
+#include "load/roofline/roofline.h"
 
 namespace pciemon::load {
 namespace {

@@ -1,9 +1,9 @@
-#include "load/flops_simd.h"
+#include "load/cpu/flops_simd.h"
 
 #include <array>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "load/flops_simd.cpp"
+#define HWY_TARGET_INCLUDE "load/cpu/flops_simd.cpp"
 #include <hwy/foreach_target.h>
 
 #include <hwy/highway.h>

@@ -13,7 +13,7 @@
 
 #include <array>
 
-#include "load/fft_plan.h"
+#include "load/cpu/fft_plan.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace pciemon::load::HWY_NAMESPACE {

@@ -1,16 +1,16 @@
-#include "load/fft_simd.h"
+#include "load/cpu/fft_simd.h"
 
 #include <algorithm>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "load/fft_simd.cpp"
+#define HWY_TARGET_INCLUDE "load/cpu/fft_simd.cpp"
 #include <hwy/foreach_target.h>
 
 #include <hwy/aligned_allocator.h>
 #include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
-#include "load/fft_butterflies-inl.h"
+#include "load/cpu/fft_butterflies-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace pciemon::load::HWY_NAMESPACE {

@@ -1,4 +1,4 @@
-#include "load/gemm.h"
+#include "load/cpu/gemm.h"
 
 #include <algorithm>
 #include <atomic>
@@ -6,8 +6,8 @@
 #include <numeric>
 #include <random>
 
-#include "load/flops_simd.h"
-#include "load/gemm_simd.h"
+#include "load/cpu/flops_simd.h"
+#include "load/cpu/gemm_simd.h"
 
 namespace pciemon::load {
 namespace {

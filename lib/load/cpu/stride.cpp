@@ -4,7 +4,7 @@
 #include <atomic>
 #include <cmath>
 
-#include "load/stream.h"
+#include "load/cpu/stream.h"
 
 namespace pciemon::load {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "load/fft_plan.h"
+#include "load/cpu/fft_plan.h"
 
 namespace pciemon::load {
 

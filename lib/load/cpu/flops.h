@@ -1,6 +1,6 @@
 #pragma once
 
-#include "load/flops_simd.h"
+#include "load/cpu/flops_simd.h"
 #include "load/run.h"
 
 namespace pciemon::load {

@@ -1,9 +1,9 @@
-#include "load/gemm_simd.h"
+#include "load/cpu/gemm_simd.h"
 
 #include <array>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "load/gemm_simd.cpp"
+#define HWY_TARGET_INCLUDE "load/cpu/gemm_simd.cpp"
 #include <hwy/foreach_target.h>
 
 #include <hwy/cache_control.h>

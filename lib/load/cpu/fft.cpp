@@ -1,4 +1,4 @@
-#include "load/fft.h"
+#include "load/cpu/fft.h"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "load/fft_simd.h"
+#include "load/cpu/fft_simd.h"
 
 namespace pciemon::load {
 namespace {

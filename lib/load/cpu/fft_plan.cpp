@@ -1,4 +1,4 @@
-#include "load/fft_plan.h"
+#include "load/cpu/fft_plan.h"
 
 #include <fmt/core.h>
 

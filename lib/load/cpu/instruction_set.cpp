@@ -1,4 +1,4 @@
-#include "load/instruction_set.h"
+#include "load/cpu/instruction_set.h"
 
 #include <fmt/core.h>
 #include <hwy/targets.h>

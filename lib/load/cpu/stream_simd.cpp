@@ -1,9 +1,9 @@
-#include "load/stream_simd.h"
+#include "load/cpu/stream_simd.h"
 
 #include <array>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "load/stream_simd.cpp"
+#define HWY_TARGET_INCLUDE "load/cpu/stream_simd.cpp"
 #include <hwy/foreach_target.h>
 
 #include <hwy/cache_control.h>

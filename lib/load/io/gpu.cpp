@@ -1,4 +1,4 @@
-#include "load/gpu.h"
+#include "load/io/gpu.h"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <span>
 
 #include "host/error.h"
-#include "load/opencl.h"
+#include "load/io/opencl.h"
 
 namespace pciemon::load {
 namespace {

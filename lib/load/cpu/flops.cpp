@@ -1,4 +1,4 @@
-#include "load/flops.h"
+#include "load/cpu/flops.h"
 
 #include <fmt/core.h>
 

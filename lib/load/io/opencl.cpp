@@ -1,4 +1,4 @@
-#include "load/opencl.h"
+#include "load/io/opencl.h"
 
 #include <dlfcn.h>
 #include <fmt/core.h>

@@ -1,4 +1,4 @@
-#include "load/disk.h"
+#include "load/io/disk.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>

@@ -1,11 +1,11 @@
-#include "load/roofline.h"
+#include "load/roofline/roofline.h"
 
 #include <algorithm>
 
-#include "load/fft.h"
-#include "load/flops.h"
-#include "load/gemm.h"
-#include "load/stream.h"
+#include "load/cpu/fft.h"
+#include "load/cpu/flops.h"
+#include "load/cpu/gemm.h"
+#include "load/cpu/stream.h"
 
 namespace pciemon::load {
 
