@@ -10,16 +10,12 @@ configure_file(status_page.h.in status_page.h @ONLY)
 set_source_files_properties(terminal.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(pciemon_daemon
   PUBLIC pciemon_load pciemon_metrics pciemon_sim Threads::Threads yaml-cpp
-  PRIVATE PkgConfig::CURSES PkgConfig::MICROHTTPD PkgConfig::SECURITY PkgConfig::SERVICE nlohmann_json::nlohmann_json spdlog::spdlog ZLIB::ZLIB)
+  PRIVATE CLI11::CLI11 PkgConfig::CURSES PkgConfig::MICROHTTPD PkgConfig::SECURITY PkgConfig::SERVICE nlohmann_json::nlohmann_json spdlog::spdlog ZLIB::ZLIB)
 
 add_executable(pciemon main.cpp)
 target_link_libraries(pciemon PRIVATE pciemon_daemon CLI11::CLI11)
 set_target_properties(pciemon PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 if(MPI_FOUND)
-  add_executable(pciemon-mpi-fft mpi/main.cpp mpi/distributed_fft.cpp)
-  target_link_libraries(pciemon-mpi-fft PRIVATE pciemon_daemon CLI11::CLI11 MPI::MPI_CXX)
-  set_target_properties(pciemon-mpi-fft PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-  # Only on request, or the package would make every server install an MPI.
-  install(TARGETS pciemon-mpi-fft COMPONENT mpi EXCLUDE_FROM_ALL)
+  add_subdirectory(mpi)
 endif()

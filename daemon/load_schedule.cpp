@@ -10,20 +10,10 @@
 #include "environment.h"
 #include "host/error.h"
 #include "host/log.h"
-#include "views/load_report.h"
+#include "load/report.h"
 
 namespace pciemon {
 namespace {
-
-std::vector<std::string> arguments_for(const commands::LoadOptions& kernel) {
-  std::vector<std::string> arguments{"pciemon", "load",         kernel.kernel,
-                                     "--json",  "--background", "--duration=" + kernel.duration};
-  if (kernel.threads) arguments.push_back(fmt::format("--threads={}", *kernel.threads));
-  if (!kernel.size.empty()) arguments.push_back("--size=" + kernel.size);
-  if (!kernel.rate.empty()) arguments.push_back("--rate=" + kernel.rate);
-  if (kernel.kernel == "flops") arguments.emplace_back("--peak");
-  return arguments;
-}
 
 std::string read_back(const Descriptor& file) {
   std::string text(static_cast<std::size_t>(std::max<off_t>(::lseek(file.get(), 0, SEEK_END), 0)), '\0');
@@ -41,7 +31,7 @@ void LoadSchedule::reconfigure(config::LoadSettings settings) {
   round_due_ = real_clock().now();
   const std::lock_guard lock(mutex_);
   status_.clear();
-  for (const auto& kernel : settings_.kernels) status_.push_back({kernel.kernel});
+  for (const auto& kernel : settings_.kernels) status_.push_back({kernel.name});
 }
 
 void LoadSchedule::kill_child() {
@@ -52,11 +42,11 @@ void LoadSchedule::kill_child() {
 }
 
 // The child writes to files in memory. A pipe could fill, and stall it until the next look.
-void LoadSchedule::start(const commands::LoadOptions& kernel) {
+void LoadSchedule::start(const config::ScheduledKernel& kernel) {
   output_ = Descriptor(::memfd_create("results", MFD_CLOEXEC));
   errors_ = Descriptor(::memfd_create("errors", MFD_CLOEXEC));
   if (!output_ || !errors_) throw system_failure("make a file for its results", errno);
-  auto arguments = arguments_for(kernel);
+  auto arguments = config::child_arguments(kernel);
   std::vector<char*> pointers(arguments.size() + 1);
   std::ranges::transform(arguments, pointers.begin(), [](std::string& argument) { return argument.data(); });
   posix_spawn_file_actions_t actions{};
@@ -75,7 +65,7 @@ void LoadSchedule::start(const commands::LoadOptions& kernel) {
 void LoadSchedule::collect(int exit_status) {
   if (WIFSIGNALED(exit_status)) throw Error(fmt::format("signal {} killed it", WTERMSIG(exit_status)));
   if (exit_status != 0) throw Error(std::string(trim(read_back(errors_))));
-  const auto rows = views::rows_from_json(read_back(output_));
+  const auto rows = load::rows_from_json(read_back(output_));
   const std::lock_guard lock(mutex_);
   metrics::LoadRun& run = status_.at(next_kernel_++);
   run.running = false;

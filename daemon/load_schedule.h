@@ -27,7 +27,7 @@ class LoadSchedule {
   [[nodiscard]] metrics::LoadStatus status() const;
 
  private:
-  void start(const commands::LoadOptions& kernel);
+  void start(const config::ScheduledKernel& kernel);
   void collect(int exit_status);
   void fail(const std::string& why);
   void kill_child();

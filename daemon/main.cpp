@@ -150,69 +150,6 @@ void add_identify(CLI::App& app, const Words& user_command, int& status) {
   command->callback([options, &status] { status = identify(*options); });
 }
 
-void add_roofline_flags(CLI::App& command, LoadOptions& options) {
-  command.add_option("--svg", options.svg_file, "Also draw the plot")->type_name("FILE");
-  command.add_option("--memory-rate", options.memory_rate, "The memory ceiling, instead of measuring it: 200GB/s");
-  command.add_option("--compute-rate", options.compute_rate, "The compute ceiling, instead of measuring it: 4TFLOP/s");
-  command.add_option("--job-bytes", options.job_bytes, "The memory traffic of a job to judge: 40MB");
-  command.add_option("--job-flops", options.job_flops, "Its FLOPs: 5e6");
-  command.add_option("--job-transfer", options.job_transfer, "Its bytes that cross a PCIe link: 20MB");
-  command.add_option("--link-rate", options.link_rate, "What that link carries: 25GB/s");
-  auto* gpu = command.add_flag("--gpu", options.gpu, "Take the ceilings and the link from 'load gpu'");
-  gpu->excludes("--memory-rate", "--compute-rate");
-  command.remove_option(command.get_option("--rate"));  // a held rate is no ceiling
-  command.add_option("--device", options.device, "The OpenCL device's number or PCI address")->needs(gpu);
-}
-
-void add_load(CLI::App& app, int& status) {
-  const auto options = std::make_shared<LoadOptions>();
-  auto* load = app.add_subcommand("load", "Load memory, cores, a disk or a GPU, and measure their ceilings")
-                   ->require_subcommand(1);
-  const auto add_kernel = [&](const char* name, const char* description, const char* size) {
-    auto* kernel = load->add_subcommand(name, description);
-    kernel->add_option("--threads", options->threads, "One on each of this many allowed CPUs [all]")
-        ->check(CLI::Range(1, 8192));
-    kernel->add_option("--duration", options->duration, "For the whole run")->capture_default_str();
-    if (size != nullptr) kernel->add_option("--size", options->size, size);
-    kernel->add_option("--rate", options->rate, "Hold this rate, as a background load: 5GB/s or 20GFLOP/s");
-    kernel->add_option("--instruction-set", options->instruction_set, "avx512, avx2, sse4 or scalar [the best]");
-    kernel->add_flag("--background", options->background, "Run at idle priority, and end with the parent process");
-    kernel->add_flag("--json", options->json, "Print JSON");
-    kernel->callback([options, name, &status] {
-      options->kernel = name;
-      status = run_load(*options);
-    });
-    return kernel;
-  };
-  const char* array_size = "Bytes of one array [four times the last-level caches]";
-  auto* stream = add_kernel("stream", "Memory bandwidth by STREAM's rules", array_size);
-  stream->add_option("--only", options->only, "One operation")->check(CLI::IsMember({"copy", "scale", "add", "triad"}));
-  stream->add_option("--sweep", options->sweep, "Vary one thing")
-      ->check(CLI::IsMember({"threads", "size", "numa", "width"}));
-  auto* flops = add_kernel("flops", "Adds and multiply-adds, by chains and vector width", nullptr);
-  flops->add_option("--precision", options->precision, "Of the numbers")
-      ->check(CLI::IsMember({"single", "double"}))
-      ->capture_default_str();
-  flops->add_flag("--peak", options->peak, "Only the fastest kind");
-  add_kernel("stride", "Useful against fetched bytes as the stride grows", array_size);
-  add_kernel("gemm", "A dense matrix product", "The order of the matrices");
-  add_kernel("fft", "A large complex FFT", "Points, 2^a 3^b 5^c: 2^24 or 12960000");
-  auto* disk = add_kernel("disk", "Direct reads through io_uring, on one thread by default",
-                          "Bytes to read within [all, or a scratch file of 1GiB]");
-  disk->add_option("path", options->path, "A file or block device, which is only read, or a folder for a scratch file")
-      ->capture_default_str();
-  disk->add_option("--block-size", options->block_size, "Of each read")->capture_default_str();
-  disk->add_option("--depth", options->depth, "Reads in flight on each thread")
-      ->check(CLI::Range(1, 4096))
-      ->capture_default_str();
-  disk->add_flag("--random", options->random, "Read at random places");
-  add_kernel("gpu", "Transfers, copies and arithmetic through OpenCL", "Bytes of the largest transfer [256MiB]")
-      ->add_option("--device", options->device, "The OpenCL device's number or PCI address [the first GPU]");
-  add_roofline_flags(
-      *add_kernel("roofline", "The ceilings, each kernel's place under them, and what limits a job", array_size),
-      *options);
-}
-
 int run(int argc, char** argv) {
   CLI::App app("pciemon: PCIe bandwidth per port on Intel Xeon servers", "pciemon");
   app.set_version_flag("--version", fmt::format("pciemon {}", version()));

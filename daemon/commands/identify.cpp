@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "host/units.h"
 #include "host/error.h"
+#include "host/units.h"
 #include "load/io/disk.h"
 #include "load/io/gpu.h"
 #include "logging.h"
@@ -91,8 +91,8 @@ views::Baseline take_baseline(Monitor& monitor, Duration time, const Signals& si
 int identify(const IdentifyOptions& options) {
   const bool drives = options.command.empty();
   if (drives && options.device.empty()) throw Error("give a command after --, or a --device to drive");
-  const Duration baseline_time = parse_flag_duration("--baseline", options.baseline);
-  const Duration load_time = parse_flag_duration("--duration", options.duration);
+  const Duration baseline_time = parse_flag_duration(options.baseline).value();
+  const Duration load_time = parse_flag_duration(options.duration).value();
   configure_logging("off", "text");
   const Signals signals{SIGINT, SIGTERM, SIGCHLD};
   const Environment environment = options.source.environment();

@@ -1,223 +1,205 @@
 #include "commands/load.h"
 
 #include <fmt/core.h>
-#include <sched.h>
-#include <sys/prctl.h>
-#include <unistd.h>
 
-#include <cerrno>
-#include <cmath>
-#include <fstream>
+#include <algorithm>
 
-#include "host/units.h"
-#include "host/error.h"
-#include "load/io/disk.h"
-#include "load/cpu/fft.h"
-#include "load/cpu/flops.h"
-#include "load/cpu/gemm.h"
-#include "load/io/gpu.h"
-#include "load/cpu/instruction_set.h"
-#include "load/cpu/stream.h"
+#include "commands/flags.h"
+#include "commands/load_run.h"
 #include "pci/address.h"
-#include "report_file.h"
-#include "signals.h"
-#include "views/load_report.h"
 
 namespace pciemon::commands {
 namespace {
 
-using Amount = std::optional<double>;
-
-Amount read_amount(std::string_view flag, const std::string& text, std::string_view form,
-                   Amount (*parse)(std::string_view)) {
-  if (text.empty()) return std::nullopt;
-  const Amount amount = parse(text);
-  if (!amount || *amount <= 0) throw Error(fmt::format("{}: expected {}, found '{}'", flag, form, printable(text)));
-  return amount;
+template <typename Target, typename Value>
+CLI::Option* add_amount_flag(CLI::App& command, const std::string& name, Target& target, const load::Form<Value>& form,
+                             const std::string& help) {
+  return add_parsed_flag(command, name, target, form.parse, form.description, help)->type_name(form.type_name);
 }
 
-Amount read_bytes(std::string_view flag, const std::string& text) {
-  return read_amount(flag, text, "bytes such as 512MB or 2GiB", [](std::string_view bytes) {
-    return parse_bytes(bytes) ? parse_bytes(bytes) : parse_count(bytes);
+template <typename Value, typename Target>
+CLI::Option* add_load_choice_flag(CLI::App& command, const std::string& name, Target& target,
+                                  const std::vector<std::pair<std::string, Value>>& choices, const std::string& help) {
+  std::vector<std::string> words;
+  words.reserve(choices.size());
+  for (const auto& choice : choices) words.push_back(choice.first);
+  const auto parse = [choices](const std::string& text) {
+    const auto choice = std::ranges::find(choices, text, &std::pair<std::string, Value>::first);
+    return choice == choices.end() ? std::nullopt : std::optional(choice->second);
+  };
+  return add_parsed_flag(command, name, target, parse, "one of " + join(words, ", "), help)
+      ->type_name(join(words, "|"));
+}
+
+CLI::Option* add_opencl_device_flag(CLI::App& command, load::GpuOptions& options) {
+  // lspci's short form of an address is completed to the form that OpenCL reports.
+  const auto store = [&options](const std::string& text) {
+    const auto address = pci::parse_address(text);
+    options.device = address ? to_string(*address) : text;
+  };
+  return command
+      .add_option_function<std::string>("--device", store, "The OpenCL device's number or PCI address [the first GPU]")
+      ->type_name("DEVICE");
+}
+
+struct KernelHelp {
+  const char* summary;
+  const char* size;  // The help of --size, if the kernel takes one.
+  const char* example;
+};
+
+constexpr const char* kArraySizeHelp = "Bytes in each array, such as 2GiB [four times the last-level caches]";
+
+// Each overload of add_own_flags adds the flags that only its kernel has, and returns that kernel's help.
+
+KernelHelp add_own_flags(CLI::App& command, load::StreamOptions& options, LoadRequest& /*request*/) {
+  using load::StreamPass;
+  using load::Sweep;
+  add_load_choice_flag<StreamPass::Operation>(command, "--only", options.only,
+                                              {{"copy", StreamPass::kCopy},
+                                               {"scale", StreamPass::kScale},
+                                               {"add", StreamPass::kAdd},
+                                               {"triad", StreamPass::kTriad}},
+                                              "Run only this operation [all four; triad with --rate]");
+  add_load_choice_flag<Sweep>(
+      command, "--sweep", options.sweep,
+      {{"threads", Sweep::kThreads}, {"size", Sweep::kSize}, {"numa", Sweep::kNuma}, {"width", Sweep::kWidth}},
+      "Repeat the run by thread count, array size, pair of NUMA nodes or vector width");
+  return {"Measure memory bandwidth with the four operations of the STREAM benchmark", kArraySizeHelp,
+          "stream --only triad --sweep threads"};
+}
+
+KernelHelp add_own_flags(CLI::App& command, load::FlopsOptions& options, LoadRequest& /*request*/) {
+  add_load_choice_flag<load::Precision>(command, "--precision", options.precision,
+                                        {{"single", load::Precision::kSingle}, {"double", load::Precision::kDouble}},
+                                        "The precision of the floating-point numbers [double]");
+  command.add_flag("--peak", options.only_peak, "Run only the fastest case: multiply-adds on the widest vectors");
+  return {"Measure floating-point adds and multiply-adds at each vector width", nullptr,
+          "flops --peak --precision single"};
+}
+
+KernelHelp add_own_flags(CLI::App& /*command*/, load::StrideOptions& /*options*/, LoadRequest& /*request*/) {
+  return {"Measure how much memory bandwidth is wasted as reads move further apart", kArraySizeHelp,
+          "stride --size 1GiB"};
+}
+
+KernelHelp add_own_flags(CLI::App& /*command*/, load::GemmOptions& /*options*/, LoadRequest& /*request*/) {
+  return {"Measure the product of two dense square matrices",
+          "Rows in each matrix, such as 2000 [1536 for one thread, and more for more]", "gemm --size 4000 --threads 8"};
+}
+
+KernelHelp add_own_flags(CLI::App& /*command*/, load::FftOptions& /*options*/, LoadRequest& /*request*/) {
+  return {"Measure a large fast Fourier transform of complex numbers",
+          "Points to transform, with no prime factor above 5 [several times what the caches hold]", "fft --size 2^24"};
+}
+
+KernelHelp add_own_flags(CLI::App& command, load::DiskOptions& options, LoadRequest& /*request*/) {
+  command
+      .add_option("path", options.path,
+                  "A file or block device, which is only read, or a folder for a scratch file [.]")
+      ->type_name("PATH");
+  const auto parse_block_bytes = [](const std::string& text) -> std::optional<std::size_t> {
+    const auto bytes = load::kBytesForm.parse(text);
+    if (!bytes) return std::nullopt;
+    return static_cast<std::size_t>(std::min(*bytes, 0x1p40));  // The cast must not overflow. run_disk has the limit.
+  };
+  add_parsed_flag(command, "--block-size", options.block_bytes, parse_block_bytes, load::kBytesForm.description,
+                  "Bytes in each read, a multiple of 512 such as 1MiB [128KiB]")
+      ->type_name("SIZE");
+  command.add_option("--depth", options.depth, "Reads that each thread keeps in flight, up to 4096 [32]")
+      ->check(CLI::Range(1, 4096).description(""))
+      ->type_name("N");
+  command.add_flag("--random", options.random, "Read blocks in random order");
+  return {"Read a disk with direct I/O, through io_uring",
+          "Bytes at the start of the file or device to read from [all of it, or a scratch file of 1GiB]",
+          "disk /dev/nvme0n1 --block-size 1MiB --rate 2GB/s"};
+}
+
+KernelHelp add_own_flags(CLI::App& command, load::GpuOptions& options, LoadRequest& /*request*/) {
+  add_opencl_device_flag(command, options);
+  return {"Measure a GPU's transfers, memory and arithmetic, through OpenCL", "Bytes in the largest transfer [256MiB]",
+          "gpu --device 0000:19:00.0"};
+}
+
+KernelHelp add_own_flags(CLI::App& command, load::RooflineOptions& options, LoadRequest& request) {
+  command.add_option("--svg", request.svg_file, "Also draw the roofline plot in this file")->type_name("FILE");
+  auto* memory_rate = add_amount_flag(command, "--memory-rate", options.memory_bytes_per_second, load::kByteRateForm,
+                                      "Use this memory ceiling, such as 200GB/s, instead of the measured one");
+  auto* compute_rate = add_amount_flag(command, "--compute-rate", options.compute_flops_per_second, load::kFlopRateForm,
+                                       "Use this compute ceiling, such as 4TFLOP/s, instead of the measured one");
+  add_amount_flag(command, "--job-bytes", options.job_bytes, load::kBytesForm,
+                  "Bytes that your job reads from and writes to memory, such as 40MB");
+  add_amount_flag(command, "--job-flops", options.job_flops, load::kCountForm,
+                  "Floating-point operations in your job, such as 5e6");
+  add_amount_flag(command, "--job-transfer", options.job_transfer_bytes, load::kBytesForm,
+                  "Bytes that your job moves across a PCIe link, such as 20MB");
+  add_amount_flag(command, "--link-rate", options.link_bytes_per_second, load::kByteRateForm,
+                  "The bandwidth of that PCIe link, such as 25GB/s [measured with --gpu]");
+  auto* gpu = command.add_flag("--gpu", options.on_gpu, "Measure a GPU's ceilings and its link, as 'load gpu' does");
+  gpu->excludes(memory_rate, compute_rate);
+  add_opencl_device_flag(command, options.gpu)->needs(gpu);
+  return {"Find the memory and compute ceilings, and say which one limits a job", kArraySizeHelp,
+          "roofline --job-bytes 40MB --job-flops 5e6 --svg roofline.svg"};
+}
+
+void add_kernel_size_flag(CLI::App& command, const load::Kernel& kernel, std::optional<double>& size,
+                          const char* help) {
+  auto* flag = add_amount_flag(command, "--size", size, *kernel.size, help);
+  if (kernel.sizes_instead_of == nullptr) return;
+  flag->check([&kernel](const std::string& text) {
+    const auto value = kernel.size->parse(text);
+    const auto accepted = value ? kernel.sizes_instead_of(*value) : std::nullopt;
+    return accepted ? fmt::format("expected {}, found '{}'", *accepted, printable(text)) : std::string();
   });
 }
 
-Amount read_byte_rate(std::string_view flag, const std::string& text) {
-  return read_amount(flag, text, "a rate such as 20GB/s", parse_byte_rate);
+void add_common_load_flags(CLI::App& command, const load::Kernel& kernel, const KernelHelp& help,
+                           LoadRequest& request) {
+  load::CommonOptions& common = request.common;
+  if (kernel.size != nullptr) add_kernel_size_flag(command, kernel, common.size, help.size);
+  const std::string default_threads =
+      kernel.default_threads ? std::to_string(*kernel.default_threads) : "one on every allowed CPU";
+  command.add_option("--threads", common.threads, fmt::format("The number of threads to run [{}]", default_threads))
+      ->check(CLI::Range(1, load::kMostThreads).description(""))
+      ->type_name("N");
+  add_duration_flag(command, "--duration", common.duration,
+                    fmt::format("How long the whole run takes [{}]", format_duration(common.duration)));
+  if (kernel.rate != nullptr) {
+    add_amount_flag(command, "--rate", common.rate, *kernel.rate,
+                    fmt::format("Pause as needed to hold {} [full speed]", kernel.rate->description));
+  }
+  command
+      .add_option("--instruction-set", request.instruction_set,
+                  "The CPU instructions to use: avx512, avx2, sse4 or scalar [the best available]")
+      ->type_name("NAME");
+  command.add_flag("--background", request.background, "Run at idle priority, and end when the parent process ends");
+  command.add_flag("--json", request.json, "Print the results as JSON");
 }
 
-// Everything that is typed, checked.
-struct Quantities {
-  explicit Quantities(const LoadOptions& options)
-      : duration(parse_flag_duration("--duration", options.duration)),
-        size(options.kernel == "gemm" || options.kernel == "fft"
-                 ? read_amount("--size", options.size, "a whole number such as 2000 or 2^24", parse_count)
-                 : read_bytes("--size", options.size)),
-        memory_rate(read_byte_rate("--memory-rate", options.memory_rate)),
-        compute_rate(
-            read_amount("--compute-rate", options.compute_rate, "a rate such as 4TFLOP/s", parse_flop_rate)) {
-    if (parse_flop_rate(options.rate) > 0) {
-      rate = {0, *parse_flop_rate(options.rate)};
-    } else if (const Amount bytes =
-                   read_amount("--rate", options.rate, "a rate such as 5GB/s or 20GFLOP/s", parse_byte_rate)) {
-      rate = {*bytes, 0};
-    }
-    check_against_kernel(options);
-    const Amount bytes = read_bytes("--job-bytes", options.job_bytes);
-    const Amount flops = read_amount("--job-flops", options.job_flops, "a number such as 5e6", parse_count);
-    const Amount transfer = read_bytes("--job-transfer", options.job_transfer);
-    const Amount link = read_byte_rate("--link-rate", options.link_rate);
-    if (transfer && !link && !options.gpu)
-      throw Error("--job-transfer needs --link-rate, such as 25GB/s for the payload of Gen4 x16");
-    if (bytes || flops || transfer)
-      job = {{bytes.value_or(0), flops.value_or(0)}, transfer.value_or(0), link.value_or(0)};
-  }
-
-  void check_against_kernel(const LoadOptions& options) const {
-    const auto refuse = [](std::string_view flag, std::string_view form, const std::string& text) {
-      throw Error(fmt::format("{}: expected {}, found '{}'", flag, form, printable(text)));
-    };
-    if (rate && rate->bytes > 0 && options.kernel == "flops")
-      refuse("--rate", "a rate of FLOPs such as 20GFLOP/s", options.rate);
-    if (rate && rate->flops > 0 && (options.kernel == "stride" || options.kernel == "disk" || options.kernel == "gpu"))
-      refuse("--rate", "a rate of bytes such as 5GB/s", options.rate);
-    if (const auto points = static_cast<std::size_t>(std::min(size.value_or(1), 0x1p60));
-        options.kernel == "fft" && !load::is_fft_length(points)) {
-      const auto [below, above] = load::nearest_fft_lengths(points);
-      refuse("--size", fmt::format("2^a 3^b 5^c points, such as {} or {}", below, above), options.size);
-    }
-  }
-
-  Duration duration;
-  Amount size;
-  Amount memory_rate;
-  Amount compute_rate;
-  std::optional<load::Work> rate;
-  std::optional<load::Job> job;
-};
-
-// Yields the CPU to anything else, is the first to be killed for memory, and ends with its parent.
-void step_into_background() {
-  const sched_param none{};
-  if (::sched_setscheduler(0, SCHED_IDLE, &none) != 0) throw system_failure("take idle priority", errno);
-  if (!(std::ofstream("/proc/self/oom_score_adj") << "1000" << std::flush))
-    throw system_failure("raise oom_score_adj", errno);
-  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-}
-
-// Shows progress on a terminal, and takes Ctrl-C.
-class Attendant {
- public:
-  Attendant() = default;
-  Attendant(const Attendant&) = delete;
-  Attendant& operator=(const Attendant&) = delete;
-  ~Attendant() {
-    if (on_terminal_) std::fputs("\r\x1b[K", stderr);
-  }
-
-  bool proceed(const std::string& row, double done) {
-    const TimePoint now = SteadyClock().now();
-    if (on_terminal_ && now >= next_drawing_) {
-      fmt::print(stderr, "\r\x1b[K{} {:3.0f} %", row, 100 * done);
-      next_drawing_ = now + std::chrono::milliseconds(100);
-    }
-    interrupted_ = interrupted_ || signals_.wait({});
-    return !interrupted_;
-  }
-
-  [[nodiscard]] bool interrupted() const { return interrupted_; }
-
- private:
-  Signals signals_{SIGINT, SIGTERM};
-  bool on_terminal_ = ::isatty(STDERR_FILENO) == 1;
-  bool interrupted_ = false;
-  TimePoint next_drawing_;
-};
-
-std::vector<load::Row> run_kernel(const LoadOptions& options, const load::Run& run) {
-  const std::map<std::string, load::Sweep> sweeps{{"", load::Sweep::kNone},
-                                                  {"threads", load::Sweep::kThreads},
-                                                  {"size", load::Sweep::kSize},
-                                                  {"numa", load::Sweep::kNuma},
-                                                  {"width", load::Sweep::kWidth}};
-  if (options.kernel == "stream") {
-    // Copy has no FLOPs, and a background load should be even.
-    return load::run_stream(run, {options.only.empty() && run.rate ? "triad" : options.only, sweeps.at(options.sweep)});
-  }
-  if (options.kernel == "flops") {
-    return load::run_flops(run, {options.precision == "single" ? load::Precision::kSingle : load::Precision::kDouble,
-                                 options.peak || run.rate});
-  }
-  if (options.kernel == "stride") return load::run_stride(run);
-  return options.kernel == "gemm" ? load::run_gemm(run) : load::run_fft(run);
-}
-
-void measure_gpu(const LoadOptions& options, const load::Run& run, std::optional<load::Job> job,
-                 views::LoadReport& report) {
-  const auto address = pci::parse_address(options.device);
-  auto results = load::run_gpu(run, {address ? to_string(*address) : options.device});
-  report.device = results.device;
-  report.rows = std::move(results.rows);
-  if (!results.offload) return;
-  report.ceilings = results.offload->ceilings;
-  report.link_bytes_per_second = results.offload->link_bytes_per_second;
-  if (job && job->link_bytes_per_second == 0) job->link_bytes_per_second = *report.link_bytes_per_second;
-  if (job) report.job = load::time_job(*job, *report.ceilings);
-  const load::Run brief{run.sysfs, run.procfs, run.cpus, std::chrono::milliseconds(200)};
-  const load::Ceilings host{load::run_stream(brief, {"triad"}).front().bytes_per_second,
-                            load::run_flops(brief, {load::Precision::kSingle, true}).front().flops_per_second};
-  for (const int intensity : {1, 10, 100, 1000})
-    report.break_even_bytes[intensity] = break_even_bytes(host, *results.offload, intensity);
-}
-
-views::LoadReport measure(const LoadOptions& options) {
-  const Quantities quantities(options);
-  const DiskTree sysfs("/sys");
-  const DiskTree procfs("/proc");
-  views::LoadReport report;
-  report.kernel = options.kernel;
-  report.instruction_set =
-      options.instruction_set.empty() ? load::instruction_sets().front() : to_lower(options.instruction_set);
-  load::use_instruction_set(report.instruction_set);
-  Attendant attendant;
-  const load::Run run{
-      sysfs,
-      procfs,
-      load::choose_cpus(sysfs, options.kernel == "disk" ? options.threads.value_or(1) : options.threads),
-      quantities.duration,
-      quantities.size,
-      quantities.rate,
-      [&](const std::string& row, double done) { return attendant.proceed(row, done); }};
-  if (options.kernel == "gpu" || options.gpu) {
-    measure_gpu(options, run, quantities.job, report);
-  } else if (options.kernel == "disk") {
-    report.device = printable(options.path);
-    const double block_bytes = std::min(read_bytes("--block-size", options.block_size).value_or(0), 0x1p40);
-    report.rows =
-        load::run_disk(run, {options.path, static_cast<std::size_t>(block_bytes), options.depth, options.random});
-  } else if (options.kernel == "roofline") {
-    auto roofline = load::run_roofline(run, quantities.memory_rate, quantities.compute_rate);
-    report.rows = std::move(roofline.rows);
-    report.ceilings = roofline.ceilings;
-    if (quantities.job) report.job = load::time_job(*quantities.job, roofline.ceilings);
-  } else {
-    report.rows = run_kernel(options, run);
-  }
-  report.interrupted = attendant.interrupted();
-  return report;
+void add_kernel_command(CLI::App& parent, const load::Kernel& kernel, int& status) {
+  const auto request = std::make_shared<LoadRequest>(LoadRequest{.kernel = kernel.defaults});
+  CLI::App& command = *parent.add_subcommand(std::string(kernel.name));
+  const KernelHelp help =
+      std::visit([&](auto& options) { return add_own_flags(command, options, *request); }, request->kernel);
+  add_common_load_flags(command, kernel, help, *request);
+  command.description(help.summary);
+  command.footer(fmt::format("Example:\n    pciemon load {}", help.example));
+  command.callback([request, &status] {
+    run_load(*request);
+    status = 0;
+  });
 }
 
 }  // namespace
 
-void check_load_options(const LoadOptions& options) { static_cast<void>(Quantities(options)); }
-
-int run_load(const LoadOptions& options) {
-  if (options.background) step_into_background();
-  const views::LoadReport report = measure(options);
-  ReportFile("").write(options.json ? views::to_json(report) : views::to_text(report));
-  if (!options.svg_file.empty() && report.ceilings)
-    ReportFile(options.svg_file).write(load::draw_roofline({report.ceilings.value(), report.rows}));
-  return 0;
+void add_load(CLI::App& app, int& status) {
+  auto* command = app.add_subcommand("load", "Put a load on memory, cores, a disk or a GPU, and measure their speed");
+  command->require_subcommand(1);
+  command->footer(
+      "Examples:\n"
+      "    pciemon load stream\n"
+      "    pciemon load disk /dev/nvme0n1 --rate 2GB/s --duration 1m");
+  for (const load::Kernel& kernel : load::kernels()) add_kernel_command(*command, kernel, status);
 }
 
 }  // namespace pciemon::commands

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "host/units.h"
 #include "host/error.h"
+#include "host/units.h"
 #include "logging.h"
 #include "monitor.h"
 #include "report_file.h"
@@ -16,7 +16,7 @@ namespace pciemon::commands {
 namespace {
 
 Duration read_interval(const std::string& text) {
-  const Duration interval = parse_flag_duration("--interval", text.empty() ? "1s" : text);
+  const Duration interval = parse_flag_duration(text.empty() ? "1s" : text).value_or(Duration{});
   if (interval >= std::chrono::milliseconds(100) && interval <= std::chrono::minutes(1)) return interval;
   throw Error(fmt::format("--interval: expected 100ms to 1m, found '{}'", text));
 }

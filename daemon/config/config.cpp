@@ -5,15 +5,14 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "host/units.h"
 #include "config/yaml_value.h"
 #include "host/error.h"
+#include "host/units.h"
 #include "perf/libpfm.h"
 
 namespace pciemon::config {
 namespace {
 
-using std::chrono::hours;
 using std::chrono::milliseconds;
 using std::chrono::minutes;
 using std::chrono::seconds;
@@ -177,36 +176,6 @@ void read_web(Value section, const std::filesystem::path& folder, Config& config
         }}});
 }
 
-commands::LoadOptions read_kernel(Value key, Value entry) {
-  commands::LoadOptions kernel;
-  kernel.kernel = key.one_of({"stream", "flops", "stride", "gemm", "fft"});
-  Readers readers{
-      {"threads", [&](Value value) { kernel.threads = value.integer(1, 8192); }},
-      {"duration",
-       [&](Value value) { kernel.duration = format_duration(value.duration(milliseconds(10), hours(24))); }},
-      {"rate", [&](Value value) { kernel.rate = value.text("a rate"); }}};
-  if (kernel.kernel != "flops") readers["size"] = [&](Value value) { kernel.size = value.text("a size"); };
-  entry.read_keys(readers);
-  try {
-    commands::check_load_options(kernel);
-  } catch (const Error& error) {
-    entry.refuse(std::string_view(error.what()).substr(2));  // the flag's name without its dashes is the key
-  }
-  return kernel;
-}
-
-void read_load(Value section, LoadSettings& load) {
-  section.read_keys({{"every", [&](Value value) { load.every = value.duration(seconds(1), hours(24 * 365)); }},
-                     {"kernels", [&](Value kernels) {
-                        for (const auto& [key, entry] : kernels.entries()) {
-                          const auto kernel = read_kernel(key, entry);
-                          if (std::ranges::count(load.kernels, kernel.kernel, &commands::LoadOptions::kernel) > 0)
-                            key.refuse("a kernel is given twice");
-                          load.kernels.push_back(kernel);
-                        }
-                      }}});
-}
-
 void read_log(Value section, Config& config) {
   section.read_keys({{"level", [&](Value value) { config.log_level = value.one_of(kLogLevels); }},
                      {"format", [&](Value value) { config.log_format = value.one_of(kLogFormats); }}});
@@ -222,7 +191,7 @@ Config parse_config(std::string_view text, const std::string& file_name) {
           {"log", [&](Value section) { read_log(section, config); }},
           {"counting", [&](Value section) { read_counting(section, config); }},
           {"busy", [&](Value section) { read_busy(section, config.topology); }},
-          {"load", [&](Value section) { read_load(section, config.load); }},
+          {"load", [&](Value section) { config.load = read_load_settings(section); }},
           {"stacks", [&](Value section) { read_stacks(section, config.topology); }},
           {"ports", [&](Value section) { read_ports(section, config.topology); }},
       });

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "commands/load.h"
+#include "config/load_settings.h"
 #include "http/listener.h"
 #include "sampling/settings.h"
 #include "topology/settings.h"
@@ -16,13 +16,6 @@ inline const std::vector<std::string> kLogFormats{"auto", "text", "logfmt", "jso
 inline constexpr std::string_view kTextfileForm =
     "a file's name that ends in .prom, since node_exporter reads no other";
 inline bool is_textfile_name(std::string_view path) { return path.ends_with(".prom"); }
-
-struct LoadSettings {
-  std::vector<commands::LoadOptions> kernels;
-  std::optional<Duration> every;  ///< Otherwise they run once, at the start.
-
-  bool operator==(const LoadSettings&) const = default;
-};
 
 struct Config {
   std::optional<std::vector<http::ListenAddress>> listen_addresses;

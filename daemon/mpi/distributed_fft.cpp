@@ -16,9 +16,9 @@ using load::Complex;
 constexpr std::size_t kPiecePoints = 8192;
 constexpr std::size_t kSlots = 2;
 
-std::size_t ask(int (*question)(MPI_Comm, int*)) {
+std::size_t query_world(int (*query)(MPI_Comm, int*)) {
   int answer = 0;
-  question(MPI_COMM_WORLD, &answer);
+  query(MPI_COMM_WORLD, &answer);
   return static_cast<std::size_t>(answer);
 }
 
@@ -39,8 +39,8 @@ void wait_for(std::vector<MPI_Request>& requests) {
 }  // namespace
 
 DistributedFft::DistributedFft(load::Team& team, std::size_t length, bool use_alltoall)
-    : rank_(ask(MPI_Comm_rank)),
-      ranks_(ask(MPI_Comm_size)),
+    : rank_(query_world(MPI_Comm_rank)),
+      ranks_(query_world(MPI_Comm_size)),
       block_(block_of(length, ranks_)),
       use_alltoall_(use_alltoall),
       piece_(use_alltoall ? block_ : std::min(block_, kPiecePoints)),

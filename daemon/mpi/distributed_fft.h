@@ -17,7 +17,7 @@ class DistributedFft {
   DistributedFft(load::Team& team, std::size_t length, bool use_alltoall);
 
   [[nodiscard]] std::span<load::Complex> data() const { return {data_.as<load::Complex>(), ranks_ * block_}; }
-  /// Collective.
+  /// Every rank must call it.
   void forward();
 
  private:
@@ -34,7 +34,7 @@ class DistributedFft {
 
   std::size_t rank_;
   std::size_t ranks_;
-  std::size_t block_;  ///< M
+  std::size_t block_;  ///< M, the points that a rank sends to each other rank.
   bool use_alltoall_;
   /// Blocks travel in pieces that fit a cache, so that one is worked on while the next is on its way.
   std::size_t piece_;

@@ -1,136 +1,36 @@
 #include <fmt/core.h>
+#include <mpi.h>
 
-#include <CLI/CLI.hpp>
-#include <cmath>
-
-#include "host/units.h"
-#include "host/error.h"
+#include "commands/flags.h"
 #include "load/cpu/instruction_set.h"
-#include "mpi/distributed_fft.h"
-#include "views/load_report.h"
+#include "mpi/measure.h"
 
 namespace pciemon::mpi {
 namespace {
 
-using load::Complex;
-
-struct Options {
-  std::string size;
-  std::string duration = "3s";
-  bool alltoall = false;
-  bool json = false;
-};
-
-struct World {
-  World() {
-    MPI_Comm host = MPI_COMM_NULL;
-    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    MPI_Comm_rank(host, &rank_on_host);
-    MPI_Comm_size(host, &ranks_on_host);
-    MPI_Comm_free(&host);
-  }
-
-  int rank = 0;
-  int ranks = 0;
-  int rank_on_host = 0;
-  int ranks_on_host = 0;
-};
-
-double over_all_ranks(double value, MPI_Op operation) {
-  MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, operation, MPI_COMM_WORLD);
-  return value;
-}
-
-// One frequency in each of up to eight ranks, summed directly from the input.
-bool frequencies_are_right(const World& world, std::span<const Complex> own, std::size_t length) {
-  const load::Roots roots(length);
-  const std::size_t first = static_cast<std::size_t>(world.rank) * own.size();
-  double worst = 0;
-  for (std::size_t check = 0; check < std::min<std::size_t>(length / own.size(), 8); ++check) {
-    const std::size_t frequency = check * own.size() + (7 + check) % own.size();
-    Complex sum;
-    for (std::size_t i = 0, power = static_cast<std::size_t>(__uint128_t{first} * frequency % length); i < own.size();
-         ++i) {
-      sum += load::fft_noise(first + i) * roots(power);
-      power = (power + frequency) % length;
-    }
-    sum = {over_all_ranks(sum.real(), MPI_SUM), over_all_ranks(sum.imag(), MPI_SUM)};
-    if (frequency / own.size() == static_cast<std::size_t>(world.rank)) worst += std::abs(sum - own[frequency - first]);
-  }
-  return over_all_ranks(worst, MPI_SUM) < 1e-9 * std::sqrt(length);
-}
-
-load::Row measure(const Options& options, const World& world) {
-  const DiskTree sysfs("/sys");
-  const DiskTree procfs("/proc");
-  const auto ranks = static_cast<double>(world.ranks);
-  const auto points = options.size.empty() ? ranks * ranks * std::exp2(std::ceil(22 - std::log2(ranks)))
-                                           : parse_count(options.size);
-  if (!(points >= 1))
-    throw Error(fmt::format("--size: expected a whole number such as 2^24, found '{}'", printable(options.size)));
-  // Ranks that the launcher has not bound must not all take the first CPU.
-  const auto cpus = load::choose_cpus(sysfs, std::nullopt);
-  const load::Run run{sysfs,
-                      procfs,
-                      {cpus[static_cast<std::size_t>(world.rank_on_host) % cpus.size()]},
-                      parse_flag_duration("--duration", options.duration)};
-  run.require_memory((options.alltoall ? 5 : 3) * 16 * *points / ranks * world.ranks_on_host);
-  const auto length = static_cast<std::size_t>(*points);
-  load::Team team(run.cpus);
-  DistributedFft fft(team, length, options.alltoall);
-  const auto own = fft.data();
-  const std::size_t first = static_cast<std::size_t>(world.rank) * own.size();
-  for (std::size_t i = 0; i < own.size(); ++i) own[i] = load::fft_noise(first + i);
-  fft.forward();
-  load::verify(frequencies_are_right(world, own, length), "fft");
-
-  // Transforming the conjugate of a spectrum gives the conjugate of the input, so an odd number of passes returns to
-  // it.
-  const auto conjugate = [&](double scale) {
-    std::ranges::transform(own, own.begin(), [=](Complex value) { return std::conj(value) * scale; });
-  };
-  load::Timing timing;
-  double seconds = 0;
-  while (timing.passes % 2 == 0 || seconds < to_seconds(run.duration)) {
-    conjugate(timing.passes++ % 2 == 0 ? 1 / *points : 1);
-    MPI_Barrier(MPI_COMM_WORLD);
-    const double start = MPI_Wtime();
-    fft.forward();
-    seconds += over_all_ranks(MPI_Wtime() - start, MPI_MAX);
-  }
-  double squares = 0;
-  for (std::size_t i = 0; i < own.size(); ++i) squares += std::norm(std::conj(own[i]) - load::fft_noise(first + i));
-  load::verify(std::sqrt(over_all_ranks(squares, MPI_SUM) / *points) < 1e-14 * static_cast<double>(timing.passes + 2),
-               "fft");
-
-  // The bytes are those between ranks: three transpositions of all but each rank's own block.
-  timing.mean = static_cast<double>(timing.passes) / seconds;
-  load::Row row = make_row("fft", timing, {3 * 16 * *points * (ranks - 1) / ranks, 5 * *points * std::log2(*points)},
-                           static_cast<std::size_t>(world.ranks));
-  row.details["points"] = *points;
-  return row;
-}
-
 int run(int argc, char** argv) {
   const World world;
   Options options;
-  CLI::App app("An FFT across MPI ranks, as a load for network cards", "pciemon-mpi-fft");
-  app.add_option("--size", options.size,
-                 "Points: 2^a 3^b 5^c, and a multiple of the square of the ranks [about 2^22 a rank]");
-  app.add_option("--duration", options.duration, "Of the timed transforms")->capture_default_str();
-  app.add_flag("--alltoall", options.alltoall, "Transpose with MPI_Alltoall, as the baseline");
-  app.add_flag("--json", options.json, "Print JSON");
+  bool json = false;
+  CLI::App app("Runs a fast Fourier transform across MPI ranks, as a load for network cards", "pciemon-mpi-fft");
+  commands::add_parsed_flag(app, "--size", options.points, load::kCountForm.parse, load::kCountForm.description,
+                            "Points to transform: a multiple of the square of the number of ranks, with no prime "
+                            "factor above 5 [about 2^22 for each rank]")
+      ->type_name(load::kCountForm.type_name);
+  commands::add_duration_flag(app, "--duration", options.duration,
+                              fmt::format("How long to keep transforming [{}]", format_duration(options.duration)));
+  app.add_flag("--alltoall", options.alltoall, "Exchange data with MPI_Alltoall, to compare it with pairwise exchange");
+  app.add_flag("--json", json, "Print the results as JSON");
+  app.footer("Example:\n    mpirun -n 8 pciemon-mpi-fft --size 2^28");
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     if (world.rank == 0) app.exit(error);
     return error.get_exit_code() == 0 ? 0 : 2;
   }
-  const views::LoadReport report{
-      .kernel = "fft", .instruction_set = load::instruction_sets().front(), .rows = {measure(options, world)}};
-  if (world.rank == 0) fmt::print("{}", options.json ? to_json(report) : to_text(report));
+  const load::Report report{
+      .kernel = "fft", .instruction_set = load::instruction_set_in_use(), .rows = {measure_fft(options, world)}};
+  if (world.rank == 0) fmt::print("{}", json ? report_as_json(report) : report_as_text(report));
   return 0;
 }
 

@@ -11,12 +11,12 @@
 
 #include "host/cpu.h"
 #include "host/error.h"
-#include "load/roofline/roofline.h"
 
 namespace pciemon::load {
 namespace {
 
-// Where sysfs does not say. Too large an array only takes longer; too small a one would measure the cache.
+// Used where sysfs gives no cache size. It errs on the large side: an array that is too large only takes longer, but
+// one that is too small would measure the cache.
 constexpr std::size_t kAssumedCacheBytes = std::size_t{128} << 20U;
 
 std::optional<int> first_listed(const FileTree& sysfs, const std::string& path) {
@@ -42,7 +42,8 @@ Cpu describe_cpu(const FileTree& sysfs, int number) {
   return cpu;
 }
 
-// Two FMA pipes each. Skylake is left out, because its cheaper models have one and nothing says which.
+// Each of these cores has two multiply-add (FMA) units. Skylake is left out, because its cheaper models have only one
+// and sysfs does not tell them apart.
 std::optional<double> flops_per_cycle(const CpuModel& cpu) {
   constexpr std::array kAvx512Xeons{0x6aU, 0x8fU, 0xcfU, 0xadU};
   if (cpu.is_intel && cpu.family == 6 && std::ranges::count(kAvx512Xeons, cpu.model) > 0) return 32;

@@ -18,7 +18,8 @@ struct Cpu {
 /// The CPUs that this process may run on.
 std::vector<int> allowed_cpus();
 
-/// In the order in which threads should take them: one on each core before any second, and caches in turn.
+/// Returns the CPUs in the order in which threads should take them. Every core gets one thread before any core gets
+/// two, and successive threads go to different last-level caches.
 std::vector<Cpu> describe_cpus(const FileTree& sysfs, const std::vector<int>& numbers);
 
 std::size_t count_cores(const std::vector<Cpu>& cpus);
@@ -26,7 +27,11 @@ std::size_t count_cores(const std::vector<Cpu>& cpus);
 /// The sum of the last-level caches that these CPUs use.
 std::size_t last_cache_bytes(const std::vector<Cpu>& cpus);
 
-/// Double-precision FLOPs a second at the nominal clock; absent unless both the clock and the core's pipes are known.
+constexpr double theoretical_peak(std::size_t cores, double flops_per_cycle, double hertz) {
+  return static_cast<double>(cores) * flops_per_cycle * hertz;
+}
+
+/// Double-precision FLOPs a second at the nominal clock. Absent unless both the clock and the CPU model are known.
 std::optional<double> read_theoretical_peak(const FileTree& sysfs, const std::vector<Cpu>& cpus);
 
 }  // namespace pciemon::load

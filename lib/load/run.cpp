@@ -15,7 +15,8 @@ Duration paced_time(const Work& per_pass, const Work& rate, const std::string& r
   const bool by_bytes = rate.bytes > 0;
   const double seconds = by_bytes ? per_pass.bytes / rate.bytes : per_pass.flops / rate.flops;
   if (seconds <= 0)
-    throw Error(fmt::format("cannot hold a rate of {}: {} has none", by_bytes ? "bytes" : "FLOPs", row));
+    throw Error(
+        fmt::format("cannot hold a rate of {}: {} does no work of that kind", by_bytes ? "bytes" : "FLOPs", row));
   return from_seconds(std::min(seconds, 1e6));
 }
 
@@ -30,17 +31,17 @@ void Run::require_memory(double bytes) const {
                           room.limited_by, kHeadroom * room.bytes / 1e6));
 }
 
-double Run::even_share(Work work) const {
-  constexpr double kEvenSeconds = 0.02;
+double Run::units_per_paced_pass(Work unit) const {
+  constexpr double kPassSeconds = 0.02;
   if (!rate) return std::numeric_limits<double>::infinity();
-  return kEvenSeconds * (rate->bytes > 0 ? rate->bytes / work.bytes : rate->flops / work.flops);
+  return kPassSeconds * (rate->bytes > 0 ? rate->bytes / unit.bytes : rate->flops / unit.flops);
 }
 
 std::vector<Cpu> choose_cpus(const FileTree& sysfs, std::optional<std::size_t> threads) {
   std::vector<Cpu> cpus = describe_cpus(sysfs, allowed_cpus());
   if (threads && (*threads == 0 || *threads > cpus.size())) {
-    throw Error(
-        fmt::format("cannot run {} threads: this process may use {} CPUs, and each takes one", *threads, cpus.size()));
+    throw Error(fmt::format("cannot run {} threads: this process may use {} CPUs, and each thread needs its own",
+                            *threads, cpus.size()));
   }
   cpus.resize(threads.value_or(cpus.size()));
   return cpus;
@@ -48,7 +49,7 @@ std::vector<Cpu> choose_cpus(const FileTree& sysfs, std::optional<std::size_t> t
 
 Timing repeat(const Run& run, const std::string& row, Duration duration, Work per_pass,
               const std::function<Duration()>& pass) {
-  constexpr Duration kLongestNap = std::chrono::milliseconds(50);
+  constexpr Duration kLongestSleep = std::chrono::milliseconds(50);
   const Duration pace = run.rate ? paced_time(per_pass, *run.rate, row) : Duration{};
   if (pace > duration) {
     throw Error(
@@ -56,13 +57,13 @@ Timing repeat(const Run& run, const std::string& row, Duration duration, Work pe
                     "a longer --duration, or a smaller size",
                     row, to_seconds(pace), to_seconds(duration)));
   }
-  const SteadyClock clock;
-  const TimePoint start = clock.now();
+  const Timer& timer = run.timer;
+  const TimePoint start = timer.now();
   Timing timing;
   Duration working{};
   Duration shortest = Duration::max();
   const auto proceed = [&] {
-    timing.interrupted = !run.proceed(row, std::min(1.0, to_seconds(clock.now() - start) / to_seconds(duration)));
+    timing.interrupted = !run.proceed(row, std::min(1.0, to_seconds(timer.now() - start) / to_seconds(duration)));
     return !timing.interrupted;
   };
   do {
@@ -71,9 +72,9 @@ Timing repeat(const Run& run, const std::string& row, Duration duration, Work pe
     shortest = std::min(shortest, time);
     const TimePoint due = start + pace * static_cast<Duration::rep>(++timing.passes);
     // The last pass has its pause too, or the mean would be above the rate.
-    while (proceed() && clock.now() < due) std::this_thread::sleep_for(std::min(kLongestNap, due - clock.now()));
-  } while (!timing.interrupted && clock.now() - start + pace / 2 < duration);
-  timing.mean = static_cast<double>(timing.passes) / to_seconds(run.rate ? clock.now() - start : working);
+    while (proceed() && timer.now() < due) timer.sleep(std::min(kLongestSleep, due - timer.now()));
+  } while (!timing.interrupted && timer.now() - start + pace / 2 < duration);
+  timing.mean = static_cast<double>(timing.passes) / to_seconds(run.rate ? timer.now() - start : working);
   timing.best = run.rate ? timing.mean : 1 / to_seconds(shortest);
   return timing;
 }

@@ -9,12 +9,15 @@
 #include "load/memory.h"
 #include "load/team.h"
 
-/// What all kernels have in common: their options, their timing and their results.
+/// What all kernels have in common: their options, their timing and their results. A kernel measures one or more rows,
+/// and measures a row by repeating a fixed piece of work, which is called a pass.
 namespace pciemon::load {
 
 struct Work {
   double bytes = 0;
   double flops = 0;
+
+  bool operator==(const Work&) const = default;
 };
 
 /// One measurement. Rates are totals over all threads.
@@ -26,23 +29,31 @@ struct Row {
   std::vector<double> thread_bytes_per_second;
 };
 
+/// Called between passes with the row's name and its progress from 0 to 1. It returns false to end the run.
+using Progress = std::function<bool(const std::string& row, double done)>;
+
+/// The time by which a run is paced and ended. Tests replace it.
+struct Timer {
+  std::function<TimePoint()> now = [] { return SteadyClock().now(); };
+  std::function<void(Duration)> sleep = [](Duration time) { std::this_thread::sleep_for(time); };
+};
+
 struct Run {
   const FileTree& sysfs;
   const FileTree& procfs;
-  std::vector<Cpu> cpus;  ///< One thread runs on each.
-  Duration duration{};    ///< For all rows together.
-  std::optional<double> size;
+  std::vector<Cpu> cpus;       ///< One thread runs on each.
+  Duration duration{};         ///< For all rows together.
+  std::optional<double> size;  ///< Each kernel says what it counts, and has a default.
   /// Holds the load at these bytes or FLOPs a second, whichever is not 0.
   std::optional<Work> rate;
-  /// Called between passes, with the row and how far it has come. It returns false to end the run.
-  std::function<bool(const std::string&, double)> proceed = [](const std::string& /*row*/, double /*done*/) {
-    return true;
-  };
+  Progress proceed = [](const std::string& /*row*/, double /*done*/) { return true; };
+  Timer timer{};
 
   /// Throws Error, before anything is allocated, if there is no room for this much.
   void require_memory(double bytes) const;
-  /// The multiple of `work` that makes a pass short enough for a held rate to be even. Infinite if none is held.
-  [[nodiscard]] double even_share(Work work) const;
+  /// How many times `unit` fits into 20 ms of the held rate. Passes of that size keep the load steady. The result is
+  /// infinite if no rate is held.
+  [[nodiscard]] double units_per_paced_pass(Work unit) const;
 };
 
 /// The first `threads` of the allowed CPUs, or all of them. Throws Error if there are fewer.
@@ -64,7 +75,7 @@ Timing repeat(const Run& run, const std::string& row, Duration duration, Work pe
 /// A row with the mean rates.
 Row make_row(std::string name, const Timing& timing, Work per_pass, std::size_t threads);
 
-/// Throws Error unless a kernel's output is `right`. A wrong result means faulty hardware, or a fault of ours.
+/// Throws Error unless a kernel's output is `right`. A wrong result means faulty hardware or a bug in the kernel.
 void verify(bool right, const std::string& row);
 
 }  // namespace pciemon::load

@@ -23,23 +23,24 @@ Team::Team(std::vector<Cpu> cpus, bool pinned)
       }
     }
   } catch (...) {
-    dismiss();
+    stop_threads();
     throw;
   }
 }
 
-Team::~Team() { dismiss(); }
+Team::~Team() { stop_threads(); }
 
-void Team::dismiss() {
+void Team::stop_threads() {
   job_ = nullptr;
-  static_cast<void>(everyone_.arrive(std::ssize(cpus_) - std::ssize(threads_) + 1));  // for those never started, too
+  // The barrier also counts threads that could not be started, so this arrives for them too.
+  static_cast<void>(everyone_.arrive(std::ssize(cpus_) - std::ssize(threads_) + 1));
   for (std::thread& thread : threads_) thread.join();
 }
 
 void Team::work(std::size_t thread) {
   const SteadyClock clock;
   for (everyone_.arrive_and_wait(); job_ != nullptr; everyone_.arrive_and_wait()) {
-    meet();  // threads wake at different times, and should start together
+    wait_for_all();  // threads wake at different times, and should start together
     const TimePoint start = clock.now();
     (*job_)(thread);
     spans_[thread] = {start, clock.now()};

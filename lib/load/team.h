@@ -15,7 +15,7 @@ struct Range {
   std::size_t end = 0;
 };
 
-/// One thread for each of some CPUs, and as a rule pinned to it.
+/// A pool with one thread for each of the given CPUs. Each is pinned to its CPU unless `pinned` is false.
 class Team {
  public:
   /// Called with the thread's index. It must not throw.
@@ -29,7 +29,7 @@ class Team {
   /// Runs a job on every thread. Returns the time from the first thread's start to the last one's end.
   Duration run(const Job& job);
   /// Inside a job: waits for the other threads.
-  void meet() { workers_.arrive_and_wait(); }
+  void wait_for_all() { workers_.arrive_and_wait(); }
 
   /// A thread's even share of `count` items.
   [[nodiscard]] Range share(std::size_t count, std::size_t thread) const {
@@ -42,7 +42,7 @@ class Team {
 
  private:
   void work(std::size_t thread);
-  void dismiss();
+  void stop_threads();
 
   std::vector<Cpu> cpus_;
   std::vector<std::pair<TimePoint, TimePoint>> spans_;

@@ -55,7 +55,7 @@ TEST(Config, RefusesWithFileLineAndAcceptedForm) {
       {"counting: {events: {x: {pmu: cpu, fields: {event: 1}}}}", "expected an uncore PMU"},
       {"counting: {events: {x: {libpfm: nonsense}}}", "expected an event that libpfm4 knows"},
       {"web: {textfile: a.txt}", "web.textfile: expected a file's name that ends in .prom"},
-      {"load: {kernels: {fft: {size: 7}}}", "f:1: load.kernels.fft: size: expected 2^a 3^b 5^c points"},
+      {"load: {kernels: {fft: {size: 7}}}", "f:1: load.kernels.fft.size: expected 2^a 3^b 5^c points"},
       {"load: {kernels: {flops: {rate: 5GB/s}}}", "rate: expected a rate of FLOPs"},
       {"load: {kernels: {stride: {rate: 5GFLOP/s}}}", "rate: expected a rate of bytes"},
       {"counting: [1]", "f:1: counting: expected lines of the form 'key: value', found a list"},

@@ -68,7 +68,7 @@ Duration Fft::transform(bool inverse) {
         inverse, own_rows.begin * kFftGroup};
     for (auto [group, end] = team_.share(fft_groups(plan_.second.length), thread); group < end; ++group)
       fft_first_pass(pass, group);
-    team_.meet();
+    team_.wait_for_all();
     for (auto [group, end] = own_rows; group < end; ++group) fft_second_pass(pass, group);
   });
 }

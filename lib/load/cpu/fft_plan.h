@@ -25,7 +25,7 @@ struct ShortFft {
 
   std::size_t length;
   std::vector<Stage> stages;
-  /// Where each frequency ends up. Those who read the result look it up here, which saves a pass to sort it.
+  /// Where each frequency ends up. Code that reads the result looks it up here, which saves a pass to sort it.
   std::vector<std::uint32_t> position;
 };
 
@@ -45,7 +45,7 @@ class Roots {
 /// A length as rows x columns, both near its square root. The transform is a short one down each column, a twiddle and
 /// a transposition, and a short one down each column of that: two passes over memory, whatever the length.
 struct FftPlan {
-  /// Throws Error, with the nearest lengths that would do.
+  /// Throws Error unless the length is 2^a 3^b 5^c.
   explicit FftPlan(std::size_t points);
 
   std::size_t length;

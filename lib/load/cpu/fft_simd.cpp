@@ -18,7 +18,7 @@ namespace pciemon::load::HWY_NAMESPACE {
 constexpr std::size_t kTiles = kFftGroup / kLanes;
 constexpr std::size_t kRowDoubles = 2 * kFftGroup;
 constexpr std::size_t kLineDoubles = 8;
-constexpr std::size_t kProductsBetweenExactTwiddles = 64;  // in between, rounding grows with each
+constexpr std::size_t kProductsBetweenExactTwiddles = 64;  // Each product adds to the rounding error.
 
 // The extra point keeps the tiles of a group out of each other's cache sets.
 HWY_INLINE std::size_t tile_doubles(const ShortFft& fft) { return (fft.length + 1) * kPoint; }

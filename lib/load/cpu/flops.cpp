@@ -10,7 +10,8 @@ namespace pciemon::load {
 namespace {
 
 constexpr std::size_t kSteps = 8'000'000;
-// Threads wait for each other after each pass, so a longer run takes longer passes. One takes about 15 ms.
+// kSteps take about 15 ms. Threads lose time waiting for each other after every pass, so a pass repeats the steps once
+// for each 120 ms that the row has, up to eight times.
 constexpr Duration kRunForEachRepeat = std::chrono::milliseconds(120);
 
 std::vector<FlopsPass> flops_cases(const FlopsOptions& options) {
@@ -36,7 +37,8 @@ std::vector<Row> run_flops(const Run& run, const FlopsOptions& options) {
         fmt::format("{}/lanes:{}/chains:{}", pass.multiply_add ? "multiply_add" : "add", pass.lanes, pass.chains);
     const auto values = static_cast<double>(pass.lanes * pass.chains);
     const double step_flops = values * (pass.multiply_add ? 2 : 1) * static_cast<double>(team.size());
-    const double steps = std::clamp(std::floor(run.even_share({0, step_flops})), 1.0, static_cast<double>(kSteps));
+    const double steps =
+        std::clamp(std::floor(run.units_per_paced_pass({0, step_flops})), 1.0, static_cast<double>(kSteps));
     pass.steps = static_cast<std::size_t>(steps);
     const double expected = values * (steps + static_cast<double>(pass.chains - 1) / 2);
     const Duration duration = run.duration / std::ssize(cases);

@@ -7,10 +7,11 @@ namespace pciemon::load {
 
 struct FlopsOptions {
   Precision precision = Precision::kDouble;
-  bool only_peak = false;  ///< Only the multiply-add with full pipes at full width, which is otherwise the last row.
+  bool only_peak = false;  ///< Runs only the last and fastest row: multiply-adds with all chains at full width.
 };
 
-/// Adds and multiply-adds in registers, for each number of chains and of lanes.
+/// Measures adds and multiply-adds in registers, for each number of vector lanes and of chains. A chain is a sequence
+/// in which every operation needs the result of the one before, so only separate chains can overlap.
 std::vector<Row> run_flops(const Run& run, const FlopsOptions& options);
 
 }  // namespace pciemon::load

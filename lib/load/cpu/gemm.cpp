@@ -52,7 +52,7 @@ class Product {
     std::atomic<std::size_t> next = 0;
     return team_.run([&](std::size_t thread) {
       pack_b(team_.share(order_, thread));
-      team_.meet();
+      team_.wait_for_all();
       for (std::size_t block = next++; block < blocks; block = next++) {
         const std::size_t down = blocks / across;
         multiply_block(block % down * kBlockRows, block / down * kBlockColumns,

@@ -9,9 +9,6 @@
 #include <cmath>
 #include <utility>
 
-#include "host/error.h"
-#include "load/cpu/stream_simd.h"
-
 namespace pciemon::load {
 namespace {
 
@@ -123,11 +120,12 @@ std::pair<Row, bool> measure(const Run& run, const Case& test, const Arrays& arr
                 elements * (test.operation.per_element.flops + 2 * static_cast<double>(test.extra_steps))};
   };
   // A pass sweeps small arrays several times. At a held rate, it takes only a slice of large ones.
-  const double even = run.even_share(work_of(1));
-  const double unheld =
+  const double paced_sweeps = run.units_per_paced_pass(work_of(1));
+  const double full_speed_sweeps =
       bytes > cache ? 1 : std::ceil(kLeastBytesInAPass * static_cast<double>(team.size()) / (3 * bytes));
-  const auto repeats = static_cast<std::size_t>(std::clamp(even, 1.0, unheld));
-  const auto slices = static_cast<std::size_t>(std::clamp(1 / even, 1.0, bytes / (kStreamBlock * sizeof(double))));
+  const auto repeats = static_cast<std::size_t>(std::clamp(paced_sweeps, 1.0, full_speed_sweeps));
+  const auto slices =
+      static_cast<std::size_t>(std::clamp(1 / paced_sweeps, 1.0, bytes / (kStreamBlock * sizeof(double))));
   const Work work = work_of(static_cast<double>(repeats) / static_cast<double>(slices));
   std::size_t done = 0;
   const auto pass = [&] {
@@ -143,7 +141,7 @@ std::pair<Row, bool> measure(const Run& run, const Case& test, const Arrays& arr
     for (std::size_t thread = 0; thread < team.size(); ++thread) thread_times[thread] += team.time_of(thread);
     return time;
   });
-  while (done < slices) pass();  // the check is of the whole arrays
+  while (done < slices) pass();  // The check needs every slice to have been written.
   verify(arrays.check_and_clear(test, team), test.name);
 
   Row row = make_row(test.name, timing, work, team.size());
@@ -199,11 +197,10 @@ std::vector<Case> numa_cases(const Case& whole) {
 std::vector<Case> plan(const Run& run, const StreamOptions& options) {
   std::vector<Case> cases;
   for (const Operation& operation : kOperations) {
-    if (options.only.empty() || options.only == operation.name) {
+    if (!options.only || options.only == operation.code) {
       cases.push_back({std::string(operation.name), operation, run.cpus, array_bytes(run)});
     }
   }
-  if (cases.empty()) throw Error(fmt::format("stream has no operation '{}'", options.only));
   const Case whole = cases.back();
   if (options.sweep == Sweep::kThreads) return thread_cases(whole);
   if (options.sweep == Sweep::kSize) return size_cases(whole);

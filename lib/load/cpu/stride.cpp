@@ -1,3 +1,5 @@
+#include "load/cpu/stride.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>

@@ -21,16 +21,16 @@ constexpr std::size_t kSector = 512;
 constexpr Duration kLongestPass = std::chrono::milliseconds(100);
 constexpr double kDefaultScratchBytes = 0x1p30;
 constexpr const char* kDirectRemedy =
-    "the file system must allow direct I/O, and --block-size be a multiple of its sector";
+    "the file system must allow direct I/O, and --block-size must be a multiple of its sector size";
 
 struct Source {
   Descriptor file;
   std::string name;
   std::size_t blocks = 0;
-  bool is_scratch = false;  // then each block starts with its number
+  bool is_scratch = false;  // Each block of a scratch file starts with its number, so reads can be checked.
 };
 
-// It never has a name, so nothing is left of it however the process ends.
+// The scratch file never has a name, so nothing is left of it however the process ends.
 void fill_scratch(const Run& run, Source& source, std::size_t block_bytes) {
   const double bytes = run.size.value_or(kDefaultScratchBytes);
   struct statvfs space {};
@@ -87,8 +87,8 @@ class Reader {
       : options_(options), buffers_(options.block_bytes * options.depth), random_(seed), blocks_(options.depth) {
     if (const int status = ::io_uring_queue_init(static_cast<unsigned>(options.depth), &ring_, 0); status < 0) {
       throw system_failure("set up io_uring", -status,
-                           "it needs Linux 5.6, and neither the sysctl kernel.io_uring_disabled nor a container's "
-                           "seccomp filter against it");
+                           "it needs Linux 5.6 or later; check that neither the sysctl kernel.io_uring_disabled nor a "
+                           "container's seccomp filter forbids it");
     }
     for (std::size_t slot = 0; slot < options.depth; ++slot) idle_.push_back(slot);
   }
@@ -160,10 +160,11 @@ class Reader {
 
 std::vector<Row> run_disk(const Run& run, const DiskOptions& options) {
   if (options.block_bytes == 0 || options.block_bytes % kSector != 0 || options.block_bytes > std::size_t{1} << 30U) {
-    throw Error(fmt::format("--block-size: expected a multiple of {} bytes up to 1GiB, such as 128KiB", kSector));
+    throw Error(fmt::format("--block-size: expected a multiple of {} bytes up to 1GiB, such as 128KiB, found {} bytes",
+                            kSector, options.block_bytes));
   }
   run.require_memory(static_cast<double>(options.block_bytes * options.depth * run.cpus.size()));
-  // A reader is fastest near the drive's interrupts, where the scheduler draws it.
+  // Readers are not pinned. They are fastest near the drive's interrupts, and the scheduler moves them there.
   Team team(run.cpus, false);
   std::vector<std::unique_ptr<Reader>> readers;
   for (std::size_t thread = 0; thread < team.size(); ++thread)
@@ -172,12 +173,12 @@ std::vector<Row> run_disk(const Run& run, const DiskOptions& options) {
   for (std::size_t thread = 0; thread < team.size(); ++thread)
     readers[thread]->start_at(team.share(source.blocks, thread).begin);
 
-  const double even = run.even_share({static_cast<double>(options.block_bytes * team.size()), 0});
-  const bool in_bursts = even < static_cast<double>(options.depth);
-  const auto per_pass = static_cast<std::size_t>(std::clamp(even, 1.0, 1e9));
+  const double paced_reads = run.units_per_paced_pass({static_cast<double>(options.block_bytes * team.size()), 0});
+  const bool in_bursts = paced_reads < static_cast<double>(options.depth);
+  const auto per_pass = static_cast<std::size_t>(std::clamp(paced_reads, 1.0, 1e9));
   const Work work{static_cast<double>(per_pass * options.block_bytes * team.size()), 0};
   const auto drain = [&] { team.run([&](std::size_t thread) { readers[thread]->drain(source); }); };
-  const TimePoint start = SteadyClock().now();
+  const TimePoint start = run.timer.now();
   const Timing timing = repeat(run, "read", run.duration, work, [&] {
     const TimePoint until = SteadyClock().now() + std::min(kLongestPass, run.duration);
     const Duration time = team.run([&](std::size_t thread) {
@@ -192,7 +193,7 @@ std::vector<Row> run_disk(const Run& run, const DiskOptions& options) {
   });
   drain();
   // Reads go on between passes, and a pass ends when its time is up, so the rate is that of the whole run.
-  const double seconds = to_seconds(SteadyClock().now() - start);
+  const double seconds = to_seconds(run.timer.now() - start);
   Row row = make_row("read", timing, {}, team.size());
   for (const auto& reader : readers) {
     verify(reader->right, "read");

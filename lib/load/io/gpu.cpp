@@ -13,18 +13,14 @@ namespace {
 
 constexpr std::size_t kSmallestTransfer = 4096;
 constexpr std::size_t kChainSteps = 4096;
-// A driver copies pageable memory to its own, which is several times slower when both are at the same place in a page.
+// A driver copies pageable memory into a buffer of its own. That copy is several times slower when both start at the
+// same offset in a page, so ours starts half a page in.
 constexpr std::size_t kHalfAPage = 2048;
 
-// An x86 device would first read each line that it writes, which is traffic that the copy does not count.
 constexpr std::string_view kCopySource = R"(
 kernel void work(global T* restrict out, global const T* restrict in) {
   const size_t i = get_global_id(0);
-#if defined(__x86_64__) && defined(__clang__)
-  __builtin_nontemporal_store(in[i], out + i);
-#else
   out[i] = in[i];
-#endif
 })";
 
 float pattern_at(std::size_t i) { return static_cast<float>(1 + i % 1009); }
@@ -79,7 +75,7 @@ class GpuBench {
     for (Row& row : std::span(rows).last(2)) row.details["bytes"] = (row.details["passes"] + 1) * work.bytes;
   }
 
-  // The largest transfer has left its pattern on the device.
+  // Copies the pattern that the largest transfer left on the device.
   void copy(std::size_t lanes) {
     const std::span host(pageable_.as<float>(), bytes_ / sizeof(float));
     std::ranges::fill(host, 0);
@@ -174,15 +170,6 @@ GpuResults run_gpu(const Run& run, const GpuOptions& options) {
   }
   return {device.name(), bench.rows,
           everything && !bench.interrupted ? std::optional(summarize(bench.rows, largest)) : std::nullopt};
-}
-
-std::optional<double> break_even_bytes(const Ceilings& host, const Offload& device, double flops_per_byte) {
-  const auto seconds_a_byte = [&](const Ceilings& roof) {
-    return std::max(1 / roof.bytes_per_second, flops_per_byte / roof.flops_per_second);
-  };
-  const double saved = seconds_a_byte(host) - seconds_a_byte(device.ceilings) - 2 / device.link_bytes_per_second;
-  // An upload, a launch and a download.
-  return saved > 0 ? std::optional(3 * device.latency_seconds / saved) : std::nullopt;
 }
 
 }  // namespace pciemon::load

@@ -1,31 +1,22 @@
 #pragma once
 
-#include "load/roofline/roofline.h"
+#include "load/roofline/model.h"
 
 namespace pciemon::load {
 
 struct GpuOptions {
-  std::string device;           ///< Its number or PCI address.
+  std::string device;           ///< The device's number or PCI address. If empty, the first GPU.
   bool only_transfers = false;  ///< Only the largest pinned upload and download. Holding a rate implies it.
-};
-
-/// What it takes to hand a job to a device.
-struct Offload {
-  Ceilings ceilings;  ///< In single precision.
-  double link_bytes_per_second = 0;
-  double latency_seconds = 0;  ///< Of one transfer or launch.
 };
 
 struct GpuResults {
   std::string device;
-  std::vector<Row> rows;           ///< Transfers have the detail "bytes", which is all that they moved.
-  std::optional<Offload> offload;  ///< Unless the run was cut short.
+  std::vector<Row> rows;           ///< A transfer's detail "bytes" is the total that it moved.
+  std::optional<Offload> offload;  ///< Absent unless every row was measured.
 };
 
-/// Transfers by size, pinned and pageable, and copies and arithmetic on the device. `run.size` is the largest transfer.
+/// Measures transfers of several sizes from pinned and pageable memory, then copies and arithmetic on the device.
+/// `run.size` is the bytes of the largest transfer.
 GpuResults run_gpu(const Run& run, const GpuOptions& options);
-
-/// The bytes from which a job is faster on the device, counting their way there and back. Absent if it never is.
-std::optional<double> break_even_bytes(const Ceilings& host, const Offload& device, double flops_per_byte);
 
 }  // namespace pciemon::load

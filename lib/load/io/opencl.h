@@ -8,7 +8,7 @@
 
 namespace pciemon::load {
 
-/// One OpenCL device, with a queue. The runtime is loaded only now, so that nothing else needs it.
+/// One OpenCL device, with a queue. The constructor loads the runtime, so the rest of the program works without one.
 /// Every function throws Error, and waits for the device to finish.
 class OpenCl {
  public:

@@ -1,9 +1,9 @@
+#include "load/roofline/plot.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
-
-#include "load/roofline/roofline.h"
 
 namespace pciemon::load {
 namespace {
@@ -13,7 +13,7 @@ constexpr double kRight = 700;
 constexpr double kTop = 40;
 constexpr double kBottom = 400;
 
-// Whole decades, between two pixel positions.
+// An axis that spreads whole powers of ten between two pixel positions.
 struct LogAxis {
   LogAxis(double least, double most, double from, double to)
       : first(static_cast<int>(std::floor(std::log10(least)))),

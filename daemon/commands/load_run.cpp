@@ -1,0 +1,71 @@
+#include "commands/load_run.h"
+
+#include <fmt/core.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <fstream>
+
+#include "host/error.h"
+#include "load/cpu/instruction_set.h"
+#include "load/roofline/plot.h"
+#include "report_file.h"
+#include "signals.h"
+
+namespace pciemon::commands {
+namespace {
+
+// The process then yields the CPU to anything else, is the first to be killed for memory, and ends with its parent.
+void step_into_background() {
+  const sched_param none{};
+  if (::sched_setscheduler(0, SCHED_IDLE, &none) != 0) throw system_failure("take idle priority", errno);
+  if (!(std::ofstream("/proc/self/oom_score_adj") << "1000" << std::flush))
+    throw system_failure("raise oom_score_adj", errno);
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+}
+
+// One line on standard error, if that is a terminal. The destructor erases it.
+class ProgressLine {
+ public:
+  ProgressLine() = default;
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine() {
+    if (on_terminal_) std::fputs("\r\x1b[K", stderr);
+  }
+
+  void show(const std::string& row, double done) {
+    const TimePoint now = SteadyClock().now();
+    if (!on_terminal_ || now < next_drawing_) return;
+    fmt::print(stderr, "\r\x1b[K{} {:3.0f} %", row, 100 * done);
+    next_drawing_ = now + std::chrono::milliseconds(100);
+  }
+
+ private:
+  bool on_terminal_ = ::isatty(STDERR_FILENO) == 1;
+  TimePoint next_drawing_;
+};
+
+load::Report run_until_interrupted(const LoadRequest& request) {
+  const Signals stop_signals{SIGINT, SIGTERM};
+  ProgressLine progress;
+  return load::run_kernel(request.kernel, request.common, [&](const std::string& row, double done) {
+    progress.show(row, done);
+    return !stop_signals.wait({});
+  });
+}
+
+}  // namespace
+
+void run_load(const LoadRequest& request) {
+  if (request.background) step_into_background();
+  if (!request.instruction_set.empty()) load::use_instruction_set(to_lower(request.instruction_set));
+  const load::Report report = run_until_interrupted(request);
+  ReportFile("").write(request.json ? load::report_as_json(report) : load::report_as_text(report));
+  if (!request.svg_file.empty() && report.ceilings)
+    ReportFile(request.svg_file).write(load::draw_roofline({*report.ceilings, report.rows}));
+}
+
+}  // namespace pciemon::commands
