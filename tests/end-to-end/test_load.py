@@ -3,6 +3,7 @@ import os
 import pty
 import signal
 import subprocess
+import time
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -27,16 +28,23 @@ def test_every_kernel_reports_rates(binary, arguments):
     assert len({row["name"] for row in rows}) == len(rows) > 0
     for row in rows:
         assert row["bytes_per_second"] + row["flops_per_second"] > 0
-        assert 0 <= row.get("mean_bytes_per_second", 0) <= row["bytes_per_second"] * 1.000001
+        if arguments.startswith("stream"):
+            assert 0 < row["mean_bytes_per_second"] <= row["bytes_per_second"] * 1.000001
 
 
-@pytest.mark.parametrize("arguments, key, rate", [("stream --size 1MB --rate 200MB/s", "bytes_per_second", 200e6),
-                                                  ("stream --size 100MB --rate 10MB/s", "bytes_per_second", 10e6),
-                                                  ("flops --rate 10MFLOP/s", "flops_per_second", 10e6),
-                                                  ("gemm --size 100 --rate 3MFLOP/s", "flops_per_second", 3e6)])
-def test_a_rate_is_not_exceeded(binary, arguments, key, rate):
+# A pass is 20 ms of the rate, unless the kernel cannot divide its work so finely. A busy machine makes fewer passes, so
+# the lower bound comes from those that were made. tests/load/pacing_test.cpp checks the pauses with a fake clock.
+@pytest.mark.parametrize("arguments, key, rate, work_in_a_pass", [
+    ("stream --size 1MB --rate 200MB/s", "bytes_per_second", 200e6, 3_000_000),
+    ("stream --size 100MB --rate 10MB/s", "bytes_per_second", 10e6, 200_000),
+    ("flops --rate 10MFLOP/s", "flops_per_second", 10e6, 199_000),
+    ("gemm --size 100 --rate 3MFLOP/s", "flops_per_second", 3e6, 2_000_000),
+])
+def test_a_rate_is_held(binary, arguments, key, rate, work_in_a_pass):
+    start = time.monotonic()
     [row] = report(binary, *arguments.split(), "--duration=1", "--threads=1")["results"]
-    assert 0 < row[key] <= rate
+    seconds = time.monotonic() - start
+    assert row["passes"] * work_in_a_pass / seconds <= row[key] <= rate
 
 
 def test_roofline_measures_draws_and_judges(binary, tmp_path):
@@ -51,16 +59,47 @@ def test_roofline_measures_draws_and_judges(binary, tmp_path):
 
 
 @pytest.mark.parametrize("arguments, cause", [
-    ("stream --size 900TB", "cannot allocate"), ("fft --size 2^60", "cannot allocate"),
-    ("gemm --size 1e9", "cannot allocate"), ("fft --size 7", "such as 6 or 8"), ("stream --size 0", "--size: expected"),
-    ("stream --threads 8000", "this process may use"), ("flops --rate 1GB/s", "expected a rate of FLOPs"),
+    ("stream --size 900TB", "cannot allocate"),
+    ("fft --size 2^60", "cannot allocate"),
+    ("gemm --size 1e9", "cannot allocate"),
+    ("stream --threads 8000", "this process may use"),
     ("gemm --size 200 --rate 1MFLOP/s", "one pass of gemm would take 16.00 s"),
-    ("flops --duration soon", "--duration: expected"), ("flops --instruction-set neon", "this CPU has"),
+    ("flops --instruction-set neon", "this CPU has"),
+    ("roofline --job-transfer 1MB", "--job-transfer needs --link-rate"),
 ])
-def test_bad_input_is_named(binary, arguments, cause):
+def test_a_run_that_is_impossible_says_why(binary, arguments, cause):
     result = load(binary, *arguments.split())
     assert (result.returncode, result.stdout) == (1, "")
     assert cause in result.stderr
+
+
+@pytest.mark.parametrize("kernel, flag, value, form", [
+    ("fft", "--size", "7", "2^a 3^b 5^c points, such as 6 or 8"),
+    ("stream", "--size", "0", "bytes such as 512MB or 2GiB"),
+    ("stream", "--only", "sum", "one of copy, scale, add, triad"),
+    ("gemm", "--size", "1MB", "a whole number such as 2000, 5e6 or 2^24"),
+    ("flops", "--rate", "1GB/s", "a rate of FLOPs such as 20GFLOP/s"),
+    ("disk", "--rate", "1GFLOP/s", "a rate of bytes such as 5GB/s"),
+    ("flops", "--duration", "soon", "a time such as 500ms, 10s or 2h"),
+])
+def test_a_bad_value_names_its_flag_and_the_accepted_form(binary, kernel, flag, value, form):
+    result = load(binary, kernel, flag, value)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert f"{flag}: expected {form}, found '{value}'" in result.stderr
+
+
+@pytest.mark.parametrize("name, lanes, cpu_flags", [
+    ("avx512", 8, {"avx512f", "avx512vl", "avx512dq", "avx512bw"}),
+    ("avx2", 4, {"avx2", "fma", "bmi2", "f16c"}),
+    ("sse4", 2, {"sse4_2", "aes", "pclmulqdq"}),
+    ("scalar", 1, set()),
+])
+def test_each_instruction_set_can_be_chosen(binary, name, lanes, cpu_flags):
+    if not cpu_flags <= set(Path("/proc/cpuinfo").read_text(encoding="utf-8").split()):
+        pytest.skip(f"this CPU lacks {name}")
+    made = report(binary, "flops", "--peak", "--duration=1ms", "--instruction-set", name.upper())
+    assert made["instruction_set"] == name
+    assert [row["name"] for row in made["results"]] == [f"multiply_add/lanes:{lanes}/chains:12"]
 
 
 def test_a_roofline_is_not_made_of_a_held_rate_nor_silently_of_a_cache(binary):

@@ -4,7 +4,9 @@ import os
 import signal
 import struct
 import subprocess
+import sys
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -20,10 +22,40 @@ def run(*command, **options):
 
 def report(*command):
     result = run(*command, "--json")
-    if "cannot set up io_uring" in result.stderr or "install ocl-icd" in result.stderr:
-        pytest.skip(result.stderr)
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout)
+
+
+@pytest.fixture
+def io_uring():
+    """Asks the kernel for a ring, with system call 425."""
+    libc = ctypes.CDLL(None, use_errno=True)
+    ring = libc.syscall(425, 1, ctypes.create_string_buffer(120))
+    if ring < 0:
+        pytest.skip(f"io_uring is not available: {os.strerror(ctypes.get_errno())}")
+    os.close(ring)
+
+
+COUNT_OPENCL_DEVICES = """
+import ctypes, ctypes.util
+devices = 0
+if ctypes.util.find_library("OpenCL"):
+    opencl = ctypes.CDLL("libOpenCL.so.1")
+    platforms = (ctypes.c_void_p * 64)()
+    opencl.clGetPlatformIDs(64, platforms, None)
+    for platform in filter(None, platforms):
+        count = ctypes.c_uint()
+        opencl.clGetDeviceIDs(ctypes.c_void_p(platform), ctypes.c_uint64(0xFFFFFFFF), 0, None, ctypes.byref(count))
+        devices += count.value
+print(devices)
+"""
+
+
+@pytest.fixture
+def opencl():
+    """Asks in another process, because a driver starts threads, which would make later forks unsafe."""
+    if int(subprocess.check_output([sys.executable, "-c", COUNT_OPENCL_DEVICES])) == 0:
+        pytest.skip("there is no OpenCL device")
 
 
 @pytest.fixture
@@ -33,25 +65,33 @@ def disk():
         yield Path(name)
 
 
+@pytest.mark.usefixtures("io_uring")
 def test_disk_only_reads_a_file(binary, disk):
     content = os.urandom(1 << 20)
     (disk / "data").write_bytes(content)
     changed = (disk / "data").stat().st_mtime_ns
     [row] = report(binary, "load", "disk", disk / "data", "--block-size=4KiB", "--depth=4", "--random",
                    "--duration=100ms")["results"]
-    assert row["bytes_per_second"] == pytest.approx(4096 * row["reads_per_second"]) and row["bytes"] > 0
+    assert row["bytes"] >= 16384 and row["bytes"] % 4096 == 0  # The queue of four reads is filled at least once.
+    assert row["bytes_per_second"] / row["reads_per_second"] == pytest.approx(4096)
     assert ((disk / "data").read_bytes(), (disk / "data").stat().st_mtime_ns) == (content, changed)
 
 
+@pytest.mark.usefixtures("io_uring")
 def test_disk_holds_a_rate_on_its_scratch_file_and_leaves_nothing(binary, disk):
-    [row] = report(binary, "load", "disk", disk, "--size=8MiB", "--rate=1MB/s", "--duration=1")["results"]
-    assert 0 < row["bytes_per_second"] <= 1e6 and row["bytes"] < 1.2e6
+    start = time.monotonic()
+    [row] = report(binary, "load", "disk", disk, "--size=1MiB", "--block-size=4KiB", "--rate=1MB/s",
+                   "--duration=1")["results"]
+    seconds = time.monotonic() - start
+    # 20 ms of this rate are 20,000 bytes, which hold four whole blocks. A busy machine makes fewer such passes.
+    assert row["bytes"] == 16384 * row["passes"] < 1.02e6
+    assert row["bytes"] / seconds <= row["bytes_per_second"] <= 1e6
     assert not list(disk.iterdir())
 
 
+@pytest.mark.usefixtures("io_uring")
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_run_leaves_no_scratch_file(binary, disk, how):
-    report(binary, "load", "disk", disk, "--size=1MiB", "--duration=1ms")  # skips where io_uring is missing
     with subprocess.Popen([binary, "load", "disk", disk, "--size=64MiB", "--duration=1h", "--rate=10MB/s"],
                           stdout=subprocess.DEVNULL) as process:
         wait_for(lambda: str(disk) in run("ls", "-l", f"/proc/{process.pid}/fd").stdout)
@@ -69,26 +109,39 @@ def forbid_io_uring():
     assert libc.prctl(22, 2, struct.pack("HP", len(steps), ctypes.addressof(code))) == 0  # PR_SET_SECCOMP
 
 
+def refusal(*command, **options):
+    result = run(*command, **options)
+    assert (result.returncode, result.stdout) == (1, "")
+    return result.stderr
+
+
 def test_what_is_missing_is_named(binary, disk):
-    def refusal(*arguments, **options):
-        result = run(binary, *arguments, **options)
-        assert (result.returncode, result.stdout) == (1, "")
-        return result.stderr
-    assert "cannot set up io_uring" in refusal("load", "disk", disk, preexec_fn=forbid_io_uring)
-    assert "multiple of 512" in refusal("load", "disk", disk, "--block-size=1000")
-    assert "OpenCL" in refusal("load", "gpu", env=os.environ | {"OCL_ICD_VENDORS": str(disk)})
-    assert "no OpenCL device" in refusal("load", "gpu", "--device=77") or pytest.skip("there is no OpenCL runtime")
-    assert "there is no device 'nvme9'" in refusal("identify", "--demo", "--device=nvme9", "--", "true")
-    assert "cannot be driven" in refusal("identify", "--demo", "--device=nvme0")
-    report(binary, "load", "disk", disk, "--size=1MiB", "--duration=1ms")
-    assert "cannot read /dev/nvme99n1: No such file" in refusal("load", "disk", "/dev/nvme99n1")
-    assert "not a block device" in refusal("load", "disk", "/dev/null")
+    assert "cannot set up io_uring" in refusal(binary, "load", "disk", disk, preexec_fn=forbid_io_uring)
+    assert "multiple of 512" in refusal(binary, "load", "disk", disk, "--block-size=1000")
+    no_drivers = os.environ | {"OCL_ICD_VENDORS": str(disk)}
+    assert "install ocl-icd-libopencl1" in refusal(binary, "load", "gpu", env=no_drivers)
+    assert "there is no device 'nvme9'" in refusal(binary, "identify", "--demo", "--device=nvme9", "--", "true")
+    assert "cannot be driven" in refusal(binary, "identify", "--demo", "--device=nvme0")
+
+
+@pytest.mark.usefixtures("io_uring")
+def test_a_path_that_is_no_disk_is_named(binary):
+    assert "cannot read /dev/nvme99n1: No such file" in refusal(binary, "load", "disk", "/dev/nvme99n1")
+    assert "not a block device" in refusal(binary, "load", "disk", "/dev/null")
+
+
+@pytest.mark.usefixtures("opencl")
+def test_an_unknown_gpu_is_named_beside_the_known_ones(binary):
+    assert "there is no OpenCL device '77', only 0 (" in refusal(binary, "load", "gpu", "--device=77")
+    assert "there is no OpenCL device '0000:fe:1f.7'" in refusal(binary, "load", "gpu", "--device=FE:1F.7")
 
 
 def test_only_the_gpu_load_needs_opencl(binary):
-    assert "OpenCL" not in run("ldd", binary).stdout
+    libraries = run("ldd", binary).stdout
+    assert "libc.so" in libraries and "OpenCL" not in libraries
 
 
+@pytest.mark.usefixtures("opencl")
 def test_gpu_rows_feed_the_roofline(binary):
     made = report(binary, "load", "roofline", "--gpu", "--size=1MiB", "--duration=200ms", "--job-bytes=1MB",
                   "--job-transfer=1TB")

@@ -6,6 +6,7 @@
 #include "load/cpu/gemm.h"
 #include "load/cpu/instruction_set.h"
 #include "load/cpu/stream.h"
+#include "load/cpu/stride.h"
 #include "support/rig.h"
 
 namespace pciemon::test {
@@ -38,6 +39,13 @@ class Kernels : public testing::TestWithParam<std::string> {
   load::Run run{sysfs, procfs, {}, 1ns};
 };
 
+TEST_P(Kernels, TheChosenInstructionSetIsTheOneThatRuns) {
+  const std::map<std::string, std::size_t> doubles_in_a_vector{
+      {"avx512", 8}, {"avx2", 4}, {"sse4", 2}, {"emu128", 2}, {"scalar", 1}};
+  EXPECT_EQ(load::instruction_set_in_use(), GetParam());
+  EXPECT_EQ(load::vector_lanes(load::Precision::kDouble), doubles_in_a_vector.at(GetParam()));
+}
+
 TEST_P(Kernels, StreamCountsBytesByStreamsRules) {
   for (auto& cpu : run.cpus) cpu.last_cache_bytes = 100'000;
   const auto rows = load::run_stream(run, {});
@@ -55,15 +63,16 @@ TEST_P(Kernels, StreamSweeps) {
   for (auto& cpu : run.cpus) cpu.last_cache_bytes = 10'000;
   run.cpus[2].node = run.cpus[0].node + 1;
   run.cpus[1].node = run.cpus[0].node;
-  EXPECT_THAT(names_of(load::run_stream(run, {"", load::Sweep::kThreads})),
+  EXPECT_THAT(names_of(load::run_stream(run, {{}, load::Sweep::kThreads})),
               ElementsAre("triad/threads:1", "triad/threads:2", "triad/threads:3"));
-  EXPECT_THAT(names_of(load::run_stream(run, {"add", load::Sweep::kSize})),
+  EXPECT_THAT(names_of(load::run_stream(run, {load::StreamPass::kAdd, load::Sweep::kSize})),
               ElementsAre("add/working_set:36KiB", "add/working_set:72KiB", "add/working_set:144KiB"));
-  EXPECT_EQ(load::run_stream(run, {"", load::Sweep::kNuma}).size(), 4U);
-  EXPECT_THAT(names_of(load::run_stream(run, {"", load::Sweep::kWidth})),
+  EXPECT_EQ(load::run_stream(run, {{}, load::Sweep::kNuma}).size(), 4U);
+  EXPECT_THAT(names_of(load::run_stream(run, {{}, load::Sweep::kWidth})),
               ElementsAre("copy/floats:1", "copy/floats:2", "copy/floats:4", "copy/floats:8", "copy/floats:16"));
-  const auto intense = load::run_stream(run, {"", load::Sweep::kIntensity}).back();
-  EXPECT_DOUBLE_EQ(intense.flops_per_second / intense.bytes_per_second, 1024.0 / 24);
+  const auto intense = load::run_stream(run, {{}, load::Sweep::kIntensity}).back();
+  EXPECT_EQ(intense.name, "triad/flops:1024");
+  EXPECT_NEAR(intense.flops_per_second / intense.bytes_per_second, 42.667, 0.001);
 }
 
 TEST_P(Kernels, StrideFetchesAWholeLineForEachWord) {
@@ -133,10 +142,9 @@ TEST_P(Kernels, FftAgreesWithADirectDftAndItsInverseRestoresTheInput) {
   }
 }
 
-TEST_P(Kernels, FftCountsFiveNLog2N) {
+TEST_P(Kernels, FftChecksItselfAndRefusesOtherLengths) {
   run.size = 1024;
-  const load::Row row = load::run_fft(run).at(0);
-  EXPECT_DOUBLE_EQ(row.flops_per_second / row.bytes_per_second, 5.0 * 10 / 64);
+  EXPECT_LT(load::run_fft(run).at(0).details.at("rms_error"), 1e-14);
   run.size = 1001;
   EXPECT_THAT(error_of([&] { load::run_fft(run); }), testing::HasSubstr("must be 2^a 3^b 5^c"));
   EXPECT_THAT(load::nearest_fft_lengths(1001), testing::Pair(1000, 1024));

@@ -1,9 +1,7 @@
-#include "load/roofline/roofline.h"
-
 #include <fmt/core.h>
 
 #include "load/cpu/gemm.h"
-#include "load/io/gpu.h"
+#include "load/roofline/model.h"
 #include "support/rig.h"
 
 namespace pciemon::test {
@@ -36,8 +34,9 @@ TEST(Offload, AJobRepaysItsTransferOnlyIfItIsIntenseAndLargeEnough) {
   const load::Ceilings host{100e9, 1e12};
   const load::Offload gpu{{2000e9, 50e12}, 25e9, 10e-6};
   EXPECT_EQ(break_even_bytes(host, gpu, 10), std::nullopt);
-  // A byte takes 1 ns on the host, and 0.02 ns on the GPU after 0.08 ns on the link.
-  EXPECT_NEAR(break_even_bytes(host, gpu, 1000).value(), 30e-6 / 0.9e-9, 1);
+  // The host computes on 33,333 bytes for 33.33 us. The GPU takes as long: 0.67 us to compute, 1.33 us each way on the
+  // link, and 10 us each to start the upload, the kernel and the download.
+  EXPECT_NEAR(break_even_bytes(host, gpu, 1000).value(), 33'333, 1);
 }
 
 // Two sockets of two cores of two threads, numbered as Linux numbers a Xeon's.
@@ -63,9 +62,10 @@ TEST(Cpus, ThreadsSpreadOverCachesThenCoresAndStayInTheAllowedSet) {
   std::vector<int> order(cpus.size());
   std::ranges::transform(cpus, order.begin(), &load::Cpu::number);
   EXPECT_THAT(order, testing::ElementsAre(0, 2, 1, 3, 4, 6));
-  EXPECT_EQ(load::last_cache_bytes(cpus), 2U * 30720 * 1024);
-  EXPECT_EQ(load::last_cache_bytes(load::describe_cpus(sysfs, {0, 5})), 30720U * 1024);
-  EXPECT_EQ(load::read_theoretical_peak(sysfs, cpus), 4 * 32 * 2e9);
+  EXPECT_EQ(load::last_cache_bytes(cpus), 62'914'560U);
+  EXPECT_EQ(load::last_cache_bytes(load::describe_cpus(sysfs, {0, 5})), 31'457'280U);
+  // A Sapphire Rapids core peaks at 64 GFLOP/s at 2 GHz, and these six CPUs are on four cores.
+  EXPECT_EQ(load::read_theoretical_peak(sysfs, cpus), 256e9);
   EXPECT_EQ(load::read_theoretical_peak(MemoryTree(), cpus), std::nullopt);
 }
 
