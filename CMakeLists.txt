@@ -18,6 +18,7 @@ set(PCIEMON_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or t
 include(GNUInstallDirs)
 include(cmake/options.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/layers.cmake)
 
 add_subdirectory(lib)
 add_subdirectory(daemon)

@@ -1,19 +1,23 @@
-# All but main is a library, so that tests and benchmarks can link it.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "daemon/(main\\.cpp|mpi/[^/]*)$")
-add_library(pciemon_daemon STATIC ${sources})
-target_include_directories(pciemon_daemon PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS status_page.html)
-file(READ status_page.html STATUS_PAGE)
-configure_file(status_page.h.in status_page.h @ONLY)
-# Its macros would leak into the other files of a unity build.
-set_source_files_properties(terminal.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_link_libraries(pciemon_daemon
-  PUBLIC pciemon_load pciemon_metrics pciemon_sim Threads::Threads yaml-cpp
-  PRIVATE CLI11::CLI11 PkgConfig::CURSES PkgConfig::MICROHTTPD PkgConfig::SECURITY PkgConfig::SERVICE nlohmann_json::nlohmann_json spdlog::spdlog ZLIB::ZLIB)
+add_layer(http PUBLIC pciemon_host Threads::Threads PRIVATE PkgConfig::MICROHTTPD PkgConfig::SECURITY ZLIB::ZLIB)
+add_layer(config PUBLIC pciemon_http pciemon_load pciemon_sampling yaml-cpp)
+add_layer(views PUBLIC pciemon_analysis PRIVATE PkgConfig::CURSES)
+add_layer(runtime PUBLIC pciemon_config pciemon_record pciemon_sim PRIVATE PkgConfig::SERVICE spdlog::spdlog)
+add_layer(serve PUBLIC pciemon_metrics pciemon_runtime PRIVATE pciemon_views PkgConfig::SERVICE)
+add_layer(commands PUBLIC pciemon_serve pciemon_views CLI11::CLI11)
+
+# The macros of ncurses would leak into the other files of a unity build.
+set_source_files_properties(views/terminal.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# CLI11 takes longer to compile than all the commands together, so they share one compilation.
+set_target_properties(pciemon_commands PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_compile_options(pciemon_commands PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS serve/status_page.html)
+file(READ serve/status_page.html STATUS_PAGE)
+configure_file(serve/status_page.h.in generated/status_page.h @ONLY)
+target_include_directories(pciemon_serve PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 add_executable(pciemon main.cpp)
-target_link_libraries(pciemon PRIVATE pciemon_daemon CLI11::CLI11)
+target_link_libraries(pciemon PRIVATE pciemon_commands)
 set_target_properties(pciemon PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 if(MPI_FOUND)

@@ -7,15 +7,17 @@ build=$root/build
 
 build_packages=(cmake curl g++ ninja-build pci.ids pkg-config libcap-dev libcli11-dev libcrypt-dev libfmt-dev
   libgmock-dev libgnutls28-dev libgtest-dev libhwy-dev libmicrohttpd-dev libncurses-dev libpfm4-dev libspdlog-dev
-  libsystemd-dev liburing-dev libyaml-cpp-dev nlohmann-json3-dev opencl-c-headers zlib1g-dev)
+  libsystemd-dev liburing-dev libyaml-cpp-dev nlohmann-json3-dev opencl-c-headers prometheus-cpp-dev zlib1g-dev)
 test_packages=(chromium dpkg-dev file libopenmpi-dev ocl-icd-libopencl1 openmpi-bin openssl pocl-opencl-icd procps
   prometheus python3-pytest python3-yaml tmux)
 xeon_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils make gcc-12 libelf1 python3 linux-perf systemd)
-lint_packages=(clang clang-format clang-tidy flake8 git mypy shellcheck)
+lint_packages=(clang clang-format clang-tidy flake8 git mypy python3-typeshed shellcheck)
 
 as_root() {
   if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }
+
+is_installed() { [ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]; }
 
 # Installs those of the named packages that are missing, and says so.
 need_packages() {
@@ -23,18 +25,21 @@ need_packages() {
     echo "This is not Debian; install the equivalents of these yourself: $*" >&2
     return 0
   fi
-  local package missing=()
+  local package missing=() servers=()
   for package; do
-    [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
+    is_installed "$package" || missing+=("$package")
   done
   [ ${#missing[@]} -gt 0 ] || return 0
+  for package in prometheus prometheus-node-exporter civetweb; do is_installed "$package" || servers+=("$package"); done
   echo "Installing with apt-get: ${missing[*]}" >&2
   as_root apt-get update -qq >&2
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
-  # Debian starts a server when it installs one. The tests start their own, on loopback.
-  for package in "${missing[@]}"; do
-    [[ $package = prometheus || $package = prometheus-node-exporter ]] || continue
-    [ ! -d /run/systemd/system ] || as_root systemctl disable --now "$package" >&2
+  # Debian starts a server when it installs one. The tests start their own on loopback, and civetweb comes only as a
+  # dependency of prometheus-cpp-dev.
+  for package in "${servers[@]}"; do
+    if is_installed "$package" && systemctl is-active --quiet "$package" 2>/dev/null; then
+      as_root systemctl disable --now "$package" >&2
+    fi
   done
 }
 

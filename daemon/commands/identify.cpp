@@ -1,34 +1,39 @@
-#include "commands/identify.h"
-
-#include <fmt/core.h>
-
 #include <algorithm>
 
+#include "commands/commands.h"
+#include "commands/shared_flags.h"
 #include "host/error.h"
-#include "host/units.h"
 #include "load/io/disk.h"
 #include "load/io/gpu.h"
-#include "logging.h"
-#include "monitor.h"
-#include "report_file.h"
-#include "signals.h"
-#include "user_command.h"
-#include "views/identification.h"
+#include "runtime/logging.h"
+#include "runtime/monitor.h"
+#include "runtime/report_file.h"
+#include "runtime/user_command.h"
+#include "views/identify_report.h"
 
 namespace pciemon::commands {
 namespace {
 
+struct IdentifyOptions {
+  SourceOptions source;
+  std::string device;
+  Duration baseline = std::chrono::seconds(2);
+  Duration duration = std::chrono::seconds(3);  ///< Of the load that drives the device when there is no command.
+  bool json = false;
+  Words command;
+};
+
 // Long enough for each of eight parts to have several turns.
 constexpr Duration kSlice = std::chrono::milliseconds(500);
 
-const topology::Port& find_port(const IdentifyOptions& options, const topology::Machine& machine) {
-  const views::Filter filter{{options.device}, {}};
-  const auto port = std::ranges::find_if(machine.ports, [&](const topology::Port& candidate) {
-    return !candidate.is_empty_slot() && filter.matches(views::describe_port(machine, candidate, nullptr));
+const Port& find_port(const IdentifyOptions& options, const Machine& machine) {
+  const analysis::Filter filter{{options.device}, {}};
+  const auto port = std::ranges::find_if(machine.ports, [&](const Port& candidate) {
+    return !candidate.is_empty_slot() && filter.matches(analysis::describe_port(machine, candidate, nullptr));
   });
   if (port == machine.ports.end())
     throw Error(fmt::format("there is no device '{}'; 'pciemon topology' lists them", printable(options.device)));
-  if (port->kind != topology::PortKind::kRootPort)
+  if (port->kind != PortKind::kRootPort)
     throw Error(
         fmt::format("'{}' is not behind a CPU root port, and counts with {}", printable(options.device), port->id));
   return *port;
@@ -44,7 +49,7 @@ double bytes_of(const std::vector<load::Row>& rows) {
 }
 
 // Any device of the port proves the port, so the first that can be driven will do. Neither load changes any data.
-Driver find_driver(const topology::Port& port) {
+Driver find_driver(const Port& port) {
   for (const pci::Device& device : port.devices) {
     if (const auto block = std::ranges::find(device.kernel_names, "block", &pci::KernelName::subsystem);
         block != device.kernel_names.end()) {
@@ -62,85 +67,115 @@ Driver find_driver(const topology::Port& port) {
       port.id));
 }
 
-int run_command(UserCommand& command, const Signals& signals) {
-  command.start(UserCommand::Output::kToStandardError);
-  std::optional<int> status;
-  while (!(status = command.status())) {
-    if (signals.wait(kSlice) == SIGTERM) command.send(SIGTERM);
-  }
-  if (status != 0) fmt::print(stderr, "pciemon: the command ended with status {}\n", *status);
-  return *status;
+void wait_uninterrupted(EventLoop& loop, Duration time) {
+  for (const int signal : {SIGINT, SIGTERM}) loop.on_signal(signal, [&loop] { loop.stop(); });
+  if (!loop.run_for(time)) throw Error("interrupted");
 }
 
-views::Baseline take_baseline(Monitor& monitor, Duration time, const Signals& signals) {
-  const auto pause = [&] {
-    if (signals.wait(kSlice)) throw Error("interrupted");
-  };
-  pause();  // until each part has had a turn, there is no rate to fill its gaps with
-  views::Tally tally(monitor.flush(), {});
-  views::Baseline baseline;
+analysis::Baseline take_baseline(EventLoop& loop, Monitor& monitor, Duration time) {
+  wait_uninterrupted(loop, kSlice);  // until each part has had a turn, there is no rate to fill its gaps with
+  analysis::Tally tally(monitor.flush(), {});
+  analysis::Baseline baseline;
   for (Duration spent{}; spent < time; spent += kSlice) {
-    pause();
+    wait_uninterrupted(loop, kSlice);
     baseline.add(tally.add(monitor.flush()));
   }
   return baseline;
 }
 
-}  // namespace
+analysis::Trial run_workload(const IdentifyOptions& options, const Environment& environment, const Driver& driver,
+                             EventLoop& loop) {
+  analysis::Trial trial;
+  if (driver) {
+    const auto not_interrupted = [&](const std::string& /*row*/, double /*done*/) {
+      return loop.signals().wait({}).value_or(SIGCHLD) == SIGCHLD;
+    };
+    trial.moved_bytes = driver({*environment.sysfs,
+                                *environment.procfs,
+                                load::choose_cpus(*environment.sysfs, 1),
+                                options.duration,
+                                {},
+                                {},
+                                not_interrupted});
+    return trial;
+  }
+  // Standard output is kept for the report, which a program may read.
+  trial.command_status = run_user_command(loop, options.command, {.output = STDERR_FILENO});
+  if (trial.command_status != 0)
+    fmt::print(stderr, "pciemon: the command ended with status {}\n", trial.command_status);
+  return trial;
+}
 
-int identify(const IdentifyOptions& options) {
-  const bool drives = options.command.empty();
-  if (drives && options.device.empty()) throw Error("give a command after --, or a --device to drive");
-  const Duration baseline_time = parse_flag_duration(options.baseline).value();
-  const Duration load_time = parse_flag_duration(options.duration).value();
-  configure_logging("off", "text");
-  const Signals signals{SIGINT, SIGTERM, SIGCHLD};
-  const Environment environment = options.source.environment();
-  if (drives && environment.simulated) throw Error("a simulated device cannot be driven");
-  const auto mapped = environment.surveyor().survey(options.source.load_config().topology);
-  const topology::Port* port = options.device.empty() ? nullptr : &find_port(options, *mapped);
-  const Driver driver = drives ? find_driver(*port) : Driver();
-
-  UserCommand command(options.command);
-  // The configured mapping is what is being tested, and all else would only take turns from the parts.
+// The configured mapping is what is being tested, and anything else would only take counter time from the parts.
+config::Config every_part_alone() {
   config::Config config;
   config.topology.watch_every_part = true;
   config.sampling.write_assist = false;
   config.sampling.upi = false;
-  Monitor monitor(environment, config);
-  if (!monitor.snapshot()->counters_up) throw Error("PCIe traffic cannot be counted: " + monitor.snapshot()->trouble);
-  monitor.start();
-  const views::Baseline baseline = take_baseline(monitor, baseline_time, signals);
+  return config;
+}
 
+int run_identify(const IdentifyOptions& options) {
+  const bool drives = options.command.empty();
+  if (drives && options.device.empty()) throw Error("give a command after --, or a --device to drive");
+  configure_logging("off", "text");
+  EventLoop loop{SIGINT, SIGTERM, SIGCHLD};
+  const Environment environment = options.source.environment();
+  if (drives && environment.simulated) throw Error("a simulated device cannot be driven");
+  const auto mapped = environment.surveyor().survey(options.source.load_config().topology);
+  const Port* port = options.device.empty() ? nullptr : &find_port(options, *mapped);
+  const Driver driver = drives ? find_driver(*port) : Driver();
+
+  Monitor monitor(environment, every_part_alone());
+  if (!monitor.snapshot()->counters_up())
+    throw Error("PCIe traffic cannot be counted: " + to_string(monitor.snapshot()->problems));
+  monitor.start();
+  const analysis::Baseline baseline = take_baseline(loop, monitor, options.baseline);
   const auto start = monitor.flush();
-  views::Tally tally(start, {});
-  views::Trial trial;
-  if (drives) {
-    trial.moved_bytes = driver(
-        {*environment.sysfs,
-         *environment.procfs,
-         load::choose_cpus(*environment.sysfs, 1),
-         load_time,
-         {},
-         {},
-         [&](const std::string& /*row*/, double /*done*/) { return signals.wait({}).value_or(SIGCHLD) == SIGCHLD; }});
-  } else {
-    trial.command_status = run_command(command, signals);
-  }
+  analysis::Tally tally(start, {});
+  analysis::Trial trial = run_workload(options, environment, driver, loop);
   std::this_thread::sleep_until(start->taken + kSlice);
   tally.add(monitor.flush());
-
   trial.movers = baseline.movers(*start->machine, tally.totals());
-  trial.movers_against_afterwards = [&] {
-    return take_baseline(monitor, baseline_time, signals).movers(*start->machine, tally.totals());
-  };
-  const views::Verdict verdict =
-      port != nullptr ? views::judge(*mapped, *port, trial) : views::Verdict{"", !trial.movers.empty()};
-  const std::string text =
-      (environment.simulated ? "# All data is simulated.\n" : "") + movers_text(trial.movers) + verdict.text;
+
+  std::string text = (environment.simulated ? "# All data is simulated.\n" : "") + views::movers_text(trial.movers);
+  bool conclusive = !trial.movers.empty();
+  if (port != nullptr) {
+    if (analysis::judge(*mapped, *port, trial).kind == analysis::Verdict::Kind::kNeedsSecondBaseline)
+      trial.movers_against_afterwards =
+          take_baseline(loop, monitor, options.baseline).movers(*start->machine, tally.totals());
+    const analysis::Verdict verdict = analysis::judge(*mapped, *port, trial);
+    text += views::verdict_text(*port, trial, verdict);
+    conclusive = verdict.is_conclusive();
+  }
   if (options.json) fmt::print(stderr, "{}", text);
-  ReportFile("").write(options.json ? movers_json(trial.movers, environment.simulated) : text);
-  return verdict.conclusive && trial.command_status == 0 ? 0 : 1;
+  ReportFile("").write(options.json ? views::movers_json(trial.movers, environment.simulated) : text);
+  return conclusive && trial.command_status == 0 ? 0 : 1;
+}
+
+}  // namespace
+
+void add_identify(CLI::App& app, const Words& user_command, int& status) {
+  const auto options = std::make_shared<IdentifyOptions>();
+  options->command = user_command;
+  auto* command = app.add_subcommand("identify", "Find which hardware counter sees a device's traffic");
+  add_source_flags(*command, options->source);
+  command
+      ->add_option("--device", options->device,
+                   "Check this device's mapping; without a command, pciemon reads the drive or loads the GPU itself")
+      ->type_name("NAME");
+  add_duration_flag(*command, "--baseline", options->baseline,
+                    "Watch the other traffic for this long first (default: 2s)");
+  add_duration_flag(*command, "--duration", options->duration,
+                    "Load the device for this long, if no command is given (default: 3s)");
+  command->add_flag("--json", options->json, "Print JSON instead of text");
+  describe_user_command(*command, "After --, a command that makes the device move data");
+  command->footer(
+      "Use it on a port that 'pciemon doctor' calls unconfirmed. If the mapping is wrong, it prints the\n"
+      "configuration lines that correct it. It exits with 1 if it cannot tell. Examples:\n"
+      "    sudo pciemon identify --device nvme0\n"
+      "    sudo pciemon identify --device eth0 -- iperf3 -c peer");
+  command->callback([options, &status] { status = run_identify(*options); });
 }
 
 }  // namespace pciemon::commands

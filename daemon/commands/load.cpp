@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "commands/flags.h"
+#include "host/flags.h"
 #include "commands/load_run.h"
 #include "pci/address.h"
 

@@ -11,8 +11,8 @@
 #include "host/error.h"
 #include "load/cpu/instruction_set.h"
 #include "load/roofline/plot.h"
-#include "report_file.h"
-#include "signals.h"
+#include "runtime/report_file.h"
+#include "runtime/signals.h"
 
 namespace pciemon::commands {
 namespace {

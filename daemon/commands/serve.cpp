@@ -1,36 +1,29 @@
-#include "commands/serve.h"
-
-#include <fmt/core.h>
-
-#include <cerrno>
-
+#include "commands/commands.h"
+#include "commands/shared_flags.h"
 #include "config/web_config.h"
 #include "host/error.h"
-#include "host/log.h"
-#include "host/version.h"
-#include "logging.h"
-#include "outputs.h"
-#include "service/privilege.h"
-#include "service/systemd.h"
-#include "signals.h"
+#include "serve/service.h"
 
 namespace pciemon::commands {
 namespace {
 
-struct Setup {
-  config::Config config;
-  http::Security security;
+// A flag that is given overrides the configuration file.
+struct ServeOptions {
+  SourceOptions source;
+  std::vector<std::string> listen_addresses;
+  std::string web_config_file;
+  bool systemd_socket = false;
+  std::string textfile;
+  std::string log_level;
+  std::string log_format;
+  bool check_config = false;
 };
 
-Setup read_setup(const ServeOptions& options) {
+serve::Setup read_setup(const ServeOptions& options) {
   config::Config config = options.source.load_config();
   if (!options.listen_addresses.empty()) config.listen_addresses.emplace();
-  for (const auto& text : options.listen_addresses) {
-    const auto address = http::parse_listen_address(text);
-    if (!address)
-      throw Error(fmt::format("--web.listen-address: expected {}, found '{}'", http::kListenAddressForm, text));
-    config.listen_addresses->push_back(*address);
-  }
+  for (const auto& text : options.listen_addresses)
+    config.listen_addresses->push_back(http::parse_listen_address(text).value());
   if (!options.web_config_file.empty()) config.web_config_file = options.web_config_file;
   if (!options.textfile.empty()) config.textfile = options.textfile;
   if (!options.log_level.empty()) config.log_level = options.log_level;
@@ -39,89 +32,50 @@ Setup read_setup(const ServeOptions& options) {
   return {std::move(config), std::move(security)};
 }
 
-std::vector<Descriptor> open_sockets(const config::Config& config, bool must_be_activated) {
-  std::vector<Descriptor> sockets = service::activated_sockets();
-  if (!sockets.empty()) return sockets;
-  if (must_be_activated) throw Error("--web.systemd-socket: systemd passed no socket; start pciemon.socket instead");
-  for (const auto& address : config.addresses_to_open()) sockets.push_back(http::listen_on(address));
-  return sockets;
-}
-
-std::string describe(const sampling::Snapshot& snapshot) {
-  if (!snapshot.counters_up) return printable(snapshot.trouble);
-  return fmt::format("counting {} ports on {}", snapshot.traffic.size(), snapshot.machine->uncore.generation->name);
-}
-
-// Returns the configuration that is now in force.
-config::Config reload(const ServeOptions& options, const config::Config& running, Monitor& monitor, Outputs& outputs) {
-  Setup setup;
-  try {
-    setup = read_setup(options);
-  } catch (const Error& error) {
-    const char* remedy = error.error_number() == EACCES ? "; a reload reads as the daemon's own user, not as root" : "";
-    log::error(fmt::format("reload refused, and the old configuration stays: {}{}", error.what(), remedy));
-    return running;
-  }
-  const auto deferred = config::keep_what_needs_a_restart(running, setup.config);
-  configure_logging(setup.config.log_level, setup.config.log_format);
-  monitor.reconfigure(setup.config);
-  outputs.secure(setup.security);
-  if (!deferred.empty()) log::warning("restart needed to apply " + join(deferred, ", "));
-  log::info("reloaded the configuration");
-  return setup.config;
+int run_serve(const ServeOptions& options) {
+  if (!options.check_config)
+    return serve::run_service([&] { return read_setup(options); }, options.source.environment(),
+                              options.systemd_socket);
+  read_setup(options);
+  fmt::print("{}: ok\n", options.source.config_file.empty() ? "the default configuration" : options.source.config_file);
+  return 0;
 }
 
 }  // namespace
 
-int serve(const ServeOptions& options, const Environment& environment) {
-  const Setup setup = read_setup(options);
-  if (options.check_config) {
-    fmt::print("{}: ok\n",
-               options.source.config_file.empty() ? "the default configuration" : options.source.config_file);
-    return 0;
-  }
-  config::Config config = setup.config;
-  configure_logging(config.log_level, config.log_format);
-  const Signals signals{SIGINT, SIGTERM, SIGHUP, SIGPIPE};
-  std::vector<Descriptor> sockets = open_sockets(config, options.systemd_socket);
-  Monitor monitor(environment, config);
-
-  // Nothing from the network has been read so far, and no thread has started.
-  const std::string user = service::drop_privilege();
-  if (monitor.simulated()) log::warning("--demo: all data is simulated");
-  log::info(fmt::format("pciemon {} runs as {}, with no capabilities", version(), user));
-  std::string status = describe(*monitor.snapshot());
-  if (monitor.snapshot()->counters_up) log::info(status);
-  monitor.start();
-  LoadSchedule load(config.load);
-  Outputs outputs(monitor, load, std::move(sockets), setup.security, config.textfile);
-  service::notify("READY=1\nSTATUS=" + status);
-
-  while (!monitor.needs_restart()) {
-    const int signal = signals.wait(std::chrono::seconds(1)).value_or(0);
-    if (signal == SIGINT || signal == SIGTERM) {
-      service::notify("STOPPING=1");
-      return 0;
-    }
-    if (signal == SIGHUP) {
-      service::notify("RELOADING=1");
-      config = reload(options, config, monitor, outputs);
-      load.reconfigure(config.load);
-      service::notify("READY=1");
-    }
-    monitor.watch();
-    load.tend();
-    outputs.tend();
-    if (monitor.alive()) service::notify("WATCHDOG=1");
-    if (std::string now = describe(*monitor.snapshot()); now != status) {
-      status = std::move(now);
-      service::notify("STATUS=" + status);
-    }
-  }
-  log::warning(
-      "a socket or counter unit came online, and its events cannot be opened without privilege: exiting, to be "
-      "restarted");
-  return kExitForRestart;
+void add_serve(CLI::App& app, int& status) {
+  const auto options = std::make_shared<ServeOptions>();
+  auto* command = app.add_subcommand("serve", "Run the daemon, which counts PCIe traffic and exports it to Prometheus");
+  add_source_flags(*command, options->source);
+  command
+      ->add_option("--web.listen-address", options->listen_addresses,
+                   "Listen on this address; can be repeated (default: :10100)")
+      ->type_name("[HOST]:PORT")
+      ->check(is_of_form(http::parse_listen_address, std::string(http::kListenAddressForm)));
+  command
+      ->add_option("--web.config.file", options->web_config_file,
+                   "Read TLS and password settings from this file, in Prometheus's web configuration format")
+      ->type_name("FILE");
+  command->add_flag("--web.systemd-socket", options->systemd_socket,
+                    "Use the sockets that systemd passes in, and fail if it passes none");
+  command
+      ->add_option("--textfile", options->textfile,
+                   "Write the metrics to this file for node_exporter, and listen only if an address is given")
+      ->type_name("FILE.prom")
+      ->check(is_of_form(config::is_textfile_name, std::string(config::kTextfileForm)));
+  command->add_option("--log.level", options->log_level, "Log messages of this level and above (default: info)")
+      ->type_name("LEVEL")
+      ->check(CLI::IsMember(config::kLogLevels));
+  command
+      ->add_option("--log.format", options->log_format,
+                   "The format of the log (default: auto, which is journal under systemd and text elsewhere)")
+      ->type_name("FORMAT")
+      ->check(CLI::IsMember(config::kLogFormats));
+  command->add_flag("--check-config", options->check_config, "Check the configuration, and exit without serving");
+  command->footer(
+      "The metrics are at /metrics, and a status page is at /. Example:\n"
+      "    sudo pciemon serve --config /etc/pciemon/pciemon.yaml --web.listen-address 127.0.0.1:10100");
+  command->callback([options, &status] { status = run_serve(*options); });
 }
 
 }  // namespace pciemon::commands

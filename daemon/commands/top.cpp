@@ -1,46 +1,47 @@
-#include "commands/top.h"
-
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <cerrno>
 
+#include "commands/commands.h"
+#include "commands/shared_flags.h"
 #include "host/error.h"
 #include "http/client.h"
-#include "logging.h"
-#include "monitor.h"
-#include "signals.h"
-#include "terminal.h"
+#include "runtime/event_loop.h"
+#include "runtime/logging.h"
+#include "runtime/monitor.h"
+#include "views/status_json.h"
+#include "views/terminal.h"
 
 namespace pciemon::commands {
 namespace {
 
+using views::Terminal;
+
+struct TopOptions {
+  SourceOptions source;
+  std::optional<http::ListenAddress> daemon;  ///< Where to read from. Otherwise this host's daemon, if there is one.
+  bool local = false;
+  views::TopChoices choices;
+};
+
 // A daemon's status, or that of a monitor of our own.
-class Feed {
+class StatusSource {
  public:
-  explicit Feed(const TopOptions& options) {
+  explicit StatusSource(const TopOptions& options) : daemon_(options.daemon) {
     const config::Config config = options.source.load_config();
-    if (!options.daemon.empty()) {
-      daemon_ = http::parse_listen_address(options.daemon);
-      if (!daemon_)
-        throw Error(fmt::format("--daemon: expected {}, found '{}'", http::kListenAddressForm, options.daemon));
-    } else if (const auto own = config.addresses_to_open();
-               !options.local && options.source.is_this_machine() && !own.empty()) {
-      daemon_ = own.front();
-    }
+    const auto own = config.addresses_to_open();
+    if (!daemon_ && !options.local && options.source.is_this_machine() && !own.empty()) daemon_ = own.front();
     try {
       if (daemon_) status_ = views::status_from_json(http::get(*daemon_, "/api/status"));
     } catch (const Error& error) {
-      if (!options.daemon.empty() || error.error_number() != ECONNREFUSED) throw;
+      if (options.daemon || error.error_number() != ECONNREFUSED) throw;
       daemon_.reset();
     }
     if (!daemon_) monitor_.emplace(options.source.environment(), config).start();
   }
 
-  const views::Status& refresh() {
+  const analysis::Status& refresh() {
     if (monitor_) {
       monitor_->watch();
-      return status_ = views::describe(*monitor_->snapshot(), monitor_->simulated());
+      return status_ = analysis::describe(*monitor_->snapshot(), monitor_->simulated());
     }
     try {
       status_ = views::status_from_json(http::get(*daemon_, "/api/status"));
@@ -51,14 +52,14 @@ class Feed {
     return status_;
   }
 
-  [[nodiscard]] std::string source() const {
+  [[nodiscard]] std::string description() const {
     return daemon_ ? "from the daemon at " + to_string(*daemon_) : "counting by itself";
   }
 
  private:
   std::optional<http::ListenAddress> daemon_;
   std::optional<Monitor> monitor_;
-  views::Status status_;
+  analysis::Status status_;
 };
 
 void type_filter(int key, views::TopChoices& choices) {
@@ -87,27 +88,50 @@ bool take_key(int key, std::size_t page, views::TopChoices& choices) {
   return key != 'q';
 }
 
-}  // namespace
-
-int top(const TopOptions& options) {
+void run_top(const TopOptions& options) {
   constexpr Duration kRefresh = std::chrono::milliseconds(500);
-  constexpr Duration kKeyWait = std::chrono::milliseconds(100);
   configure_logging("off", "text");  // the screen shows what matters, and a log line would tear it
-  const Signals signals{SIGINT, SIGTERM, SIGHUP};
-  Feed feed(options);
+  EventLoop loop{SIGINT, SIGTERM, SIGHUP};
+  StatusSource source(options);
   const Terminal terminal;
   views::TopChoices choices = options.choices;
-  views::Status status;
-  for (TimePoint due; !signals.wait({});) {
-    if (real_clock().now() >= due) {
-      status = feed.refresh();
-      due = real_clock().now() + kRefresh;
+  analysis::Status status = source.refresh();
+  // Reading the keys also lets ncurses notice a new size of the terminal.
+  const auto take_keys_and_draw = [&] {
+    while (const auto key = terminal.read_key()) {
+      if (!take_key(*key, terminal.rows() / 2, choices)) loop.stop();
     }
-    terminal.draw(views::lay_out_top(status, feed.source(), choices, terminal.columns(), terminal.rows()));
-    const auto key = terminal.read_key(kKeyWait);
-    if (key && !take_key(*key, terminal.rows() / 2, choices)) break;
-  }
-  return 0;
+    terminal.draw(views::lay_out_top(status, source.description(), choices, terminal.columns(), terminal.rows()));
+  };
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) loop.on_signal(signal, [&] { loop.stop(); });
+  loop.on_readable(STDIN_FILENO, take_keys_and_draw);
+  loop.every(kRefresh, [&] {
+    status = source.refresh();
+    take_keys_and_draw();
+  });
+  terminal.draw(views::lay_out_top(status, source.description(), choices, terminal.columns(), terminal.rows()));
+  loop.run();
+}
+
+}  // namespace
+
+void add_top(CLI::App& app) {
+  const auto options = std::make_shared<TopOptions>();
+  auto* command = app.add_subcommand("top", "Show a live table of each port's traffic");
+  add_source_flags(*command, options->source);
+  add_filter_flags(*command, options->choices.filter);
+  command->add_option("--sort", options->choices.sort, "Sort the rows by this column (default: port)")
+      ->type_name("COLUMN")
+      ->check(CLI::IsMember(views::kSortKeys));
+  auto* daemon = add_parsed_flag(*command, "--daemon", options->daemon, http::parse_listen_address,
+                                 std::string(http::kListenAddressForm),
+                                 "Show the figures of the daemon at this address (default: this host's, if it runs)");
+  daemon->type_name("HOST:PORT")->excludes("--demo", "--capture");
+  command->add_flag("--local", options->local, "Count without the daemon, which needs root")->excludes(daemon);
+  command->footer(
+      "Press q to quit, s to change the order and / to filter. Example:\n"
+      "    pciemon top --sort use --socket 1");
+  command->callback([options] { run_top(*options); });
 }
 
 }  // namespace pciemon::commands

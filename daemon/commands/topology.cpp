@@ -1,17 +1,35 @@
-#include "commands/describe.h"
-#include "logging.h"
-#include "report_file.h"
-#include "topology/surveyor.h"
+#include "commands/commands.h"
+#include "commands/shared_flags.h"
+#include "runtime/logging.h"
+#include "runtime/report_file.h"
 #include "views/topology_report.h"
 
 namespace pciemon::commands {
+namespace {
 
-int show_topology(const DescribeOptions& options) {
-  configure_logging("off", "text");  // the report has the notes
+struct TopologyOptions {
+  SourceOptions source;
+  bool json = false;
+};
+
+void run_topology(const TopologyOptions& options) {
+  configure_logging("off", "text");  // the report lists the problems itself
   const Environment environment = options.source.environment();
   const auto machine = environment.surveyor().survey(options.source.load_config().topology);
   ReportFile("").write((options.json ? views::topology_json : views::topology_text)(*machine, environment.simulated));
-  return 0;
+}
+
+}  // namespace
+
+void add_topology(CLI::App& app) {
+  const auto options = std::make_shared<TopologyOptions>();
+  auto* command = app.add_subcommand("topology", "Show the tree of sockets, stacks, ports, links and devices");
+  add_source_flags(*command, options->source);
+  command->add_flag("--json", options->json, "Print JSON instead of the tree");
+  command->footer(
+      "As root, it also measures which counter sees each port. Example:\n"
+      "    sudo pciemon topology");
+  command->callback([options] { run_topology(*options); });
 }
 
 }  // namespace pciemon::commands

@@ -59,7 +59,7 @@ void read_busy(Value section, topology::Settings& settings) {
 }
 
 // Reads the keys socket, die and stack, and the others that `readers` has.
-std::optional<iio::StackId> read_stack_and(Value entry, Readers readers) {
+std::optional<StackId> read_stack_and(Value entry, Readers readers) {
   std::optional<int> socket;
   std::optional<int> die;
   std::optional<int> unit;
@@ -69,7 +69,7 @@ std::optional<iio::StackId> read_stack_and(Value entry, Readers readers) {
   entry.read_keys(readers);
   if (!socket && !die && !unit) return std::nullopt;
   if (!socket || !unit) entry.refuse("'socket' and 'stack' must be given together");
-  return iio::StackId{{*socket, die.value_or(0)}, *unit};
+  return StackId{{*socket, die.value_or(0)}, *unit};
 }
 
 void read_stacks(Value section, topology::Settings& settings) {

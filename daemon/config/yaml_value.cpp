@@ -1,6 +1,5 @@
 #include "config/yaml_value.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <yaml-cpp/eventhandler.h>
 
@@ -9,10 +8,10 @@
 #include <set>
 #include <sstream>
 
-#include "host/units.h"
-#include "host/descriptor.h"
 #include "host/error.h"
 #include "host/text.h"
+#include "host/units.h"
+#include "host/whole_file.h"
 
 namespace pciemon::config {
 namespace {
@@ -95,18 +94,7 @@ std::string normalize(std::string_view text, const std::string& file_name) {
 
 }  // namespace
 
-std::string read_small_file(const std::string& path, std::size_t largest) {
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) throw system_failure("open " + path, errno);
-  std::string text;
-  std::array<char, 4096> block{};
-  while (const ssize_t size = ::read(file.get(), block.data(), block.size())) {
-    if (size < 0) throw system_failure("read " + path, errno);
-    text.append(block.data(), static_cast<std::size_t>(size));
-    if (text.size() > largest) throw Error(fmt::format("{}: larger than the limit of {} bytes", path, largest));
-  }
-  return text;
-}
+std::string read_small_file(const std::string& path) { return read_whole_file(path, kLargestFile); }
 
 YamlValue YamlValue::parse(std::string_view saved, const std::string& file_name) {
   const std::string text = normalize(saved, file_name);

@@ -58,7 +58,7 @@ class YamlValue {
 
 inline constexpr std::size_t kLargestFile = std::size_t{256} * 1024;
 
-/// Throws Error, also for a file of more than `largest` bytes.
-std::string read_small_file(const std::string& path, std::size_t largest = kLargestFile);
+/// Throws Error, also for a file of more than kLargestFile bytes.
+std::string read_small_file(const std::string& path);
 
 }  // namespace pciemon::config

@@ -3,7 +3,9 @@
 #include <gnutls/gnutls.h>
 #include <gnutls/x509.h>
 #include <microhttpd.h>
+#include <sys/resource.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "host/error.h"
@@ -22,9 +24,11 @@ constexpr unsigned kConnectionsInTransit = 32;
 
 // What libmicrohttpd's callbacks work with.
 struct Context {
+  explicit Context(unsigned most_connections) : connections(most_connections) {}
+
   Security security;
   Handler handler;
-  Connections connections{kMostConnections};
+  Connections connections;
   std::optional<Passwords> passwords;
 };
 
@@ -134,10 +138,10 @@ void on_connection(void* context, MHD_Connection* connection, void** /*own*/,
   }
 }
 
-std::vector<MHD_OptionItem> options_for(const Descriptor& socket, std::optional<Tls>& tls) {
+std::vector<MHD_OptionItem> options_for(const Descriptor& socket, unsigned most_connections, std::optional<Tls>& tls) {
   std::vector<MHD_OptionItem> options{
       {MHD_OPTION_LISTEN_SOCKET, socket.get(), nullptr},
-      {MHD_OPTION_CONNECTION_LIMIT, kMostConnections + kConnectionsInTransit, nullptr},
+      {MHD_OPTION_CONNECTION_LIMIT, most_connections + kConnectionsInTransit, nullptr},
       {MHD_OPTION_CONNECTION_MEMORY_LIMIT, kConnectionBytes, nullptr},
       {MHD_OPTION_CONNECTION_TIMEOUT, kIdleSeconds, nullptr},
   };
@@ -157,19 +161,34 @@ std::vector<MHD_OptionItem> options_for(const Descriptor& socket, std::optional<
 
 }  // namespace
 
+unsigned make_room_for_connections(std::size_t listeners, std::size_t descriptors_in_use) {
+  constexpr rlim_t kForTheDaemon = 48;  // sysfs, the configuration, the load's child, and each server's own
+  constexpr rlim_t kFewestConnections = 8;
+  const rlim_t taken = descriptors_in_use + kForTheDaemon + listeners * kConnectionsInTransit;
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) throw system_failure("read the limit on open files", errno);
+  limit.rlim_cur = std::clamp<rlim_t>(taken + listeners * kMostConnections, limit.rlim_cur, limit.rlim_max);
+  if (::setrlimit(RLIMIT_NOFILE, &limit) != 0) throw system_failure("raise the limit on open files", errno);
+  const rlim_t each = (limit.rlim_cur - std::min(taken, limit.rlim_cur)) / std::max<std::size_t>(listeners, 1);
+  return static_cast<unsigned>(std::clamp<rlim_t>(each, kFewestConnections, kMostConnections));
+}
+
 struct Server::State {
+  explicit State(unsigned most_connections) : context(most_connections) {}
+
   Context context;
   std::unique_ptr<MHD_Daemon, void (*)(MHD_Daemon*)> daemon{nullptr, MHD_stop_daemon};
 };
 
-Server::Server(const Descriptor& socket, Security security, Handler handler) : state_(std::make_unique<State>()) {
+Server::Server(const Descriptor& socket, Security security, unsigned most_connections, Handler handler)
+    : state_(std::make_unique<State>(most_connections)) {
   Context& context = state_->context;
   context.security = std::move(security);
   context.handler = std::move(handler);
   if (!context.security.password_hashes.empty()) context.passwords.emplace(context.security.password_hashes);
   const unsigned flags =
       MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME | (context.security.tls ? MHD_USE_TLS : 0);
-  auto options = options_for(socket, context.security.tls);
+  auto options = options_for(socket, most_connections, context.security.tls);
   state_->daemon.reset(MHD_start_daemon(flags, 0, nullptr, nullptr, on_request, &context, MHD_OPTION_ARRAY,
                                         options.data(), MHD_OPTION_NOTIFY_COMPLETED, on_answered, &context,
                                         MHD_OPTION_NOTIFY_CONNECTION, on_connection, &context, MHD_OPTION_END));

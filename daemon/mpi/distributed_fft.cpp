@@ -1,4 +1,4 @@
-#include "mpi/distributed_fft.h"
+#include "distributed_fft.h"
 
 #include <fmt/core.h>
 

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 #include <mpi.h>
 
-#include "commands/flags.h"
+#include "host/flags.h"
 #include "load/cpu/instruction_set.h"
-#include "mpi/measure.h"
+#include "measure.h"
 
 namespace pciemon::mpi {
 namespace {
@@ -13,11 +13,11 @@ int run(int argc, char** argv) {
   Options options;
   bool json = false;
   CLI::App app("Runs a fast Fourier transform across MPI ranks, as a load for network cards", "pciemon-mpi-fft");
-  commands::add_parsed_flag(app, "--size", options.points, load::kCountForm.parse, load::kCountForm.description,
+  add_parsed_flag(app, "--size", options.points, load::kCountForm.parse, load::kCountForm.description,
                             "Points to transform: a multiple of the square of the number of ranks, with no prime "
                             "factor above 5 [about 2^22 for each rank]")
       ->type_name(load::kCountForm.type_name);
-  commands::add_duration_flag(app, "--duration", options.duration,
+  add_duration_flag(app, "--duration", options.duration,
                               fmt::format("How long to keep transforming [{}]", format_duration(options.duration)));
   app.add_flag("--alltoall", options.alltoall, "Exchange data with MPI_Alltoall, to compare it with pairwise exchange");
   app.add_flag("--json", json, "Print the results as JSON");

@@ -1,9 +1,9 @@
-#include "mpi/measure.h"
+#include "measure.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "mpi/distributed_fft.h"
+#include "distributed_fft.h"
 
 namespace pciemon::mpi {
 namespace {

@@ -4,16 +4,21 @@
 
 namespace pciemon::views {
 
-std::string doctor_text(const std::vector<Finding>& findings, bool simulated) {
+std::string doctor_text(const analysis::Diagnosis& diagnosis, bool simulated) {
+  using analysis::Finding;
   constexpr std::array<std::string_view, 4> kVerdicts{"ok", "skipped", "WARNING", "FAILED"};
   std::string text = simulated ? "All data is simulated.\n" : "";
-  for (const Finding& finding : findings) {
+  for (const Finding& finding : diagnosis.findings) {
     text += fmt::format("{:8} {:12} {}\n", kVerdicts.at(finding.verdict), finding.check, finding.text);
     if (!finding.remedy.empty()) text += fmt::format("{:21} -> {}\n", "", finding.remedy);
   }
-  const bool failed = std::ranges::count(findings, Finding::kFailure, &Finding::verdict) > 0;
-  return text + (failed ? "\nPCIe traffic cannot be counted.\n"
-                        : "\nNothing that was checked keeps traffic from being counted.\n");
+  text += diagnosis.count(Finding::kFailure) > 0 ? "\nPCIe traffic cannot be counted."
+          : diagnosis.has_counted                ? "\nPCIe traffic can be counted."
+                                                 : "\nNothing in this capture prevents counting.";
+  const auto warnings = diagnosis.count(Finding::kWarning);
+  if (warnings > 0)
+    text += warnings == 1 ? " There is 1 warning above." : fmt::format(" There are {} warnings above.", warnings);
+  return text + "\n";
 }
 
 }  // namespace pciemon::views

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "diagnosis.h"
+#include "analysis/diagnosis.h"
 
 namespace pciemon::views {
 
-std::string doctor_text(const std::vector<Finding>& findings, bool simulated);
+std::string doctor_text(const analysis::Diagnosis& diagnosis, bool simulated);
 
 }  // namespace pciemon::views

@@ -5,24 +5,25 @@
 #include <cmath>
 #include <numeric>
 
-#include "views/columns.h"
 #include "host/json.h"
+#include "views/columns.h"
 
 namespace pciemon::views {
 namespace {
 
 constexpr std::size_t kNameColumns = 16;
+constexpr std::string_view kLegend =
+    "TO is data that goes to the device (disk write, NIC transmit). FROM is data that comes from it.\n"
+    "USE is the share of the link's capacity. COVER is the share of the time that was counted, not estimated.\n\n";
 
-std::optional<double> mean_rate(const PortSummary& port, iio::Direction direction) {
+std::optional<double> mean_rate(const analysis::PortSummary& port, Direction direction) {
   return port.directions.at(direction).mean_bytes_per_second;
 }
-
-double coverage(const PortSummary& port) { return std::min(1.0, to_seconds(port.observed) / to_seconds(port.time)); }
 
 Json whole(std::optional<double> value) { return value ? Json(std::llround(*value)) : Json(); }
 
 // The fields of a row, in the order of the CSV columns.
-Json record(const PortSummary& port, bool is_summary, Duration elapsed, bool simulated) {
+Json record(const analysis::PortSummary& port, bool is_summary, Duration elapsed, bool simulated) {
   const auto rounded = [](double value) { return std::round(value * 1000) / 1000; };
   Json row{{"type", is_summary ? "summary" : "interval"},
            {"elapsed_seconds", rounded(to_seconds(elapsed))},
@@ -32,32 +33,31 @@ Json record(const PortSummary& port, bool is_summary, Duration elapsed, bool sim
            {"name", port.port.name},
            {"socket", port.port.socket},
            {"simulated", simulated},
-           {"coverage", rounded(coverage(port))},
+           {"coverage", rounded(port.coverage())},
            {"capacity_bytes_per_second", whole(port.port.capacity)}};
-  for (const iio::Flow flow : iio::kFlows) {
+  for (const Flow flow : kFlows) {
     const auto& moved = port.flows.at(flow);
-    row[fmt::format("{}_bytes", iio::kFlowNames.at(flow))] = moved ? whole(moved->amount) : Json();
+    row[fmt::format("{}_bytes", kFlowNames.at(flow))] = moved ? whole(moved->amount) : Json();
   }
-  for (const iio::Direction direction : iio::kDirections) {
-    const auto name = iio::kDirectionNames.at(direction);
+  for (const Direction direction : kDirections) {
+    const auto name = kDirectionNames.at(direction);
     row[fmt::format("{}_bytes_per_second", name)] = whole(mean_rate(port, direction));
     row[fmt::format("{}_peak_bytes_per_second", name)] =
         whole(is_summary ? port.directions.at(direction).peak_bytes_per_second : std::nullopt);
   }
-  for (const iio::Direction direction : iio::kDirections) {
-    for (std::size_t i = 0; i < sampling::kUtilizationBounds.size(); ++i) {
-      row[fmt::format("{}_samples_to_{:.0f}_percent", iio::kDirectionNames.at(direction),
-                      100 * sampling::kUtilizationBounds.at(i))] =
+  for (const Direction direction : kDirections) {
+    for (std::size_t i = 0; i < kUtilizationBounds.size(); ++i) {
+      row[fmt::format("{}_samples_to_{:.0f}_percent", kDirectionNames.at(direction), 100 * kUtilizationBounds.at(i))] =
           is_summary && port.port.capacity ? Json(port.directions.at(direction).samples.at(i)) : Json();
     }
   }
   return row;
 }
 
-std::string records(const StatReport& report, const std::vector<PortSummary>& ports, bool is_summary,
+std::string records(const StatReport& report, const std::vector<analysis::PortSummary>& ports, bool is_summary,
                     Duration elapsed) {
   std::string text;
-  for (const PortSummary& port : ports) {
+  for (const analysis::PortSummary& port : ports) {
     Json row = record(port, is_summary, elapsed, report.simulated);
     std::vector<std::string> cells;
     Json present;
@@ -70,12 +70,12 @@ std::string records(const StatReport& report, const std::vector<PortSummary>& po
   return text;
 }
 
-std::string histogram_line(const PortSummary& port, iio::Direction direction) {
+std::string histogram_line(const analysis::PortSummary& port, Direction direction) {
   const auto& samples = port.directions.at(direction).samples;
   const auto all = static_cast<double>(std::reduce(samples.begin(), samples.end()));
   if (all == 0) return {};
-  std::string line = fmt::format("{} {:5}", fit(direction == iio::kToDevice ? port.port.name : "", kNameColumns),
-                                 direction == iio::kToDevice ? "to" : "from");
+  std::string line = fmt::format("{} {:5}", fit(direction == kToDevice ? port.port.name : "", kNameColumns),
+                                 direction == kToDevice ? "to" : "from");
   for (const std::uint64_t count : samples)
     line += fmt::format("{:>5}", count > 0 ? fmt::format("{:.0f}", 100 * static_cast<double>(count) / all) : ".");
   return line + "\n";
@@ -93,7 +93,7 @@ std::string csv_text(std::string_view text) {
 }
 
 std::string StatReport::header() const {
-  if (format == Format::kText) return simulated ? "All data is simulated.\n" : "";
+  if (format == Format::kText) return (simulated ? "All data is simulated.\n" : "") + std::string(kLegend);
   if (format == Format::kJson) return {};
   std::vector<std::string> names;
   const Json row = record({.time = Duration(1)}, false, {}, false);
@@ -101,37 +101,33 @@ std::string StatReport::header() const {
   return join(names, ",") + "\n";
 }
 
-std::string StatReport::interval(const std::vector<PortSummary>& ports, Duration elapsed) const {
+std::string StatReport::interval(const std::vector<analysis::PortSummary>& ports, Duration elapsed) const {
   if (format != Format::kText) return records(*this, ports, false, elapsed);
   constexpr std::string_view kRow = "{:>7} {} {:20} {:>10} {:>4} {:>10} {:>4}\n";
   std::string text = fmt::format(kRow, "TIME", fit("NAME", kNameColumns), "PORT", "TO MB/s", "USE", "FROM MB/s", "USE");
-  for (const PortSummary& port : ports) {
-    PortStatus shown = port.port;
-    shown.bytes_per_second = {mean_rate(port, iio::kToDevice), mean_rate(port, iio::kFromDevice)};
-    text +=
-        fmt::format(kRow, fmt::format("{:.1f}", to_seconds(elapsed)), fit(shown.name, kNameColumns), shown.port,
-                    megabytes(shown.bytes_per_second[iio::kToDevice]), percent(shown.utilization(iio::kToDevice)),
-                    megabytes(shown.bytes_per_second[iio::kFromDevice]), percent(shown.utilization(iio::kFromDevice)));
+  for (const analysis::PortSummary& port : ports) {
+    const auto& [to, from] = port.directions;
+    text += fmt::format(kRow, fmt::format("{:.1f}", to_seconds(elapsed)), fit(port.port.name, kNameColumns),
+                        port.port.port, megabytes(to.mean_bytes_per_second), percent(to.mean_utilization),
+                        megabytes(from.mean_bytes_per_second), percent(from.mean_utilization));
   }
   return text + "\n";
 }
 
-std::string StatReport::summary(const std::vector<PortSummary>& ports, Duration elapsed) const {
+std::string StatReport::summary(const std::vector<analysis::PortSummary>& ports, Duration elapsed) const {
   if (format != Format::kText) return records(*this, ports, true, elapsed);
   constexpr std::string_view kRow = "{} {:20} {:5}{:>11}{:>10}{:>10}{}\n";
-  std::string text =
-      fmt::format("Over {:.2f} s. To a device: disk write, NIC transmit. From it: the reverse.\n", to_seconds(elapsed));
+  std::string text = fmt::format("Summary of {:.2f} s\n", to_seconds(elapsed));
   text += fmt::format(kRow, fit("NAME", kNameColumns), "PORT", "", "TOTAL MB", "MEAN MB/s", "PEAK MB/s", " COVER");
   std::string histogram;
-  for (const PortSummary& port : ports) {
-    for (const iio::Direction direction : iio::kDirections) {
-      const bool first = direction == iio::kToDevice;
-      const PortSummary::OneWay& way = port.directions.at(direction);
+  for (const analysis::PortSummary& port : ports) {
+    for (const Direction direction : kDirections) {
+      const bool first = direction == kToDevice;
+      const analysis::PortSummary::OneWay& way = port.directions.at(direction);
       text += fmt::format(kRow, fit(first ? port.port.name : "", kNameColumns), first ? port.port.port : "",
-                          first ? "to" : "from",
-                          megabytes(way.mean_bytes_per_second ? std::optional(way.bytes) : std::nullopt),
-                          megabytes(mean_rate(port, direction)), megabytes(way.peak_bytes_per_second),
-                          first ? fmt::format("{:>6}", percent(coverage(port))) : "");
+                          first ? "to" : "from", megabytes(way.bytes), megabytes(mean_rate(port, direction)),
+                          megabytes(way.peak_bytes_per_second),
+                          first ? fmt::format("{:>6}", percent(port.coverage())) : "");
       histogram += histogram_line(port, direction);
     }
     if (port.left_out() > Duration::zero())
@@ -140,7 +136,7 @@ std::string StatReport::summary(const std::vector<PortSummary>& ports, Duration 
   }
   if (histogram.empty()) return text;
   text += fmt::format("\nPercent of the time at each utilisation\n{:>22}", "up to");
-  for (const double bound : sampling::kUtilizationBounds) text += fmt::format("{:>5}", percent(bound));
+  for (const double bound : kUtilizationBounds) text += fmt::format("{:>5}", percent(bound));
   return text + "\n" + histogram;
 }
 

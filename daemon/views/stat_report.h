@@ -1,6 +1,6 @@
 #pragma once
 
-#include "views/tally.h"
+#include "analysis/tally.h"
 
 namespace pciemon::views {
 
@@ -14,8 +14,8 @@ struct StatReport {
 
   [[nodiscard]] std::string header() const;
   /// `elapsed` is the time since the start of the run.
-  [[nodiscard]] std::string interval(const std::vector<PortSummary>& ports, Duration elapsed) const;
-  [[nodiscard]] std::string summary(const std::vector<PortSummary>& ports, Duration elapsed) const;
+  [[nodiscard]] std::string interval(const std::vector<analysis::PortSummary>& ports, Duration elapsed) const;
+  [[nodiscard]] std::string summary(const std::vector<analysis::PortSummary>& ports, Duration elapsed) const;
 };
 
 /// Quoted where CSV needs it, and with an apostrophe before what a spreadsheet would run as a formula.

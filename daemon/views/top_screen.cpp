@@ -10,7 +10,6 @@
 namespace pciemon::views {
 namespace {
 
-constexpr double kSaturated = 0.7;
 constexpr std::size_t kMostNotes = 4;
 
 // What is left after the fixed columns goes to the name and the bars. A narrow terminal loses the port's address.
@@ -28,32 +27,35 @@ struct Widths {
   std::size_t bar;
 };
 
-std::vector<const PortStatus*> choose_ports(const Status& status, const TopChoices& choices) {
-  std::vector<const PortStatus*> ports;
-  for (const PortStatus& port : status.ports) {
+std::vector<const analysis::PortStatus*> choose_ports(const analysis::Status& status, const TopChoices& choices) {
+  std::vector<const analysis::PortStatus*> ports;
+  for (const analysis::PortStatus& port : status.ports) {
     const std::string text = to_lower(fmt::format("{} {} {}", port.port, port.name, join(port.devices, " ")));
     if (choices.filter.matches(port) && text.find(to_lower(choices.search)) != std::string::npos)
       ports.push_back(&port);
   }
-  const auto figure = [&](const PortStatus* port) {
-    if (choices.sort == "use") return std::max(port->utilization(iio::kToDevice), port->utilization(iio::kFromDevice));
-    return port->bytes_per_second.at(choices.sort == "to" ? iio::kToDevice : iio::kFromDevice);
+  const auto figure = [&](const analysis::PortStatus* port) {
+    if (choices.sort == "use")
+      return std::max(port->directions[kToDevice].utilization, port->directions[kFromDevice].utilization);
+    return port->directions.at(choices.sort == "to" ? kToDevice : kFromDevice).bytes_per_second;
   };
   if (choices.sort == "port" || choices.sort == "name") {
-    std::ranges::stable_sort(ports, {}, choices.sort == "port" ? &PortStatus::port : &PortStatus::name);
+    std::ranges::stable_sort(ports, {},
+                             choices.sort == "port" ? &analysis::PortStatus::port : &analysis::PortStatus::name);
   } else {
     std::ranges::stable_sort(ports, std::ranges::greater(), figure);
   }
   return ports;
 }
 
-void add_bar(Line& line, std::optional<double> share, std::size_t width) {
+void add_bar(Line& line, const analysis::DirectionStatus& load, std::size_t width) {
+  const auto share = load.utilization;
   if (!share || width < 3) return line.push_back({std::string(width, ' ')});
   const std::size_t inside = width - 2;
   const auto filled = static_cast<std::size_t>(std::ceil(*share * static_cast<double>(inside) - 0.05));
   line.push_back({"[", Style::kDim});
-  line.push_back({std::string(filled, '|') + std::string(inside - filled, ' '),
-                  *share > kSaturated ? Style::kWarning : Style::kGood});
+  line.push_back(
+      {std::string(filled, '|') + std::string(inside - filled, ' '), load.saturated ? Style::kWarning : Style::kGood});
   line.push_back({"]", Style::kDim});
 }
 
@@ -67,12 +69,12 @@ std::string fit_port(std::string text, std::size_t columns) {
   return fit(text, columns);
 }
 
-Line port_line(const PortStatus& port, const Widths& widths) {
+Line port_line(const analysis::PortStatus& port, const Widths& widths) {
   Line line{{fit_port(port.name, widths.name) + " "}};
   if (widths.port > 0) line.push_back({fit_port(port.port, widths.port - 1) + " ", Style::kDim});
-  for (const iio::Direction direction : iio::kDirections) {
-    line.push_back({fmt::format("{:>9} ", megabytes(port.bytes_per_second.at(direction)))});
-    add_bar(line, port.utilization(direction), widths.bar);
+  for (const Direction direction : kDirections) {
+    line.push_back({fmt::format("{:>9} ", megabytes(port.directions.at(direction).bytes_per_second))});
+    add_bar(line, port.directions.at(direction), widths.bar);
   }
   line.push_back(
       {" " + fit(port.link + (port.faults.empty() ? "" : "!"), 9), port.faults.empty() ? Style::kPlain : Style::kBad});
@@ -89,15 +91,15 @@ std::string footer(const TopChoices& choices, std::size_t first, std::size_t sho
 
 }  // namespace
 
-std::vector<Line> lay_out_top(const Status& status, std::string_view source, TopChoices& choices, std::size_t columns,
-                              std::size_t rows) {
+std::vector<Line> lay_out_top(const analysis::Status& status, std::string_view source, TopChoices& choices,
+                              std::size_t columns, std::size_t rows) {
   const auto whole = [&](const std::string& text, Style style) { return Line{{fit(text, columns), style}}; };
   const Widths widths(columns);
   const auto ports = choose_ports(status, choices);
   std::vector<Line> lines{
       whole(fmt::format("pciemon  {}{}  {}", status.simulated ? "SIMULATED " : "", status.processor, source),
             status.simulated ? Style::kWarning : Style::kPlain),
-      whole("To a device: disk write, NIC transmit. From it: disk read, NIC receive.", Style::kDim),
+      whole("TO the device: disk write, NIC transmit. FROM it: disk read, NIC receive.", Style::kDim),
       whole(fmt::format("{}{}{:>9} {}{:>9} {} LINK     COVER", fit("NAME", widths.name + 1),
                         fit(widths.port > 0 ? "PORT" : "", widths.port), "TO MB/s", fit("", widths.bar), "FROM MB/s",
                         fit("", widths.bar)),
@@ -109,7 +111,7 @@ std::vector<Line> lay_out_top(const Status& status, std::string_view source, Top
   }
   if (ports.empty() && !status.ports.empty())
     notes.push_back(whole("No port matches; 'pciemon topology' lists them.", Style::kWarning));
-  for (const PortStatus* port : ports) {
+  for (const analysis::PortStatus* port : ports) {
     for (const auto& fault : port->faults)
       notes.push_back(whole(fmt::format("! {}: {}", port->name, fault), Style::kBad));
   }

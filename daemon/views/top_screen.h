@@ -1,6 +1,6 @@
 #pragma once
 
-#include "views/status.h"
+#include "analysis/status.h"
 
 namespace pciemon::views {
 
@@ -18,14 +18,14 @@ inline const std::vector<std::string> kSortKeys{"port", "name", "to", "from", "u
 /// What the person at the keyboard has chosen.
 struct TopChoices {
   std::string sort = "port";
-  Filter filter;
+  analysis::Filter filter;
   std::string search;  ///< Part of a port, a name or a device.
   bool typing = false;
   std::size_t scroll = 0;
 };
 
 /// One screen of `top`, no larger than this. `choices.scroll` is brought back into range.
-std::vector<Line> lay_out_top(const Status& status, std::string_view source, TopChoices& choices, std::size_t columns,
-                              std::size_t rows);
+std::vector<Line> lay_out_top(const analysis::Status& status, std::string_view source, TopChoices& choices,
+                              std::size_t columns, std::size_t rows);
 
 }  // namespace pciemon::views

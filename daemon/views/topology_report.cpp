@@ -9,9 +9,6 @@
 namespace pciemon::views {
 namespace {
 
-using topology::Machine;
-using topology::Port;
-
 // Ports whose stack is unknown come last.
 std::vector<const Port*> in_place_order(const Machine& machine) {
   std::vector<const Port*> ports;
@@ -22,10 +19,6 @@ std::vector<const Port*> in_place_order(const Machine& machine) {
   std::ranges::stable_sort(
       ports, {}, [](const Port* port) { return std::tuple(!port->stack, port->stack, !port->part, port->part); });
   return ports;
-}
-
-bool is_slowest(const Port& port, const pci::Link& link) {
-  return port.kind == topology::PortKind::kRootPort && &link == pci::slowest_hop(port.links);
 }
 
 std::string describe_link(const Port& port, std::size_t index) {
@@ -41,7 +34,7 @@ std::string describe_link(const Port& port, std::size_t index) {
     text += fmt::format(", the device could do {}", to_string(link.lower_max));
   if (const auto ratio = pci::oversubscription(port.links, index); ratio > 1)
     text += fmt::format(", oversubscribed {:.1f}x", *ratio);
-  return text + (is_slowest(port, link) && port.links.size() > 1 ? ", slowest hop" : "");
+  return text + (&link == port.slowest_hop() && port.links.size() > 1 ? ", slowest hop" : "");
 }
 
 std::string describe_device(const pci::Device& device) {
@@ -87,19 +80,18 @@ std::string describe_below(const Machine& machine, const Port& port) {
 }
 
 std::string describe_evidence(const Port& port) {
-  using iio::Mapping;
   if (port.mapping == Mapping::kUnknown) return "place unknown";
   const std::string_view source = port.mapping == Mapping::kKernel      ? "from the kernel"
                                   : port.mapping == Mapping::kRegisters ? "from a table"
                                   : port.mapping == Mapping::kConfig    ? "from the configuration"
                                                                         : "measured";
   switch (port.confirmation()) {
-    case topology::Confirmation::kByProbe:
+    case Confirmation::kByProbe:
       return port.mapping == Mapping::kMeasured ? "measured by the probe"
                                                 : fmt::format("{}, confirmed by the probe", source);
-    case topology::Confirmation::kContradicted:
+    case Confirmation::kContradicted:
       return fmt::format("{}, CONTRADICTED by the probe", source);
-    case topology::Confirmation::kNone:
+    case Confirmation::kNone:
       break;
   }
   if (port.mapping != Mapping::kMeasured) return fmt::format("{}, not confirmed", source);
@@ -107,7 +99,7 @@ std::string describe_evidence(const Port& port) {
 }
 
 std::string describe_place(const Port& port) {
-  const bool is_root_port = port.kind == topology::PortKind::kRootPort;
+  const bool is_root_port = port.kind == PortKind::kRootPort;
   const std::string part = port.part ? fmt::format("part {}", *port.part) : is_root_port ? "part unknown" : "all parts";
   std::string what = is_root_port ? "root port " + port.id : std::string(to_string(port.kind));
   if (is_root_port) what += port.is_empty_slot() ? ", empty" : ": " + port.name;
@@ -134,8 +126,8 @@ Json port_json(const Port& port) {
             {"devices", Json::array()}};
   if (port.stack)
     json.update({{"socket", port.stack->die.socket}, {"die", port.stack->die.index}, {"stack", port.stack->unit}});
-  if (port.confirmation() != topology::Confirmation::kNone)
-    json.update({{"confirmed", port.confirmation() == topology::Confirmation::kByProbe}, {"confirmed_by", "probe"}});
+  if (port.confirmation() != Confirmation::kNone)
+    json.update({{"confirmed", port.confirmation() == Confirmation::kByProbe}, {"confirmed_by", "probe"}});
   for (const pci::Link& link : port.links) {
     json["links"].push_back({{"upstream", to_string(link.upper)},
                              {"address", to_string(link.lower)},
@@ -145,7 +137,7 @@ Json port_json(const Port& port) {
                              {"possible", mode_json(link.possible())},
                              {"asleep", link.asleep},
                              {"narrowed", link.narrowed()},
-                             {"slowest", is_slowest(port, link)}});
+                             {"slowest", &link == port.slowest_hop()}});
   }
   for (const pci::Device& device : port.devices) {
     json["devices"].push_back({{"address", to_string(device.address)},
@@ -164,33 +156,36 @@ Json port_json(const Port& port) {
 
 std::string topology_text(const Machine& machine, bool simulated) {
   std::string text = simulated ? "All data is simulated.\n" : "";
-  text += machine.uncore.iio.empty()
-              ? "No IIO counters: " + machine.uncore.absence
-              : fmt::format("IIO stacks of {}. The brackets say how each stack and part is known.",
-                            machine.uncore.generation->name);
-  text += '\n';
+  text += machine.why_no_counters
+              ? fmt::format("This machine has no IIO counters: {}.\n", to_string(*machine.why_no_counters))
+              : fmt::format(
+                    "The CPU is {}. A stack is one of its I/O units, and a part is the channel of one root port in a "
+                    "stack.\n"
+                    "The brackets say how pciemon knows which stack and part count the port.\n",
+                    machine.processor.name);
   const Port* before = nullptr;
   for (const Port* port : in_place_order(machine)) {
-    if (port->kind == topology::PortKind::kUnattributed && port->part) continue;  // eight lines that say nothing
+    if (port->kind == PortKind::kUnattributed && port->part) continue;  // eight lines that say nothing
     const bool new_die = before == nullptr || !before->stack || !port->stack || before->stack->die != port->stack->die;
     if (port->stack && new_die) {
       text += fmt::format("socket {}{}\n", port->stack->die.socket,
-                          machine.uncore.dies_per_socket > 1 ? fmt::format(", die {}", port->stack->die.index) : "");
+                          machine.processor.dies_per_socket > 1 ? fmt::format(", die {}", port->stack->die.index) : "");
     }
     if (before == nullptr || before->stack != port->stack)
-      text += port->stack ? fmt::format("  stack {}\n", port->stack->unit) : "  stack unknown\n";
+      text += port->stack ? fmt::format("  stack {}\n", port->stack->unit) : "stack unknown\n";
     text += describe_place(*port) + describe_below(machine, *port);
     before = port;
   }
-  for (const auto& note : machine.notes) text += fmt::format("Note: {}\n", note);
+  for (const Problem& problem : machine.mapping_problems) text += fmt::format("Note: {}\n", to_string(problem));
   return text;
 }
 
 std::string topology_json(const Machine& machine, bool simulated) {
-  Json json{{"processor", machine.uncore.generation->name},
+  Json json{{"processor", machine.processor.name},
             {"simulated", simulated},
             {"ports", Json::array()},
-            {"notes", machine.notes}};
+            {"notes", Json::array()}};
+  for (const Problem& problem : machine.mapping_problems) json["notes"].push_back(to_string(problem));
   for (const Port* port : in_place_order(machine)) json["ports"].push_back(port_json(*port));
   return dump(json, 2);
 }

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "topology/machine.h"
+#include "model/machine.h"
 
 namespace pciemon::views {
 
 /// The tree from socket through stack, part, root port and switch to device.
-std::string topology_text(const topology::Machine& machine, bool simulated);
-std::string topology_json(const topology::Machine& machine, bool simulated);
+std::string topology_text(const Machine& machine, bool simulated);
+std::string topology_json(const Machine& machine, bool simulated);
 
 }  // namespace pciemon::views

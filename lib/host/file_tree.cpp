@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "host/descriptor.h"
+#include "host/error.h"
 
 namespace pciemon {
 namespace {
@@ -17,7 +18,9 @@ constexpr std::size_t kPageBytes = 4096;
 
 // Without O_NONBLOCK, a FIFO in a copied tree would stop discovery for good.
 Descriptor open_attribute(const std::string& path) {
-  return Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (!file) throw_if_out_of_resources(path);
+  return file;
 }
 
 }  // namespace
@@ -27,7 +30,10 @@ std::optional<std::string> DiskTree::read(const std::string& path) const {
   if (!file) return std::nullopt;
   std::array<char, kPageBytes> buffer{};
   const ssize_t size = ::read(file.get(), buffer.data(), buffer.size());
-  if (size < 0) return std::nullopt;
+  if (size < 0) {
+    throw_if_out_of_resources(root_ + path);
+    return std::nullopt;
+  }
   return std::string(trim({buffer.data(), static_cast<std::size_t>(size)}));
 }
 
@@ -47,7 +53,10 @@ void DiskTree::read_repeatedly(const std::string& path, unsigned times) const {
 std::vector<std::string> DiskTree::list(const std::string& path) const {
   std::vector<std::string> names;
   const std::unique_ptr<DIR, int (*)(DIR*)> folder(::opendir((root_ + path).c_str()), ::closedir);
-  if (!folder) return names;
+  if (!folder) {
+    throw_if_out_of_resources(root_ + path);
+    return names;
+  }
   while (const dirent* entry = ::readdir(folder.get())) {
     if (entry->d_name[0] != '.') names.emplace_back(entry->d_name);
   }
@@ -58,7 +67,10 @@ std::vector<std::string> DiskTree::list(const std::string& path) const {
 std::optional<std::string> DiskTree::link_target(const std::string& path) const {
   std::array<char, kPageBytes> buffer{};
   const ssize_t size = ::readlink((root_ + path).c_str(), buffer.data(), buffer.size());
-  if (size < 0) return std::nullopt;
+  if (size < 0) {
+    throw_if_out_of_resources(root_ + path);
+    return std::nullopt;
+  }
   return std::string(buffer.data(), static_cast<std::size_t>(size));
 }
 

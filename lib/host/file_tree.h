@@ -9,8 +9,11 @@
 
 namespace pciemon {
 
-/// The seam for sysfs and procfs. Paths are relative to the tree's root. Devices vanish at any moment, so a file that
-/// cannot be read is an absent value rather than an error.
+/// The seam for sysfs and procfs. Paths are relative to the tree's root.
+///
+/// Devices vanish at any moment, so a file that is missing, or that its driver will not fill, is an absent value. A
+/// read that fails because this process is short of descriptors or memory says nothing about the file, and throws
+/// Error.
 class FileTree {
  public:
   virtual ~FileTree() = default;

@@ -1,10 +1,13 @@
 #pragma once
 
-#include "iio/flow.h"
 #include "iio/generation.h"
+#include "model/flow.h"
 #include "perf/pmu.h"
 
 namespace pciemon::iio {
+
+/// The bandwidth events count in this unit in every generation (Intel's perfmon event tables).
+inline constexpr double kBytesPerCount = 4;
 
 /// Bit p selects part p. The traffic of all selected parts adds up in one counter.
 using PartMask = unsigned;

@@ -180,7 +180,7 @@ ProbeResult run_probe(const FileTree& sysfs, perf::Perf& perf, const Uncore& unc
       if (result.places.empty()) probe.place(targets, event);
     }
   } catch (const Error& error) {
-    const bool refused = error.error_number() == EACCES || error.error_number() == EPERM;
+    const bool refused = error.problem().kind == Problem::Kind::kPrivilege;
     result.why_incomplete =
         refused ? "the probe lacks the privilege to open counters" : "the probe could not open the counters";
   }

@@ -151,11 +151,6 @@ void read_registers(const FileTree& sysfs, const Uncore& uncore, const pci::Tree
 
 }  // namespace
 
-std::string_view to_string(Mapping mapping) {
-  constexpr std::array<std::string_view, 5> kNames{"kernel", "registers", "measured", "config", "unknown"};
-  return kNames.at(static_cast<std::size_t>(mapping));
-}
-
 StackBuses read_stack_buses(const FileTree& sysfs, const Uncore& uncore, const pci::Tree& tree) {
   StackBuses buses;
   if (uncore.iio.empty()) return buses;

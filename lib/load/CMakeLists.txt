@@ -1,7 +1,4 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_library(pciemon_load STATIC ${sources})
-target_include_directories(pciemon_load PUBLIC ${PROJECT_SOURCE_DIR}/lib)
-target_link_libraries(pciemon_load
+add_layer(.
   PUBLIC pciemon_host Threads::Threads
   PRIVATE PkgConfig::HIGHWAY PkgConfig::URING ${CMAKE_DL_LIBS})
 

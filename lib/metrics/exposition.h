@@ -2,13 +2,24 @@
 
 #include <string>
 
-#include "metrics/metric.h"
+#include "metrics/collectors.h"
 
 namespace pciemon::metrics {
 
 inline constexpr const char* kContentType = "text/plain; version=0.0.4; charset=utf-8";
 
-/// Prometheus's text format. Series are made anew each time, so those of a removed device vanish.
+/// All that a scrape describes.
+struct Subject {
+  const Snapshot& snapshot;
+  ProcessUsage process;
+  bool simulated = false;
+  LoadStatus load{};
+};
+
+/// Prometheus's text format.
 std::string render(const Subject& subject);
+
+/// Every metric, in the order of the scrape.
+std::vector<Metric> catalog();
 
 }  // namespace pciemon::metrics

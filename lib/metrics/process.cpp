@@ -6,6 +6,7 @@
 
 #include <ctime>
 
+#include "host/error.h"
 #include "host/file_tree.h"
 
 namespace pciemon::metrics {
@@ -27,16 +28,7 @@ std::optional<double> count_descriptors(const FileTree& self) {
   return listed > 0 ? std::optional(static_cast<double>(listed - 1)) : std::nullopt;  // the listing had one open
 }
 
-}  // namespace
-
-ProcessUsage read_process_usage() {
-  const DiskTree self("/proc/self");
-  ProcessUsage usage;
-  usage.cpu_seconds = read_clock(CLOCK_PROCESS_CPUTIME_ID);
-  usage.start_time = kStartTime;
-  usage.open_descriptors = count_descriptors(self);
-  if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0)
-    usage.descriptor_limit = static_cast<double>(limit.rlim_cur);
+void read_memory(const FileTree& self, ProcessUsage& usage) {
   const std::string statm = self.read("statm").value_or("");
   if (const auto pages = split(statm, ' '); pages.size() >= 2) {
     const auto bytes = [](std::string_view text) -> std::optional<double> {
@@ -45,6 +37,23 @@ ProcessUsage read_process_usage() {
     };
     usage.virtual_bytes = bytes(pages[0]);
     usage.resident_bytes = bytes(pages[1]);
+  }
+}
+
+}  // namespace
+
+ProcessUsage read_process_usage() {
+  const DiskTree self("/proc/self");
+  ProcessUsage usage;
+  usage.cpu_seconds = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+  usage.start_time = kStartTime;
+  if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0)
+    usage.descriptor_limit = static_cast<double>(limit.rlim_cur);
+  try {
+    usage.open_descriptors = count_descriptors(self);
+    read_memory(self, usage);
+  } catch (const Error&) {
+    // With no descriptor to spare, these figures stay absent, and the rest of the scrape is still served.
   }
   return usage;
 }

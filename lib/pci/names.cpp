@@ -1,7 +1,9 @@
 #include "pci/names.h"
 
+#include <algorithm>
 #include <fstream>
 
+#include "host/error.h"
 #include "host/text.h"
 
 namespace pciemon::pci {
@@ -26,12 +28,14 @@ void read_product_names(std::istream& pci_ids, std::map<ProductId, ProductName>&
 }
 
 void ProductNames::learn(const std::set<ProductId>& ids) {
-  bool any_new = false;
-  for (const ProductId& id : ids) any_new |= names_.try_emplace(id).second;
-  if (!any_new) return;
-  for (const auto& path : files_) {
-    if (std::ifstream file(path); file) return read_product_names(file, names_);
+  if (std::ranges::all_of(ids, [&](const ProductId& id) { return names_.contains(id); })) return;
+  std::ifstream file;
+  for (auto path = files_.begin(); !file.is_open() && path != files_.end(); ++path) {
+    file.open(*path);
+    if (!file) throw_if_out_of_resources(*path);
   }
+  for (const ProductId& id : ids) names_.try_emplace(id);
+  read_product_names(file, names_);
 }
 
 ProductName ProductNames::find(ProductId id) const {

@@ -89,10 +89,11 @@ void KernelPerf::reserve(std::size_t events) {
   if (::getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur >= needed) return;
   const rlimit raised{needed, std::max(needed, limit.rlim_max)};
   if (::setrlimit(RLIMIT_NOFILE, &raised) == 0) return;
-  throw Error(fmt::format("cannot open {} counter events: that needs a limit of {} open files, and the hard limit is "
-                          "{}; {}",
-                          events, needed, limit.rlim_max, remedy_for_open(EMFILE, std::nullopt)),
-              EMFILE);
+  throw Error(Problem{
+      Problem::Kind::kDescriptors, "",
+      fmt::format("cannot open {} counter events: that needs a limit of {} open files, and the hard limit is {}",
+                  events, needed, limit.rlim_max),
+      remedy_for_open(EMFILE, std::nullopt), EMFILE});
 }
 
 }  // namespace pciemon::perf

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/rates.h"
+
 namespace pciemon::sampling {
 namespace {
 
@@ -22,9 +24,7 @@ void Account::age_peaks(TimePoint now) {
   }
 }
 
-void Account::record(iio::Direction direction, double utilization) {
-  // An estimate, or a link that widened since the last survey, can overshoot.
-  utilization = std::min(utilization, 1.0);
+void Account::record(Direction direction, double utilization) {
   Utilization& history = utilization_.at(direction);
   const auto bucket = std::ranges::lower_bound(kUtilizationBounds, utilization) - kUtilizationBounds.begin();
   ++history.samples.at(static_cast<std::size_t>(bucket));
@@ -33,43 +33,38 @@ void Account::record(iio::Direction direction, double utilization) {
   peak = std::max(peak.value_or(0), utilization);
 }
 
-void Account::measure_against(const topology::Port& port) {
+void Account::measure_against(const Port& port) {
   capacity_ = port.capacity();
   busy_rate_ = port.busy_bytes_per_second;
 }
 
 void Account::sample(TimePoint now, Progress unconfirmed_writes) {
-  iio::PerFlow<std::optional<double>> rates;
-  for (const iio::Flow flow : iio::kFlows) {
-    const Progress progress = meter(flow).progress() + (flow == iio::kDmaWrite ? unconfirmed_writes : Progress{});
+  PerFlow<std::optional<double>> rates;
+  for (const Flow flow : kFlows) {
+    const Progress progress = meter(flow).progress() + (flow == kDmaWrite ? unconfirmed_writes : Progress{});
     rates.at(flow) = flows_.at(flow).sample_rate.advance(progress, now);
     if (rates.at(flow) > kHousekeepingBytesPerSecond) active_.note(now);
   }
-  const double dma = rates[iio::kDmaRead].value_or(0) + rates[iio::kDmaWrite].value_or(0);
-  if (rates[iio::kMmioWrite] > kHousekeepingBytesPerSecond + kDoorbellShare * dma) mmio_heavy_.note(now);
+  const double dma = rates[kDmaRead].value_or(0) + rates[kDmaWrite].value_or(0);
+  if (rates[kMmioWrite] > kHousekeepingBytesPerSecond + kDoorbellShare * dma) mmio_heavy_.note(now);
   const Duration elapsed = now - std::exchange(sampled_at_, now);
-  if (!rates[iio::kDmaRead] || !rates[iio::kDmaWrite]) return;
-  bool busy = false;
+  if (!rates[kDmaRead] || !rates[kDmaWrite]) return;
   if (now - peaks_aged_at_ >= kPeakSlice) age_peaks(now);
-  for (const iio::Direction direction : iio::kDirections) {
-    double rate = 0;
-    for (const iio::Flow flow : iio::kFlows) {
-      if (iio::travels(flow, direction)) rate += rates.at(flow).value_or(0);
-    }
-    if (capacity_) record(direction, rate / *capacity_);
-    busy |= rate >= busy_rate_.value_or(0);
+  const auto totals = analysis::direction_totals(rates);
+  for (const Direction direction : kDirections) {
+    if (const auto share = analysis::utilization(totals.at(direction), capacity_)) record(direction, *share);
   }
   // After a stall or an absence, one sample cannot speak for all the time that passed.
   if (!busy_rate_ || elapsed > Meter::kLongestGap) return;
   watched_ += elapsed;
-  if (busy) busy_ += elapsed;
+  if (analysis::is_busy(totals, *busy_rate_)) busy_ += elapsed;
 }
 
-PortTraffic Account::report(const topology::Port& port, TimePoint now, bool with_peer_flows) {
+PortTraffic Account::report(const Port& port, TimePoint now, bool with_peer_flows) {
   PortTraffic traffic;
   traffic.port = &port;
-  for (const iio::Flow flow : iio::kFlows) {
-    if (flow >= iio::kPeerRead && !with_peer_flows) break;
+  for (const Flow flow : kFlows) {
+    if (flow >= kPeerRead && !with_peer_flows) break;
     FlowState& state = flows_.at(flow);
     const Meter& meter = state.meter;
     FlowTraffic& reported =
@@ -90,7 +85,7 @@ PortTraffic Account::report(const topology::Port& port, TimePoint now, bool with
   traffic.utilization = utilization_;
   traffic.watched = watched_;
   traffic.busy = busy_;
-  for (const iio::Direction direction : iio::kDirections) {
+  for (const Direction direction : kDirections) {
     traffic.utilization.at(direction).recent_peak = std::ranges::max(peaks_.at(direction));
   }
   return traffic;

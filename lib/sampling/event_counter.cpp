@@ -68,7 +68,7 @@ Meter& EventLedger::meter(const EventSource& source) {
 void EventLedger::report(Snapshot& snapshot) const {
   for (const auto& [key, meters] : by_name_and_socket_) {
     EventTotal total{key.first, key.second, 0, {}};
-    const auto online = [&](const topology::Stack& stack) { return stack.id.die.socket == total.socket; };
+    const auto online = [&](const Stack& stack) { return stack.id.die.socket == total.socket; };
     if (std::ranges::none_of(snapshot.machine->stacks, online)) continue;
     for (const auto& entry : meters) {
       total.amount += entry.second.progress().amount;

@@ -3,6 +3,7 @@
 #include <map>
 #include <vector>
 
+#include "iio/uncore.h"
 #include "sampling/meter.h"
 #include "sampling/open_group.h"
 #include "sampling/settings.h"
@@ -18,7 +19,7 @@ struct EventSource {
   std::string name;  ///< Empty for the built-in UPI event.
   perf::Pmu pmu;
   int cpu = 0;
-  iio::Die die;
+  Die die;
   perf::Event event{};
 };
 

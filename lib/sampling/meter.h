@@ -2,18 +2,9 @@
 
 #include <optional>
 
-#include "host/clock.h"
+#include "model/snapshot.h"
 
 namespace pciemon::sampling {
-
-/// An amount, and the time that it stands for.
-struct Progress {
-  double amount = 0;
-  Duration time{};
-
-  Progress operator+(const Progress& other) const { return {amount + other.amount, time + other.time}; }
-  Progress operator-(const Progress& other) const { return {amount - other.amount, time - other.time}; }
-};
 
 /// Turns the observations of one flow into a total that never steps back. A gap between two observations is filled at
 /// the mean of their rates. That is exact for steady traffic, and unbiased for any traffic as long as the moments of

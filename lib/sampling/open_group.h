@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "model/snapshot.h"
 #include "perf/perf.h"
-#include "sampling/snapshot.h"
 
 namespace pciemon::sampling {
 

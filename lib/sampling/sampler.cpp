@@ -13,7 +13,7 @@
 namespace pciemon::sampling {
 namespace {
 
-bool is_refusal(const Error& error) { return error.error_number() == EACCES || error.error_number() == EPERM; }
+bool is_refusal(const Error& error) { return error.problem().kind == Problem::Kind::kPrivilege; }
 
 // Moves a deadline past `now` in whole periods, so that the schedule does not drift. Returns the periods skipped.
 std::uint64_t advance(TimePoint& deadline, Duration period, TimePoint now) {
@@ -22,9 +22,9 @@ std::uint64_t advance(TimePoint& deadline, Duration period, TimePoint now) {
   return static_cast<std::uint64_t>(skipped);
 }
 
-std::set<int> units_of(const topology::Machine& machine, const iio::Die& die) {
+std::set<int> units_of(const topology::Survey& machine, const Die& die) {
   std::set<int> units;
-  for (const topology::Stack& stack : machine.stacks) {
+  for (const Stack& stack : machine.stacks) {
     if (stack.id.die == die) units.insert(stack.id.unit);
   }
   return units;
@@ -35,7 +35,7 @@ std::set<int> units_of(const topology::Machine& machine, const iio::Die& die) {
 Sampler::Sampler(const FileTree& sysfs, perf::Perf& perf, const Clock& clock, Settings settings, std::uint64_t seed)
     : sysfs_(sysfs), perf_(perf), clock_(clock), settings_(std::move(settings)), tick_lengths_(seed) {}
 
-void Sampler::open_stack(const topology::Stack& stack, const std::vector<EventSource>& sources, DieCounters& counters) {
+void Sampler::open_stack(const Stack& stack, const std::vector<EventSource>& sources, DieCounters& counters) {
   // Custom events on the stack's own unit take turns with its ports, or the kernel's fixed rotation would share it.
   const perf::Pmu& pmu = *iio::find_unit(machine_->uncore.iio, stack.id.unit);
   std::vector<const EventSource*> custom;
@@ -51,8 +51,8 @@ void Sampler::open_stack(const topology::Stack& stack, const std::vector<EventSo
   counters.stacks.try_emplace(stack.id.unit, stack.id, std::move(groups), std::move(meters), clock_, statistics_);
 }
 
-void Sampler::open_die(const iio::Die& die, const std::vector<EventSource>& sources, DieCounters& counters) {
-  for (const topology::Stack& stack : machine_->stacks) {
+void Sampler::open_die(const Die& die, const std::vector<EventSource>& sources, DieCounters& counters) {
+  for (const Stack& stack : machine_->stacks) {
     if (stack.id.die != die) continue;
     try {
       open_stack(stack, sources, counters);
@@ -61,7 +61,7 @@ void Sampler::open_die(const iio::Die& die, const std::vector<EventSource>& sour
       // A PMU can name a die that lacks its unit. That is a fault only if there is something to count.
       const auto is_in_use = [&](std::size_t port) { return !machine_->ports[port].believed_empty; };
       if (std::ranges::any_of(stack.ports, is_in_use))
-        counters.trouble = fmt::format("{} is not counted: {}", to_string(stack.id), error.what());
+        counters.problems.emplace_back(error.problem()).object = to_string(stack.id);
     }
   }
   for (const EventSource& source : sources) {
@@ -75,18 +75,22 @@ void Sampler::open_die(const iio::Die& die, const std::vector<EventSource>& sour
   }
 }
 
-bool Sampler::is_outdated(const iio::Die& die, const DieCounters& counters) const {
+bool Sampler::is_outdated(const Die& die, const DieCounters& counters) const {
   if (counters.units != units_of(*machine_, die)) return true;
   if (std::ranges::none_of(counters.stacks, [](const auto& stack) { return stack.second.dead(); })) return false;
   // The die may have left after the survey saw it. The kernel takes it out of the cpumasks before it tears the groups
   // down, so only a die that is there now has returned.
-  const auto online = iio::discover_uncore(sysfs_, machine_->uncore).die_of_cpu;
-  return std::ranges::any_of(online, [&](const auto& cpu) { return cpu.second == die; });
+  try {
+    const auto online = iio::discover_uncore(sysfs_, machine_->uncore).die_of_cpu;
+    return std::ranges::any_of(online, [&](const auto& cpu) { return cpu.second == die; });
+  } catch (const Error&) {
+    return false;  // the next survey asks again
+  }
 }
 
 void Sampler::open_new_dies() {
-  std::map<iio::Die, std::size_t> new_dies;
-  for (const topology::Stack& stack : machine_->stacks) {
+  std::map<Die, std::size_t> new_dies;
+  for (const Stack& stack : machine_->stacks) {
     if (!dies_.contains(stack.id.die)) new_dies[stack.id.die] += count_stack_events(*machine_, stack, settings_);
   }
   if (new_dies.empty()) return;
@@ -101,10 +105,7 @@ void Sampler::open_new_dies() {
     perf_.reserve(descriptors);
     for (const auto& entry : new_dies) open_die(entry.first, sources, dies_[entry.first]);
   } catch (const Error& error) {
-    for (const auto& entry : new_dies) {
-      dies_[entry.first].trouble = error.what();
-      dies_[entry.first].trouble_number = error.error_number();
-    }
+    for (const auto& entry : new_dies) dies_[entry.first].problems = {error.problem()};
     if (is_refusal(error) && !snapshot_) refused_at_start_ = true;
     if (is_refusal(error) && !refused_at_start_) needs_restart_ = true;
   }
@@ -112,7 +113,7 @@ void Sampler::open_new_dies() {
 
 void Sampler::assign_ports() {
   unassigned_.clear();
-  for (const topology::Stack& stack : machine_->stacks) {
+  for (const Stack& stack : machine_->stacks) {
     auto& counters = dies_[stack.id.die].stacks;
     const auto counter = counters.find(stack.id.unit);
     if (counter == counters.end()) continue;
@@ -122,12 +123,13 @@ void Sampler::assign_ports() {
     for (const std::size_t index : stack.ports)
       seats.push_back({&machine_->ports[index], &accounts_[machine_->ports[index].id]});
     if (!counter->second.assign(seats)) {
-      unassigned_ = fmt::format("{} now has several ports, and needs new events: restart needed", to_string(stack.id));
+      unassigned_.push_back({Problem::Kind::kOther, to_string(stack.id),
+                             "it now has several ports, which need new events", "restart needed"});
     }
   }
 }
 
-void Sampler::adopt(std::shared_ptr<const topology::Machine> machine) {
+void Sampler::adopt(std::shared_ptr<const topology::Survey> machine) {
   // The counters point into the old machine until they have their new ports.
   const auto old_machine = std::exchange(machine_, std::move(machine));
   stacks_.clear();
@@ -167,12 +169,12 @@ void Sampler::publish(TimePoint now) {
   auto snapshot = std::make_shared<Snapshot>();
   snapshot->taken = now;
   snapshot->machine = machine_;
-  snapshot->trouble = machine_->uncore.iio.empty() ? machine_->uncore.absence : unassigned_;
+  auto& problems = snapshot->problems = unassigned_;
+  if (machine_->why_no_counters) problems.push_back(*machine_->why_no_counters);
   if (snapshot_) snapshot->traffic.reserve(snapshot_->traffic.size());
   for (auto& [die, counters] : dies_) {
-    if (snapshot->trouble.empty()) {
-      snapshot->trouble = counters.trouble;
-      snapshot->trouble_number = counters.trouble_number;
+    for (const Problem& problem : counters.problems) {
+      if (std::ranges::count(problems, problem) == 0) problems.push_back(problem);
     }
     for (auto& entry : counters.stacks) {
       if (!entry.second.dead()) entry.second.report(now, snapshot->traffic);
@@ -182,12 +184,12 @@ void Sampler::publish(TimePoint now) {
     const auto has_moved = [](const std::optional<FlowTraffic>& flow) { return flow && flow->bytes > 0; };
     return traffic.port->believed_empty && std::ranges::none_of(traffic.flows, has_moved);
   });
-  if (snapshot->trouble.empty() && dies_.empty()) snapshot->trouble = "no uncore_iio unit names a CPU that is online";
-  snapshot->counters_up = snapshot->trouble.empty();
+  if (problems.empty() && dies_.empty()) problems.push_back({.cause = "no uncore_iio unit names a CPU that is online"});
   ledger_.report(*snapshot);
   snapshot->statistics = statistics_;
-  if (!snapshot->counters_up && (!snapshot_ || snapshot_->trouble != snapshot->trouble)) {
-    log::warning((snapshot->traffic.empty() ? "PCIe traffic is not counted: " : "") + snapshot->trouble);
+  for (const Problem& problem : problems) {
+    if (snapshot_ && std::ranges::count(snapshot_->problems, problem) > 0) continue;
+    log::warning((snapshot->traffic.empty() ? "PCIe traffic is not counted: " : "") + to_string(problem));
   }
   snapshot_ = std::move(snapshot);
 }

@@ -18,7 +18,7 @@ class Sampler {
   Sampler& operator=(const Sampler&) = delete;
 
   /// Follows a new description of the machine, opening the groups of dies that are new. The first call also publishes.
-  void adopt(std::shared_ptr<const topology::Machine> machine);
+  void adopt(std::shared_ptr<const topology::Survey> machine);
   /// Takes over the intervals of `settings`. What is counted cannot change without new events.
   void retime(const Settings& settings);
   /// Does all that is due, and returns when more will be.
@@ -37,14 +37,13 @@ class Sampler {
     std::map<int, StackCounter> stacks;
     std::vector<EventCounter> events;
     std::size_t descriptors = 0;
-    std::string trouble;
-    int trouble_number = 0;
+    std::vector<Problem> problems;
   };
 
-  [[nodiscard]] bool is_outdated(const iio::Die& die, const DieCounters& counters) const;
+  [[nodiscard]] bool is_outdated(const Die& die, const DieCounters& counters) const;
   void open_new_dies();
-  void open_die(const iio::Die& die, const std::vector<EventSource>& sources, DieCounters& counters);
-  void open_stack(const topology::Stack& stack, const std::vector<EventSource>& sources, DieCounters& counters);
+  void open_die(const Die& die, const std::vector<EventSource>& sources, DieCounters& counters);
+  void open_stack(const Stack& stack, const std::vector<EventSource>& sources, DieCounters& counters);
   void assign_ports();
   bool rotate(TimePoint now);
   void sample(TimePoint now, bool all);
@@ -57,14 +56,14 @@ class Sampler {
   TickLengths tick_lengths_;
   Statistics statistics_;
 
-  std::shared_ptr<const topology::Machine> machine_;
+  std::shared_ptr<const topology::Survey> machine_;
   std::shared_ptr<const Snapshot> snapshot_;
   std::map<std::string, Account> accounts_;
   EventLedger ledger_;
-  std::map<iio::Die, DieCounters> dies_;
+  std::map<Die, DieCounters> dies_;
   /// Those of `dies_`. The loop wakes with cold caches, and walking the maps would be a tenth of its work.
   std::vector<StackCounter*> stacks_;
-  std::string unassigned_;
+  std::vector<Problem> unassigned_;
   bool refused_at_start_ = false;
   bool needs_restart_ = false;
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "host/log.h"
+#include "iio/encoding.h"
 #include "sampling/event_counter.h"
 
 namespace pciemon::sampling {
@@ -25,7 +26,7 @@ constexpr Duration kComplaintInterval = seconds(600);
 
 }  // namespace
 
-StackCounter::StackCounter(iio::StackId id, StackGroups groups, std::vector<Meter*> custom_meters, const Clock& clock,
+StackCounter::StackCounter(StackId id, StackGroups groups, std::vector<Meter*> custom_meters, const Clock& clock,
                            Statistics& statistics)
     : id_(id), groups_(std::move(groups)), clock_(clock), statistics_(statistics) {
   custom_targets_.resize(custom_meters.size());
@@ -50,7 +51,7 @@ bool StackCounter::assign(const std::vector<Seat>& seats) {
     channel.seat = seats[index];
     channel.seat.account->measure_against(*channel.seat.port);
     channel.part = shared ? channel.seat.port->part : std::nullopt;
-    for (const iio::Flow flow : iio::kFlows) {
+    for (const Flow flow : kFlows) {
       Target& target = channel.targets.at(flow);
       target = {&channel.seat.account->meter(flow), iio::kBytesPerCount, channel.seat.port->ceiling(),
                 target.accounted_until};
@@ -64,11 +65,10 @@ void StackCounter::build_slots() {
   const auto groups_of = [&](const Channel& channel) -> PartGroups& {
     return channel.part ? groups_.parts.at(static_cast<std::size_t>(*channel.part)) : groups_.whole;
   };
-  const auto add_slot = [&](OpenGroup& group, std::initializer_list<Channel*> owners,
-                            std::span<const iio::Flow> flows) {
+  const auto add_slot = [&](OpenGroup& group, std::initializer_list<Channel*> owners, std::span<const Flow> flows) {
     Slot& slot = slots_.emplace_back(Slot{&group});
     for (Channel* owner : owners) {
-      for (const iio::Flow flow : flows) slot.targets.at(slot.events++) = &owner->targets.at(flow);
+      for (const Flow flow : flows) slot.targets.at(slot.events++) = &owner->targets.at(flow);
     }
   };
   for (Channel& channel : channels_) {
@@ -224,7 +224,7 @@ void StackCounter::observe_writes(Channel& channel, double bytes, Duration runni
         "from their turns alone",
         channel.seat.port->id));
   }
-  const Target& writes = channel.targets[iio::kDmaWrite];
+  const Target& writes = channel.targets[kDmaWrite];
   if (verdict.keep_gap_open) {
     writes.meter->skip(running);
   } else if (verdict.gap_bytes && is_possible(*verdict.gap_bytes, writes.meter->gap(), writes.ceiling)) {
@@ -250,7 +250,7 @@ void StackCounter::credit(Slot& slot, std::optional<TimePoint> turn_end) {
     const double amount = static_cast<double>(reading->counts[i]) * target.per_count;
     target.meter->plan(reading->enabled);
     target.meter->skip(elapsed - running);
-    if (slot.assisted != nullptr && kHostFlows.at(i) == iio::kDmaWrite) {
+    if (slot.assisted != nullptr && kHostFlows.at(i) == kDmaWrite) {
       observe_writes(*slot.assisted, amount, running);
     } else {
       observe(*target.meter, amount, running);
@@ -277,7 +277,7 @@ void StackCounter::repair(TimePoint now) {
 void StackCounter::sample(TimePoint now, bool all) {
   if (current_ == nullptr) return;
   if (!rotates()) {
-    if (!all && (channels_.empty() || channels_.front().seat.port->kind != topology::PortKind::kRootPort)) return;
+    if (!all && (channels_.empty() || channels_.front().seat.port->kind != PortKind::kRootPort)) return;
     credit(*current_, std::nullopt);
   }
   for (Channel& channel : channels_) {
@@ -292,8 +292,8 @@ void StackCounter::sample(TimePoint now, bool all) {
   repair(now);
 }
 
-Progress StackCounter::pending(const Channel& channel, iio::Flow flow, TimePoint now) {
-  if (const auto signal = channel.assist.unconfirmed(); flow == iio::kDmaWrite && channel.signal != nullptr && signal)
+Progress StackCounter::pending(const Channel& channel, Flow flow, TimePoint now) {
+  if (const auto signal = channel.assist.unconfirmed(); flow == kDmaWrite && channel.signal != nullptr && signal)
     return *signal;
   const Target& target = channel.targets.at(flow);
   const Duration gap = std::max(now - target.accounted_until + target.meter->gap(), Duration::zero());
@@ -304,7 +304,7 @@ Progress StackCounter::pending(const Channel& channel, iio::Flow flow, TimePoint
 void StackCounter::report(TimePoint now, std::vector<PortTraffic>& traffic) {
   for (Channel& channel : channels_) {
     traffic.push_back(channel.seat.account->report(*channel.seat.port, now, groups_.whole.peer.has_value()));
-    for (const iio::Flow flow : iio::kFlows) {
+    for (const Flow flow : kFlows) {
       if (auto& reported = traffic.back().flows.at(flow); reported && rotates())
         reported->estimate = reported->estimate + pending(channel, flow, now);
     }

@@ -11,7 +11,7 @@ namespace pciemon::sampling {
 
 /// A port to count on a stack.
 struct Seat {
-  const topology::Port* port = nullptr;
+  const Port* port = nullptr;
   Account* account = nullptr;
 };
 
@@ -19,7 +19,7 @@ struct Seat {
 class StackCounter {
  public:
   /// `custom_meters` go with `groups.custom`.
-  StackCounter(iio::StackId id, StackGroups groups, std::vector<Meter*> custom_meters, const Clock& clock,
+  StackCounter(StackId id, StackGroups groups, std::vector<Meter*> custom_meters, const Clock& clock,
                Statistics& statistics);
   StackCounter(const StackCounter&) = delete;
   StackCounter& operator=(const StackCounter&) = delete;
@@ -51,7 +51,7 @@ class StackCounter {
   struct Channel {
     Seat seat;
     std::optional<int> part;  ///< Absent under the all-parts mask.
-    iio::PerFlow<Target> targets;
+    PerFlow<Target> targets;
     OpenGroup* signal = nullptr;
     Progress signal_total;
     WriteAssist assist;
@@ -77,10 +77,10 @@ class StackCounter {
   void observe_writes(Channel& channel, double bytes, Duration running);
   bool reject_impossible(const Slot& slot, const perf::Reading& reading);
   static void read_signal(Channel& channel);
-  static Progress pending(const Channel& channel, iio::Flow flow, TimePoint now);
+  static Progress pending(const Channel& channel, Flow flow, TimePoint now);
   void repair(TimePoint now);
 
-  iio::StackId id_;
+  StackId id_;
   StackGroups groups_;
   std::vector<Target> custom_targets_;
   const Clock& clock_;

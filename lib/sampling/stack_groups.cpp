@@ -11,11 +11,11 @@ namespace pciemon::sampling {
 namespace {
 
 // Populated parts are paired with each other, then the slots that may be filled later, then the rest.
-std::vector<int> pairing_order(const topology::Machine& machine, const topology::Stack& stack) {
+std::vector<int> pairing_order(const topology::Survey& machine, const Stack& stack) {
   std::vector<int> parts(static_cast<std::size_t>(machine.uncore.generation->parts));
   std::iota(parts.begin(), parts.end(), 0);
   std::vector<int> rank(parts.size(), 2);
-  for (const topology::Port& port : machine.ports) {
+  for (const Port& port : machine.ports) {
     if (port.stack == stack.id && port.part)
       rank.at(static_cast<std::size_t>(*port.part)) = port.is_empty_slot() ? 1 : 0;
   }
@@ -25,21 +25,20 @@ std::vector<int> pairing_order(const topology::Machine& machine, const topology:
 
 }  // namespace
 
-std::size_t count_stack_events(const topology::Machine& machine, const topology::Stack& stack,
-                               const Settings& settings) {
+std::size_t count_stack_events(const topology::Survey& machine, const Stack& stack, const Settings& settings) {
   const std::size_t per_mask = kHostFlows.size() + (settings.peer_to_peer ? kPeerFlows.size() : 0);
   const std::size_t per_part = per_mask + (settings.write_assist ? 1 + kPairFlows.size() : 0);
   return per_mask + (stack.may_share ? per_part * static_cast<std::size_t>(machine.uncore.generation->parts) : 0);
 }
 
-StackGroups open_stack_groups(perf::Perf& perf, const topology::Machine& machine, const topology::Stack& stack,
-                              const Settings& settings, std::span<const perf::Event> custom, Statistics& statistics) {
+StackGroups open_stack_groups(perf::Perf& perf, const topology::Survey& machine, const Stack& stack, const Settings& settings,
+                              std::span<const perf::Event> custom, Statistics& statistics) {
   const iio::Generation& generation = *machine.uncore.generation;
   const perf::Pmu& pmu = *iio::find_unit(machine.uncore.iio, stack.id.unit);
-  const auto open_flows = [&](std::span<const iio::Flow> flows, std::initializer_list<iio::PartMask> masks) {
+  const auto open_flows = [&](std::span<const Flow> flows, std::initializer_list<iio::PartMask> masks) {
     std::vector<perf::Event> events;
     for (const iio::PartMask mask : masks) {
-      for (const iio::Flow flow : flows) events.push_back(iio::encode(generation, pmu, flow, mask));
+      for (const Flow flow : flows) events.push_back(iio::encode(generation, pmu, flow, mask));
     }
     return OpenGroup(perf.open(pmu, stack.cpu, events, perf::Priority::kShared), statistics);
   };

@@ -4,12 +4,13 @@
 
 #include "sampling/open_group.h"
 #include "sampling/settings.h"
+#include "topology/survey.h"
 
 namespace pciemon::sampling {
 
-inline constexpr std::array<iio::Flow, 4> kHostFlows{iio::kDmaRead, iio::kDmaWrite, iio::kMmioRead, iio::kMmioWrite};
-inline constexpr std::array<iio::Flow, 1> kPairFlows{iio::kDmaRead};
-inline constexpr std::array<iio::Flow, 2> kPeerFlows{iio::kPeerRead, iio::kPeerWrite};
+inline constexpr std::array<Flow, 4> kHostFlows{kDmaRead, kDmaWrite, kMmioRead, kMmioWrite};
+inline constexpr std::array<Flow, 1> kPairFlows{kDmaRead};
+inline constexpr std::array<Flow, 2> kPeerFlows{kPeerRead, kPeerWrite};
 
 /// The groups for one part, or for all parts together.
 struct PartGroups {
@@ -46,11 +47,10 @@ struct StackGroups {
 };
 
 /// An upper bound on the events that open_stack_groups opens, apart from the custom ones.
-std::size_t count_stack_events(const topology::Machine& machine, const topology::Stack& stack,
-                               const Settings& settings);
+std::size_t count_stack_events(const topology::Survey& machine, const Stack& stack, const Settings& settings);
 
 /// Throws Error.
-StackGroups open_stack_groups(perf::Perf& perf, const topology::Machine& machine, const topology::Stack& stack,
-                              const Settings& settings, std::span<const perf::Event> custom, Statistics& statistics);
+StackGroups open_stack_groups(perf::Perf& perf, const topology::Survey& machine, const Stack& stack, const Settings& settings,
+                              std::span<const perf::Event> custom, Statistics& statistics);
 
 }  // namespace pciemon::sampling

@@ -55,7 +55,7 @@ void Board::add_pmu(const std::string& name, std::uint32_t type, bool has_part_f
   sysfs.write(path + "format/fc_mask", skylake ? "config:44-46" : "config:48-50");
 }
 
-iio::Die Board::die_of_cpu(int cpu) const {
+Die Board::die_of_cpu(int cpu) const {
   const int die = cpu / kCpusPerDie;
   return {die / processor_.dies_per_socket, die % processor_.dies_per_socket};
 }
@@ -86,7 +86,7 @@ void Board::write_cpumasks() {
   for (const auto& path : pmus_) sysfs.write(path + "cpumask", join(first_of_die, ","));
 }
 
-void Board::add_stack(const iio::StackId& stack, pci::Bus bus, unsigned sad) {
+void Board::add_stack(const StackId& stack, pci::Bus bus, unsigned sad) {
   if (processor_.has_die_files) {
     const int die = stack.die.socket * processor_.dies_per_socket + stack.die.index;
     sysfs.write(fmt::format("{}/uncore_iio_{}/die{}", perf::kPmuFolder, stack.unit, die), to_string(bus));

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "host/memory_tree.h"
-#include "iio/uncore.h"
-#include "pci/address.h"
+#include "model/place.h"
+#include "perf/pmu.h"
 
 namespace pciemon::sim {
 
@@ -58,7 +58,7 @@ class Board {
   explicit Board(Processor processor);
 
   /// `sad` is the stack's number in the address decoder, which matters only where registers tell the bus.
-  void add_stack(const iio::StackId& stack, pci::Bus bus, unsigned sad = 0);
+  void add_stack(const StackId& stack, pci::Bus bus, unsigned sad = 0);
   /// On a root bus, or with `vmd` on that controller's.
   void add(pci::Address at, const Card& card, std::optional<pci::Address> vmd = std::nullopt);
   /// Below a bridge. If both have a link, it trains to the best that they allow.
@@ -75,7 +75,7 @@ class Board {
   void hide_registers();
 
   [[nodiscard]] const Processor& processor() const { return processor_; }
-  [[nodiscard]] iio::Die die_of_cpu(int cpu) const;
+  [[nodiscard]] Die die_of_cpu(int cpu) const;
 
   Sysfs sysfs;
   MemoryTree procfs;

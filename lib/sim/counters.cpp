@@ -16,27 +16,27 @@ constexpr unsigned kCpuRequests = 0xc0;     // counters 2 and 3
 unsigned code_of(const perf::Event& event) { return event[0] & 0xffU; }
 unsigned umask_of(const perf::Event& event) { return event[0] >> 8U & 0xffU; }
 
-std::vector<iio::Flow> flows_of(const perf::Event& event) {
+std::vector<Flow> flows_of(const perf::Event& event) {
   struct Selector {
     unsigned code;
     unsigned umask;
-    iio::Flow flow;
+    Flow flow;
   };
-  constexpr std::array<Selector, 6> kSelectors{{{kDeviceRequests, 1, iio::kDmaWrite},
-                                                {kDeviceRequests, 2, iio::kPeerWrite},
-                                                {kDeviceRequests, 4, iio::kDmaRead},
-                                                {kDeviceRequests, 8, iio::kPeerRead},
-                                                {kCpuRequests, 1, iio::kMmioWrite},
-                                                {kCpuRequests, 4, iio::kMmioRead}}};
-  std::vector<iio::Flow> flows;
+  constexpr std::array<Selector, 6> kSelectors{{{kDeviceRequests, 1, kDmaWrite},
+                                                {kDeviceRequests, 2, kPeerWrite},
+                                                {kDeviceRequests, 4, kDmaRead},
+                                                {kDeviceRequests, 8, kPeerRead},
+                                                {kCpuRequests, 1, kMmioWrite},
+                                                {kCpuRequests, 4, kMmioRead}}};
+  std::vector<Flow> flows;
   for (const Selector& selector : kSelectors) {
     if (selector.code == code_of(event) && (selector.umask & umask_of(event)) != 0) flows.push_back(selector.flow);
   }
   return flows;
 }
 
-std::size_t index_of(int part, iio::Flow flow) { return flow * 8 + static_cast<std::size_t>(part); }
-std::uint64_t bit_of(int part, iio::Flow flow) { return std::uint64_t{1} << index_of(part, flow); }
+std::size_t index_of(int part, Flow flow) { return flow * 8 + static_cast<std::size_t>(part); }
+std::uint64_t bit_of(int part, Flow flow) { return std::uint64_t{1} << index_of(part, flow); }
 
 struct Demand {
   int device_requests = 0;
@@ -163,8 +163,8 @@ double Counters::Sources::moved(std::uint64_t mask, TimePoint now) const {
   return bytes;
 }
 
-Counters::Counter Counters::decode(const perf::Pmu& pmu, const iio::Die& die, const perf::Event& event) {
-  const iio::StackId stack{die, pmu.number};
+Counters::Counter Counters::decode(const perf::Pmu& pmu, const Die& die, const perf::Event& event) {
+  const StackId stack{die, pmu.number};
   const int parts = board_.processor().parts;
   if (pmu.type >= kUpiTypes) {
     const bool is_data = code_of(event) == 0x02 && umask_of(event) == 0x0f;
@@ -175,21 +175,20 @@ Counters::Counter Counters::decode(const perf::Pmu& pmu, const iio::Die& die, co
     const int part = static_cast<int>(umask_of(event)) - 0x20;
     if (code_of(event) != 0xff || part < 0 || part >= parts)
       throw system_failure("open an event of " + pmu.name, EINVAL);
-    return {&sources_[stack],
-            bit_of(part, iio::kDmaWrite) | bit_of(part, iio::kPeerWrite) | bit_of(part, iio::kMmioRead),
+    return {&sources_[stack], bit_of(part, kDmaWrite) | bit_of(part, kPeerWrite) | bit_of(part, kMmioRead),
             parts == 4 ? 4.0 : 32.0};
   }
   Counter counter{&sources_[stack]};
   const bool all_classes = (event[0] >> (parts == 4 ? 44U : 48U) & 7U) == 7;
   for (int part = 0; all_classes && part < parts; ++part) {
     if ((event[0] >> static_cast<unsigned>(36 + part) & 1U) == 0) continue;
-    for (const iio::Flow flow : flows_of(event)) counter.mask |= bit_of(part, flow);
+    for (const Flow flow : flows_of(event)) counter.mask |= bit_of(part, flow);
     const bool is_old = board_.processor().is_before_sapphire_rapids();
     const bool requests = is_old && code_of(event) == 0xc1 && umask_of(event) == 0x40;
     const bool completions = !is_old && code_of(event) == 0x84 && umask_of(event) == 0x80;
     if (requests || completions) counter.config_read_parts |= 1U << static_cast<unsigned>(part);
     if (completions) {
-      counter.mask |= bit_of(part, iio::kMmioRead);
+      counter.mask |= bit_of(part, kMmioRead);
       counter.bytes_per_count = 64;
     }
   }
@@ -201,7 +200,7 @@ std::unique_ptr<perf::Group> Counters::open(const perf::Pmu& pmu, int cpu, std::
   const std::string operation = "open an event of " + pmu.name;
   if (!privileged_) throw system_failure(operation, EACCES);
   if (open_events_ + events.size() > descriptor_limit_) throw system_failure(operation, EMFILE);
-  const iio::Die die = board_.die_of_cpu(cpu);
+  const Die die = board_.die_of_cpu(cpu);
   const bool free_running = pmu.type >= kFreeRunningTypes && pmu.type < kUpiTypes;
   std::vector<Counter> counters;
   Demand demand;
@@ -222,7 +221,7 @@ void Counters::replace(Sources& sources, std::size_t index, const Traffic& traff
   source = {traffic, now, source.moved(now)};
 }
 
-void Counters::set_traffic(const Wire& wire, iio::Flow flow, const Traffic& traffic) {
+void Counters::set_traffic(const Wire& wire, Flow flow, const Traffic& traffic) {
   replace(sources_[wire.stack], index_of(wire.part, flow), traffic);
 }
 
@@ -234,26 +233,26 @@ void Counters::count_reads(const std::string& path, unsigned times) {
 
 void Counters::set_upi_traffic(int socket, const Traffic& traffic) { replace(upi_sources_[socket], 0, traffic); }
 
-double Counters::moved(const Wire& wire, iio::Flow flow) {
+double Counters::moved(const Wire& wire, Flow flow) {
   return sources_[wire.stack].moved(bit_of(wire.part, flow), clock_.now());
 }
 
 template <typename Action>
-void Counters::for_each_group(const iio::Die& die, Action action) {
+void Counters::for_each_group(const Die& die, Action action) {
   for (auto& [key, box] : boxes_) {
     if (key.first == die) std::ranges::for_each(box.groups, action);
   }
 }
 
-void Counters::migrate(const iio::Die& die) {
+void Counters::migrate(const Die& die) {
   for_each_group(die, [](Group* group) { group->enable(); });
 }
 
-void Counters::tear_down(const iio::Die& die) {
+void Counters::tear_down(const Die& die) {
   for_each_group(die, [](Group* group) { group->tear_down(); });
 }
 
-void Counters::rewrite_registers(const iio::StackId& stack) {
+void Counters::rewrite_registers(const StackId& stack) {
   Box& box = boxes_[{stack.die, kIioTypes + static_cast<unsigned>(stack.unit)}];
   settle(box);
   for (Group* group = box.enabled; group != nullptr; group = group->next_enabled()) group->rewrite();

@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "iio/flow.h"
+#include "model/flow.h"
 #include "perf/perf.h"
 #include "sim/board.h"
 #include "sim/traffic.h"
@@ -12,7 +12,7 @@ namespace pciemon::sim {
 
 /// Where the silicon counts a device.
 struct Wire {
-  iio::StackId stack;
+  StackId stack;
   int part = 0;
 };
 
@@ -36,20 +36,20 @@ class Counters final : public perf::Perf {
   void count_reads(const std::string& path, unsigned times);
 
   /// Replaces one flow from now on.
-  void set_traffic(const Wire& wire, iio::Flow flow, const Traffic& traffic);
+  void set_traffic(const Wire& wire, Flow flow, const Traffic& traffic);
   /// Replaces the data that a socket sends over its UPI links.
   void set_upi_traffic(int socket, const Traffic& traffic);
   /// The bytes that one flow has really moved.
-  [[nodiscard]] double moved(const Wire& wire, iio::Flow flow);
+  [[nodiscard]] double moved(const Wire& wire, Flow flow);
 
   /// From now on, open() fails with EACCES.
   void drop_privilege() { privileged_ = false; }
   /// What the kernel does when the CPU that holds a die's events goes offline: it moves them, and enables them all.
-  void migrate(const iio::Die& die);
+  void migrate(const Die& die);
   /// What it does when that was the die's last CPU.
-  void tear_down(const iio::Die& die);
+  void tear_down(const Die& die);
   /// What a tool does that writes the registers itself: running counts jump, then stand still until programmed again.
-  void rewrite_registers(const iio::StackId& stack);
+  void rewrite_registers(const StackId& stack);
 
   [[nodiscard]] std::size_t open_events() const { return open_events_; }
 
@@ -66,7 +66,7 @@ class Counters final : public perf::Perf {
   /// All that one unit can count. A set of them is a mask, which keeps an event small.
   struct Sources {
     std::uint64_t ever_set = 0;
-    std::array<Source, 8 * iio::kFlowCount> each;
+    std::array<Source, 8 * kFlowCount> each;
     std::array<double, 8> config_reads{};
 
     [[nodiscard]] double moved(std::uint64_t mask, TimePoint now) const;
@@ -88,17 +88,17 @@ class Counters final : public perf::Perf {
     TimePoint settled;
   };
 
-  Counter decode(const perf::Pmu& pmu, const iio::Die& die, const perf::Event& event);
+  Counter decode(const perf::Pmu& pmu, const Die& die, const perf::Event& event);
   void replace(Sources& sources, std::size_t index, const Traffic& traffic);
   void settle(Box& box);
   template <typename Action>
-  void for_each_group(const iio::Die& die, Action action);
+  void for_each_group(const Die& die, Action action);
 
   const Board& board_;
   const Clock& clock_;
-  std::map<iio::StackId, Sources> sources_;
+  std::map<StackId, Sources> sources_;
   std::map<int, Sources> upi_sources_;
-  std::map<std::pair<iio::Die, std::uint32_t>, Box> boxes_;
+  std::map<std::pair<Die, std::uint32_t>, Box> boxes_;
   std::map<std::string, Wire> config_files_;
   bool privileged_ = true;
   std::size_t open_events_ = 0;

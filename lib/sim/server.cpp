@@ -5,11 +5,6 @@
 namespace pciemon::sim {
 namespace {
 
-using iio::kDmaRead;
-using iio::kDmaWrite;
-using iio::kMmioRead;
-using iio::kMmioWrite;
-
 // A card, and what its driver makes of it.
 struct Product {
   Card card;
@@ -178,7 +173,7 @@ std::unique_ptr<Server> make_dense_server(const Clock& clock, int sockets) {
   int drives = 0;
   for (int socket = 0; socket < sockets; ++socket) {
     for (unsigned sad = 1; sad < kUnitOfSad.size(); ++sad) {
-      const iio::StackId stack{{socket, 0}, kUnitOfSad.at(sad)};
+      const StackId stack{{socket, 0}, kUnitOfSad.at(sad)};
       const pci::Bus bus{static_cast<std::uint32_t>(socket), static_cast<std::uint8_t>(0x10 * sad)};
       server->board.add_stack(stack, bus, sad);
       for (int part = 0; part < 8; ++part) {

@@ -10,13 +10,15 @@
 namespace pciemon::topology {
 namespace {
 
-using iio::Mapping;
-
 constexpr std::string_view kUnknownRemedy =
-    "bytes are exported by stack and part instead; the 'stacks' and 'ports' settings can supply the mapping";
+    "until the 'stacks' or 'ports' settings supply the mapping, those bytes are exported by stack and part";
+
+void add_problem(Survey& machine, std::string cause, std::string_view remedy) {
+  machine.mapping_problems.push_back({Problem::Kind::kMapping, "", std::move(cause), std::string(remedy)});
+}
 
 // What makes traffic on one stack.
-struct Occupants {
+struct StackContents {
   std::optional<Mapping> bus_mapping;     // absent while the stack's root bus is unknown
   std::map<int, std::size_t> root_ports;  // the populated ones, by part
   bool has_chipset = false;
@@ -25,14 +27,14 @@ struct Occupants {
   Port integrated;  // collects the devices of the chipset and the accelerators
 };
 
-using Occupancy = std::map<iio::StackId, Occupants>;
+using ContentsByStack = std::map<StackId, StackContents>;
 
 void attach(Port& port, const pci::Tree& tree, const pci::Function& top) {
   if (top.is_bridge()) port.bridges.push_back(top.address);
   for (const auto* endpoint : pci::endpoints_below(tree, top)) port.endpoints.push_back(endpoint->address);
 }
 
-Port make_root_port(const Machine& machine, const pci::Function& function, const StackMap& stacks) {
+Port make_root_port(const Survey& machine, const pci::Function& function, const StackMap& stacks) {
   Port port;
   port.id = to_string(function.address);
   port.address = function.address;
@@ -42,13 +44,13 @@ Port make_root_port(const Machine& machine, const pci::Function& function, const
 }
 
 // The devices of a chipset or accelerator whose stack is unknown are still listed, in a port without traffic.
-Port& unplaced_port(Machine& machine, pci::Bus bus, PortKind kind) {
+Port& unplaced_port(Survey& machine, pci::Bus bus, PortKind kind) {
   const std::string id = fmt::format("{}/{}", to_string(bus), to_string(kind));
   const auto known = std::ranges::find(machine.ports, id, &Port::id);
   return known != machine.ports.end() ? *known : machine.ports.emplace_back(Port{.id = id, .kind = kind});
 }
 
-void find_root_ports_and_integrated(Machine& machine, const StackMap& stacks, Occupancy& occupancy) {
+void find_root_ports_and_integrated(Survey& machine, const StackMap& stacks, ContentsByStack& by_stack) {
   std::set<pci::Address> vmd_with_visible_ports;
   for (const auto& entry : machine.tree) {
     if (entry.second.vmd) vmd_with_visible_ports.insert(*entry.second.vmd);
@@ -59,24 +61,22 @@ void find_root_ports_and_integrated(Machine& machine, const StackMap& stacks, Oc
     if (function.parent) continue;
     const iio::StackOfBus* home = stacks.stack_of(function);
     const auto integrated_port = [&, bus = address.bus](PortKind kind) -> Port& {
-      return home != nullptr ? occupancy[home->stack].integrated : unplaced_port(machine, bus, kind);
+      return home != nullptr ? by_stack[home->stack].integrated : unplaced_port(machine, bus, kind);
     };
     const pci::Function* chipset = has_counters ? find_chipset(machine.tree, address.bus) : nullptr;
-    if (chipset != nullptr && home != nullptr) occupancy[home->stack].has_chipset = true;
+    if (chipset != nullptr && home != nullptr) by_stack[home->stack].has_chipset = true;
     if (chipset != nullptr && belongs_to_chipset(function, *chipset, *machine.uncore.generation)) {
       attach(integrated_port(PortKind::kChipset), machine.tree, function);
     } else if (function.is_bridge()) {
       machine.ports.push_back(make_root_port(machine, function, stacks));
     } else if (has_counters && is_accelerator(function)) {
-      if (home != nullptr) occupancy[home->stack].has_accelerator = true;
+      if (home != nullptr) by_stack[home->stack].has_accelerator = true;
       // The functions of a DMA engine are its channels, not devices of their own.
       if (address.function == 0) attach(integrated_port(PortKind::kAccelerator), machine.tree, function);
     } else if (home != nullptr && is_vmd_controller(function) && !vmd_with_visible_ports.contains(address)) {
-      occupancy[home->stack].has_unknown_part = true;
-      machine.notes.push_back(
-          fmt::format("the drives of VMD controller {} are not visible; bytes are exported by "
-                      "stack and part instead",
-                      to_string(address)));
+      by_stack[home->stack].has_unknown_part = true;
+      add_problem(machine, fmt::format("the drives of VMD controller {} are not visible", to_string(address)),
+                  "their bytes are exported by stack and part");
     }
   }
 }
@@ -88,7 +88,7 @@ int trust_in(const Port& port) {
 }
 
 // Gives each populated root port its part. Returns whether any is left whose stack is unknown.
-bool assign_parts(Machine& machine, Occupancy& occupancy) {
+bool assign_parts(Survey& machine, ContentsByStack& by_stack) {
   std::vector<std::size_t> populated;
   for (std::size_t index = 0; index < machine.ports.size(); ++index) {
     if (machine.ports[index].is_populated_root_port()) populated.push_back(index);
@@ -96,26 +96,26 @@ bool assign_parts(Machine& machine, Occupancy& occupancy) {
   // Where two ports claim one part, the better evidence gets it.
   std::ranges::stable_sort(populated, {}, [&](std::size_t index) { return trust_in(machine.ports[index]); });
   bool some_stack_unknown = false;
-  std::map<iio::StackId, std::vector<std::string>> partless;
+  std::map<StackId, std::vector<std::string>> partless;
   for (const std::size_t index : populated) {
     Port& port = machine.ports[index];
     if (!port.stack) {
       some_stack_unknown = true;
-    } else if (!port.part || !occupancy[*port.stack].root_ports.emplace(*port.part, index).second) {
+    } else if (!port.part || !by_stack[*port.stack].root_ports.emplace(*port.part, index).second) {
       port.part.reset();
       port.mapping = Mapping::kUnknown;
-      occupancy[*port.stack].has_unknown_part = true;
+      by_stack[*port.stack].has_unknown_part = true;
       partless[*port.stack].push_back(port.id);
     }
   }
   for (const auto& [stack, ports] : partless) {
-    machine.notes.push_back(fmt::format("it is not known which part of {} counts {}; {}", to_string(stack),
-                                        join(ports, ", "), kUnknownRemedy));
+    add_problem(machine, fmt::format("it is not known which part of {} counts {}", to_string(stack), join(ports, ", ")),
+                kUnknownRemedy);
   }
   return some_stack_unknown;
 }
 
-std::size_t add_pseudo_port(Machine& machine, Port port, const iio::StackId& stack, std::optional<int> part) {
+std::size_t add_pseudo_port(Survey& machine, Port port, const StackId& stack, std::optional<int> part) {
   port.id = to_string(stack) + (part ? fmt::format("/part{}", *part) : "/all");
   port.stack = stack;
   port.part = part;
@@ -123,38 +123,39 @@ std::size_t add_pseudo_port(Machine& machine, Port port, const iio::StackId& sta
   return machine.ports.size() - 1;
 }
 
-std::vector<std::size_t> choose_counted_ports(Machine& machine, const iio::StackId& stack, Occupants occupants,
+std::vector<std::size_t> choose_counted_ports(Survey& machine, const StackId& stack, StackContents contents,
                                               bool sharing) {
   const iio::Generation& generation = *machine.uncore.generation;
-  const bool has_integrated = occupants.has_chipset || occupants.has_accelerator;
-  occupants.integrated.kind = occupants.has_chipset ? PortKind::kChipset : PortKind::kAccelerator;
-  occupants.integrated.mapping = occupants.bus_mapping.value_or(Mapping::kUnknown);
+  const bool has_integrated = contents.has_chipset || contents.has_accelerator;
+  contents.integrated.kind = contents.has_chipset ? PortKind::kChipset : PortKind::kAccelerator;
+  contents.integrated.mapping = contents.bus_mapping.value_or(Mapping::kUnknown);
   Port unattributed;
   unattributed.kind = PortKind::kUnattributed;
 
-  auto& seats = occupants.root_ports;
-  if (seats.empty() && !occupants.has_unknown_part) {
+  auto& port_of_part = contents.root_ports;
+  if (port_of_part.empty() && !contents.has_unknown_part) {
     // As a whole, the chipset and accelerators need no turns and no trust in their part numbers.
     unattributed.believed_empty = true;
-    return {add_pseudo_port(machine, has_integrated ? occupants.integrated : unattributed, stack, std::nullopt)};
+    return {add_pseudo_port(machine, has_integrated ? contents.integrated : unattributed, stack, std::nullopt)};
   }
-  const bool single = seats.size() == 1 && !has_integrated && !occupants.has_unknown_part;
-  if (single) return {seats.begin()->second};
+  const bool single = port_of_part.size() == 1 && !has_integrated && !contents.has_unknown_part;
+  if (single) return {port_of_part.begin()->second};
   if (!sharing) return {add_pseudo_port(machine, unattributed, stack, std::nullopt)};
 
   const auto chipset_part = generation.chipset_part;
-  const bool seat_chipset = occupants.has_chipset && chipset_part && !seats.contains(*chipset_part);
-  if (seat_chipset) seats[*chipset_part] = add_pseudo_port(machine, occupants.integrated, stack, chipset_part);
+  const bool chipset_has_own_part = contents.has_chipset && chipset_part && !port_of_part.contains(*chipset_part);
+  if (chipset_has_own_part)
+    port_of_part[*chipset_part] = add_pseudo_port(machine, contents.integrated, stack, chipset_part);
   unattributed.believed_empty =
-      !occupants.has_unknown_part && !occupants.has_accelerator && (!occupants.has_chipset || seat_chipset);
-  const bool count_the_rest = !unattributed.believed_empty || std::ranges::any_of(seats, [&](const auto& seat) {
-    const Port& port = machine.ports[seat.second];
+      !contents.has_unknown_part && !contents.has_accelerator && (!contents.has_chipset || chipset_has_own_part);
+  const bool count_the_rest = !unattributed.believed_empty || std::ranges::any_of(port_of_part, [&](const auto& entry) {
+    const Port& port = machine.ports[entry.second];
     return port.kind == PortKind::kRootPort && port.confirmation() != Confirmation::kByProbe;
   });
   std::vector<std::size_t> counted;
   for (int part = 0; part < generation.parts; ++part) {
-    if (seats.contains(part)) {
-      counted.push_back(seats[part]);
+    if (port_of_part.contains(part)) {
+      counted.push_back(port_of_part[part]);
     } else if (count_the_rest) {
       counted.push_back(add_pseudo_port(machine, unattributed, stack, part));
     }
@@ -162,20 +163,22 @@ std::vector<std::size_t> choose_counted_ports(Machine& machine, const iio::Stack
   return counted;
 }
 
-void note_contradictions(Machine& machine) {
+void note_contradictions(Survey& machine) {
   for (const Port& port : machine.ports) {
     if (port.confirmation() != Confirmation::kContradicted) continue;
-    machine.notes.push_back(fmt::format(
-        "the configuration puts {} on {}, but the probe measured it on {}, so its figures are probably wrong; the "
-        "configuration is obeyed until you remove that entry from 'stacks' or 'ports'",
-        port.id, to_string(port.stack.value(), port.part), to_string(port.measured->stack, port.measured->part)));
+    machine.mapping_problems.push_back(
+        {Problem::Kind::kContradiction, port.id,
+         fmt::format("the configuration puts this port on {}, but the probe measured it on {}, so its figures are "
+                     "probably wrong",
+                     to_string(port.stack.value(), port.part), to_string(port.measured->stack, port.measured->part)),
+         "the configuration is obeyed until you remove that entry from 'stacks' or 'ports'"});
   }
 }
 
-void note_settings_without_effect(Machine& machine, const Settings& settings) {
-  const auto note_stack = [&](const iio::StackId& stack) {
+void note_settings_without_effect(Survey& machine, const Settings& settings) {
+  const auto note_stack = [&](const StackId& stack) {
     if (machine.uncore.iio.empty() || std::ranges::count(machine.stacks, stack, &Stack::id) > 0) return;
-    machine.notes.push_back(fmt::format("the configuration names {}, which is absent or offline", to_string(stack)));
+    add_problem(machine, fmt::format("the configuration names {}, which is absent or offline", to_string(stack)), "");
   };
   for (const auto& entry : settings.stacks) note_stack(entry.second);
   for (const auto& [address, port] : settings.ports) {
@@ -184,38 +187,39 @@ void note_settings_without_effect(Machine& machine, const Settings& settings) {
     const auto owner = std::ranges::find_if(machine.ports, [wanted = address](const Port& candidate) {
       return std::ranges::count(candidate.endpoints, wanted) > 0;
     });
-    machine.notes.push_back(fmt::format("the configuration names {}, which is not a CPU root port{}",
-                                        to_string(address),
-                                        owner != machine.ports.end() ? "; that device is behind " + owner->id : ""));
+    add_problem(machine, fmt::format("the configuration names {}, which is not a CPU root port", to_string(address)),
+                owner != machine.ports.end() ? "name its root port instead: that device is behind " + owner->id : "");
   }
 }
 
 }  // namespace
 
-void place_ports(Machine& machine, const MappingEvidence& evidence, const Settings& settings) {
+void place_ports(Survey& machine, const MappingEvidence& evidence, const Settings& settings) {
   const StackMap stacks(machine.tree, evidence, settings);
   machine.probe = evidence.probe;
   machine.probe_refutes_published = stacks.refutes_published();
-  Occupancy occupancy;
-  for (const auto& entry : stacks.root_buses()) occupancy[entry.second.stack].bus_mapping = entry.second.mapping;
-  find_root_ports_and_integrated(machine, stacks, occupancy);
-  const bool some_stack_unknown = assign_parts(machine, occupancy) || stacks.root_buses().empty();
+  ContentsByStack by_stack;
+  for (const auto& entry : stacks.root_buses()) by_stack[entry.second.stack].bus_mapping = entry.second.mapping;
+  find_root_ports_and_integrated(machine, stacks, by_stack);
+  const bool some_stack_unknown = assign_parts(machine, by_stack) || stacks.root_buses().empty();
   if (some_stack_unknown && !machine.uncore.iio.empty()) {
     std::string why = evidence.published.why_unknown;
     if (why.empty())
       why = stacks.refutes_published() ? "the published stack numbers proved wrong" : "no stack claims their root bus";
-    machine.notes.push_back(fmt::format("root ports cannot be tied to a stack: {}, and {}; {}", why,
-                                        evidence.probe.why_incomplete, kUnknownRemedy));
+    add_problem(
+        machine,
+        fmt::format("some root ports cannot be tied to a stack: {}, and {}", why, evidence.probe.why_incomplete),
+        kUnknownRemedy);
   }
 
   for (const auto& [id, cpu] : machine.uncore.stacks()) {
-    Occupants& occupants = occupancy[id];
-    if (some_stack_unknown && !occupants.bus_mapping) occupants.has_unknown_part = true;
-    if (settings.watch_every_part) occupants = {.has_unknown_part = true};
-    Stack stack{id, cpu, false, choose_counted_ports(machine, id, occupants, settings.sharing)};
+    StackContents& contents = by_stack[id];
+    if (some_stack_unknown && !contents.bus_mapping) contents.has_unknown_part = true;
+    if (settings.watch_every_part) contents = {.has_unknown_part = true};
+    Stack stack{id, cpu, false, choose_counted_ports(machine, id, contents, settings.sharing)};
     // Slots can be filled later, but a stack that is absent or holds accelerators has no lanes.
     stack.may_share =
-        settings.sharing && (stack.ports.size() > 1 || (occupants.bus_mapping && !occupants.has_accelerator));
+        settings.sharing && (stack.ports.size() > 1 || (contents.bus_mapping && !contents.has_accelerator));
     machine.stacks.push_back(std::move(stack));
   }
   note_contradictions(machine);

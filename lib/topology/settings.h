@@ -18,7 +18,7 @@ struct BusyThreshold {
 
 struct PortSettings {
   std::string name;
-  std::optional<iio::StackId> stack;
+  std::optional<StackId> stack;
   std::optional<int> part;
   std::optional<BusyThreshold> busy;
   bool spare = false;
@@ -28,7 +28,7 @@ struct PortSettings {
 
 /// What the user knows better than discovery does.
 struct Settings {
-  std::map<pci::Bus, iio::StackId> stacks;
+  std::map<pci::Bus, StackId> stacks;
   std::map<pci::Address, PortSettings> ports;  ///< By root port.
   /// Off, a stack with several populated parts is counted as a whole, and counters never rotate.
   bool sharing = true;

@@ -9,12 +9,10 @@
 namespace pciemon::topology {
 namespace {
 
-using iio::Mapping;
-
 pci::Bus root_bus_of(const pci::Function& function) { return function.vmd.value_or(function.address).bus; }
 
-std::map<pci::Bus, std::set<iio::StackId>> measured_stacks(const pci::Tree& tree, const iio::ProbeResult& probe) {
-  std::map<pci::Bus, std::set<iio::StackId>> stacks;
+std::map<pci::Bus, std::set<StackId>> measured_stacks(const pci::Tree& tree, const ProbeResult& probe) {
+  std::map<pci::Bus, std::set<StackId>> stacks;
   for (const auto& [address, place] : probe.places) {
     const auto function = tree.find(address);
     if (function != tree.end()) stacks[root_bus_of(function->second)].insert(place.stack);
@@ -24,7 +22,7 @@ std::map<pci::Bus, std::set<iio::StackId>> measured_stacks(const pci::Tree& tree
 
 }  // namespace
 
-std::vector<iio::ProbeTarget> choose_probe_targets(const FileTree& sysfs, const Machine& machine) {
+std::vector<iio::ProbeTarget> choose_probe_targets(const FileTree& sysfs, const Survey& machine) {
   std::vector<iio::ProbeTarget> targets;
   std::set<pci::Bus> buses_with_an_engine;
   for (const auto& [address, function] : machine.tree) {
@@ -90,7 +88,7 @@ void StackMap::place(const pci::Function& root_port, const iio::Generation& gene
   if (part_rule_holds(root_port.address.bus, generation)) port.part = by_rule;
 
   if (const auto probed = evidence_.probe.places.find(root_port.address); probed != evidence_.probe.places.end()) {
-    const iio::MeasuredPlace& measured = port.measured.emplace(probed->second);
+    const MeasuredPlace& measured = port.measured.emplace(probed->second);
     if (measured.part) port.part = measured.part;
     if (port.mapping != Mapping::kConfig && (port.stack != measured.stack || port.part != by_rule)) {
       port.stack = measured.stack;

@@ -1,20 +1,21 @@
 #pragma once
 
 #include "iio/probe.h"
-#include "topology/machine.h"
+#include "iio/stack_buses.h"
 #include "topology/settings.h"
+#include "topology/survey.h"
 
 namespace pciemon::topology {
 
 /// What the machine itself says about which stack counts what. It is gathered once, because that takes privilege.
 struct MappingEvidence {
   iio::StackBuses published;  ///< From the kernel's files, or from registers and a table.
-  iio::ProbeResult probe;
+  ProbeResult probe;
 };
 
 /// The functions whose configuration space the probe reads: every CPU root port, also of an empty slot, and one
 /// function of the chipset or of an accelerator on each root bus. Those that a read would wake are left out.
-std::vector<iio::ProbeTarget> choose_probe_targets(const FileTree& sysfs, const Machine& machine);
+std::vector<iio::ProbeTarget> choose_probe_targets(const FileTree& sysfs, const Survey& machine);
 
 /// Weighs the sources of the mapping. In order of trust: the configuration, the probe, and what is published.
 class StackMap {

@@ -26,7 +26,7 @@ std::set<pci::ProductId> products_in(const pci::Tree& tree) {
 }  // namespace
 
 Prober live_prober(const FileTree& sysfs, perf::Perf& perf, std::uint64_t seed) {
-  return [&sysfs, &perf, seed](const Machine& machine) {
+  return [&sysfs, &perf, seed](const Survey& machine) {
     auto result = iio::run_probe(sysfs, perf, machine.uncore, choose_probe_targets(sysfs, machine), seed);
     log::debug(fmt::format("the probe placed {} functions, with {} configuration reads and {} perf calls",
                            result.places.size(), result.reads, result.perf_calls));
@@ -66,11 +66,13 @@ void Surveyor::describe(const pci::Tree& tree, const pci::Slots& slots, const Po
   }
 }
 
-std::shared_ptr<const Machine> Surveyor::survey(const Settings& settings) {
-  inventory_ = read_inventory();  // first, so that a change during the survey shows afterwards
-  auto machine = std::make_shared<Machine>();
+std::shared_ptr<const Survey> Surveyor::survey(const Settings& settings) {
+  auto inventory = read_inventory();  // first, so that a change during the survey shows afterwards
+  auto machine = std::make_shared<Survey>();
   machine->tree = pci::scan_tree(sysfs_);
   machine->uncore = iio::discover_uncore(sysfs_, previous_->uncore);
+  machine->processor = machine->uncore.processor();
+  machine->why_no_counters = machine->uncore.absence;
   if (!evidence_ && !machine->uncore.iio.empty())
     evidence_ = {iio::read_stack_buses(sysfs_, machine->uncore, machine->tree), prober_(*machine)};
   place_ports(*machine, evidence_.value_or(MappingEvidence{}), settings);
@@ -86,9 +88,11 @@ std::shared_ptr<const Machine> Surveyor::survey(const Settings& settings) {
     apply_usage(settings, port);
   }
 
-  for (const auto& note : machine->notes) {
-    if (std::ranges::count(previous_->notes, note) == 0) log::warning(note);
+  for (const Problem& problem : machine->mapping_problems) {
+    if (std::ranges::count(previous_->mapping_problems, problem) > 0) continue;
+    (problem.kind == Problem::Kind::kContradiction ? log::error : log::warning)(to_string(problem));
   }
+  inventory_ = std::move(inventory);
   previous_ = machine;
   ++surveys_;
   return machine;

@@ -3,13 +3,13 @@
 #include <functional>
 #include <memory>
 
-#include "topology/machine.h"
 #include "topology/stack_map.h"
+#include "topology/survey.h"
 
 namespace pciemon::topology {
 
 /// Supplies the probe's result: by running it, or from a capture.
-using Prober = std::function<iio::ProbeResult(const Machine&)>;
+using Prober = std::function<ProbeResult(const Survey&)>;
 
 /// A prober that runs the probe. The arguments must outlive it.
 Prober live_prober(const FileTree& sysfs, perf::Perf& perf, std::uint64_t seed);
@@ -21,8 +21,8 @@ class Surveyor {
       : sysfs_(sysfs), procfs_(procfs), prober_(std::move(prober)), names_(std::move(names)) {}
 
   /// The first survey that finds counter units also reads the registers and runs the probe, which need privilege.
-  /// Each note is logged once.
-  std::shared_ptr<const Machine> survey(const Settings& settings);
+  /// Each mapping problem is logged once. Throws Error if sysfs cannot be read, and then remembers nothing of it.
+  std::shared_ptr<const Survey> survey(const Settings& settings);
 
   /// Whether devices or CPUs came or went since the last survey. Far cheaper than a survey.
   [[nodiscard]] bool inventory_changed() const { return read_inventory() != inventory_; }
@@ -39,7 +39,7 @@ class Surveyor {
   pci::ProductNames names_;
   std::optional<MappingEvidence> evidence_;
   std::vector<std::string> inventory_;
-  std::shared_ptr<const Machine> previous_ = std::make_shared<Machine>();
+  std::shared_ptr<const Survey> previous_ = std::make_shared<Survey>();
   unsigned surveys_ = 0;
 };
 

@@ -1,7 +1,5 @@
 #include "topology/usage.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 namespace pciemon::topology {
@@ -30,36 +28,6 @@ std::optional<double> busy_threshold(const Settings& settings, const Port& port)
 }
 
 }  // namespace
-
-std::string list_devices(std::vector<const pci::Device*> devices, std::size_t most) {
-  std::ranges::stable_sort(devices, {}, &pci::Device::device_class);
-  std::vector<std::string> names;
-  std::size_t others = 0;
-  for (const pci::Device* device : devices) {
-    if (names.size() < most && std::ranges::count(names, device->name()) == 0) {
-      names.push_back(device->name());
-    } else {
-      ++others;
-    }
-  }
-  return join(names, ", ") + (others > 0 ? fmt::format(" +{}", others) : "");
-}
-
-std::string list_devices(const Port& port, std::size_t most) {
-  std::vector<const pci::Device*> devices;
-  devices.reserve(port.devices.size());
-  for (const pci::Device& device : port.devices) devices.push_back(&device);
-  return list_devices(std::move(devices), most);
-}
-
-std::vector<const pci::Device*> devices_below(const Machine& machine, const Port& port, const pci::Link& link) {
-  std::vector<const pci::Device*> devices;
-  for (const pci::Function* endpoint : pci::endpoints_below(machine.tree, machine.tree.at(link.upper))) {
-    const auto device = std::ranges::find(port.devices, endpoint->address, &pci::Device::address);
-    if (device != port.devices.end()) devices.push_back(&*device);
-  }
-  return devices;
-}
 
 void apply_usage(const Settings& settings, Port& port) {
   if (port.kind != PortKind::kRootPort) {

@@ -1,6 +1,6 @@
 # Built only on request, by scripts/bench.
 add_executable(simulated_server EXCLUDE_FROM_ALL simulated_server.cpp)
-target_link_libraries(simulated_server PRIVATE pciemon_daemon)
+target_link_libraries(simulated_server PRIVATE pciemon_serve)
 
 # FFTW is under the GPL. Only this benchmark links it.
 find_library(FFTW_LIBRARY fftw3)

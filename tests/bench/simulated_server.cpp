@@ -5,9 +5,9 @@
 
 #include <fmt/core.h>
 
-#include "commands/serve.h"
 #include "metrics/exposition.h"
 #include "sampling/sampler.h"
+#include "serve/service.h"
 #include "sim/manual_clock.h"
 #include "topology/surveyor.h"
 
@@ -36,13 +36,13 @@ int run_a_month() {
   return 0;
 }
 
-int serve(const std::string& mode) {
+int serve_simulation(const std::string& mode) {
   const std::shared_ptr server =
       mode == "bursty" ? sim::make_demo_server(real_clock()) : sim::make_dense_server(real_clock(), std::stoi(mode));
-  if (mode == "bursty") server->counters.set_traffic({{{1, 0}, 2}, 0}, iio::kDmaRead, sim::bursts(6e9, 0.13, 0.02));
-  commands::ServeOptions options;
-  options.listen_addresses = {"127.0.0.1:0"};
-  return commands::serve(options, simulated_environment(server));
+  if (mode == "bursty") server->counters.set_traffic({{{1, 0}, 2}, 0}, kDmaRead, sim::bursts(6e9, 0.13, 0.02));
+  serve::Setup setup;
+  setup.config.listen_addresses = {{{"127.0.0.1", 0}}};
+  return serve::run_service([&] { return setup; }, simulated_environment(server), false);
 }
 
 }  // namespace
@@ -50,7 +50,7 @@ int serve(const std::string& mode) {
 
 int main(int argc, char** argv) try {
   const std::string mode = argc == 2 ? argv[1] : "";
-  return mode == "month" ? pciemon::run_a_month() : pciemon::serve(mode);
+  return mode == "month" ? pciemon::run_a_month() : pciemon::serve_simulation(mode);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "simulated_server SOCKETS|bursty|month: %s\n", error.what());
   return 1;

@@ -38,7 +38,7 @@ ports:
   EXPECT_EQ(read.topology.stacks.at({0, 0x15}), stack(1, 2));
   const auto& port = read.topology.ports.at(address("15:01.0"));
   EXPECT_EQ(port.name, "gpus");
-  EXPECT_EQ(port.stack, (iio::StackId{{0, 1}, 3}));
+  EXPECT_EQ(port.stack, (StackId{{0, 1}, 3}));
   EXPECT_EQ(port.part, 4);
 }
 

@@ -1,11 +1,13 @@
 #include <clocale>
 #include <set>
 
-#include "capture.h"
-#include "diagnosis.h"
+#include "analysis/diagnosis.h"
+#include "record/capture.h"
+#include "runtime/environment.h"
 #include "support/rig.h"
 #include "views/columns.h"
 #include "views/stat_report.h"
+#include "views/status_json.h"
 #include "views/top_screen.h"
 #include "views/topology_report.h"
 
@@ -36,21 +38,22 @@ TEST(Columns, WideCharactersAreMeasuredAndNeverSplit) {
 TEST(Status, SurvivesJsonAndADaemonCannotSendEscapes) {
   Rig rig(sim::make_demo_server);
   rig.run(3s);
-  views::Status status = views::describe(rig.snapshot(), true);
-  EXPECT_EQ(to_json(views::status_from_json(to_json(status))), to_json(status));
+  analysis::Status status = analysis::describe(rig.snapshot(), true);
+  EXPECT_EQ(views::status_to_json(views::status_from_json(views::status_to_json(status))),
+            views::status_to_json(status));
   status.ports[0].name = "\x1b[2J";
-  EXPECT_EQ(views::status_from_json(to_json(status)).ports[0].name, "\uFFFD[2J");
+  EXPECT_EQ(views::status_from_json(views::status_to_json(status)).ports[0].name, "\uFFFD[2J");
   EXPECT_THAT(error_of([] { views::status_from_json("{}"); }), HasSubstr("not pciemon's status"));
 }
 
 TEST(Top, FitsEveryTerminal) {
   Rig rig(sim::make_demo_server);
   rig.run(3s);
-  const views::Status status = views::describe(rig.snapshot(), true);
+  const analysis::Status status = analysis::describe(rig.snapshot(), true);
   for (const std::size_t columns : {44U, 60U, 76U, 80U, 110U, 250U}) {
     for (const std::size_t rows : {1U, 5U, 24U}) {
       views::TopChoices choices{.scroll = 99};
-      const auto lines = lay_out_top(status, "", choices, columns, rows);
+      const auto lines = views::lay_out_top(status, "", choices, columns, rows);
       EXPECT_EQ(lines.size(), rows);
       for (const auto& line : lines) {
         std::size_t width = 0;
@@ -64,16 +67,16 @@ TEST(Top, FitsEveryTerminal) {
 TEST(Tally, TotalsOfAShortRunIncludeWhatTheNextTurnWouldCredit) {
   Rig rig(with_registers(0x8f, 3));
   rig.add_drives(8);
-  for (const iio::Flow flow : {iio::kDmaRead, iio::kDmaWrite})
+  for (const Flow flow : {kDmaRead, kDmaWrite})
     rig.counters.set_traffic(Rig::drive_wire(7), flow, {.bytes_per_second = 2e9});
   rig.survey();
-  views::Tally tally(rig.sampler->snapshot(), {{"b8:00.0"}, {}});
+  analysis::Tally tally(rig.sampler->snapshot(), {{"b8:00.0"}, {}});
   rig.run(1500ms);
   rig.sampler->flush();
   tally.add(rig.sampler->snapshot());
   const auto totals = tally.totals();
   ASSERT_EQ(totals.size(), 1U);
-  for (const auto& way : totals[0].directions) EXPECT_NEAR(way.bytes, 3e9, 0.003e9);
+  for (const auto& way : totals[0].directions) EXPECT_NEAR(way.bytes.value(), 3e9, 0.003e9);
 }
 
 class SharedTally : public testing::Test {
@@ -81,22 +84,22 @@ class SharedTally : public testing::Test {
   SharedTally() {
     rig.add_drives(4);
     for (int part = 0; part < 4; ++part) {
-      for (const iio::Flow flow : {iio::kDmaRead, iio::kDmaWrite})
+      for (const Flow flow : {kDmaRead, kDmaWrite})
         rig.counters.set_traffic(Rig::drive_wire(part), flow, {.bytes_per_second = 2e9});
     }
     rig.survey();
   }
-  std::vector<views::PortSummary> totals_after(Duration time) {
+  std::vector<analysis::PortSummary> totals_after(Duration time) {
     rig.run(time);
     rig.sampler->flush();
-    if (!tally) tally.emplace(start, views::Filter{});
+    if (!tally) tally.emplace(start, analysis::Filter{});
     tally->add(rig.sampler->snapshot());
     return tally->totals();
   }
 
   Rig rig{with_registers(0x8f, 3)};
-  std::shared_ptr<const sampling::Snapshot> start;
-  std::optional<views::Tally> tally;
+  std::shared_ptr<const Snapshot> start;
+  std::optional<analysis::Tally> tally;
 };
 
 TEST_F(SharedTally, AFlowIsRightOrAbsentHoweverShortTheRun) {
@@ -118,8 +121,7 @@ TEST_F(SharedTally, AStallIsLeftOutOfTheMeanAndNamed) {
   totals_after(1s);
   rig.stall(6s);
   const auto totals = totals_after(1s);
-  for (const auto& port : totals)
-    EXPECT_NEAR(port.directions[iio::kToDevice].mean_bytes_per_second.value(), 2e9, 0.02e9);
+  for (const auto& port : totals) EXPECT_NEAR(port.directions[kToDevice].mean_bytes_per_second.value(), 2e9, 0.02e9);
   EXPECT_THAT(views::StatReport{}.summary(totals, 8s), testing::ContainsRegex("6.. s were not counted"));
 }
 
@@ -135,27 +137,30 @@ TEST(Capture, LeavesOutWhatIdentifiesAHost) {
   server->board.set(address("41:00.0"), "net/enx0c42a1b2c3d4/address", "0c:42:a1:b2:c3:d4");
   server->board.set(address("91:00.0"), "nvme/nvme0/serial", "S64FNE0R");
   server->board.procfs.write("sys/kernel/hostname", "db17");
-  EXPECT_THAT(take_capture(simulated_environment(server)),
-              AllOf(HasSubstr("enx000000000000"), Not(HasSubstr("a1b2")), Not(HasSubstr("a1:b2")),
-                    Not(HasSubstr("S64F")), Not(HasSubstr("db17"))));
+  EXPECT_THAT(
+      record::take_capture(server->board.sysfs, server->board.procfs, simulated_environment(server).prober(), true),
+      AllOf(HasSubstr("enx000000000000"), Not(HasSubstr("a1b2")), Not(HasSubstr("a1:b2")), Not(HasSubstr("S64F")),
+            Not(HasSubstr("db17"))));
 }
 
 // Users keep captures, so this file of format 1 must open in every later version.
 TEST(Capture, Format1StillOpens) {
-  const Environment machine = load_capture(PCIEMON_SOURCE_DIR "/tests/captures/demo.json");
+  const Environment machine =
+      captured_environment(record::load_capture(PCIEMON_SOURCE_DIR "/tests/captures/demo.json"));
   const std::string text = views::topology_text(*machine.surveyor().survey({}), machine.simulated);
   EXPECT_THAT(text, AllOf(HasSubstr("root port 0000:90:07.0: nvme3"),
                           HasSubstr("link Gen4 x2, slot 6, NARROWED from Gen4 x8")));
-  EXPECT_THAT(error_of([] { parse_capture(R"({"format_version": 3})", "f"); }),
+  EXPECT_THAT(error_of([] { record::parse_capture(R"({"format_version": 3})", "f"); }),
               HasSubstr("format 3, and this pciemon reads formats 1 to 2"));
-  EXPECT_THAT(error_of([] { parse_capture("{\"format_ver", "f"); }), HasSubstr("f: not a file of 'pciemon capture'"));
+  EXPECT_THAT(error_of([] { record::parse_capture("{\"format_ver", "f"); }),
+              HasSubstr("f: not a file of 'pciemon capture'"));
 }
 
 std::vector<std::string> complaints(Rig& rig) {
   rig.run(1s);
   std::vector<std::string> found;
-  for (const Finding& finding : diagnose(rig.snapshot(), rig.board.procfs, true)) {
-    if (finding.verdict == Finding::kWarning || finding.verdict == Finding::kFailure)
+  for (const analysis::Finding& finding : rig.diagnose().findings) {
+    if (finding.verdict == analysis::Finding::kWarning || finding.verdict == analysis::Finding::kFailure)
       found.push_back(finding.check + ": " + finding.text + " -> " + finding.remedy);
   }
   return found;

@@ -2,13 +2,13 @@
 
 #include <sstream>
 
-#include "capture.h"
 #include "config/config.h"
-#include "host/units.h"
 #include "host/error.h"
+#include "host/units.h"
 #include "http/gzip.h"
 #include "http/passwords.h"
 #include "metrics/exposition.h"
+#include "record/capture.h"
 #include "sampling/sampler.h"
 #include "sim/manual_clock.h"
 #include "sim/server.h"
@@ -40,8 +40,7 @@ void parse_text(std::string_view input) {
     require(pci::LinkMode{speed, 1}.line_rate() > 0, "a speed has a rate");
   if (const auto field = perf::parse_format_field(input))
     require(field->word < 3 && field->bits != 0, "a field has a place");
-  require(parse_count(input).value_or(0) >= 0 && parse_flop_rate(input).value_or(0) >= 0,
-          "no count is negative");
+  require(parse_count(input).value_or(0) >= 0 && parse_flop_rate(input).value_or(0) >= 0, "no count is negative");
   static_cast<void>(pci::parse_error_total(input));
   static_cast<void>(http::accepts_gzip(input));
   static_cast<void>(http::is_bcrypt_hash(input));
@@ -61,14 +60,15 @@ void parse_configuration(std::string_view input) {
 }
 
 void read_capture(std::string_view input) {
-  Environment machine;
+  record::Capture machine;
   try {
-    machine = parse_capture(input, "f");
+    machine = record::parse_capture(input, "f");
   } catch (const Error& error) {
     return require(std::string_view(error.what()).starts_with("f:"), "a refusal names the file");
   }
-  topology::Surveyor surveyor(*machine.sysfs, *machine.procfs, machine.prober(),
-                              pci::ProductNames(std::vector<std::string>{}));
+  topology::Surveyor surveyor(
+      *machine.sysfs, *machine.procfs, [&](const topology::Survey& /*survey*/) { return machine.probe; },
+      pci::ProductNames(std::vector<std::string>{}));
   const std::string text = views::topology_text(*surveyor.survey({}), false);
   for (const auto line : split(text, '\n')) require(printable(line) == line, "the topology is printable");
 }
@@ -93,9 +93,8 @@ void garble_sysfs(std::string_view input) {
   for (const TimePoint end = clock.now() + std::chrono::milliseconds(1100); clock.now() < end;) {
     clock.advance(sampler.step() - clock.now());
   }
-  const auto is_whole = [](const sampling::PortTraffic& traffic) {
-    return traffic.port->id != "0000:90:01.0" && traffic.port->capacity() &&
-           traffic.flows[iio::kDmaRead]->bytes_per_second;
+  const auto is_whole = [](const PortTraffic& traffic) {
+    return traffic.port->id != "0000:90:01.0" && traffic.port->capacity() && traffic.flows[kDmaRead]->bytes_per_second;
   };
   require(std::ranges::count_if(sampler.snapshot()->traffic, is_whole) == 8, "the other eight root ports are unharmed");
   const std::string scrape = metrics::render({*sampler.snapshot(), {}, true});

@@ -29,7 +29,7 @@ class Golden : public testing::Test {
 
   std::string stat_output(views::Format format) {
     const views::StatReport report{format, true};
-    views::Tally tally(rig.sampler->snapshot(), {});
+    analysis::Tally tally(rig.sampler->snapshot(), {});
     std::string text = report.header();
     for (const Duration elapsed : {1s, 2s}) {
       rig.run(1s);
@@ -47,9 +47,7 @@ TEST_F(Golden, Topology) { expect_golden("topology.txt", views::topology_text(*r
 
 TEST_F(Golden, TopologyAsJson) { expect_golden("topology.json", views::topology_json(*rig.snapshot().machine, true)); }
 
-TEST_F(Golden, Doctor) {
-  expect_golden("doctor.txt", views::doctor_text(diagnose(rig.snapshot(), rig.board.procfs, true), true));
-}
+TEST_F(Golden, Doctor) { expect_golden("doctor.txt", views::doctor_text(rig.diagnose(), true)); }
 
 TEST_F(Golden, Stat) { expect_golden("stat.txt", stat_output(views::Format::kText)); }
 

@@ -52,8 +52,8 @@ TEST(NoPermission, StaysUpWithoutTrafficAndAsksForNoRestart) {
   rig.counters.drop_privilege();
   rig.run(2s);
   rig.survey();
-  EXPECT_FALSE(rig.snapshot().counters_up);
-  EXPECT_THAT(rig.snapshot().trouble, HasSubstr("Permission denied"));
+  EXPECT_FALSE(rig.snapshot().counters_up());
+  EXPECT_THAT(to_string(rig.snapshot().problems), HasSubstr("Permission denied"));
   EXPECT_THAT(rig.counted_ports(), testing::IsEmpty());
   EXPECT_FALSE(rig.sampler->needs_restart());
 }

@@ -4,8 +4,10 @@
 #include <regex>
 #include <set>
 
+#include "analysis/link_faults.h"
+#include "analysis/rates.h"
 #include "config/yaml_value.h"
-#include "metrics/metric.h"
+#include "metrics/exposition.h"
 #include "support/rig.h"
 
 namespace pciemon::test {
@@ -13,14 +15,18 @@ namespace {
 
 std::string project_file(const std::string& path) { return config::read_small_file(PCIEMON_SOURCE_DIR "/" + path); }
 
+const std::vector<metrics::Metric> kCatalog = metrics::catalog();
+
 std::string reference_row(const metrics::Metric& metric) {
-  return fmt::format("| `{}` | {} | {} | {} |\n", metric.name, to_string(metric.type), join(metric.labels, ", "),
-                     metric.help);
+  const char* type = metric.type == metrics::kCounter ? "counter"
+                     : metric.type == metrics::kGauge ? "gauge"
+                                                      : "histogram";
+  return fmt::format("| `{}` | {} | {} | {} |\n", metric.name, type, join(metric.labels, ", "), metric.help);
 }
 
 TEST(Catalog, TheReferenceListsEveryMetricAsDeclared) {
   std::string table;
-  for (const auto& metric : metrics::catalog()) table += reference_row(metric);
+  for (const auto& metric : kCatalog) table += reference_row(metric);
   EXPECT_NE(project_file("docs/metrics.md").find("|---|---|---|---|\n" + table + "\n"), std::string::npos)
       << "docs/metrics.md should hold this table:\n"
       << table;
@@ -34,8 +40,8 @@ std::set<std::string> labels_of(std::string name) {
     name.resize(name.size() - suffix.size());
     labels.insert("le");
   }
-  const auto metric = std::ranges::find(metrics::catalog(), name, &metrics::Metric::name);
-  if (metric == metrics::catalog().end()) return {};
+  const auto metric = std::ranges::find(kCatalog, name, &metrics::Metric::name);
+  if (metric == kCatalog.end()) return {};
   labels.insert(metric->labels.begin(), metric->labels.end());
   return labels;
 }
@@ -73,10 +79,37 @@ TEST(Catalog, NoRuleOrPanelUsesMmioReads) {
   }
 }
 
+// PromQL cannot call lib/analysis, so these hold its copies of the judgements to the originals.
+TEST(Rules, AddUpTheFlowsOfEachDirectionAsTheViewsDo) {
+  const YAML::Node rules = YAML::Load(project_file("config/recording-rules.yaml"))["groups"][0]["rules"];
+  for (const Direction direction : kDirections) {
+    const YAML::Node rule = rules[static_cast<std::size_t>(direction)];
+    EXPECT_EQ(rule["labels"]["direction"].as<std::string>(), kDirectionNames.at(direction));
+    for (const Flow flow : kFlows) {
+      const std::string counter = fmt::format("pciemon_{}_bytes_total", kFlowNames.at(flow));
+      EXPECT_EQ(rule["expr"].as<std::string>().find(counter) != std::string::npos, travels(flow, direction)) << counter;
+    }
+  }
+}
+
+TEST(Rules, UseTheLimitsOfTheAnalysis) {
+  EXPECT_THAT(project_file("config/alerts.yaml"),
+              testing::AllOf(
+                  testing::HasSubstr(fmt::format("line_rate_bytes_per_second[5m]) > {} ", analysis::kSaturatedShare)),
+                  testing::HasSubstr(fmt::format("{{severity=\"correctable\"}}[15m]) > {}\n",
+                                                 analysis::kHarmlessCorrectableErrorsIn15Minutes))));
+}
+
+TEST(Exposition, ACounterOfAPetabyteKeepsEveryDigit) {
+  Rig rig(sim::make_demo_server);
+  rig.run(1s);
+  Snapshot snapshot = rig.snapshot();
+  snapshot.traffic.front().flows[kDmaRead]->bytes = 1'234'567'890'123'457;
+  EXPECT_THAT(metrics::render({snapshot, {}}), testing::HasSubstr("} 1234567890123457\n"));
+}
+
 TEST(Catalog, TheHelpSaysWhoseReadsAndWritesTheyAre) {
-  const auto help = [](const char* name) {
-    return std::ranges::find(metrics::catalog(), name, &metrics::Metric::name)->help;
-  };
+  const auto help = [](const char* name) { return std::ranges::find(kCatalog, name, &metrics::Metric::name)->help; };
   EXPECT_THAT(help("pciemon_dma_write_bytes_total"), testing::HasSubstr("disk read, NIC receive, download from a GPU"));
   EXPECT_THAT(help("pciemon_dma_read_bytes_total"), testing::HasSubstr("disk write, NIC transmit, upload to a GPU"));
 }
@@ -87,13 +120,13 @@ TEST(Demo, HasOneRowForEachPortWithItsNameRatesAndShareOfCapacity) {
   std::vector<std::string> names;
   for (const auto& traffic : rig.snapshot().traffic) {
     names.push_back(traffic.port->name);
-    for (const iio::Direction direction : iio::kDirections) {
+    for (const Direction direction : kDirections) {
       EXPECT_EQ(traffic.utilization.at(direction).recent_peak.has_value(), traffic.port->name != "chipset");
     }
   }
   EXPECT_THAT(names, testing::ElementsAre("chipset", "card0, card1", "mlx5_0", "eth0", "nvme0", "nvme1", "nvme2",
                                           "nvme3", "card2", "eth1"));
-  EXPECT_NEAR(rig.flow("0000:40:01.0", iio::kDmaWrite).bytes_per_second.value(), 1250e6, 8);
+  EXPECT_NEAR(rig.flow("0000:40:01.0", kDmaWrite).bytes_per_second.value(), 1250e6, 8);
   EXPECT_EQ(rig.snapshot().statistics.impossible_counts, 0U);
 }
 

@@ -23,7 +23,7 @@ TEST(LinkMode, LineRatesOfGen1ToGen6) {
 class Links : public testing::Test {
  protected:
   Links() { rig.add_stack(stack(1, 2), "b0", 1); }
-  const topology::Port& port() {
+  const Port& port() {
     rig.survey();
     return rig.port("0000:b0:01.0");
   }
@@ -63,9 +63,9 @@ TEST_F(Links, AStaleIdleSpeedCannotPushUtilizationPast100Percent) {
   rig.board.train(rig.add_card("b0:01.0", kGpu), 1, 16);
   EXPECT_NEAR(port().capacity().value(), 63.015e9, 1e6);
   EXPECT_EQ(pci::current_line_rate(port().links), 4e9);
-  rig.counters.set_traffic(Rig::drive_wire(0), iio::kDmaRead, {.bytes_per_second = 50e9});
+  rig.counters.set_traffic(Rig::drive_wire(0), kDmaRead, {.bytes_per_second = 50e9});
   rig.run(1s);
-  EXPECT_NEAR(rig.traffic("0000:b0:01.0").utilization[iio::kToDevice].recent_peak.value(), 50 / 63.015, 1e-4);
+  EXPECT_NEAR(rig.traffic("0000:b0:01.0").utilization[kToDevice].recent_peak.value(), 50 / 63.015, 1e-4);
 }
 
 TEST_F(Links, TheSlowestHopIsOneThatAllTrafficCrosses) {

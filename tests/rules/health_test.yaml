@@ -37,6 +37,22 @@ tests:
               description: Port full on a, with eth1, carries 80% of its line rate in direction from_device.
               runbook: runbook.md#pcielinksaturated
 
+  - name: peer traffic loads the link too
+    interval: 1m
+    input_series:
+      - {series: 'pciemon_dma_read_bytes_total{instance="a",port="p"}', values: 0+60000000x10}
+      - {series: 'pciemon_mmio_write_bytes_total{instance="a",port="p"}', values: 0+120000000x10}
+      - {series: 'pciemon_peer_read_bytes_total{instance="a",port="p"}', values: 0+240000000x10}
+      - {series: 'pciemon_dma_write_bytes_total{instance="a",port="p"}', values: 0+600000000x10}
+      - {series: 'pciemon_peer_write_bytes_total{instance="a",port="p"}', values: 0+1200000000x10}
+    promql_expr_test:
+      - expr: round(sum by (direction) (port_direction:pciemon_megabytes_per_second:rate5m))
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{direction="from_device"}', value: 30}
+          - {labels: '{direction="to_device"}', value: 7}
+    alert_rule_test: []
+
   - name: a narrowed uplink is named, and a wide card in a narrow slot is healthy
     interval: 1m
     input_series:

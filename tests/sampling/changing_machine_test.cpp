@@ -4,8 +4,6 @@
 namespace pciemon::test {
 namespace {
 
-using iio::kDmaRead;
-using iio::kDmaWrite;
 using testing::Contains;
 using testing::ElementsAre;
 using testing::Not;
@@ -21,7 +19,7 @@ class ChangingMachine : public testing::Test {
     rig.add_stack(stack(1, 5), "90", 2);
     rig.add_card(near_nic, kNic);
     rig.add_card(nic, kNic);
-    for (const iio::Flow flow : {kDmaRead, kDmaWrite}) {
+    for (const Flow flow : {kDmaRead, kDmaWrite}) {
       for (int part = 0; part < 4; ++part) set(Rig::drive_wire(part), flow, kRate);
       set({stack(0, 2), 0}, flow, kRate);
       set({stack(1, 5), 0}, flow, kRate);
@@ -31,7 +29,7 @@ class ChangingMachine : public testing::Test {
     watch(5);
   }
 
-  void set(const sim::Wire& wire, iio::Flow flow, double rate) {
+  void set(const sim::Wire& wire, Flow flow, double rate) {
     rig.counters.set_traffic(wire, flow, {.bytes_per_second = rate});
   }
 
@@ -40,7 +38,7 @@ class ChangingMachine : public testing::Test {
     for (int second = 0; second < seconds; ++second) {
       rig.run(1s);
       for (const auto& id : rig.counted_ports()) {
-        for (const iio::Flow flow : {kDmaRead, kDmaWrite}) {
+        for (const Flow flow : {kDmaRead, kDmaWrite}) {
           const auto& now = rig.flow(id, flow);
           EXPECT_GE(now.bytes, std::exchange(last[{id, flow}], now.bytes)) << id;
           EXPECT_LE(now.bytes, kRate * to_seconds(rig.clock.now() - start) * 1.001) << id;
@@ -60,7 +58,7 @@ class ChangingMachine : public testing::Test {
   std::string near_nic = "0000:10:01.0";
   std::string nic = "0000:90:01.0";
   std::string drive = Rig::drive_port(0);
-  std::map<std::pair<std::string, iio::Flow>, double> last;
+  std::map<std::pair<std::string, Flow>, double> last;
 };
 
 TEST_F(ChangingMachine, TheCountersCpuGoesOffline) {
@@ -95,13 +93,13 @@ TEST_F(ChangingMachine, TheCountersCpuGoesOfflineAfterTheSurveyReadTheMasks) {
 }
 
 TEST_F(ChangingMachine, ASocketGoesOfflineDuringASurvey) {
-  const auto outdated = rig.snapshot().machine;
+  const auto outdated = rig.last_survey();
   set_socket_1_online(false);
   watch(1);
   rig.sampler->adopt(outdated);
   watch(2);
   EXPECT_THAT(rig.counted_ports(), ElementsAre(near_nic));
-  EXPECT_TRUE(rig.snapshot().counters_up);
+  EXPECT_TRUE(rig.snapshot().counters_up());
   EXPECT_FALSE(rig.sampler->needs_restart());
 }
 
@@ -122,7 +120,7 @@ TEST_F(ChangingMachine, ASocketGoesOfflineAndItsReturnAsksForARestart) {
   rig.survey();
   watch(2);
   EXPECT_THAT(rig.counted_ports(), ElementsAre(near_nic));
-  EXPECT_TRUE(rig.snapshot().counters_up);
+  EXPECT_TRUE(rig.snapshot().counters_up());
   EXPECT_FALSE(rig.sampler->needs_restart());
   set_socket_1_online(true);
   rig.survey();
@@ -170,7 +168,7 @@ TEST_F(ChangingMachine, ASecondCardOnAStackIsCountedWithoutPrivilege) {
   watch(10);
   EXPECT_NEAR(rig.bytes("0000:90:05.0", kDmaRead), 10e9, 0.1e9);
   EXPECT_NEAR(rig.bytes(nic, kDmaRead), 15 * kRate, 0.1 * kRate);
-  EXPECT_TRUE(rig.snapshot().counters_up);
+  EXPECT_TRUE(rig.snapshot().counters_up());
 }
 
 TEST_F(ChangingMachine, ALinkRetrains) {
@@ -179,7 +177,7 @@ TEST_F(ChangingMachine, ALinkRetrains) {
   rig.survey();
   watch(2);
   EXPECT_DOUBLE_EQ(rig.port(nic).capacity().value(), before / 4);
-  EXPECT_NEAR(rig.traffic(nic).utilization[iio::kToDevice].recent_peak.value(), kRate / (before / 4), 1e-6);
+  EXPECT_NEAR(rig.traffic(nic).utilization[kToDevice].recent_peak.value(), kRate / (before / 4), 1e-6);
   EXPECT_NEAR(rig.bytes(nic, kDmaRead), 7 * kRate, 8);
 }
 
@@ -204,14 +202,14 @@ TEST(RivalPerfUser, LowersTheCoverageWhileTheEstimateHolds) {
   for (const int ports : {1, 4}) {
     Rig rig(with_registers(0x8f, 3));
     rig.add_drives(ports);
-    for (const iio::Flow flow : {kDmaRead, kDmaWrite})
+    for (const Flow flow : {kDmaRead, kDmaWrite})
       rig.counters.set_traffic(Rig::drive_wire(0), flow, {.bytes_per_second = kRate});
     const perf::Pmu pmu = *iio::find_unit(rig.survey().uncore.iio, 2);
     const auto rival =
         rig.counters.open(pmu, 4, std::vector(2, iio::encode_from_format(pmu, kDmaRead, 1)), perf::Priority::kShared);
     rival->enable();
     rig.run(30s);
-    for (const iio::Flow flow : {kDmaRead, kDmaWrite}) {
+    for (const Flow flow : {kDmaRead, kDmaWrite}) {
       const auto& counted = rig.flow(Rig::drive_port(0), flow);
       EXPECT_NEAR(to_seconds(counted.observed) / to_seconds(counted.planned), 0.5, 0.001);
       EXPECT_NEAR(counted.bytes, 30 * kRate, 0.3 * kRate);

@@ -4,16 +4,14 @@
 namespace pciemon::test {
 namespace {
 
-using iio::kDmaRead;
-using iio::kDmaWrite;
 using testing::ElementsAre;
 
 class Counting : public testing::Test {
  protected:
-  void steady(int part, iio::Flow flow, double rate) {
+  void steady(int part, Flow flow, double rate) {
     rig.counters.set_traffic(Rig::drive_wire(part), flow, {.bytes_per_second = rate});
   }
-  double coverage(int part, iio::Flow flow, Duration over) {
+  double coverage(int part, Flow flow, Duration over) {
     return to_seconds(rig.flow(Rig::drive_port(part), flow).observed) / to_seconds(over);
   }
 
@@ -32,11 +30,11 @@ TEST_F(Counting, QuarterOfABillionCountsInTwoSecondsAre500MegabytesASecond) {
 
 TEST_F(Counting, ALonePortIsExactWhateverItsBurstsAndEvenOnTheWrongPart) {
   rig.add_drives(1);
-  for (const iio::Flow flow : sampling::kHostFlows) {
+  for (const Flow flow : sampling::kHostFlows) {
     rig.counters.set_traffic(Rig::drive_wire(5), flow, sim::bursts(1e9 * static_cast<double>(flow + 1), 0.13, 0.02));
   }
   rig.run(20s);
-  for (const iio::Flow flow : sampling::kHostFlows) {
+  for (const Flow flow : sampling::kHostFlows) {
     EXPECT_NEAR(rig.bytes(first, flow), rig.counters.moved(Rig::drive_wire(5), flow), 4);
     EXPECT_DOUBLE_EQ(coverage(0, flow, 20s), 1);
   }
@@ -44,14 +42,14 @@ TEST_F(Counting, ALonePortIsExactWhateverItsBurstsAndEvenOnTheWrongPart) {
 
 TEST_F(Counting, SharedPortsAreScaledByTheTimeReallyCounted) {
   rig.add_drives(5);
-  const auto rate = [](int part, iio::Flow flow) { return 1e8 * (part + 1) + 1e7 * static_cast<double>(flow); };
+  const auto rate = [](int part, Flow flow) { return 1e8 * (part + 1) + 1e7 * static_cast<double>(flow); };
   for (int part = 0; part < 5; ++part) {
-    for (const iio::Flow flow : sampling::kHostFlows) steady(part, flow, rate(part, flow));
+    for (const Flow flow : sampling::kHostFlows) steady(part, flow, rate(part, flow));
   }
   rig.run(60s);
   double dma_coverage = 0;
   for (int part = 0; part < 5; ++part) {
-    for (const iio::Flow flow : sampling::kHostFlows) {
+    for (const Flow flow : sampling::kHostFlows) {
       EXPECT_NEAR(rig.bytes(Rig::drive_port(part), flow) / 60, rate(part, flow), rate(part, flow) / 100);
     }
     dma_coverage += coverage(part, kDmaRead, 60s) + coverage(part, kDmaWrite, 60s);
@@ -114,7 +112,7 @@ TEST_F(Counting, WithNoStackSharedOnlySamplesWakeTheLoop) {
 TEST_F(Counting, PeerFlowsAreOffByDefault) {
   rig.add_drives(1);
   rig.run(1s);
-  EXPECT_FALSE(rig.traffic(first).flows[iio::kPeerWrite]);
+  EXPECT_FALSE(rig.traffic(first).flows[kPeerWrite]);
 }
 
 TEST_F(Counting, PeerFlowsAndIioEventsTakeTurnsWithTheRest) {
@@ -122,10 +120,10 @@ TEST_F(Counting, PeerFlowsAndIioEventsTakeTurnsWithTheRest) {
   rig.settings.peer_to_peer = true;
   rig.settings.events = {
       {"reads", "", "uncore_iio_2", {{"event", 0x83}, {"umask", 4}, {"ch_mask", 1}, {"fc_mask", 7}}}};
-  steady(0, iio::kPeerWrite, 3e9);
+  steady(0, kPeerWrite, 3e9);
   steady(0, kDmaRead, 1e9);
   rig.run(30s);
-  EXPECT_NEAR(rig.bytes(first, iio::kPeerWrite), 90e9, 0.2e9);
+  EXPECT_NEAR(rig.bytes(first, kPeerWrite), 90e9, 0.2e9);
   EXPECT_THAT(coverage(0, kDmaRead, 30s), testing::AllOf(testing::Gt(0.4), testing::Lt(0.5))) << "one of three turns";
   ASSERT_EQ(rig.snapshot().events.size(), 2U);
   EXPECT_EQ(rig.snapshot().events[0].amount, 0);
@@ -137,7 +135,7 @@ TEST_F(Counting, AnEventThatCannotBeEncodedCostsOnlyItself) {
   rig.settings.events = {{"a", "", "uncore_cha", {{"event", 1}}}, {"b", "no_such::EVENT", "", {}}};
   const LogCapture log;
   rig.run(1s);
-  EXPECT_TRUE(rig.snapshot().counters_up);
+  EXPECT_TRUE(rig.snapshot().counters_up());
   EXPECT_THAT(log.lines(),
               ElementsAre(testing::HasSubstr("'uncore_cha' is not an uncore PMU"), testing::HasSubstr("libpfm4 says")));
 }

@@ -7,17 +7,14 @@
 namespace pciemon::test {
 namespace {
 
-using iio::kDmaRead;
-using iio::kDmaWrite;
-
-double error_in(Rig& rig, int part, iio::Flow flow) {
+double error_in(Rig& rig, int part, Flow flow) {
   return rig.bytes(Rig::drive_port(part), flow) / rig.counters.moved(Rig::drive_wire(part), flow) - 1;
 }
 
 // Traffic ends and the turns go on, so that every byte has been heard of.
 void finish(Rig& rig, int ports) {
   for (int part = 0; part < ports; ++part) {
-    for (const iio::Flow flow : iio::kFlows) rig.counters.set_traffic(Rig::drive_wire(part), flow, {});
+    for (const Flow flow : kFlows) rig.counters.set_traffic(Rig::drive_wire(part), flow, {});
   }
   rig.run(2s);
 }
@@ -40,14 +37,14 @@ TEST_P(Sweep, NoPeriodBeatsWithThePolicy) {
     rig.seed = static_cast<std::uint64_t>(period * 1e6) + static_cast<unsigned>(ports);
     rig.add_drives(ports);
     for (int part = 0; part < ports; ++part) {
-      for (const iio::Flow flow : {kDmaRead, kDmaWrite}) {
+      for (const Flow flow : {kDmaRead, kDmaWrite}) {
         rig.counters.set_traffic(Rig::drive_wire(part), flow, sim::bursts(6e9, period, period / 4));
       }
     }
     rig.run(300s);
     finish(rig, ports);
     for (int part = 0; part < ports; ++part) {
-      for (const iio::Flow flow : {kDmaRead, kDmaWrite}) {
+      for (const Flow flow : {kDmaRead, kDmaWrite}) {
         const double error = error_in(rig, part, flow);
         EXPECT_LT(std::abs(error), (write_assist ? 0.01 : 0.02) * ports)
             << "period " << period << ", part " << part << ", flow " << flow;
@@ -66,7 +63,7 @@ INSTANTIATE_TEST_SUITE_P(Ports, Sweep, testing::Combine(testing::Range(2, 9), te
 class Sharing : public testing::Test {
  protected:
   Sharing() { rig.add_drives(4); }
-  void set(int part, iio::Flow flow, const sim::Traffic& traffic) {
+  void set(int part, Flow flow, const sim::Traffic& traffic) {
     rig.counters.set_traffic(Rig::drive_wire(part), flow, traffic);
   }
 
@@ -106,8 +103,7 @@ TEST(FourDrives, StayWithinFivePercent) {
 
 // As in tests/virtual-xeon/traffic. All the error is in not knowing when, between two turns, a flow began and ended.
 TEST(SteadyTraffic, OfTwelveSecondsIsWithinFivePercentInEveryFlow) {
-  const std::map<iio::Flow, double> rates{
-      {kDmaRead, 40e6}, {kDmaWrite, 24e6}, {iio::kMmioWrite, 4e6}, {iio::kMmioRead, 2e6}};
+  const std::map<Flow, double> rates{{kDmaRead, 40e6}, {kDmaWrite, 24e6}, {kMmioWrite, 4e6}, {kMmioRead, 2e6}};
   for (const int ports : {2, 3, 4, 6, 8}) {
     double worst = 0;
     for (int seed = 0; seed < 200; ++seed) {
@@ -170,16 +166,16 @@ TEST_F(Sharing, TheFreeRunningCounterMakesBurstyWritesNearlyExact) {
 
 TEST_F(Sharing, APortThatMovesItsDataByMmioKeepsItsFullTurns) {
   for (int part = 0; part < 4; ++part) set(part, kDmaRead, {.bytes_per_second = 1e9});
-  set(0, iio::kMmioWrite, sim::bursts(4e9, 1, 0.2));
+  set(0, kMmioWrite, sim::bursts(4e9, 1, 0.2));
   rig.run(60s);
-  EXPECT_GT(rig.flow(first, iio::kMmioWrite).observed, 0.25 * 60s);
-  EXPECT_LT(rig.flow(Rig::drive_port(3), iio::kMmioWrite).observed, 0.1 * 60s);
+  EXPECT_GT(rig.flow(first, kMmioWrite).observed, 0.25 * 60s);
+  EXPECT_LT(rig.flow(Rig::drive_port(3), kMmioWrite).observed, 0.1 * 60s);
 }
 
 TEST_F(Sharing, WhatElseTheFreeRunningCounterIncludesIsNotCalledDma) {
   set(0, kDmaWrite, {.bytes_per_second = 1e9});
-  set(0, iio::kPeerWrite, {.bytes_per_second = 2e9});
-  set(1, iio::kPeerWrite, sim::bursts(5e9, 0.5, 0.2));
+  set(0, kPeerWrite, {.bytes_per_second = 2e9});
+  set(1, kPeerWrite, sim::bursts(5e9, 0.5, 0.2));
   rig.run(30s);
   finish(rig, 4);
   EXPECT_NEAR(error_in(rig, 0, kDmaWrite), 0, 0.01);
@@ -190,25 +186,25 @@ TEST_F(Sharing, FallsBackAndSaysSoWhileTheTwoCountersDisagree) {
   set(0, kDmaWrite, {.bytes_per_second = 1e9});
   rig.run(10s);
   const LogCapture log;
-  set(0, iio::kPeerWrite, sim::bursts(5e9, 0.7, 0.3));
+  set(0, kPeerWrite, sim::bursts(5e9, 0.7, 0.3));
   rig.run(60s);
   EXPECT_EQ(rig.traffic(first).write_assisted, false);
   EXPECT_NEAR(error_in(rig, 0, kDmaWrite), 0, 0.005);
   EXPECT_EQ(rig.snapshot().statistics.assist_disagreements, 1U);
   EXPECT_THAT(log.lines(), testing::ElementsAre(testing::HasSubstr("disagrees")));
-  set(0, iio::kPeerWrite, {});
+  set(0, kPeerWrite, {});
   rig.run(40s);
   EXPECT_EQ(rig.traffic(first).write_assisted, true);
 }
 
 TEST_F(Sharing, CountersNeverStepBack) {
   set(0, kDmaWrite, sim::bursts(6e9, 1.7, 0.1));
-  set(0, iio::kMmioRead, sim::bursts(1e9, 41, 3));
+  set(0, kMmioRead, sim::bursts(1e9, 41, 3));
   set(0, kDmaRead, sim::bursts(6e9, 0.016, 0.004));
-  iio::PerFlow<double> last{};
+  PerFlow<double> last{};
   for (int second = 0; second < 200; ++second) {
     rig.run(1s);
-    for (const iio::Flow flow : sampling::kHostFlows) {
+    for (const Flow flow : sampling::kHostFlows) {
       const double bytes = rig.bytes(first, flow);
       ASSERT_GE(bytes, std::exchange(last.at(flow), bytes));
     }

@@ -5,6 +5,7 @@
 #include <spdlog/spdlog.h>
 
 #include "host/error.h"
+#include "host/system.h"
 #include "metrics/exposition.h"
 
 namespace pciemon::test {
@@ -24,7 +25,7 @@ Rig::Rig(const sim::Processor& processor) : server(std::make_unique<sim::Server>
 
 Rig::Rig(std::unique_ptr<sim::Server> (*make_server)(const Clock&)) : server(make_server(clock)) {}
 
-void Rig::add_stack(const iio::StackId& id, std::string_view bus, unsigned sad) {
+void Rig::add_stack(const StackId& id, std::string_view bus, unsigned sad) {
   board.add_stack(id, pci::parse_bus(bus).value(), sad);
 }
 
@@ -50,7 +51,7 @@ void Rig::add_drives(int count) {
 
 std::string Rig::drive_port(int part) { return fmt::format("0000:b0:{:02x}.0", part + 1); }
 
-const topology::Machine& Rig::survey() {
+const topology::Survey& Rig::survey() {
   if (!sampler) sampler = std::make_unique<sampling::Sampler>(board.sysfs, counters, clock, settings, seed);
   machine_ = surveyor_.survey(topology_settings);
   sampler->adopt(machine_);
@@ -70,24 +71,33 @@ std::vector<std::string> Rig::counted_ports() const {
   return ids;
 }
 
-const topology::Port& Rig::port(const std::string& id) const {
-  const auto found = std::ranges::find(machine_->ports, id, &topology::Port::id);
+const Port& Rig::port(const std::string& id) const {
+  const auto found = std::ranges::find(machine_->ports, id, &Port::id);
   if (found == machine_->ports.end()) throw Error("no port " + id);
   return *found;
 }
 
-const sampling::PortTraffic& Rig::traffic(const std::string& id) const {
+const PortTraffic& Rig::traffic(const std::string& id) const {
   for (const auto& counted : snapshot().traffic) {
     if (counted.port->id == id) return counted;
   }
   throw Error("no traffic on " + id + ", only on: " + join(counted_ports(), " "));
 }
 
-const sampling::FlowTraffic& Rig::flow(const std::string& id, iio::Flow flow) const {
-  return traffic(id).flows.at(flow).value();
-}
+const FlowTraffic& Rig::flow(const std::string& id, Flow flow) const { return traffic(id).flows.at(flow).value(); }
 
 std::string Rig::scrape() const { return metrics::render({snapshot(), {}, true}); }
+
+analysis::Diagnosis Rig::diagnose() const {
+  return analysis::diagnose(snapshot(), {read_kernel_release(board.procfs), read_process_names(board.procfs)});
+}
+
+std::vector<std::string> mapping_problems(const Machine& machine) {
+  std::vector<std::string> texts(machine.mapping_problems.size());
+  std::ranges::transform(machine.mapping_problems, texts.begin(),
+                         [](const Problem& problem) { return to_string(problem); });
+  return texts;
+}
 
 struct LogCapture::Sink final : spdlog::sinks::base_sink<std::mutex> {
   void sink_it_(const spdlog::details::log_msg& message) override {

@@ -5,6 +5,7 @@
 
 #include <memory>
 
+#include "analysis/diagnosis.h"
 #include "sampling/sampler.h"
 #include "sim/manual_clock.h"
 #include "sim/server.h"
@@ -25,7 +26,7 @@ sim::Processor ice_lake();
 /// Any generation whose buses come from registers.
 sim::Processor with_registers(unsigned model, unsigned die_type = 0);
 
-constexpr iio::StackId stack(int socket, int unit) { return {{socket, 0}, unit}; }
+constexpr StackId stack(int socket, int unit) { return {{socket, 0}, unit}; }
 
 /// A simulated server under the real surveyor and sampler, on a clock that costs no time.
 class Rig {
@@ -33,7 +34,7 @@ class Rig {
   explicit Rig(const sim::Processor& processor);
   explicit Rig(std::unique_ptr<sim::Server> (*make_server)(const Clock&));
 
-  void add_stack(const iio::StackId& id, std::string_view bus, unsigned sad = 0);
+  void add_stack(const StackId& id, std::string_view bus, unsigned sad = 0);
   /// Adds a Gen5 x16 root port with a card, on the next free bus. Returns the card's address.
   pci::Address add_card(std::string_view root_port, const sim::Card& card);
   /// `count` drives on one stack, from part 0 on. Their ports are named by drive_port(), and answer the probe.
@@ -42,18 +43,20 @@ class Rig {
   static sim::Wire drive_wire(int part) { return {stack(1, 2), part}; }
 
   /// Looks at the machine again. The first survey starts the counting.
-  const topology::Machine& survey();
+  const topology::Survey& survey();
+  [[nodiscard]] const std::shared_ptr<const topology::Survey>& last_survey() const { return machine_; }
   void run(Duration time);
   /// Lets time pass while the process does not run.
   void stall(Duration time) { clock.advance(time); }
 
-  [[nodiscard]] const sampling::Snapshot& snapshot() const { return *sampler->snapshot(); }
+  [[nodiscard]] const Snapshot& snapshot() const { return *sampler->snapshot(); }
   [[nodiscard]] std::vector<std::string> counted_ports() const;
-  [[nodiscard]] const topology::Port& port(const std::string& id) const;
-  [[nodiscard]] const sampling::PortTraffic& traffic(const std::string& id) const;
-  [[nodiscard]] const sampling::FlowTraffic& flow(const std::string& id, iio::Flow flow) const;
-  [[nodiscard]] double bytes(const std::string& id, iio::Flow of) const { return flow(id, of).bytes; }
+  [[nodiscard]] const Port& port(const std::string& id) const;
+  [[nodiscard]] const PortTraffic& traffic(const std::string& id) const;
+  [[nodiscard]] const FlowTraffic& flow(const std::string& id, Flow flow) const;
+  [[nodiscard]] double bytes(const std::string& id, Flow of) const { return flow(id, of).bytes; }
   [[nodiscard]] std::string scrape() const;
+  [[nodiscard]] analysis::Diagnosis diagnose() const;
 
   sim::ManualClock clock;
   std::unique_ptr<sim::Server> server;
@@ -67,9 +70,9 @@ class Rig {
  private:
   topology::Surveyor surveyor_{
       board.sysfs, board.procfs,
-      [this](const topology::Machine& machine) { return topology::live_prober(board.sysfs, counters, seed)(machine); },
+      [this](const topology::Survey& machine) { return topology::live_prober(board.sysfs, counters, seed)(machine); },
       pci::ProductNames({PCIEMON_SOURCE_DIR "/tests/support/pci.ids"})};
-  std::shared_ptr<const topology::Machine> machine_;
+  std::shared_ptr<const topology::Survey> machine_;
 };
 
 /// Collects what is logged while it lives.
@@ -86,6 +89,9 @@ class LogCapture {
   struct Sink;
   std::shared_ptr<Sink> sink_;
 };
+
+/// As they are printed.
+std::vector<std::string> mapping_problems(const Machine& machine);
 
 /// The message of the Error that `action` throws, or "no error".
 std::string error_of(const std::function<void()>& action);

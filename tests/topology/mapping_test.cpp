@@ -7,8 +7,6 @@
 namespace pciemon::test {
 namespace {
 
-using iio::kDmaWrite;
-using iio::Mapping;
 using testing::ElementsAre;
 
 void expect_counted_on(Rig& rig, const sim::Wire& wire, const std::string& port) {
@@ -53,10 +51,10 @@ TEST_P(FromRegisters, FortyGigabytesLandOnTheGpu) {
   Rig rig(with_registers(machine.model, machine.die_type));
   rig.add_stack(stack(1, machine.unit), "97", machine.sad);
   rig.add_card(machine.x16_port, kGpu);
-  rig.counters.set_traffic({stack(1, machine.unit), 0}, iio::kDmaRead, {.bytes_per_second = 40e9});
+  rig.counters.set_traffic({stack(1, machine.unit), 0}, kDmaRead, {.bytes_per_second = 40e9});
   rig.run(1s);
   EXPECT_THAT(rig.counted_ports(), ElementsAre(machine.x16_port));
-  EXPECT_DOUBLE_EQ(rig.bytes(machine.x16_port, iio::kDmaRead), 40e9);
+  EXPECT_DOUBLE_EQ(rig.bytes(machine.x16_port, kDmaRead), 40e9);
   EXPECT_EQ(rig.port(machine.x16_port).part, 0);
   EXPECT_EQ(rig.port(machine.x16_port).mapping, Mapping::kRegisters);
 }
@@ -74,7 +72,7 @@ TEST(Mapping, EightSocketsWithRepeatedBusNumbersHaveDistinctSeries) {
   const auto ports = rig.counted_ports();
   EXPECT_EQ(std::set(ports.begin(), ports.end()).size(), 320U);
   EXPECT_EQ(rig.port("0007:50:08.0").stack, stack(7, 11));
-  EXPECT_TRUE(rig.snapshot().counters_up);
+  EXPECT_TRUE(rig.snapshot().counters_up());
   EXPECT_GT(rig.counters.open_events(), 1024U) << "so the limit on descriptors had to be raised";
 }
 
@@ -157,7 +155,7 @@ TEST(Mapping, ChipsetPortsAreNotPartsEvenWithTheirDeviceNumbers) {
   rig.board.plug(address("00:08.0"), address("01:00.0"), kNic);
   expect_counted_on(rig, {stack(0, 1), 7}, "socket0/stack1/all");
   EXPECT_THAT(rig.counted_ports(), ElementsAre("socket0/stack1/all")) << "only the first socket has a chipset";
-  EXPECT_EQ(rig.port("socket0/stack1/all").kind, topology::PortKind::kChipset);
+  EXPECT_EQ(rig.port("socket0/stack1/all").kind, PortKind::kChipset);
 }
 
 TEST(Mapping, AChipsetBesideARootPortHasItsOwnPart) {
@@ -176,8 +174,8 @@ TEST(Mapping, AcceleratorsHaveTrafficButNoLink) {
   rig.board.add(address("70:00.0"), {0x8086, 0x4942, 0x0b4000, 1, 1});
   rig.board.add(address("72:00.0"), {0x8086, 0x2710, 0x0b4000, 1, 1});
   expect_counted_on(rig, {stack(0, 4), 5}, "socket0/stack4/all");
-  const topology::Port& port = rig.port("socket0/stack4/all");
-  EXPECT_EQ(port.kind, topology::PortKind::kAccelerator);
+  const Port& port = rig.port("socket0/stack4/all");
+  EXPECT_EQ(port.kind, PortKind::kAccelerator);
   EXPECT_EQ(port.endpoints.size(), 3U);
   EXPECT_THAT(port.links, testing::IsEmpty());
   EXPECT_THAT(rig.scrape(), testing::Not(testing::HasSubstr("capacity_bytes")));

@@ -3,30 +3,27 @@
 #include <numeric>
 #include <random>
 
-#include "diagnosis.h"
+#include "analysis/diagnosis.h"
 #include "iio/encoding.h"
 #include "support/rig.h"
 
 namespace pciemon::test {
 namespace {
 
-using iio::kDmaRead;
-using iio::Mapping;
 using testing::AllOf;
 using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
-using topology::Confirmation;
 
 void add_probed_card(Rig& rig, const std::string& port, const sim::Wire& wire) {
   rig.add_card(port, kNic);
   rig.counters.connect(address(port), wire);
 }
 
-std::vector<std::string> mapping_findings(const Rig& rig, Finding::Verdict verdict) {
+std::vector<std::string> mapping_findings(const Rig& rig, analysis::Finding::Verdict verdict) {
   std::vector<std::string> texts;
-  for (const Finding& finding : diagnose(rig.snapshot(), rig.board.procfs, true)) {
+  for (const analysis::Finding& finding : rig.diagnose().findings) {
     if (finding.check == "mapping" && finding.verdict == verdict) texts.push_back(finding.text);
   }
   return texts;
@@ -38,8 +35,8 @@ TEST(Probe, ConfirmsATableThatIsRight) {
   rig.run(1s);
   EXPECT_EQ(rig.port(Rig::drive_port(7)).mapping, Mapping::kRegisters);
   EXPECT_THAT(rig.scrape(), HasSubstr(R"(pciemon_port_confirmed{port="0000:b0:08.0",by="probe"} 1)"));
-  EXPECT_THAT(mapping_findings(rig, Finding::kOk), ElementsAre(HasSubstr("the probe confirmed")));
-  EXPECT_THAT(mapping_findings(rig, Finding::kWarning), ElementsAre());
+  EXPECT_THAT(mapping_findings(rig, analysis::Finding::kOk), ElementsAre(HasSubstr("the probe confirmed")));
+  EXPECT_THAT(mapping_findings(rig, analysis::Finding::kWarning), ElementsAre());
 }
 
 TEST(Probe, OverrulesATableAndTakesItsNumbersFromTheChipsetAndAccelerators) {
@@ -68,8 +65,8 @@ TEST(Probe, PlacesTheChipsetAndAnAcceleratorWhereTheyAnswer) {
   rig.board.add(address("6a:01.0"), {0x8086, 0x0b25, 0x088000, 0, 0});
   rig.counters.connect(address("6a:01.0"), {stack(0, 0), 0});
   rig.survey();
-  EXPECT_EQ(rig.port("socket0/stack7/all").kind, topology::PortKind::kChipset);
-  EXPECT_EQ(rig.port("socket0/stack0/all").kind, topology::PortKind::kAccelerator);
+  EXPECT_EQ(rig.port("socket0/stack7/all").kind, PortKind::kChipset);
+  EXPECT_EQ(rig.port("socket0/stack0/all").kind, PortKind::kAccelerator);
 }
 
 TEST(Probe, NeedsNoTableAndNoRegisters) {
@@ -78,7 +75,7 @@ TEST(Probe, NeedsNoTableAndNoRegisters) {
     rig.add_stack(stack(1, 2), "b0", 1);
     add_probed_card(rig, "0000:b0:02.0", {stack(1, 2), 4});
     rig.board.hide_registers();
-    EXPECT_THAT(rig.survey().notes, ElementsAre()) << model;
+    EXPECT_THAT(mapping_problems(rig.survey()), ElementsAre()) << model;
     EXPECT_EQ(rig.port("0000:b0:02.0").mapping, Mapping::kMeasured) << model;
     EXPECT_EQ(rig.port("0000:b0:02.0").part, 4) << model;
   }
@@ -116,7 +113,7 @@ TEST(Probe, TakesOnlyTheStackWhenOnePartCountsSeveralPorts) {
   add_probed_card(rig, "0000:b0:01.0", {stack(1, 6), 0});
   add_probed_card(rig, "0000:b0:05.0", {stack(1, 6), 0});
   rig.survey();
-  const topology::Port& port = rig.port("0000:b0:05.0");
+  const Port& port = rig.port("0000:b0:05.0");
   EXPECT_EQ(port.stack, stack(1, 6));
   EXPECT_EQ(port.part, 4);
   EXPECT_EQ(port.confirmation(), Confirmation::kNone);
@@ -160,8 +157,8 @@ TEST(SilentProbe, TrafficWhereTheTableHasNoPortGetsItsOwnSeriesAndAWarning) {
   rig.run(30s);
   EXPECT_NEAR(rig.bytes("socket0/stack9/all", kDmaRead), 30e9, 8);
   EXPECT_NEAR(rig.bytes("socket1/stack2/part6", kDmaRead), 60e9, 3e9);
-  EXPECT_THAT(mapping_findings(rig, Finding::kOk), ElementsAre());
-  EXPECT_THAT(mapping_findings(rig, Finding::kWarning),
+  EXPECT_THAT(mapping_findings(rig, analysis::Finding::kOk), ElementsAre());
+  EXPECT_THAT(mapping_findings(rig, analysis::Finding::kWarning),
               ElementsAre(HasSubstr("no measurement confirms"), HasSubstr("a sign of a wrong mapping")));
 }
 
@@ -181,8 +178,8 @@ class Disturbed {
   /// MMIO reads move the probe's own event. Their rate is spread evenly over six decades.
   void add_heavy_traffic() {
     for (const auto& entry : wiring) {
-      for (const iio::Flow flow : iio::kFlows) {
-        const double rate = flow == iio::kMmioRead ? std::pow(10, uniform(3, 9.5)) : uniform(1e9, 3e9);
+      for (const Flow flow : kFlows) {
+        const double rate = flow == kMmioRead ? std::pow(10, uniform(3, 9.5)) : uniform(1e9, 3e9);
         const double period = std::pow(10, uniform(-4, 0));
         rig.counters.set_traffic(entry.second, flow,
                                  uniform(0, 1) < 0.5 ? sim::Traffic{rate} : sim::bursts(rate, period, period / 3));
@@ -208,7 +205,7 @@ class Disturbed {
  private:
   double uniform(double least, double most) { return std::uniform_real_distribution(least, most)(random_); }
 
-  void add_stack(const iio::StackId& id, unsigned sad) {
+  void add_stack(const StackId& id, unsigned sad) {
     const std::string bus = fmt::format("{:x}0", 8 * static_cast<unsigned>(id.die.socket) + sad);
     rig.add_stack(id, bus, sad);
     std::array<int, 8> parts{};
@@ -253,11 +250,12 @@ TEST_P(ProbeSweep, GivesTheRightAnswerOrNone) {
     if (GetParam().traffic) server.add_heavy_traffic();
     if (GetParam().rivals) server.add_rivals();
     server.rival_read_chance = GetParam().rival_read_chance;
-    topology::Machine machine{pci::scan_tree(server.rig.board.sysfs), iio::discover_uncore(server.rig.board.sysfs)};
-    const iio::ProbeResult result = topology::live_prober(server.rig.board.sysfs, server.rig.counters, seed)(machine);
+    const topology::Survey machine{{pci::scan_tree(server.rig.board.sysfs)},
+                                   iio::discover_uncore(server.rig.board.sysfs)};
+    const ProbeResult result = topology::live_prober(server.rig.board.sysfs, server.rig.counters, seed)(machine);
     for (const auto& [port, place] : result.places) {
       const sim::Wire& truth = server.wiring.at(port);
-      ASSERT_EQ(place, (iio::MeasuredPlace{truth.stack, truth.part})) << "seed " << seed << ", " << to_string(port);
+      ASSERT_EQ(place, (MeasuredPlace{truth.stack, truth.part})) << "seed " << seed << ", " << to_string(port);
     }
     ports += static_cast<double>(server.wiring.size());
     placed += static_cast<double>(result.places.size());

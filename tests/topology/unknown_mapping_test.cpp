@@ -3,8 +3,6 @@
 namespace pciemon::test {
 namespace {
 
-using iio::kDmaRead;
-using iio::Mapping;
 using testing::AllOf;
 using testing::Contains;
 using testing::ElementsAre;
@@ -142,7 +140,7 @@ TEST(ConfiguredMapping, SaysWhenASettingHasNoEffect) {
   rig.counters.disconnect_all();
   rig.topology_settings.ports[address("b1:00.0")].name = "a device, not its port";
   rig.topology_settings.stacks[{0, 0x10}] = stack(0, 13);
-  EXPECT_THAT(rig.survey().notes,
+  EXPECT_THAT(mapping_problems(rig.survey()),
               ElementsAre(HasSubstr("socket0/stack13, which is absent"), HasSubstr("is behind 0000:b0:01.0")));
 }
 

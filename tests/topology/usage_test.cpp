@@ -30,8 +30,8 @@ TEST(Busy, AnAmbiguousThresholdIsRefused) {
 TEST(Busy, TimeIsCountedFromSubSecondSamplesOfEitherDirection) {
   Rig rig(with_registers(0x8f, 3));
   rig.add_drives(1);
-  rig.counters.set_traffic(Rig::drive_wire(0), iio::kDmaRead, {.bytes_per_second = 70e6});
-  rig.counters.set_traffic(Rig::drive_wire(0), iio::kDmaWrite, sim::bursts(90e6, 5, 0.5));
+  rig.counters.set_traffic(Rig::drive_wire(0), kDmaRead, {.bytes_per_second = 70e6});
+  rig.counters.set_traffic(Rig::drive_wire(0), kDmaWrite, sim::bursts(90e6, 5, 0.5));
   rig.run(100s);
   rig.stall(1h);
   rig.run(1s);

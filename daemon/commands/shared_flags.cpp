@@ -1,0 +1,50 @@
+#include "commands/shared_flags.h"
+
+#include "commands/commands.h"
+
+namespace pciemon::commands {
+
+config::Config SourceOptions::load_config() const {
+  return config_file.empty() ? config::Config{} : config::load_config(config_file);
+}
+
+Environment SourceOptions::environment() const {
+  if (!capture_file.empty()) return captured_environment(record::load_capture(capture_file));
+  return demo ? simulated_environment(sim::make_demo_server(real_clock())) : real_environment(sysfs_root, procfs_root);
+}
+
+void add_source_flags(CLI::App& command, SourceOptions& options) {
+  command.add_option("--config", options.config_file, "Read this YAML configuration file; flags override it")
+      ->type_name("FILE");
+  auto* sysfs = command.add_option("--path.sysfs", options.sysfs_root, "The folder where sysfs is mounted");
+  sysfs->type_name("DIR")->capture_default_str();
+  command.add_option("--path.procfs", options.procfs_root, "The folder where procfs is mounted")
+      ->type_name("DIR")
+      ->capture_default_str();
+  auto* demo =
+      command.add_flag("--demo", options.demo, "Read a simulated server instead of this machine")->excludes(sysfs);
+  command
+      .add_option("--capture", options.capture_file, "Read the machine that 'pciemon capture' described in this file")
+      ->type_name("FILE")
+      ->excludes(sysfs, demo);
+}
+
+void add_filter_flags(CLI::App& command, analysis::Filter& filter) {
+  command
+      .add_option("--device", filter.names,
+                  "Show only the port with this device, such as nvme0 or 17:00.0; can be repeated")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  command.add_option("--socket", filter.socket, "Show only the ports of this CPU socket, counted from 0")
+      ->type_name("NUMBER");
+}
+
+void describe_user_command(CLI::App& command, const char* help) {
+  const auto refuse = [](const Words& words) {
+    throw CLI::ValidationError(fmt::format("put -- before the command '{}'", words.front()));
+  };
+  command.add_option_function<Words>("command", refuse, help)->type_name("WORD");
+  command.positionals_at_end();
+}
+
+}  // namespace pciemon::commands

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+
+#include "analysis/status.h"
+#include "host/flags.h"
+#include "config/config.h"
+#include "runtime/environment.h"
+
+/// Flags that several commands have.
+namespace pciemon::commands {
+
+/// Which machine a command reads, and with which configuration.
+struct SourceOptions {
+  std::string config_file;
+  std::string sysfs_root = "/sys";
+  std::string procfs_root = "/proc";
+  std::string capture_file;
+  bool demo = false;
+
+  [[nodiscard]] bool is_this_machine() const { return !demo && capture_file.empty() && sysfs_root == "/sys"; }
+  [[nodiscard]] config::Config load_config() const;
+  [[nodiscard]] Environment environment() const;
+};
+
+void add_source_flags(CLI::App& command, SourceOptions& options);
+
+void add_filter_flags(CLI::App& command, analysis::Filter& filter);
+
+/// Documents the user's command, and refuses one that lacks the `--` before it.
+void describe_user_command(CLI::App& command, const char* help);
+
+}  // namespace pciemon::commands

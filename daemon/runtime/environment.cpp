@@ -1,0 +1,54 @@
+#include "runtime/environment.h"
+
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <random>
+
+#include "host/error.h"
+#include "perf/kernel_perf.h"
+
+namespace pciemon {
+namespace {
+
+class NoCounters final : public perf::Perf {
+ public:
+  std::unique_ptr<perf::Group> open(const perf::Pmu& /*pmu*/, int /*cpu*/, std::span<const perf::Event> /*events*/,
+                                    perf::Priority /*priority*/) override {
+    throw refusal();
+  }
+  void reserve(std::size_t /*events*/) override { throw refusal(); }
+
+ private:
+  static Error refusal() { return Error("a capture describes a machine, and holds none of its traffic"); }
+};
+
+}  // namespace
+
+topology::Prober Environment::prober() const {
+  if (recorded_probe) return [result = *recorded_probe](const topology::Survey& /*machine*/) { return result; };
+  return topology::live_prober(*sysfs, *perf, std::random_device()());
+}
+
+const Clock& real_clock() {
+  static const SteadyClock clock;
+  return clock;
+}
+
+Environment real_environment(const std::string& sysfs_root, const std::string& procfs_root) {
+  if (struct stat status{}; ::stat((sysfs_root + "/.").c_str(), &status) != 0) {
+    throw system_failure("read sysfs at " + sysfs_root, errno, "check --path.sysfs");
+  }
+  const auto procfs = std::make_shared<DiskTree>(procfs_root);
+  return {std::make_shared<DiskTree>(sysfs_root), procfs, std::make_shared<perf::KernelPerf>(*procfs), false};
+}
+
+Environment captured_environment(const record::Capture& capture) {
+  return {capture.sysfs, capture.procfs, std::make_shared<NoCounters>(), capture.simulated, capture.probe};
+}
+
+Environment simulated_environment(const std::shared_ptr<sim::Server>& server) {
+  return {{server, &server->board.sysfs}, {server, &server->board.procfs}, {server, &server->counters}, true};
+}
+
+}  // namespace pciemon

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+
+#include "host/clock.h"
+#include "host/file_tree.h"
+#include "perf/perf.h"
+#include "record/capture.h"
+#include "sim/server.h"
+#include "topology/surveyor.h"
+
+namespace pciemon {
+
+/// What stands behind the seams: this machine, a captured one, or a simulated one.
+struct Environment {
+  std::shared_ptr<const FileTree> sysfs;
+  std::shared_ptr<const FileTree> procfs;
+  std::shared_ptr<perf::Perf> perf;
+  bool simulated = false;
+  std::optional<ProbeResult> recorded_probe{};  ///< Of a capture, on which the probe cannot run.
+
+  [[nodiscard]] topology::Prober prober() const;
+  /// This environment must outlive it.
+  [[nodiscard]] topology::Surveyor surveyor() const { return {*sysfs, *procfs, prober()}; }
+};
+
+const Clock& real_clock();
+
+/// Throws Error if `sysfs_root` is no folder.
+Environment real_environment(const std::string& sysfs_root, const std::string& procfs_root);
+
+/// Its counters cannot be opened.
+Environment captured_environment(const record::Capture& capture);
+
+Environment simulated_environment(const std::shared_ptr<sim::Server>& server);
+
+}  // namespace pciemon

@@ -1,0 +1,116 @@
+#include "runtime/monitor.h"
+
+#include <pthread.h>
+
+#include <random>
+#include <utility>
+
+#include "host/error.h"
+#include "host/log.h"
+
+namespace pciemon {
+
+Monitor::Monitor(Environment environment, config::Config config)
+    : environment_(std::move(environment)),
+      config_(std::move(config)),
+      surveyor_(environment_.surveyor()),
+      interval_(config_.sampling.interval),
+      sampler_(*environment_.sysfs, *environment_.perf, real_clock(), config_.sampling, std::random_device()()) {
+  survey();
+  share_snapshot();
+}
+
+Monitor::~Monitor() {
+  if (!thread_.joinable()) return;
+  {
+    const std::lock_guard lock(sampler_mutex_);
+    stopping_ = true;
+  }
+  wake_.notify_one();
+  thread_.join();
+}
+
+void Monitor::start() {
+  watched_at_ = real_clock().now();
+  thread_ = std::thread([this] { sample_until_stopped(); });
+}
+
+void Monitor::sample_until_stopped() {
+  ::pthread_setname_np(::pthread_self(), "sampler");
+  std::unique_lock lock(sampler_mutex_);
+  try {
+    while (!stopping_) {
+      const TimePoint next = sampler_.step();
+      share_snapshot();
+      wake_.wait_until(lock, next);
+    }
+  } catch (...) {
+    failure_ = std::current_exception();
+  }
+}
+
+void Monitor::share_snapshot() {
+  const std::lock_guard lock(snapshot_mutex_);
+  snapshot_ = sampler_.snapshot();
+}
+
+std::shared_ptr<const Snapshot> Monitor::snapshot() const {
+  const std::lock_guard lock(snapshot_mutex_);
+  return snapshot_;
+}
+
+std::shared_ptr<const Snapshot> Monitor::flush() {
+  const std::lock_guard lock(sampler_mutex_);
+  sampler_.flush();
+  share_snapshot();
+  return sampler_.snapshot();
+}
+
+void Monitor::survey() {
+  auto machine = surveyor_.survey(config_.topology);
+  next_survey_ = real_clock().now() + config_.survey_interval;
+  const std::lock_guard lock(sampler_mutex_);
+  sampler_.adopt(std::move(machine));
+  sampler_.retime(config_.sampling);
+  wake_.notify_one();
+}
+
+// A survey that fails says nothing about the machine, so counting goes on with the last description.
+void Monitor::survey_if_needed() {
+  try {
+    if (real_clock().now() >= next_survey_ || surveyor_.inventory_changed()) survey();
+    surveys_failing_ = false;
+  } catch (const Error& error) {
+    if (!std::exchange(surveys_failing_, true))
+      log::warning(std::string(error.what()) +
+                   "; counting goes on, and changes of devices are noticed once this has passed");
+  }
+}
+
+void Monitor::watch() {
+  survey_if_needed();
+  watched_at_ = real_clock().now();
+}
+
+void Monitor::reconfigure(config::Config config) {
+  config_ = std::move(config);
+  interval_ = config_.sampling.interval;
+  next_survey_ = {};
+  survey_if_needed();
+}
+
+std::optional<std::string_view> Monitor::stalled_part() const {
+  constexpr Duration kGrace = std::chrono::seconds(5);
+  const TimePoint now = real_clock().now();
+  if (now - snapshot()->taken > 2 * interval_.load() + kGrace) return "sampling loop";
+  if (now - watched_at_.load() > 2 * kWatchPeriod + kGrace) return "main loop";
+  return std::nullopt;
+}
+
+bool Monitor::needs_restart() {
+  const std::lock_guard lock(sampler_mutex_);
+  if (failure_) std::rethrow_exception(failure_);
+  return sampler_.needs_restart();
+}
+
+}  // namespace pciemon

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "config/config.h"
+#include "runtime/environment.h"
+#include "sampling/sampler.h"
+#include "topology/surveyor.h"
+
+namespace pciemon {
+
+/// Keeps a machine counted. Sampling has a thread to itself, so that neither a survey of sysfs nor a scrape delays a
+/// turn. Only snapshot() and stalled_part() may be called from several threads.
+class Monitor {
+ public:
+  static constexpr Duration kWatchPeriod = std::chrono::seconds(1);
+
+  /// Does all that needs privilege, and starts no thread.
+  Monitor(Environment environment, config::Config config);
+  Monitor(const Monitor&) = delete;
+  Monitor& operator=(const Monitor&) = delete;
+  ~Monitor();
+
+  void start();
+  /// To be called every kWatchPeriod. Surveys the machine if it has changed, or if a survey is due.
+  void watch();
+  /// Applies names, mapping and intervals. No counter is reset.
+  void reconfigure(config::Config config);
+
+  /// A snapshot of this very moment, from which the next interval starts.
+  std::shared_ptr<const Snapshot> flush();
+
+  [[nodiscard]] std::shared_ptr<const Snapshot> snapshot() const;
+  /// Names the sampling loop if it has not published on time, or the main loop if it has stopped calling watch().
+  [[nodiscard]] std::optional<std::string_view> stalled_part() const;
+  /// Rethrows what ended the sampling loop, if anything has.
+  [[nodiscard]] bool needs_restart();
+  [[nodiscard]] bool simulated() const { return environment_.simulated; }
+
+ private:
+  void survey();
+  void survey_if_needed();
+  void sample_until_stopped();
+  void share_snapshot();
+
+  Environment environment_;
+  config::Config config_;
+  topology::Surveyor surveyor_;
+  TimePoint next_survey_;
+  bool surveys_failing_ = false;
+  std::atomic<Duration> interval_;
+  std::atomic<TimePoint> watched_at_;
+
+  std::mutex sampler_mutex_;
+  std::condition_variable wake_;
+  sampling::Sampler sampler_;
+  bool stopping_ = false;
+  std::exception_ptr failure_;
+
+  mutable std::mutex snapshot_mutex_;
+  std::shared_ptr<const Snapshot> snapshot_;
+
+  std::thread thread_;
+};
+
+}  // namespace pciemon

@@ -1,0 +1,69 @@
+#include "serve/outputs.h"
+
+#include <fmt/core.h>
+
+#include "host/error.h"
+#include "host/log.h"
+#include "metrics/exposition.h"
+
+namespace pciemon::serve {
+namespace {
+
+std::size_t open_descriptors() {
+  return static_cast<std::size_t>(metrics::read_process_usage().open_descriptors.value_or(0));
+}
+
+}  // namespace
+
+Outputs::Outputs(const Monitor& monitor, const LoadSchedule& load, std::vector<Descriptor> sockets,
+                 http::Security security, const std::string& textfile)
+    : monitor_(monitor),
+      load_(load),
+      routes_(monitor, load),
+      sockets_(std::move(sockets)),
+      security_(std::move(security)),
+      most_connections_(http::make_room_for_connections(sockets_.size(), open_descriptors())) {
+  if (!textfile.empty()) {
+    textfile_.emplace(textfile);
+    write_textfile();
+    log::info("writing the metrics to " + textfile);
+  }
+  start_servers();
+}
+
+void Outputs::start_servers() {
+  servers_.clear();
+  for (const Descriptor& socket : sockets_) {
+    servers_.emplace_back(socket, security_, most_connections_,
+                          [this](const http::Request& request) { return routes_.handle(request); });
+    log::info(fmt::format("listening on {}://{}/metrics", security_.tls ? "https" : "http",
+                          to_string(http::local_address(socket))));
+  }
+}
+
+void Outputs::secure(const http::Security& security) {
+  if (security == security_) return;
+  security_ = security;
+  start_servers();
+}
+
+// Without the process metrics, whose names node_exporter uses for its own.
+void Outputs::write_textfile() {
+  const auto snapshot = monitor_.snapshot();
+  if (snapshot->taken == textfile_of_) return;
+  textfile_->write(metrics::render({*snapshot, {}, monitor_.simulated(), load_.status()}));
+  textfile_of_ = snapshot->taken;
+}
+
+void Outputs::refresh() {
+  for (http::Server& server : servers_) server.close_overdue();
+  if (!textfile_) return;
+  try {
+    write_textfile();
+    textfile_failing_ = false;
+  } catch (const Error& error) {
+    if (!std::exchange(textfile_failing_, true)) log::error(error.what());
+  }
+}
+
+}  // namespace pciemon::serve

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <list>
+#include <vector>
+
+#include "http/server.h"
+#include "serve/routes.h"
+#include "serve/textfile.h"
+
+namespace pciemon::serve {
+
+/// Everything that hands snapshots to the outside: the HTTP servers and the textfile.
+class Outputs {
+ public:
+  /// Starts serving. Throws Error.
+  Outputs(const Monitor& monitor, const LoadSchedule& load, std::vector<Descriptor> sockets, http::Security security,
+          const std::string& textfile);
+
+  /// Serves with new certificates and passwords. If they changed, open connections are closed, and none is refused.
+  void secure(const http::Security& security);
+  /// Rewrites the textfile, and closes connections that are overdue. To be called about once a second.
+  void refresh();
+
+ private:
+  void start_servers();
+  void write_textfile();
+
+  const Monitor& monitor_;
+  const LoadSchedule& load_;
+  Routes routes_;
+  std::vector<Descriptor> sockets_;
+  http::Security security_;
+  unsigned most_connections_;
+  std::list<http::Server> servers_;
+  std::optional<Textfile> textfile_;
+  TimePoint textfile_of_;
+  bool textfile_failing_ = false;
+};
+
+}  // namespace pciemon::serve

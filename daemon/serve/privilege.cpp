@@ -1,0 +1,57 @@
+#include "serve/privilege.h"
+
+#include <grp.h>
+#include <pwd.h>
+#include <sys/capability.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <memory>
+
+#include "host/error.h"
+#include "host/log.h"
+
+namespace pciemon::serve {
+namespace {
+
+struct Account {
+  std::string name;
+  uid_t user;
+  gid_t group;
+};
+
+Account unprivileged_account() {
+  for (const char* name : {"pciemon", "nobody"}) {
+    const passwd* entry = ::getpwnam(name);
+    if (entry != nullptr && entry->pw_uid != 0) return {name, entry->pw_uid, entry->pw_gid};
+  }
+  constexpr unsigned kOverflowId = 65534;  // the kernel's own nobody, for an image without a passwd file
+  return {"nobody", kOverflowId, kOverflowId};
+}
+
+void become(const Account& account) {
+  if (::setgroups(0, nullptr) != 0 || ::setresgid(account.group, account.group, account.group) != 0 ||
+      ::setresuid(account.user, account.user, account.user) != 0) {
+    // Whoever withheld these two capabilities, or mapped no other user, has chosen the user for us.
+    log::warning(system_failure("change from root to user " + account.name, errno,
+                                "grant CAP_SETUID and CAP_SETGID as well, or start pciemon as another user")
+                     .what());
+  }
+}
+
+}  // namespace
+
+std::string drop_privilege() {
+  // This takes CAP_SETPCAP, and without it the flag below is enough: no program that is run can gain anything.
+  for (cap_value_t capability = 0; capability < cap_max_bits(); ++capability) ::cap_drop_bound(capability);
+  if (::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) throw system_failure("forbid new privileges", errno);
+  if (::geteuid() == 0 || ::getuid() == 0) become(unprivileged_account());
+  // Emptying the permitted and inheritable sets empties the ambient set too.
+  const std::unique_ptr<std::remove_pointer_t<cap_t>, int (*)(void*)> none(::cap_init(), ::cap_free);
+  if (!none || ::cap_set_proc(none.get()) != 0) throw system_failure("drop capabilities", errno);
+  const passwd* entry = ::getpwuid(::geteuid());
+  return entry != nullptr ? entry->pw_name : std::to_string(::geteuid());
+}
+
+}  // namespace pciemon::serve

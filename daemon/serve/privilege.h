@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+namespace pciemon::serve {
+
+/// Gives up every capability for good, and if root, becomes the user `pciemon`, or `nobody` where that is missing.
+/// It must run before any thread starts, since capabilities belong to threads and new ones inherit them.
+/// Returns the name of the user that the process now runs as. Throws Error rather than go on with a capability.
+std::string drop_privilege();
+
+}  // namespace pciemon::serve

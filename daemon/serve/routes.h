@@ -1,0 +1,36 @@
+#pragma once
+
+#include <mutex>
+
+#include "http/message.h"
+#include "runtime/monitor.h"
+#include "serve/load_schedule.h"
+
+namespace pciemon::serve {
+
+/// What the daemon answers on each path.
+class Routes {
+ public:
+  Routes(const Monitor& monitor, const LoadSchedule& load) : monitor_(monitor), load_(load) {}
+
+  http::Response handle(const http::Request& request);
+
+ private:
+  // A snapshot is rendered once, however many ask for it, so that scrapers cannot make the daemon work hard.
+  struct Rendering {
+    std::weak_ptr<const Snapshot> of;
+    std::shared_ptr<const std::string> plain;
+    std::shared_ptr<const std::string> gzipped;
+  };
+  using Render = std::function<std::string(const Snapshot&)>;
+
+  http::Response from_cache(Rendering& rendering, const char* content_type, bool gzipped, const Render& render);
+
+  const Monitor& monitor_;
+  const LoadSchedule& load_;
+  std::mutex mutex_;
+  Rendering metrics_;
+  Rendering status_;
+};
+
+}  // namespace pciemon::serve

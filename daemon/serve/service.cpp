@@ -1,0 +1,122 @@
+#include "serve/service.h"
+
+#include <fmt/core.h>
+
+#include "host/error.h"
+#include "host/log.h"
+#include "host/version.h"
+#include "runtime/event_loop.h"
+#include "runtime/logging.h"
+#include "serve/outputs.h"
+#include "serve/privilege.h"
+#include "serve/systemd.h"
+
+namespace pciemon::serve {
+namespace {
+
+std::vector<Descriptor> open_sockets(const config::Config& config, bool must_be_activated) {
+  std::vector<Descriptor> sockets = activated_sockets();
+  if (!sockets.empty()) return sockets;
+  if (must_be_activated) throw Error("--web.systemd-socket: systemd passed no socket; start pciemon.socket instead");
+  for (const auto& address : config.addresses_to_open()) sockets.push_back(http::listen_on(address));
+  return sockets;
+}
+
+std::string status_line(const Snapshot& snapshot) {
+  if (!snapshot.counters_up()) return printable(to_string(snapshot.problems));
+  return fmt::format("counting {} ports on {}", snapshot.traffic.size(), snapshot.machine->processor.name);
+}
+
+// The running daemon, after it has dropped its privilege.
+class Service {
+ public:
+  Service(const Setup& setup, Monitor& monitor, std::vector<Descriptor> sockets)
+      : config_(setup.config),
+        monitor_(monitor),
+        load_(config_.load),
+        outputs_(monitor, load_, std::move(sockets), setup.security, config_.textfile),
+        status_(status_line(*monitor.snapshot())) {
+    notify("READY=1\nSTATUS=" + status_);
+  }
+
+  void reload(const SetupReader& read_setup) {
+    notify("RELOADING=1");
+    try {
+      apply(read_setup());
+    } catch (const Error& error) {
+      const char* remedy =
+          error.error_number() == EACCES ? "; a reload reads as the daemon's own user, not as root" : "";
+      log::error(fmt::format("reload refused, and the old configuration stays: {}{}", error.what(), remedy));
+    }
+    notify("READY=1");
+  }
+
+  void do_periodic_work() {
+    monitor_.watch();
+    load_.advance();
+    outputs_.refresh();
+    if (!monitor_.stalled_part()) notify("WATCHDOG=1");
+    if (std::string now = status_line(*monitor_.snapshot()); now != status_) {
+      status_ = std::move(now);
+      notify("STATUS=" + status_);
+    }
+  }
+
+  void on_child_ended() { load_.advance(); }
+
+ private:
+  void apply(Setup setup) {
+    const auto deferred = config::keep_what_needs_a_restart(config_, setup.config);
+    outputs_.secure(setup.security);
+    config_ = std::move(setup.config);
+    configure_logging(config_.log_level, config_.log_format);
+    monitor_.reconfigure(config_);
+    load_.reconfigure(config_.load);
+    if (!deferred.empty()) log::warning("restart needed to apply " + join(deferred, ", "));
+    log::info("reloaded the configuration");
+  }
+
+  config::Config config_;
+  Monitor& monitor_;
+  LoadSchedule load_;
+  Outputs outputs_;
+  std::string status_;
+};
+
+}  // namespace
+
+int run_service(const SetupReader& read_setup, const Environment& environment, bool needs_systemd_socket) {
+  const Setup setup = read_setup();
+  configure_logging(setup.config.log_level, setup.config.log_format);
+  EventLoop loop{SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGPIPE};
+  std::vector<Descriptor> sockets = open_sockets(setup.config, needs_systemd_socket);
+  Monitor monitor(environment, setup.config);
+
+  // Nothing from the network has been read so far, and no thread has started.
+  const std::string user = drop_privilege();
+  if (monitor.simulated()) log::warning("--demo: all data is simulated");
+  log::info(fmt::format("pciemon {} runs as {}, with no capabilities", version(), user));
+  if (monitor.snapshot()->counters_up()) log::info(status_line(*monitor.snapshot()));
+  monitor.start();
+  Service service(setup, monitor, std::move(sockets));
+
+  for (const int signal : {SIGINT, SIGTERM}) loop.on_signal(signal, [&] { loop.stop(); });
+  loop.on_signal(SIGHUP, [&] { service.reload(read_setup); });
+  loop.on_signal(SIGCHLD, [&] { service.on_child_ended(); });
+  loop.every(Monitor::kWatchPeriod, [&] {
+    service.do_periodic_work();
+    if (monitor.needs_restart()) loop.stop();
+  });
+  loop.run();
+
+  if (!monitor.needs_restart()) {
+    notify("STOPPING=1");
+    return 0;
+  }
+  log::warning(
+      "a socket or counter unit came online, and its events cannot be opened without privilege: exiting, to be "
+      "restarted");
+  return kExitForRestart;
+}
+
+}  // namespace pciemon::serve

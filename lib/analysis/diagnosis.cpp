@@ -1,0 +1,165 @@
+#include "analysis/diagnosis.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/link_faults.h"
+#include "analysis/rates.h"
+
+namespace pciemon::analysis {
+namespace {
+
+using Findings = std::vector<Finding>;
+
+Finding finding_of(Finding::Verdict verdict, std::string check, const Problem& problem) {
+  return {verdict, std::move(check), summary_of(problem), problem.remedy};
+}
+
+std::vector<int> version_numbers(std::string_view release) {
+  std::vector<int> numbers;
+  for (const auto piece : split(release.substr(0, release.find_first_not_of("0123456789.")), '.')) {
+    numbers.push_back(parse_integer<int>(piece).value_or(0));
+  }
+  return numbers;
+}
+
+// Each of these four needs the one before it.
+void check_platform(const Machine& machine, const std::string& release, Findings& findings) {
+  using Kind = Problem::Kind;
+  const ProcessorInfo& processor = machine.processor;
+  std::optional<Problem> absence = machine.why_no_counters;
+  // A vendor's kernel may have the driver backported, so its version counts only when the units are missing.
+  if (absence && absence->kind == Kind::kDriver && !release.empty() &&
+      version_numbers(release) < version_numbers(processor.first_kernel)) {
+    absence = kernel_too_old(processor);
+  }
+  const std::array<std::pair<Kind, Finding>, 4> checks{{
+      {Kind::kProcessor,
+       {Finding::kOk, "CPU",
+        processor.model ? fmt::format("the CPU is {} (model {:#x})", processor.name, *processor.model)
+                        : "the CPU is not known"}},
+      {Kind::kHypervisor, {Finding::kOk, "hypervisor", "no hypervisor hides the counters"}},
+      {Kind::kKernel,
+       {Finding::kOk, "kernel",
+        release.empty() ? "the kernel's version is not known" : "the kernel is Linux " + release}},
+      {Kind::kDriver,
+       {Finding::kOk, "driver", fmt::format("the driver offers {} uncore_iio units", processor.counter_units)}},
+  }};
+  for (const auto& [failure, passed] : checks) {
+    if (absence && absence->kind == failure)
+      return findings.push_back(finding_of(Finding::kFailure, passed.check, *absence));
+    findings.push_back(passed);
+  }
+}
+
+void check_opening(const Snapshot& counted, Findings& findings) {
+  if (std::ranges::count(counted.problems, Problem::Kind::kDescriptors, &Problem::kind) == 0)
+    findings.push_back({Finding::kOk, "descriptors", "the limit on open files is high enough"});
+  for (const Problem& problem : counted.problems) {
+    const char* check = problem.kind == Problem::Kind::kDescriptors ? "descriptors"
+                        : problem.kind == Problem::Kind::kPrivilege ? "privilege"
+                                                                    : "counters";
+    findings.push_back(finding_of(Finding::kFailure, check, problem));
+  }
+  if (counted.counters_up()) findings.push_back({Finding::kOk, "privilege", "this process may open the counters"});
+}
+
+Finding check_rivals(const Snapshot& counted, const std::vector<std::string>& process_names) {
+  const auto is_pcm = [](const std::string& name) { return name == "pcm" || name.starts_with("pcm-"); };
+  if (counted.statistics.impossible_counts > 0 || std::ranges::any_of(process_names, is_pcm)) {
+    return {Finding::kWarning, "rivals",
+            "a tool such as Intel PCM writes the counter registers directly, which spoils counts",
+            "stop that tool while pciemon runs"};
+  }
+  std::vector<std::string> crowded;
+  for (const auto& traffic : counted.traffic) {
+    const auto& reads = *traffic.flows[kDmaRead];
+    if (to_seconds(reads.observed) < 0.9 * to_seconds(reads.planned)) crowded.push_back(traffic.port->id);
+  }
+  if (crowded.empty()) return {Finding::kOk, "rivals", "no other program is using the counters"};
+  return {Finding::kWarning, "rivals", "another perf user shares the counters of " + join(crowded, ", "),
+          "if that is the pciemon service, all is well; otherwise stop it, or accept rougher estimates"};
+}
+
+void check_confirmation(const Machine& machine, Findings& findings) {
+  std::vector<std::string> confirmed;
+  std::vector<std::string> unconfirmed;
+  for (const Port& port : machine.ports) {
+    if (!port.is_populated_root_port() || port.mapping == Mapping::kUnknown) continue;
+    if (port.confirmation() == Confirmation::kByProbe) confirmed.push_back(port.id);
+    if (port.confirmation() == Confirmation::kNone) unconfirmed.push_back(port.id);
+  }
+  if (!confirmed.empty()) {
+    findings.push_back({Finding::kOk, "mapping",
+                        fmt::format("the probe confirmed which counter sees {}{}", join(confirmed, ", "),
+                                    machine.probe_refutes_published
+                                        ? ". The published stack numbers are wrong for this machine, and are not used"
+                                        : "")});
+  }
+  if (!unconfirmed.empty()) {
+    findings.push_back({Finding::kWarning, "mapping",
+                        fmt::format("no measurement confirms which counter sees {}, because {}",
+                                    join(unconfirmed, ", "), machine.probe.why_incomplete),
+                        "check each with 'pciemon identify --device NAME' before you rely on its figures"});
+  }
+}
+
+void check_unexplained_traffic(const Snapshot& snapshot, Findings& findings) {
+  std::vector<std::string> places;
+  for (const PortTraffic& traffic : snapshot.traffic) {
+    if (traffic.port->believed_empty) places.push_back(traffic.port->id);
+  }
+  if (places.empty()) return;
+  const bool integrated_unplaced = std::ranges::any_of(
+      snapshot.machine->ports, [](const Port& port) { return port.kind != PortKind::kRootPort && !port.stack; });
+  findings.push_back(
+      {Finding::kWarning, "mapping",
+       fmt::format("there is traffic on {}, where no device is known. That is a sign of a wrong mapping{}",
+                   join(places, ", "),
+                   integrated_unplaced ? ", unless it is the chipset or an accelerator, whose stack is unknown" : ""),
+       "find its device with 'pciemon identify --device NAME', which prints the configuration that corrects it"});
+}
+
+void check_mapping(const Snapshot& snapshot, Findings& findings) {
+  check_confirmation(*snapshot.machine, findings);
+  for (const Problem& problem : snapshot.machine->mapping_problems)
+    findings.push_back(finding_of(Finding::kWarning, "mapping", problem));
+  check_unexplained_traffic(snapshot, findings);
+}
+
+void check_links(const Snapshot& snapshot, Findings& findings) {
+  const auto has_links = [](const Port& port) { return !port.links.empty(); };
+  if (std::ranges::none_of(snapshot.machine->ports, has_links))
+    return findings.push_back({Finding::kNotChecked, "links", "no device is behind a root port"});
+  const std::size_t before = findings.size();
+  for (const Port& port : snapshot.machine->ports) {
+    const PortTraffic* traffic = snapshot.traffic_of(port);
+    const bool under_load = traffic != nullptr && is_under_load(port, direction_rates(*traffic));
+    for (const Problem& fault : link_faults(*snapshot.machine, port, under_load))
+      findings.push_back(finding_of(Finding::kWarning, "links", fault));
+  }
+  if (findings.size() == before)
+    findings.push_back({Finding::kOk, "links", "no link is narrowed, slow under load, or prone to errors"});
+}
+
+}  // namespace
+
+Diagnosis diagnose(const Snapshot& snapshot, const HostFacts& host) {
+  Findings findings;
+  check_platform(*snapshot.machine, host.kernel_release, findings);
+  if (!snapshot.machine->why_no_counters) {
+    if (host.has_counted) {
+      check_opening(snapshot, findings);
+    } else {
+      findings.push_back(
+          {Finding::kNotChecked, "counters", "a capture does not show whether the counters can be opened"});
+    }
+    check_mapping(snapshot, findings);
+    if (host.has_counted && snapshot.counters_up()) findings.push_back(check_rivals(snapshot, host.process_names));
+  }
+  check_links(snapshot, findings);
+  return {findings, host.has_counted};
+}
+
+}  // namespace pciemon::analysis

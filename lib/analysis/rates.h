@@ -1,0 +1,33 @@
+#pragma once
+
+#include "model/snapshot.h"
+
+/// What the rates of a port's flows amount to. Every view and metric asks here, and tests hold the Prometheus rules to
+/// the same answers.
+namespace pciemon::analysis {
+
+/// Payload reaches only 76 to 96 % of the line rate, so above this share a link holds its devices back.
+inline constexpr double kSaturatedShare = 0.7;
+
+using FlowValues = PerFlow<std::optional<double>>;
+using DirectionValues = PerDirection<std::optional<double>>;
+
+/// Adds up the bytes or rates of the flows that travel in each direction. A direction whose DMA is unknown is absent.
+DirectionValues direction_totals(const FlowValues& flows);
+
+/// Bytes a second over the last interval.
+DirectionValues direction_rates(const PortTraffic& traffic);
+
+/// A rate as a share of a capacity. It stops at 1: the link may have widened since it was last looked at.
+std::optional<double> utilization(std::optional<double> bytes_per_second, std::optional<double> capacity);
+
+/// Whether either direction reaches the port's busy threshold. A threshold of 0 means always busy.
+bool is_busy(const DirectionValues& rates, double threshold);
+
+/// Whether a port is busy because of its traffic, and not merely by a threshold of 0.
+bool is_under_load(const Port& port, const DirectionValues& rates);
+
+/// Whether the rate fills the port's links at the speed at which they run now.
+bool is_saturated(const Port& port, std::optional<double> bytes_per_second);
+
+}  // namespace pciemon::analysis

@@ -1,0 +1,124 @@
+#include "analysis/tally.h"
+
+#include <algorithm>
+
+#include "analysis/rates.h"
+
+namespace pciemon::analysis {
+namespace {
+
+constexpr Duration kEnoughForAMean = std::chrono::milliseconds(500);
+
+PortSummary difference(const PortTraffic& before, const PortTraffic& after, PortStatus status, Duration time) {
+  PortSummary summary{
+      std::move(status), {}, {}, time, after.flows[kDmaRead]->observed - before.flows[kDmaRead]->observed};
+  for (const Flow flow : kFlows) {
+    if (after.flows.at(flow)) summary.flows.at(flow) = after.flows.at(flow)->estimate - before.flows.at(flow)->estimate;
+  }
+  for (const Direction direction : kDirections) {
+    PortSummary::OneWay& way = summary.directions.at(direction);
+    const Utilization& now = after.utilization.at(direction);
+    std::ranges::transform(now.samples, before.utilization.at(direction).samples, way.samples.begin(), std::minus());
+    // A port without a capacity has no sub-second samples, so its peak is that of the intervals.
+    const auto capacity = summary.port.capacity;
+    way.peak_bytes_per_second = now.recent_peak && capacity ? *now.recent_peak * *capacity
+                                                            : summary.port.directions.at(direction).bytes_per_second;
+  }
+  return summary;
+}
+
+// A port that was believed empty appears with its first traffic, so all its bytes belong to the last interval.
+PortTraffic at_rest_before(PortTraffic traffic, Duration interval) {
+  for (auto& flow : traffic.flows) {
+    if (!flow) continue;
+    flow->estimate = {0, std::max(flow->estimate.time - interval, Duration::zero())};
+    flow->observed -= from_seconds(to_seconds(interval) * flow->coverage.value_or(0));
+  }
+  return traffic;
+}
+
+PortSummary settled(PortSummary summary) {
+  for (auto& flow : summary.flows) {
+    // A flow that was not counted has no figure, which is not the same as no traffic.
+    if (flow && (summary.observed <= Duration::zero() || flow->time < std::min(summary.time / 2, kEnoughForAMean)))
+      flow.reset();
+    // An estimate for an open gap can turn out a little high, and the next interval then takes it back.
+    if (flow) flow->amount = std::max(flow->amount, 0.0);
+  }
+  FlowValues bytes;
+  FlowValues rates;
+  for (const Flow flow : kFlows) {
+    if (const auto& moved = summary.flows.at(flow)) {
+      bytes.at(flow) = moved->amount;
+      rates.at(flow) = moved->amount / to_seconds(moved->time);
+    }
+  }
+  for (const Direction direction : kDirections) {
+    PortSummary::OneWay& way = summary.directions.at(direction);
+    way.bytes = direction_totals(bytes).at(direction);
+    way.mean_bytes_per_second = direction_totals(rates).at(direction);
+    way.mean_utilization = utilization(way.mean_bytes_per_second, summary.port.capacity);
+    // A run can be too short for a sample, and no peak is below the mean.
+    if (way.peak_bytes_per_second)
+      way.peak_bytes_per_second = std::max(way.peak_bytes_per_second, way.mean_bytes_per_second);
+  }
+  return summary;
+}
+
+void accumulate(PortSummary& total, const PortSummary& more) {
+  total.port = more.port;
+  total.time += more.time;
+  total.observed += more.observed;
+  for (const Flow flow : kFlows) {
+    if (const auto& moved = more.flows.at(flow))
+      total.flows.at(flow) = *moved + total.flows.at(flow).value_or(Progress{});
+  }
+  for (const Direction direction : kDirections) {
+    PortSummary::OneWay& way = total.directions.at(direction);
+    way.peak_bytes_per_second =
+        std::max(way.peak_bytes_per_second, more.directions.at(direction).peak_bytes_per_second);
+    std::ranges::transform(way.samples, more.directions.at(direction).samples, way.samples.begin(), std::plus());
+  }
+}
+
+}  // namespace
+
+double PortSummary::coverage() const { return std::min(1.0, to_seconds(observed) / to_seconds(time)); }
+
+Duration PortSummary::left_out() const {
+  // The kernel's clock and ours differ by less, and the longest gap that is filled is longer.
+  constexpr Duration kJitter = std::chrono::milliseconds(250);
+  Duration most{};
+  for (const Direction direction : kDirections) {
+    if (const auto& moved = flows.at(dma_flow(direction))) most = std::max(most, time - moved->time);
+  }
+  return most > kJitter ? most : Duration::zero();
+}
+
+std::vector<PortSummary> Tally::add(std::shared_ptr<const Snapshot> snapshot) {
+  std::vector<PortSummary> interval;
+  for (const PortTraffic& after : snapshot->traffic) {
+    PortStatus status = describe_port(*snapshot->machine, *after.port, &after);
+    const auto before =
+        std::ranges::find(last_->traffic, after.port->id, [](const PortTraffic& traffic) { return traffic.port->id; });
+    const bool is_new = before == last_->traffic.end();
+    if (!filter_.matches(status) || (is_new && !after.port->believed_empty) || snapshot->taken <= last_->taken)
+      continue;
+    const PortSummary summary = difference(is_new ? at_rest_before(after, snapshot->taken - last_->taken) : *before,
+                                           after, std::move(status), snapshot->taken - last_->taken);
+    accumulate(totals_[after.port->id], summary);
+    interval.push_back(settled(summary));
+  }
+  last_ = std::move(snapshot);
+  std::ranges::sort(interval, {}, [](const PortSummary& summary) { return summary.port.port; });
+  return interval;
+}
+
+std::vector<PortSummary> Tally::totals() const {
+  std::vector<PortSummary> totals;
+  totals.reserve(totals_.size());
+  for (const auto& entry : totals_) totals.push_back(settled(entry.second));
+  return totals;
+}
+
+}  // namespace pciemon::analysis

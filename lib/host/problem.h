@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace pciemon {
+
+/// Something that is wrong. It keeps its parts until it is printed, so that no code has to take a message apart.
+struct Problem {
+  enum class Kind {
+    kOther,
+    kProcessor,      ///< The CPU has no IIO counters.
+    kHypervisor,     ///< A virtual machine does not see them.
+    kKernel,         ///< The kernel is too old for the CPU.
+    kDriver,         ///< The uncore driver is not loaded.
+    kPrivilege,      ///< The process may not do what it needs to.
+    kDescriptors,    ///< The limit on open files is too low.
+    kMapping,        ///< It is not known which counter sees a port, or a setting about that has no effect.
+    kContradiction,  ///< A measurement contradicts the configured mapping.
+    kLink,           ///< A link is degraded, or has errors.
+  };
+
+  Kind kind = Kind::kOther;
+  std::string object{};  ///< What it is about, such as a stack or a port. Empty if the cause says so itself.
+  std::string cause{};
+  std::string remedy{};
+  int error_number = 0;  ///< The errno, if a system call failed.
+
+  bool operator==(const Problem&) const = default;
+};
+
+/// "OBJECT: CAUSE".
+std::string summary_of(const Problem& problem);
+
+/// "OBJECT: CAUSE; REMEDY".
+std::string to_string(const Problem& problem);
+
+/// All of them as one line of sentences.
+std::string to_string(const std::vector<Problem>& problems);
+
+}  // namespace pciemon

@@ -1,0 +1,18 @@
+#include "host/system.h"
+
+namespace pciemon {
+
+std::string read_kernel_release(const FileTree& procfs) {
+  return printable(procfs.read("sys/kernel/osrelease").value_or(""));
+}
+
+std::vector<std::string> read_process_names(const FileTree& procfs) {
+  std::vector<std::string> names;
+  for (const std::string& entry : procfs.list("")) {
+    if (const auto name = parse_integer<int>(entry) ? procfs.read(entry + "/comm") : std::nullopt)
+      names.push_back(*name);
+  }
+  return names;
+}
+
+}  // namespace pciemon

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "metrics/collector.h"
+#include "metrics/process.h"
+
+/// A collector for each subject. Each is defined in a file of its name, and must not outlive its arguments.
+namespace pciemon::metrics {
+
+/// One kernel of the load that the daemon runs.
+struct LoadRun {
+  struct Result {
+    std::string name;
+    double bytes_per_second = 0;
+    double flops_per_second = 0;
+  };
+
+  std::string kernel;
+  bool running = false;
+  unsigned failures = 0;
+  std::optional<double> finished_at{};
+  std::vector<Result> results{};
+};
+
+using LoadStatus = std::vector<LoadRun>;
+
+Collector traffic_metrics(const Snapshot& snapshot);
+Collector event_metrics(const Snapshot& snapshot);
+Collector port_metrics(const Snapshot& snapshot);
+Collector device_metrics(const Snapshot& snapshot);
+Collector link_metrics(const Snapshot& snapshot);
+Collector load_metrics(const LoadStatus& load);
+Collector daemon_metrics(const Snapshot& snapshot, bool simulated);
+Collector process_metrics(const ProcessUsage& usage);
+
+}  // namespace pciemon::metrics

@@ -1,0 +1,64 @@
+#include <fmt/core.h>
+
+#include "metrics/collectors.h"
+
+namespace pciemon::metrics {
+namespace {
+
+Labels device_info_labels(const Port& port, const pci::Device& device) {
+  const pci::Address& at = device.address;
+  const auto hex = [](unsigned value, int digits) { return fmt::format("{:0{}x}", value, digits); };
+  return {port.id,
+          to_string(at),
+          device.name(),
+          std::string(to_string(device.device_class)),
+          device.known_as.vendor,
+          device.known_as.product,
+          device.id ? "0x" + hex(device.id->first, 4) : "",
+          device.id ? "0x" + hex(device.id->second, 4) : "",
+          device.driver,
+          device.slot,
+          device.numa_node ? std::to_string(*device.numa_node) : "",
+          fmt::format("{:08X}:{:02X}:{:02X}.{}", at.bus.domain, at.bus.number, at.device, at.function),
+          hex(at.bus.domain, 4),
+          hex(at.bus.number, 2),
+          hex(at.device, 2),
+          hex(at.function, 1)};
+}
+
+void add_devices(Families& families, const Snapshot& snapshot) {
+  Family& info =
+      families.declare({"pciemon_device_info",
+                        kGauge,
+                        {"port", "address", "name", "class", "vendor", "product", "vendor_id", "device_id", "driver",
+                         "slot", "numa_node", "pci_bus_id", "segment", "bus", "device", "function"},
+                        "A device behind a port. pci_bus_id joins with dcgm-exporter; segment, bus, device and "
+                        "function join with node_exporter's pcidevice collector."});
+  Family& names = families.declare({"pciemon_device_name_info",
+                                    kGauge,
+                                    {"port", "address", "subsystem", "device"},
+                                    "A name that the kernel gives a device. The device label joins with "
+                                    "node_exporter's network, disk and InfiniBand metrics."});
+  Family& interrupts =
+      families.declare({"pciemon_device_remote_interrupts_ratio",
+                        kGauge,
+                        {"port", "address"},
+                        "The share of the device's interrupt vectors that are routed to another socket."});
+  for (const Port* port : snapshot.listed_ports()) {
+    for (const pci::Device& device : port->devices) {
+      const std::string address = to_string(device.address);
+      info.add(device_info_labels(*port, device), 1);
+      for (const pci::KernelName& named : device.kernel_names)
+        names.add({port->id, address, std::string(named.subsystem), named.name}, 1);
+      interrupts.add({port->id, address}, device.remote_interrupts);
+    }
+  }
+}
+
+}  // namespace
+
+Collector device_metrics(const Snapshot& snapshot) {
+  return Collector([&snapshot](Families& families) { add_devices(families, snapshot); });
+}
+
+}  // namespace pciemon::metrics

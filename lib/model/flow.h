@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string_view>
+
+namespace pciemon {
+
+/// Who moves the data, and which way. In DMA and peer flows the device starts the transfer; in MMIO the CPU does.
+enum Flow : std::size_t { kDmaRead, kDmaWrite, kMmioRead, kMmioWrite, kPeerRead, kPeerWrite };
+
+inline constexpr std::size_t kFlowCount = 6;
+inline constexpr std::array<Flow, kFlowCount> kFlows{kDmaRead, kDmaWrite, kMmioRead, kMmioWrite, kPeerRead, kPeerWrite};
+
+template <typename T>
+using PerFlow = std::array<T, kFlowCount>;
+
+inline constexpr PerFlow<std::string_view> kFlowNames{"dma_read",   "dma_write", "mmio_read",
+                                                      "mmio_write", "peer_read", "peer_write"};
+
+/// The two wires of a link.
+enum Direction : std::size_t { kToDevice, kFromDevice };
+
+inline constexpr std::array<Direction, 2> kDirections{kToDevice, kFromDevice};
+
+template <typename T>
+using PerDirection = std::array<T, 2>;
+
+inline constexpr PerDirection<std::string_view> kDirectionNames{"to_device", "from_device"};
+
+/// Whether a flow's payload loads this wire. MMIO reads load neither here: after Skylake, Intel's sources disagree on
+/// what their event counts, and one reading would count DMA reads twice.
+constexpr bool travels(Flow flow, Direction direction) {
+  if (direction == kToDevice) return flow == kDmaRead || flow == kMmioWrite || flow == kPeerRead;
+  return flow == kDmaWrite || flow == kPeerWrite;
+}
+
+/// The flow without which nothing is known of a wire's load.
+constexpr Flow dma_flow(Direction direction) { return direction == kToDevice ? kDmaRead : kDmaWrite; }
+
+}  // namespace pciemon

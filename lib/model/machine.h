@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "host/problem.h"
+#include "model/port.h"
+
+namespace pciemon {
+
+struct ProcessorInfo {
+  std::string_view name;  ///< Of its generation.
+  bool is_known = false;  ///< Whether pciemon knows that generation.
+  std::optional<unsigned> model;
+  std::string_view first_kernel;  ///< The first Linux that can count on it.
+  std::size_t counter_units = 0;
+  int dies_per_socket = 1;
+};
+
+Problem kernel_too_old(const ProcessorInfo& processor);
+
+struct Stack {
+  StackId id;
+  int cpu = 0;  ///< Any CPU of the stack's die.
+  /// Whether several of its parts are, or could become, populated.
+  bool may_share = false;
+  /// The ports to count, as indices into Machine::ports. A single one is counted under the all-parts mask.
+  std::vector<std::size_t> ports;
+};
+
+/// All that a survey found, at one moment.
+struct Machine {
+  pci::Tree tree;
+  ProcessorInfo processor;
+  std::optional<Problem> why_no_counters;
+  std::vector<Port> ports;
+  std::vector<Stack> stacks;  ///< Those whose die is online.
+  ProbeResult probe;
+  bool probe_refutes_published = false;  ///< It found a bus on another stack than the kernel or a table gives.
+  std::vector<Problem> mapping_problems;
+};
+
+/// The devices whose traffic crosses a link of the port.
+std::vector<const pci::Device*> devices_below(const Machine& machine, const Port& port, const pci::Link& link);
+
+}  // namespace pciemon

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "pci/address.h"
+
+/// Where in the CPU a port's traffic is counted. A stack is one I/O unit of the CPU with its own counters, and a part
+/// is the channel of one root port within a stack.
+namespace pciemon {
+
+/// Only Cascade Lake-AP has more than one die in a socket. NUMA nodes play no part here.
+struct Die {
+  int socket = 0;
+  int index = 0;  ///< Within the socket.
+
+  auto operator<=>(const Die&) const = default;
+};
+
+struct StackId {
+  Die die;
+  int unit = 0;  ///< The number that the kernel gives the stack's counters: the N of `uncore_iio_N`.
+
+  auto operator<=>(const StackId&) const = default;
+};
+
+/// "socket0/stack3", "socket0/stack3/part4", or "socket0/die1/stack3" for a socket's second die.
+std::string to_string(const StackId& stack, std::optional<int> part = std::nullopt);
+
+/// The source from which a port's stack and part are known.
+enum class Mapping { kKernel, kRegisters, kMeasured, kConfig, kUnknown };
+
+std::string_view to_string(Mapping mapping);
+
+struct MeasuredPlace {
+  StackId stack;
+  /// Absent if the probe cannot tell parts apart: one part counted several root ports, or several parts counted one.
+  std::optional<int> part;
+
+  bool operator==(const MeasuredPlace&) const = default;
+};
+
+struct ProbeResult {
+  std::map<pci::Address, MeasuredPlace> places;          ///< Only those for which the evidence was unambiguous.
+  std::string why_incomplete = "the probe has not run";  ///< Why a function may be missing from `places`.
+  std::uint64_t reads = 0;
+  std::uint64_t perf_calls = 0;
+};
+
+}  // namespace pciemon

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/place.h"
+#include "pci/device.h"
+#include "pci/link.h"
+
+namespace pciemon {
+
+enum class PortKind {
+  kRootPort,
+  kChipset,
+  kAccelerator,
+  kUnattributed,  ///< A part, or a whole stack, whose traffic cannot be tied to one root port.
+};
+
+std::string_view to_string(PortKind kind);
+
+/// Whether measurement bears out the stack and part at which a port is counted.
+enum class Confirmation { kNone, kByProbe, kContradicted };
+
+/// A root port, or a source of traffic that has none.
+struct Port {
+  std::string id;  ///< The `port` label: "0000:17:00.0", "socket0/stack3/part4" or "socket0/stack3/all".
+  PortKind kind = PortKind::kRootPort;
+  std::string name;
+  std::optional<pci::Address> address;
+  std::optional<StackId> stack;
+  std::optional<int> part;
+  Mapping mapping = Mapping::kUnknown;
+  std::optional<MeasuredPlace> measured;  ///< Where the probe found it, which the configuration can overrule.
+  /// A part or stack on which no device is known. It is counted all the same, and is shown once it has had traffic.
+  bool believed_empty = false;
+  std::vector<pci::Address> bridges;    ///< The root port itself, or those of the chipset.
+  std::vector<pci::Address> endpoints;  ///< None for an empty slot.
+  std::vector<pci::Device> devices;     ///< Who the endpoints are.
+  std::vector<pci::Link> links;
+  std::optional<double> busy_bytes_per_second;  ///< From this rate on, in either direction, a root port is busy.
+  bool spare = false;                           ///< Meant to be idle.
+
+  [[nodiscard]] bool is_empty_slot() const { return kind == PortKind::kRootPort && endpoints.empty(); }
+  [[nodiscard]] Confirmation confirmation() const;
+  [[nodiscard]] bool is_populated_root_port() const { return kind == PortKind::kRootPort && !endpoints.empty(); }
+  /// Whether devices below it can talk to each other without the CPU's counters seeing it.
+  [[nodiscard]] bool has_switch() const { return kind == PortKind::kRootPort && links.size() > 1; }
+  /// Bytes a second in one direction. Only a root port has one link that all its traffic crosses.
+  [[nodiscard]] std::optional<double> capacity() const;
+  /// The same at the speed at which the links run now, which idle devices lower.
+  [[nodiscard]] std::optional<double> line_rate() const;
+  /// Of the links that all its traffic crosses, the one that sets the capacity. Null if that is not known.
+  [[nodiscard]] const pci::Link* slowest_hop() const;
+  /// A rate that the port cannot exceed, however its link retrains.
+  [[nodiscard]] double ceiling() const;
+};
+
+/// "card0, card1", with at most `most` names and then "+2" for the rest. GPUs come first, then NICs, then drives.
+std::string list_devices(std::vector<const pci::Device*> devices, std::size_t most);
+std::string list_devices(const Port& port, std::size_t most);
+
+}  // namespace pciemon

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "host/clock.h"
+#include "model/flow.h"
+#include "model/machine.h"
+
+namespace pciemon {
+
+/// An amount, and the time that it stands for.
+struct Progress {
+  double amount = 0;
+  Duration time{};
+
+  Progress operator+(const Progress& other) const { return {amount + other.amount, time + other.time}; }
+  Progress operator-(const Progress& other) const { return {amount - other.amount, time - other.time}; }
+};
+
+struct FlowTraffic {
+  double bytes = 0;
+  /// The bytes with an estimate of what has moved since the flow's last turn, and the time that they stand for. Unlike
+  /// `bytes`, it can turn out too high.
+  Progress estimate;
+  std::optional<double> bytes_per_second;  ///< Over the last interval.
+  Duration observed{};
+  Duration planned{};
+  std::optional<double> coverage;  ///< The share of the last interval in which the flow was counted.
+};
+
+/// Upper bounds of the utilisation histogram. Payload reaches 76 to 96 % of line rate, hence the detail from 0.7 on.
+inline constexpr std::array<double, 10> kUtilizationBounds{0.01, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 1};
+
+struct Utilization {
+  std::array<std::uint64_t, kUtilizationBounds.size()> samples{};  ///< In each bucket, not cumulative.
+  double sum = 0;
+  std::optional<double> recent_peak;  ///< The highest sample of about the last minute.
+};
+
+struct PortTraffic {
+  const Port* port = nullptr;  ///< In the snapshot's machine.
+  PerFlow<std::optional<FlowTraffic>> flows;
+  PerDirection<Utilization> utilization;
+  Duration watched{};  ///< The time in which it was known whether the port was busy.
+  Duration busy{};
+  std::optional<bool> write_assisted;  ///< Absent where nothing is shared, or the signal is not available.
+};
+
+/// An uncore event beside the PCIe flows, summed over the units of one socket.
+struct EventTotal {
+  std::string name;
+  int socket = 0;
+  double amount = 0;
+  Duration observed{};  ///< The mean of the units.
+};
+
+/// What counting has cost, and what went wrong.
+struct Statistics {
+  std::uint64_t samples = 0;
+  std::uint64_t missed_intervals = 0;
+  std::uint64_t wakeups = 0;
+  std::uint64_t perf_calls = 0;
+  std::uint64_t impossible_counts = 0;
+  std::uint64_t failed_reads = 0;
+  std::uint64_t assist_disagreements = 0;
+  Duration duration{};
+};
+
+/// All that is known at one moment. Every output is a view of one of these, and it never changes.
+struct Snapshot {
+  TimePoint taken;
+  std::shared_ptr<const Machine> machine;
+  std::vector<Problem> problems;  ///< Why some or all ports are not counted.
+  std::vector<PortTraffic> traffic;
+  std::vector<EventTotal> upi_bytes;
+  std::vector<EventTotal> events;
+  Statistics statistics;
+
+  [[nodiscard]] bool counters_up() const { return problems.empty(); }
+  /// Null for a port that is not counted.
+  [[nodiscard]] const PortTraffic* traffic_of(const Port& port) const {
+    const auto found = std::ranges::find(traffic, &port, &PortTraffic::port);
+    return found != traffic.end() ? &*found : nullptr;
+  }
+  /// The ports that outputs show: those with devices, and those that have had traffic although none was known there.
+  [[nodiscard]] std::vector<const Port*> listed_ports() const {
+    std::vector<const Port*> listed;
+    for (const Port& port : machine->ports) {
+      if (port.believed_empty ? traffic_of(port) != nullptr : !port.is_empty_slot()) listed.push_back(&port);
+    }
+    return listed;
+  }
+};
+
+}  // namespace pciemon

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "topology/surveyor.h"
+
+/// A machine's description in one file, for a bug report and then a test. docs/tools.md gives the format.
+namespace pciemon::record {
+
+inline constexpr int kCaptureFormat = 2;  ///< Format 1 lacks the probe's result.
+
+struct Capture {
+  std::shared_ptr<const FileTree> sysfs;
+  std::shared_ptr<const FileTree> procfs;
+  ProbeResult probe;
+  bool simulated = false;
+};
+
+/// All that a survey and `doctor` read. None of that is a serial number or a host name, and the hardware address in an
+/// interface's name, as in "enx0c42a1b2c3d4", is blanked.
+std::string take_capture(const FileTree& real_sysfs, const FileTree& real_procfs, const topology::Prober& prober,
+                         bool simulated);
+
+/// These throw Error.
+Capture parse_capture(std::string_view text, const std::string& file_name);
+Capture load_capture(const std::string& path);
+
+}  // namespace pciemon::record

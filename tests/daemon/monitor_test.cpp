@@ -1,0 +1,67 @@
+#include "runtime/monitor.h"
+
+#include "host/error.h"
+#include "runtime/event_loop.h"
+#include "support/rig.h"
+
+namespace pciemon::test {
+namespace {
+
+class FailingTree final : public FileTree {
+ public:
+  explicit FailingTree(const FileTree& tree) : tree_(tree) {}
+
+  std::optional<std::string> read(const std::string& path) const override { return checked().read(path); }
+  std::optional<std::uint32_t> read_dword(const std::string& path, unsigned offset) const override {
+    return checked().read_dword(path, offset);
+  }
+  std::vector<std::string> list(const std::string& path) const override { return checked().list(path); }
+  std::optional<std::string> link_target(const std::string& path) const override { return checked().link_target(path); }
+
+  bool failing = false;
+
+ private:
+  const FileTree& checked() const { return failing ? throw system_failure("read sysfs", EMFILE) : tree_; }
+
+  const FileTree& tree_;
+};
+
+TEST(Monitor, KeepsCountingWhileSysfsCannotBeRead) {
+  const std::shared_ptr server = sim::make_demo_server(real_clock());
+  Environment environment = simulated_environment(server);
+  const auto sysfs = std::make_shared<FailingTree>(server->board.sysfs);
+  environment.sysfs = sysfs;
+  Monitor monitor(environment, {});
+  const std::size_t events = server->counters.open_events();
+  const LogCapture log;
+  sysfs->failing = true;
+  server->board.unplug(address("41:00.0"));
+  monitor.watch();
+  monitor.reconfigure({});
+  EXPECT_EQ(monitor.flush()->traffic.size(), 10U);
+  EXPECT_EQ(server->counters.open_events(), events);
+  EXPECT_FALSE(monitor.needs_restart());
+  EXPECT_THAT(log.lines(), testing::ElementsAre(testing::HasSubstr("Too many open files")));
+  sysfs->failing = false;
+  monitor.watch();
+  EXPECT_EQ(monitor.flush()->traffic.size(), 9U);
+}
+
+TEST(Monitor, IsNotHealthyWhileTheMainLoopHangs) {
+  Monitor monitor(simulated_environment(sim::make_demo_server(real_clock())), {});
+  monitor.start();
+  EXPECT_EQ(monitor.stalled_part(), std::nullopt);
+  std::this_thread::sleep_for(7100ms);
+  EXPECT_EQ(monitor.stalled_part(), "main loop");
+  monitor.watch();
+  EXPECT_EQ(monitor.stalled_part(), std::nullopt);
+}
+
+TEST(EventLoop, PassesAHandlersErrorOn) {
+  EventLoop loop({});
+  loop.every(1ms, [] { throw Error("from a timer"); });
+  EXPECT_EQ(error_of([&] { loop.run(); }), "from a timer");
+}
+
+}  // namespace
+}  // namespace pciemon::test
