@@ -7,51 +7,53 @@ namespace {
 
 constexpr double kGen4x4 = 16e9 * 128 / 130 / 8 * 4;
 
-const sampling::Utilization& utilization(const Rig& rig, iio::Direction direction) {
+const Utilization& utilization(const Rig& rig, Direction direction) {
   return rig.traffic(Rig::drive_port(0)).utilization.at(direction);
 }
 
-class BurstBetweenScrapes : public testing::TestWithParam<std::tuple<int, iio::Flow, int>> {};
+class BurstBetweenScrapes : public testing::TestWithParam<std::tuple<int, Flow, int>> {};
 
 TEST_P(BurstBetweenScrapes, ShowsInTheCounterTheHistogramAndThePeak) {
   const auto [ports, flow, seed] = GetParam();
-  const iio::Direction direction = flow == iio::kDmaRead ? iio::kToDevice : iio::kFromDevice;
+  const Direction direction = flow == kDmaRead ? kToDevice : kFromDevice;
   Rig rig(with_registers(0x8f, 3));
   rig.seed = static_cast<std::uint64_t>(seed);
   rig.add_drives(ports);
   rig.run(15s + seed * 37ms);
-  rig.counters.set_traffic(Rig::drive_wire(0), flow, sim::bursts(0.85 * kGen4x4, 1000, 0.2));
+  rig.counters.set_traffic(Rig::drive_wire(0), flow, sim::bursts(0.6 * kGen4x4, 1000, 0.2));
   rig.run(15s);
-  const double burst = 0.85 * kGen4x4 * 0.2;
+  const double burst = 0.6 * kGen4x4 * 0.2;
   EXPECT_NEAR(rig.bytes(Rig::drive_port(0), flow), burst, ports == 1 ? 4 : burst * ports / 16);
   const auto& samples = utilization(rig, direction).samples;
-  EXPECT_GE(std::reduce(samples.begin() + 6, samples.end()), 1U) << "above 50 %";
-  EXPECT_NEAR(utilization(rig, direction).recent_peak.value(), 0.85, ports == 1 ? 1e-6 : 0.35);
-  EXPECT_EQ(utilization(rig, direction == iio::kToDevice ? iio::kFromDevice : iio::kToDevice).recent_peak, 0);
+  EXPECT_GE(std::reduce(samples.begin() + 5, samples.end()), 1U) << "above 30 %";
+  // At 60 %, there is room below the limit of 100 % for an overstated peak to show.
+  EXPECT_LE(utilization(rig, direction).recent_peak.value(), 0.6 * (ports == 1 ? 1.000001 : 1.1));
+  EXPECT_GE(utilization(rig, direction).recent_peak.value(), ports == 1 ? 0.599999 : 0.35);
+  EXPECT_EQ(utilization(rig, direction == kToDevice ? kFromDevice : kToDevice).recent_peak, 0);
   rig.run(75s);
   EXPECT_EQ(utilization(rig, direction).recent_peak, 0);
 }
 
 INSTANTIATE_TEST_SUITE_P(Ports, BurstBetweenScrapes,
-                         testing::Combine(testing::Values(1, 4, 8), testing::Values(iio::kDmaRead, iio::kDmaWrite),
+                         testing::Combine(testing::Values(1, 4, 8), testing::Values(kDmaRead, kDmaWrite),
                                           testing::Range(1, 6)));
 
 TEST(Utilization, TheHistogramTellsHowLongALinkWasSaturated) {
   Rig rig(with_registers(0x8f, 3));
   rig.add_drives(1);
-  rig.counters.set_traffic(Rig::drive_wire(0), iio::kDmaRead, sim::bursts(0.75 * kGen4x4, 10, 2));
+  rig.counters.set_traffic(Rig::drive_wire(0), kDmaRead, sim::bursts(0.75 * kGen4x4, 10, 2));
   rig.run(100s);
-  EXPECT_THAT(utilization(rig, iio::kToDevice).samples, testing::ElementsAre(800, 0, 0, 0, 0, 0, 0, 200, 0, 0));
+  EXPECT_THAT(utilization(rig, kToDevice).samples, testing::ElementsAre(800, 0, 0, 0, 0, 0, 0, 200, 0, 0));
 }
 
 TEST(Utilization, LeavesOutMmioReads) {
   Rig rig(with_registers(0x8f, 3));
   rig.add_drives(1);
-  rig.counters.set_traffic(Rig::drive_wire(0), iio::kMmioRead, {.bytes_per_second = 4e9});
-  rig.counters.set_traffic(Rig::drive_wire(0), iio::kMmioWrite, {.bytes_per_second = kGen4x4 / 4});
+  rig.counters.set_traffic(Rig::drive_wire(0), kMmioRead, {.bytes_per_second = 4e9});
+  rig.counters.set_traffic(Rig::drive_wire(0), kMmioWrite, {.bytes_per_second = kGen4x4 / 4});
   rig.run(1s);
-  EXPECT_EQ(utilization(rig, iio::kFromDevice).recent_peak, 0);
-  EXPECT_NEAR(utilization(rig, iio::kToDevice).recent_peak.value(), 0.25, 1e-6);
+  EXPECT_EQ(utilization(rig, kFromDevice).recent_peak, 0);
+  EXPECT_NEAR(utilization(rig, kToDevice).recent_peak.value(), 0.25, 1e-6);
 }
 
 }  // namespace

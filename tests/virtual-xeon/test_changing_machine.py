@@ -86,7 +86,7 @@ def test_a_rival_lowers_the_coverage_and_the_estimate_holds(guest, port):
     def grown(metric, at=port, **labels):
         return guest["rival"].value(metric, port=at, **labels) - guest["contested"].value(metric, port=at, **labels)
     planned = grown("pciemon_planned_seconds_total", flow="dma_read")
-    assert 0 < grown("pciemon_observed_seconds_total", flow="dma_read") < 0.8 * planned
+    assert 0.2 * planned < grown("pciemon_observed_seconds_total", flow="dma_read") < 0.8 * planned
     seconds = grown("pciemon_planned_seconds_total", NIC, flow="dma_read")
     assert grown("pciemon_dma_read_bytes_total") / seconds == pytest.approx(RATE, rel=0.15)
 

@@ -35,8 +35,4 @@ def test_captured_machine(binary, name):
 
 
 def test_bursts_on_a_shared_stack(binary):
-    try:
-        check(binary, "--bursts")
-    except AssertionError as first:  # the estimate is random, and about one run in a hundred is over the limit
-        print(first)
-        check(binary, "--bursts")
+    check(binary, "--bursts")
