@@ -121,7 +121,8 @@ int run_identify(const IdentifyOptions& options) {
   configure_logging("off", "text");
   EventLoop loop{SIGINT, SIGTERM, SIGCHLD};
   const Environment environment = options.source.environment();
-  if (drives && environment.simulated) throw Error("a simulated device cannot be driven");
+  if (drives && environment.simulated)
+    throw Error("a simulated device cannot be loaded; run this on real hardware, or give a command after --");
   const auto mapped = environment.surveyor().survey(options.source.load_config().topology);
   const Port* port = options.device.empty() ? nullptr : &find_port(options, *mapped);
   const Driver driver = drives ? find_driver(*port) : Driver();

@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t kNameColumns = 16;
 constexpr std::string_view kLegend =
     "TO is data that goes to the device (disk write, NIC transmit). FROM is data that comes from it.\n"
-    "USE is the share of the link's capacity. COVER is the share of the time that was counted, not estimated.\n\n";
+    "USE is that rate as a share of the link's capacity. TIME is in seconds since the start.\n\n";
 
 std::optional<double> mean_rate(const analysis::PortSummary& port, Direction direction) {
   return port.directions.at(direction).mean_bytes_per_second;
@@ -117,7 +117,11 @@ std::string StatReport::interval(const std::vector<analysis::PortSummary>& ports
 std::string StatReport::summary(const std::vector<analysis::PortSummary>& ports, Duration elapsed) const {
   if (format != Format::kText) return records(*this, ports, true, elapsed);
   constexpr std::string_view kRow = "{} {:20} {:5}{:>11}{:>10}{:>10}{}\n";
-  std::string text = fmt::format("Summary of {:.2f} s\n", to_seconds(elapsed));
+  std::string text = fmt::format(
+      "Summary of {:.2f} s. PEAK is the rate of the busiest fraction of a second, so it can exceed every row.\n"
+      "COVER is the share of the time that was measured. Ports that share counters stay below 100 %, and the rest is "
+      "estimated.\n",
+      to_seconds(elapsed));
   text += fmt::format(kRow, fit("NAME", kNameColumns), "PORT", "", "TOTAL MB", "MEAN MB/s", "PEAK MB/s", " COVER");
   std::string histogram;
   for (const analysis::PortSummary& port : ports) {
@@ -135,7 +139,9 @@ std::string StatReport::summary(const std::vector<analysis::PortSummary>& ports,
                           to_seconds(port.left_out()));
   }
   if (histogram.empty()) return text;
-  text += fmt::format("\nPercent of the time at each utilisation\n{:>22}", "up to");
+  text +=
+      fmt::format("\nPercent of the time in each band of USE. Each line adds up to 100, and a dot means never.\n{:>22}",
+                  "band ends at");
   for (const double bound : kUtilizationBounds) text += fmt::format("{:>5}", percent(bound));
   return text + "\n" + histogram;
 }

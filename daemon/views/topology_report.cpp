@@ -28,12 +28,12 @@ std::string describe_link(const Port& port, std::size_t index) {
   if (link.narrowed()) {
     text += ", NARROWED from " + to_string(link.possible());
   } else if (link.slowed() || link.asleep) {
-    text += ", can do " + to_string(link.possible());
+    text += ", can do " + to_string(link.possible()) + " (idle devices slow down)";
   }
   if (link.lower_max.line_rate() > link.possible().line_rate())
     text += fmt::format(", the device could do {}", to_string(link.lower_max));
   if (const auto ratio = pci::oversubscription(port.links, index); ratio > 1)
-    text += fmt::format(", oversubscribed {:.1f}x", *ratio);
+    text += fmt::format(", its devices can demand {:.1f}x its capacity", *ratio);
   return text + (&link == port.slowest_hop() && port.links.size() > 1 ? ", slowest hop" : "");
 }
 
@@ -161,7 +161,8 @@ std::string topology_text(const Machine& machine, bool simulated) {
               : fmt::format(
                     "The CPU is {}. A stack is one of its I/O units, and a part is the channel of one root port in a "
                     "stack.\n"
-                    "The brackets say how pciemon knows which stack and part count the port.\n",
+                    "The brackets say how pciemon knows which stack and part count the port. The probe is a short\n"
+                    "read-only test at the start, which measures that.\n",
                     machine.processor.name);
   const Port* before = nullptr;
   for (const Port* port : in_place_order(machine)) {

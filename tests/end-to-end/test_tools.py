@@ -85,7 +85,8 @@ def test_stat_names_what_it_cannot_do_and_runs_nothing(binary, tmp_path):
 def test_topology_marks_the_slowest_hop_and_how_each_place_is_known(binary):
     text = run(binary, "topology", "--demo").stdout
     assert "part 0, root port 0000:10:01.0: card0, card1 [from a table, confirmed by the probe]" in text
-    assert "link Gen5 x16, slot 1, oversubscribed 2.0x, slowest hop\n        0000:11:00.0 switch" in text
+    assert "link Gen5 x16, slot 1, its devices can demand 2.0x its capacity, slowest hop\n" \
+        "        0000:11:00.0 switch" in text
     ports = {port["port"]: port for port in json.loads(run(binary, "topology", "--demo", "--json").stdout)["ports"]}
     assert [link["slowest"] for link in ports["0000:10:01.0"]["links"]] == [True, False, False]
     assert ports["0000:b0:01.0"]["devices"] == []
