@@ -142,3 +142,15 @@ groups:
             Port {{ $labels.port }} on {{ $labels.instance }} is counted for {{ $value | humanizePercentage }} of its
             planned time, so its figures are rougher estimates.
           runbook: runbook.md#pciecoveragelow
+
+      - alert: PcieTrafficLeftOut
+        expr: max without (flow) (rate(pciemon_left_out_seconds_total{flow=~"dma_.*"}[10m])) > 0.05
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: Some of a port's traffic is missing from its totals.
+          description: >-
+            For {{ $value | humanizePercentage }} of the time, the traffic of port {{ $labels.port }} on
+            {{ $labels.instance }} was neither counted nor estimated.
+          runbook: runbook.md#pcietrafficleftout

@@ -20,14 +20,14 @@ counting:
   utilization_interval: 100ms  # between samples for the utilisation histogram
   survey_interval: 5s          # between looks at link state
 
-  # Ports on one stack take turns on its counters. For hosts with isolated cores, false counts
+  # Ports on one stack share its counters. For hosts with isolated cores, false counts
   # such a stack as a whole, and nothing rotates.
   sharing: true
-  turn: 13ms          # the mean turn; shorter is more accurate, and costs more
-  write_assist: true  # spread DMA writes between turns by the free-running counters
+  turn: 13ms          # where ports must take turns; shorter is more accurate, and costs more
+  write_assist: true  # watch shared ports through proxy counters, instead of taking turns
 
   upi: true            # data sent between sockets
-  peer_to_peer: false  # device-to-device traffic through the CPU; it lowers the coverage of the rest
+  peer_to_peer: false  # count device-to-device traffic from the start, not only once it is noticed
 
   # Any other uncore event, by its libpfm4 name or by the fields of a PMU's sysfs format.
   # events:
@@ -35,7 +35,7 @@ counting:
   #     pmu: uncore_iio
   #     fields: {event: 0x40, umask: 0x20}
   #   memory_reads:
-  #     libpfm: skx_unc_imc0::UNC_M_CAS_COUNT:RD
+  #     libpfm: skx_unc_imc::UNC_M_CAS_COUNT:RD  # every memory channel; skx_unc_imc0 is only the first
 
 # The traffic, in either direction, from which a port counts as busy: a share of its capacity, or a rate.
 # PcieLinkUnderutilized fires for a port that is hardly ever busy.

@@ -1,7 +1,7 @@
 # Prometheus recording rules. The alerts need them.
-# to_device: DMA reads (a disk write, a NIC transmit, an upload to a GPU), MMIO writes, and reads of peers.
-# from_device: DMA writes (a disk read, a NIC receive, a download from a GPU), and writes to peers.
-# A port may have no series for a peer flow, which then adds 0. One MB is 10^6 bytes.
+# to_device: DMA reads (a disk write, a NIC transmit, an upload to a GPU), MMIO writes, and peer traffic.
+# from_device: DMA writes (a disk read, a NIC receive, a download from a GPU), and peer traffic from the device.
+# A peer flow has no series until it has moved, and then adds 0. One MB is 10^6 bytes.
 groups:
   - name: pciemon-records
     rules:
@@ -13,6 +13,7 @@ groups:
             rate(pciemon_dma_read_bytes_total[5m])
             + rate(pciemon_mmio_write_bytes_total[5m])
             + (rate(pciemon_peer_read_bytes_total[5m]) or 0 * rate(pciemon_dma_read_bytes_total[5m]))
+            + (rate(pciemon_written_by_peer_bytes_total[5m]) or 0 * rate(pciemon_dma_read_bytes_total[5m]))
           ) / 1e6
 
       - record: port_direction:pciemon_megabytes_per_second:rate5m
@@ -22,6 +23,7 @@ groups:
           (
             rate(pciemon_dma_write_bytes_total[5m])
             + (rate(pciemon_peer_write_bytes_total[5m]) or 0 * rate(pciemon_dma_write_bytes_total[5m]))
+            + (rate(pciemon_read_by_peer_bytes_total[5m]) or 0 * rate(pciemon_dma_write_bytes_total[5m]))
           ) / 1e6
 
       # The mean of the daemon's own samples, each taken against the capacity of its moment, so it cannot pass 1.

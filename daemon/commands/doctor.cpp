@@ -6,14 +6,21 @@
 #include "runtime/monitor.h"
 #include "runtime/report_file.h"
 #include "views/doctor_report.h"
+#include "views/plan_report.h"
 
 namespace pciemon::commands {
 namespace {
 
-// Long enough to see every port of a shared stack, and any rival.
-constexpr Duration kTrialCount = std::chrono::milliseconds(700);
+// Long enough for the first checks of a shared stack, and to see any rival.
+constexpr Duration kTrialCount = std::chrono::milliseconds(1800);
 
-int run_doctor(const SourceOptions& source) {
+struct DoctorOptions {
+  SourceOptions source;
+  bool show_plan = false;
+};
+
+int run_doctor(const DoctorOptions& options) {
+  const SourceOptions& source = options.source;
   configure_logging("off", "text");  // the findings repeat all that would be logged
   const Environment environment = source.environment();
   Monitor monitor(environment, source.load_config());
@@ -24,6 +31,7 @@ int run_doctor(const SourceOptions& source) {
   const analysis::HostFacts host{read_kernel_release(*environment.procfs), read_process_names(*environment.procfs),
                                  source.capture_file.empty()};
   const analysis::Diagnosis diagnosis = analysis::diagnose(*monitor.flush(), host);
+  if (options.show_plan) ReportFile("").write(views::plan_text(monitor.plan()) + "\n");
   ReportFile("").write(views::doctor_text(diagnosis, environment.simulated));
   return diagnosis.count(analysis::Finding::kFailure) > 0 ? 1 : 0;
 }
@@ -31,13 +39,14 @@ int run_doctor(const SourceOptions& source) {
 }  // namespace
 
 void add_doctor(CLI::App& app, int& status) {
-  const auto source = std::make_shared<SourceOptions>();
+  const auto options = std::make_shared<DoctorOptions>();
   auto* command = app.add_subcommand("doctor", "Check that traffic can be counted and that the links are healthy");
-  add_source_flags(*command, *source);
+  add_source_flags(*command, options->source);
+  command->add_flag("--plan", options->show_plan, "Also print which events each counter unit counts");
   command->footer(
       "It gives a remedy for each problem, and exits with 1 if traffic cannot be counted. Example:\n"
       "    sudo pciemon doctor");
-  command->callback([source, &status] { status = run_doctor(*source); });
+  command->callback([options, &status] { status = run_doctor(*options); });
 }
 
 }  // namespace pciemon::commands

@@ -110,7 +110,7 @@ sampling::CustomEvent read_event(Value key, Value entry) {
                     [&](Value value) {
                       event.libpfm_name = value.text("a libpfm4 event name");
                       if (!perf::encode_from_tables(event.libpfm_name))
-                        value.expected("an event that libpfm4 knows, such as skx_unc_imc0::UNC_M_CAS_COUNT:RD");
+                        value.expected("an event that libpfm4 knows, such as skx_unc_imc::UNC_M_CAS_COUNT:RD");
                     }},
                    {"pmu",
                     [&](Value value) {

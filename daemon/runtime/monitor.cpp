@@ -40,9 +40,10 @@ void Monitor::sample_until_stopped() {
   std::unique_lock lock(sampler_mutex_);
   try {
     while (!stopping_) {
+      if (refresh_wanted_.exchange(false)) sampler_.refresh();
       const TimePoint next = sampler_.step();
       share_snapshot();
-      wake_.wait_until(lock, next);
+      if (!refresh_wanted_) wake_.wait_until(lock, next);
     }
   } catch (...) {
     failure_ = std::current_exception();
@@ -52,11 +53,30 @@ void Monitor::sample_until_stopped() {
 void Monitor::share_snapshot() {
   const std::lock_guard lock(snapshot_mutex_);
   snapshot_ = sampler_.snapshot();
+  snapshot_changed_.notify_all();
 }
 
 std::shared_ptr<const Snapshot> Monitor::snapshot() const {
   const std::lock_guard lock(snapshot_mutex_);
   return snapshot_;
+}
+
+// The sampler's lock is not taken, so that a stalled sampler cannot hold up the caller. A wake-up that is lost for
+// that reason costs one sample's wait.
+std::shared_ptr<const Snapshot> Monitor::snapshot_within(Duration age) {
+  constexpr Duration kLongestWait = std::chrono::milliseconds(500);
+  const TimePoint oldest = real_clock().now() - age;
+  std::unique_lock lock(snapshot_mutex_);
+  if (snapshot_->taken >= oldest) return snapshot_;
+  refresh_wanted_ = true;
+  wake_.notify_one();
+  snapshot_changed_.wait_for(lock, kLongestWait, [&] { return snapshot_->taken >= oldest; });
+  return snapshot_;
+}
+
+CountingPlan Monitor::plan() {
+  const std::lock_guard lock(sampler_mutex_);
+  return sampler_.plan();
 }
 
 std::shared_ptr<const Snapshot> Monitor::flush() {

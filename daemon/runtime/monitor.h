@@ -13,7 +13,7 @@
 namespace pciemon {
 
 /// Keeps a machine counted. Sampling has a thread to itself, so that neither a survey of sysfs nor a scrape delays a
-/// turn. Only snapshot() and stalled_part() may be called from several threads.
+/// turn. Only snapshot(), snapshot_within() and stalled_part() may be called from several threads.
 class Monitor {
  public:
   static constexpr Duration kWatchPeriod = std::chrono::seconds(1);
@@ -34,6 +34,9 @@ class Monitor {
   std::shared_ptr<const Snapshot> flush();
 
   [[nodiscard]] std::shared_ptr<const Snapshot> snapshot() const;
+  /// A snapshot whose totals are no older than `age`, unless the sampling loop fails to answer in time.
+  [[nodiscard]] std::shared_ptr<const Snapshot> snapshot_within(Duration age);
+  [[nodiscard]] CountingPlan plan();
   /// Names the sampling loop if it has not published on time, or the main loop if it has stopped calling watch().
   [[nodiscard]] std::optional<std::string_view> stalled_part() const;
   /// Rethrows what ended the sampling loop, if anything has.
@@ -61,7 +64,9 @@ class Monitor {
   std::exception_ptr failure_;
 
   mutable std::mutex snapshot_mutex_;
+  std::condition_variable snapshot_changed_;
   std::shared_ptr<const Snapshot> snapshot_;
+  std::atomic<bool> refresh_wanted_ = false;
 
   std::thread thread_;
 };

@@ -15,8 +15,8 @@ std::size_t open_descriptors() {
 
 }  // namespace
 
-Outputs::Outputs(const Monitor& monitor, const LoadSchedule& load, std::vector<Descriptor> sockets,
-                 http::Security security, const std::string& textfile)
+Outputs::Outputs(Monitor& monitor, const LoadSchedule& load, std::vector<Descriptor> sockets, http::Security security,
+                 const std::string& textfile)
     : monitor_(monitor),
       load_(load),
       routes_(monitor, load),

@@ -13,7 +13,7 @@ namespace pciemon::serve {
 class Outputs {
  public:
   /// Starts serving. Throws Error.
-  Outputs(const Monitor& monitor, const LoadSchedule& load, std::vector<Descriptor> sockets, http::Security security,
+  Outputs(Monitor& monitor, const LoadSchedule& load, std::vector<Descriptor> sockets, http::Security security,
           const std::string& textfile);
 
   /// Serves with new certificates and passwords. If they changed, open connections are closed, and none is refused.
@@ -25,7 +25,7 @@ class Outputs {
   void start_servers();
   void write_textfile();
 
-  const Monitor& monitor_;
+  Monitor& monitor_;
   const LoadSchedule& load_;
   Routes routes_;
   std::vector<Descriptor> sockets_;

@@ -20,10 +20,15 @@ http::Response status_page(bool simulated) {
 
 http::Response Routes::from_cache(Rendering& rendering, const char* content_type, bool gzipped, const Render& render) {
   const std::lock_guard lock(mutex_);
-  if (const auto snapshot = monitor_.snapshot(); snapshot != rendering.of.lock()) {
+  constexpr Duration kFreshEnough = std::chrono::milliseconds(50);
+  constexpr int kWaitPerRendering = 10;
+  const auto snapshot = monitor_.snapshot_within(std::max(kFreshEnough, kWaitPerRendering * rendering.took));
+  if (snapshot != rendering.of.lock()) {
+    const TimePoint start = real_clock().now();
     rendering = {};
     rendering.plain = std::make_shared<const std::string>(render(*snapshot));
     rendering.of = snapshot;
+    rendering.took = real_clock().now() - start;
   }
   if (gzipped && !rendering.gzipped)
     rendering.gzipped = std::make_shared<const std::string>(http::gzip(*rendering.plain));

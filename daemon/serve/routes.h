@@ -11,22 +11,24 @@ namespace pciemon::serve {
 /// What the daemon answers on each path.
 class Routes {
  public:
-  Routes(const Monitor& monitor, const LoadSchedule& load) : monitor_(monitor), load_(load) {}
+  Routes(Monitor& monitor, const LoadSchedule& load) : monitor_(monitor), load_(load) {}
 
   http::Response handle(const http::Request& request);
 
  private:
-  // A snapshot is rendered once, however many ask for it, so that scrapers cannot make the daemon work hard.
+  // A snapshot is rendered once, however many ask for it, and is renewed only so often, so that scrapers cannot make
+  // the daemon work hard.
   struct Rendering {
     std::weak_ptr<const Snapshot> of;
     std::shared_ptr<const std::string> plain;
     std::shared_ptr<const std::string> gzipped;
+    Duration took{};
   };
   using Render = std::function<std::string(const Snapshot&)>;
 
   http::Response from_cache(Rendering& rendering, const char* content_type, bool gzipped, const Render& render);
 
-  const Monitor& monitor_;
+  Monitor& monitor_;
   const LoadSchedule& load_;
   std::mutex mutex_;
   Rendering metrics_;

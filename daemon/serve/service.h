@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "config/config.h"
+#include "http/security.h"
 #include "runtime/environment.h"
 
 namespace pciemon::serve {

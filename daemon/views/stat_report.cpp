@@ -28,17 +28,20 @@ Json record(const analysis::PortSummary& port, bool is_summary, Duration elapsed
   Json row{{"type", is_summary ? "summary" : "interval"},
            {"elapsed_seconds", rounded(to_seconds(elapsed))},
            {"seconds", rounded(to_seconds(port.time))},
-           {"left_out_seconds", rounded(to_seconds(port.left_out()))},
+           {"left_out_seconds", rounded(to_seconds(port.left_out))},
            {"port", port.port.port},
            {"name", port.port.name},
            {"socket", port.port.socket},
            {"simulated", simulated},
            {"coverage", rounded(port.coverage())},
            {"capacity_bytes_per_second", whole(port.port.capacity)}};
-  for (const Flow flow : kFlows) {
-    const auto& moved = port.flows.at(flow);
-    row[fmt::format("{}_bytes", kFlowNames.at(flow))] = moved ? whole(moved->amount) : Json();
-  }
+  const auto add_flows = [&](std::initializer_list<Flow> flows) {
+    for (const Flow flow : flows) {
+      const auto& moved = port.flows.at(flow);
+      row[fmt::format("{}_bytes", kFlowNames.at(flow))] = moved ? whole(moved->amount) : Json();
+    }
+  };
+  add_flows({kDmaRead, kDmaWrite, kMmioRead, kMmioWrite, kPeerRead, kPeerWrite});
   for (const Direction direction : kDirections) {
     const auto name = kDirectionNames.at(direction);
     row[fmt::format("{}_bytes_per_second", name)] = whole(mean_rate(port, direction));
@@ -51,6 +54,7 @@ Json record(const analysis::PortSummary& port, bool is_summary, Duration elapsed
           is_summary && port.port.capacity ? Json(port.directions.at(direction).samples.at(i)) : Json();
     }
   }
+  add_flows({kReadByPeer, kWrittenByPeer});  // programs count on the places of the columns before these
   return row;
 }
 
@@ -134,9 +138,9 @@ std::string StatReport::summary(const std::vector<analysis::PortSummary>& ports,
                           first ? fmt::format("{:>6}", percent(port.coverage())) : "");
       histogram += histogram_line(port, direction);
     }
-    if (port.left_out() > Duration::zero())
+    if (port.left_out > Duration::zero())
       text += fmt::format("  {:.1f} s were not counted, and are left out of its totals and means.\n",
-                          to_seconds(port.left_out()));
+                          to_seconds(port.left_out));
   }
   if (histogram.empty()) return text;
   text +=

@@ -53,14 +53,24 @@ void check_platform(const Machine& machine, const std::string& release, Findings
   }
 }
 
+const char* check_that_finds(const Problem& problem) {
+  switch (problem.kind) {
+    case Problem::Kind::kDescriptors:
+      return "descriptors";
+    case Problem::Kind::kPrivilege:
+      return "privilege";
+    case Problem::Kind::kSpoiledCounts:
+      return "rivals";
+    default:
+      return "counters";
+  }
+}
+
 void check_opening(const Snapshot& counted, Findings& findings) {
   if (std::ranges::count(counted.problems, Problem::Kind::kDescriptors, &Problem::kind) == 0)
     findings.push_back({Finding::kOk, "descriptors", "the limit on open files is high enough"});
   for (const Problem& problem : counted.problems) {
-    const char* check = problem.kind == Problem::Kind::kDescriptors ? "descriptors"
-                        : problem.kind == Problem::Kind::kPrivilege ? "privilege"
-                                                                    : "counters";
-    findings.push_back(finding_of(Finding::kFailure, check, problem));
+    findings.push_back(finding_of(Finding::kFailure, check_that_finds(problem), problem));
   }
   if (counted.counters_up()) findings.push_back({Finding::kOk, "privilege", "this process may open the counters"});
 }

@@ -13,16 +13,19 @@ PortSummary difference(const PortTraffic& before, const PortTraffic& after, Port
   PortSummary summary{
       std::move(status), {}, {}, time, after.flows[kDmaRead]->observed - before.flows[kDmaRead]->observed};
   for (const Flow flow : kFlows) {
-    if (after.flows.at(flow)) summary.flows.at(flow) = after.flows.at(flow)->estimate - before.flows.at(flow)->estimate;
+    const auto& now = after.flows.at(flow);
+    if (!now) continue;
+    // A peer flow appears with its first traffic, which all belongs to this interval.
+    const auto& earlier = before.flows.at(flow);
+    summary.flows.at(flow) = earlier ? now->estimate - earlier->estimate : Progress{now->estimate.amount, time};
+    if (earlier && (flow == kDmaRead || flow == kDmaWrite))
+      summary.left_out = std::max(summary.left_out, now->left_out - earlier->left_out);
   }
   for (const Direction direction : kDirections) {
     PortSummary::OneWay& way = summary.directions.at(direction);
     const Utilization& now = after.utilization.at(direction);
     std::ranges::transform(now.samples, before.utilization.at(direction).samples, way.samples.begin(), std::minus());
-    // A port without a capacity has no sub-second samples, so its peak is that of the intervals.
-    const auto capacity = summary.port.capacity;
-    way.peak_bytes_per_second = now.recent_peak && capacity ? *now.recent_peak * *capacity
-                                                            : summary.port.directions.at(direction).bytes_per_second;
+    way.peak_bytes_per_second = now.recent_peak_bytes_per_second;
   }
   return summary;
 }
@@ -44,6 +47,8 @@ PortSummary settled(PortSummary summary) {
       flow.reset();
     // An estimate for an open gap can turn out a little high, and the next interval then takes it back.
     if (flow) flow->amount = std::max(flow->amount, 0.0);
+    // With time left out, a zero is no measurement: the traffic may have been in that very time.
+    if (flow && flow->amount == 0 && summary.left_out > Duration::zero()) flow.reset();
   }
   FlowValues bytes;
   FlowValues rates;
@@ -67,11 +72,14 @@ PortSummary settled(PortSummary summary) {
 
 void accumulate(PortSummary& total, const PortSummary& more) {
   total.port = more.port;
+  const Duration time_before = total.time;
   total.time += more.time;
+  total.left_out += more.left_out;
   total.observed += more.observed;
   for (const Flow flow : kFlows) {
     if (const auto& moved = more.flows.at(flow))
-      total.flows.at(flow) = *moved + total.flows.at(flow).value_or(Progress{});
+      total.flows.at(flow) =
+          *moved + total.flows.at(flow).value_or(Progress{0, is_peer_flow(flow) ? time_before : Duration::zero()});
   }
   for (const Direction direction : kDirections) {
     PortSummary::OneWay& way = total.directions.at(direction);
@@ -84,16 +92,6 @@ void accumulate(PortSummary& total, const PortSummary& more) {
 }  // namespace
 
 double PortSummary::coverage() const { return std::min(1.0, to_seconds(observed) / to_seconds(time)); }
-
-Duration PortSummary::left_out() const {
-  // The kernel's clock and ours differ by less, and the longest gap that is filled is longer.
-  constexpr Duration kJitter = std::chrono::milliseconds(250);
-  Duration most{};
-  for (const Direction direction : kDirections) {
-    if (const auto& moved = flows.at(dma_flow(direction))) most = std::max(most, time - moved->time);
-  }
-  return most > kJitter ? most : Duration::zero();
-}
 
 std::vector<PortSummary> Tally::add(std::shared_ptr<const Snapshot> snapshot) {
   std::vector<PortSummary> interval;

@@ -20,11 +20,10 @@ struct PortSummary {
   PerDirection<OneWay> directions;
   Duration time{};
   Duration observed{};  ///< Of DMA reads.
+  Duration left_out{};  ///< The time that is missing from the DMA totals, as after a stall.
 
   /// The share of the time in which DMA reads were counted and not estimated.
   [[nodiscard]] double coverage() const;
-  /// The time that is missing from the DMA totals, as after a stall.
-  [[nodiscard]] Duration left_out() const;
 };
 
 /// Adds up the snapshots of a run. A port that comes or goes keeps what it had.

@@ -15,6 +15,7 @@ struct Problem {
     kDriver,         ///< The uncore driver is not loaded.
     kPrivilege,      ///< The process may not do what it needs to.
     kDescriptors,    ///< The limit on open files is too low.
+    kSpoiledCounts,  ///< The counters give counts that cannot be true.
     kMapping,        ///< It is not known which counter sees a port, or a setting about that has no effect.
     kContradiction,  ///< A measurement contradicts the configured mapping.
     kLink,           ///< A link is degraded, or has errors.

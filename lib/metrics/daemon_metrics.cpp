@@ -20,12 +20,11 @@ void add_daemon_state(Families& families, const Snapshot& snapshot, bool simulat
 }
 
 void add_sampling_statistics(Families& families, const Statistics& statistics) {
-  Family& errors =
-      families.declare({"pciemon_sampling_errors_total",
-                        kCounter,
-                        {"reason"},
-                        "Readings that were dropped: an impossible_count above the link's maximum rate, a failed_read, "
-                        "or an assist_disagreement between the free-running counter and the DMA writes."});
+  Family& errors = families.declare({"pciemon_sampling_errors_total",
+                                     kCounter,
+                                     {"reason"},
+                                     "Readings that were dropped: an impossible_count above the link's maximum rate, a "
+                                     "failed_read, or an assist_disagreement between a proxy and the byte counter."});
   errors.add({"impossible_count"}, statistics.impossible_counts);
   errors.add({"failed_read"}, statistics.failed_reads);
   errors.add({"assist_disagreement"}, statistics.assist_disagreements);
@@ -39,6 +38,9 @@ void add_sampling_statistics(Families& families, const Statistics& statistics) {
           "Intervals that passed without a snapshot, because the process did not run.", statistics.missed_intervals);
   counter("pciemon_sampling_wakeups_total", "Times that the sampling loop woke.", statistics.wakeups);
   counter("pciemon_perf_calls_total", "System calls on open perf events.", statistics.perf_calls);
+  counter("pciemon_perf_enables_total",
+          "Times that a group of events was switched on. Each makes the kernel reprogram the unit.",
+          statistics.enables);
 }
 
 }  // namespace

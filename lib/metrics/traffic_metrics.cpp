@@ -15,6 +15,8 @@ constexpr PerFlow<std::string_view> kFlowMeanings{
     "the CPU wrote to the device: doorbells and mapped device memory.",
     "the device read from another device through the CPU.",
     "the device wrote to another device through the CPU.",
+    "another device read from this one through the CPU.",
+    "another device wrote to this one through the CPU.",
 };
 
 void add_flow(Families& families, const Snapshot& snapshot, Flow flow) {
@@ -26,7 +28,8 @@ void add_flow(Families& families, const Snapshot& snapshot, Flow flow) {
                                     fmt::format("Over the last interval, payload bytes a second that {}", meaning)});
   for (const PortTraffic& traffic : snapshot.traffic) {
     const auto& counted = traffic.flows.at(flow);
-    if (!counted) continue;
+    // A counter that stands still would give a rate of 0.
+    if (!counted || !traffic.believable) continue;
     const Labels labels = port_labels(*traffic.port);
     bytes.add(labels, std::floor(counted->bytes));
     if (counted->bytes_per_second) rates.add(labels, std::round(*counted->bytes_per_second));
@@ -34,14 +37,18 @@ void add_flow(Families& families, const Snapshot& snapshot, Flow flow) {
 }
 
 void add_coverage(Families& families, const Snapshot& snapshot) {
-  Family& observed = families.declare({"pciemon_observed_seconds_total", kCounter, port_label_names({"flow"}),
-                                       "Time for which the flow was really counted. Its rate is the coverage."});
+  Family& observed = families.declare(
+      {"pciemon_observed_seconds_total", kCounter, port_label_names({"flow"}),
+       "Time for which a byte counter or a trusted proxy watched the flow. Its rate is the coverage."});
   Family& planned = families.declare({"pciemon_planned_seconds_total", kCounter, port_label_names({"flow"}),
                                       "Time for which the flow was due to be counted. It exceeds the observed time "
                                       "when another program takes the counters."});
-  Family& assisted =
-      families.declare({"pciemon_write_assist_active", kGauge, port_label_names(),
-                        "1 while the free-running counter spreads this shared port's DMA writes between its turns."});
+  Family& left_out = families.declare(
+      {"pciemon_left_out_seconds_total", kCounter, port_label_names({"flow"}),
+       "Time for which the flow was neither counted nor estimated. Its bytes are missing from the total."});
+  Family& assisted = families.declare({"pciemon_write_assist_active", kGauge, port_label_names(),
+                                       "1 while a free-running counter serves as the proxy for this shared port's DMA "
+                                       "writes, and 0 while it is distrusted."});
   for (const PortTraffic& traffic : snapshot.traffic) {
     for (const Flow flow : kFlows) {
       const auto& counted = traffic.flows.at(flow);
@@ -49,6 +56,7 @@ void add_coverage(Families& families, const Snapshot& snapshot) {
       const Labels labels = port_labels(*traffic.port, {kFlowNames.at(flow)});
       observed.add(labels, to_seconds(counted->observed));
       planned.add(labels, to_seconds(counted->planned));
+      left_out.add(labels, to_seconds(counted->left_out));
     }
     if (traffic.write_assisted) assisted.add(port_labels(*traffic.port), *traffic.write_assisted ? 1 : 0);
   }
@@ -58,7 +66,7 @@ void add_utilization(Families& families, const Snapshot& snapshot) {
   Family& histogram = families.declare({"pciemon_port_utilization_ratio", kHistogram, port_label_names({"direction"}),
                                         "Payload over the port's capacity, sampled several times a second."});
   Family& peak = families.declare({"pciemon_port_utilization_peak_ratio", kGauge, port_label_names({"direction"}),
-                                   "The highest utilisation sample of the last 60 to 75 seconds."});
+                                   "The highest utilisation sample of the last 70 seconds."});
   for (const PortTraffic& traffic : snapshot.traffic) {
     for (const Direction direction : kDirections) {
       const Labels labels = port_labels(*traffic.port, {kDirectionNames.at(direction)});

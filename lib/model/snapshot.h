@@ -19,16 +19,19 @@ struct Progress {
 
   Progress operator+(const Progress& other) const { return {amount + other.amount, time + other.time}; }
   Progress operator-(const Progress& other) const { return {amount - other.amount, time - other.time}; }
+  /// The amount a second. The time must not be zero.
+  [[nodiscard]] double rate() const { return amount / to_seconds(time); }
 };
 
 struct FlowTraffic {
   double bytes = 0;
-  /// The bytes with an estimate of what has moved since the flow's last turn, and the time that they stand for. Unlike
-  /// `bytes`, it can turn out too high.
+  /// The bytes with an estimate of what has moved since the flow was last counted, and the time that they stand for.
+  /// Unlike `bytes`, it can turn out too high.
   Progress estimate;
   std::optional<double> bytes_per_second;  ///< Over the last interval.
-  Duration observed{};
+  Duration observed{};                     ///< In which a byte counter or a trusted proxy ran.
   Duration planned{};
+  Duration left_out{};             ///< Neither observed nor estimated.
   std::optional<double> coverage;  ///< The share of the last interval in which the flow was counted.
 };
 
@@ -39,6 +42,7 @@ struct Utilization {
   std::array<std::uint64_t, kUtilizationBounds.size()> samples{};  ///< In each bucket, not cumulative.
   double sum = 0;
   std::optional<double> recent_peak;  ///< The highest sample of about the last minute.
+  std::optional<double> recent_peak_bytes_per_second;
 };
 
 struct PortTraffic {
@@ -47,7 +51,17 @@ struct PortTraffic {
   PerDirection<Utilization> utilization;
   Duration watched{};  ///< The time in which it was known whether the port was busy.
   Duration busy{};
-  std::optional<bool> write_assisted;  ///< Absent where nothing is shared, or the signal is not available.
+  std::optional<bool> write_assisted;  ///< Absent where nothing is shared, or there is no free-running counter.
+  bool believable = true;              ///< False while something else writes the counter registers.
+
+  /// Takes the rates away. The byte totals stand still, and are not to be shown.
+  void disbelieve() {
+    believable = false;
+    for (auto& flow : flows) {
+      if (flow) flow->bytes_per_second.reset();
+    }
+    for (Utilization& way : utilization) way.recent_peak = way.recent_peak_bytes_per_second = std::nullopt;
+  }
 };
 
 /// An uncore event beside the PCIe flows, summed over the units of one socket.
@@ -64,6 +78,7 @@ struct Statistics {
   std::uint64_t missed_intervals = 0;
   std::uint64_t wakeups = 0;
   std::uint64_t perf_calls = 0;
+  std::uint64_t enables = 0;
   std::uint64_t impossible_counts = 0;
   std::uint64_t failed_reads = 0;
   std::uint64_t assist_disagreements = 0;

@@ -50,6 +50,11 @@ std::vector<Pmu> find_pmus(const FileTree& sysfs, const std::string& family) {
   return pmus;
 }
 
+std::string family_of(const std::string& pmu_name) {
+  const auto end = pmu_name.find_last_not_of("0123456789");
+  return end != std::string::npos && pmu_name[end] == '_' ? pmu_name.substr(0, end) : pmu_name;
+}
+
 Event encode(const Pmu& pmu, const Fields& fields) {
   Event event{};
   for (const auto& [name, value] : fields) {

@@ -38,6 +38,9 @@ std::optional<FormatField> parse_format_field(std::string_view text);
 /// The PMU called `family`, and those called `family_N`, by number. Numbers have gaps.
 std::vector<Pmu> find_pmus(const FileTree& sysfs, const std::string& family);
 
+/// "uncore_imc" for "uncore_imc_3".
+std::string family_of(const std::string& pmu_name);
+
 /// Throws Error for a field that the PMU lacks or a value that does not fit: the kernel would drop such bits silently.
 Event encode(const Pmu& pmu, const Fields& fields);
 

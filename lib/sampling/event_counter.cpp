@@ -31,7 +31,8 @@ void add_custom_sources(const FileTree& sysfs, const iio::Uncore& uncore, const 
                         std::vector<EventSource>& sources) {
   std::optional<perf::NamedEvent> named;
   if (!custom.libpfm_name.empty()) named = perf::encode_for_this_machine(custom.libpfm_name);
-  const std::string family = named ? name_of_pmu_type(sysfs, named->pmu_type) : custom.pmu;
+  std::string family = named ? name_of_pmu_type(sysfs, named->pmu_type) : custom.pmu;
+  if (named && !perf::names_one_unit(custom.libpfm_name)) family = perf::family_of(family);
   const auto pmus = family.starts_with("uncore_") ? perf::find_pmus(sysfs, family) : std::vector<perf::Pmu>{};
   if (pmus.empty()) throw Error(fmt::format("'{}' is not an uncore PMU of this machine", family));
   for (const perf::Pmu& pmu : pmus) {
@@ -61,40 +62,42 @@ std::vector<EventSource> find_event_sources(const FileTree& sysfs, const iio::Un
   return sources;
 }
 
-Meter& EventLedger::meter(const EventSource& source) {
-  return by_name_and_socket_[{source.name, source.die.socket}][{source.die.index, source.pmu.name}];
+estimate::FlowEstimator& EventTotals::start(const EventSource& source, TimePoint now) {
+  estimate::FlowEstimator& total =
+      by_name_and_socket_[{source.name, source.die.socket}][{source.die.index, source.pmu.name}];
+  total.start(now);
+  return total;
 }
 
-void EventLedger::report(Snapshot& snapshot) const {
-  for (const auto& [key, meters] : by_name_and_socket_) {
+void EventTotals::report(Snapshot& snapshot) const {
+  for (const auto& [key, units] : by_name_and_socket_) {
     EventTotal total{key.first, key.second, 0, {}};
     const auto online = [&](const Stack& stack) { return stack.id.die.socket == total.socket; };
     if (std::ranges::none_of(snapshot.machine->stacks, online)) continue;
-    for (const auto& entry : meters) {
-      total.amount += entry.second.progress().amount;
-      total.observed += entry.second.observed() / std::ssize(meters);
+    for (const auto& entry : units) {
+      total.amount += entry.second.bytes();
+      total.observed += entry.second.seen().time / std::ssize(units);
     }
     if (total.name.empty()) total.amount *= iio::kUpiBytesPerCount;
     (total.name.empty() ? snapshot.upi_bytes : snapshot.events).push_back(std::move(total));
   }
 }
 
-EventCounter::EventCounter(OpenGroup group, Meter& meter, Statistics& statistics)
-    : group_(std::move(group)), meter_(&meter), statistics_(&statistics) {
-  meter_->interrupt();
+EventCounter::EventCounter(OpenGroup group, estimate::FlowEstimator& total, Statistics& statistics)
+    : group_(std::move(group)), total_(&total), statistics_(&statistics) {
   group_.enable();
 }
 
-void EventCounter::sample() {
+void EventCounter::collect(TimePoint now) {
   const auto reading = dead_ ? std::nullopt : group_.take();
   dead_ = !reading;
   if (!reading) return;
-  const auto count = static_cast<double>(reading->counts[0]);
-  const bool possible = is_possible(count, reading->running, kMostEventsPerSecond);
-  if (!possible) ++statistics_->impossible_counts;
-  const Duration running = possible ? reading->running : Duration::zero();
-  meter_->skip(reading->enabled - running);
-  meter_->observe(count, running);
+  estimate::Span span{now, reading->enabled, true, Progress{static_cast<double>(reading->counts[0]), reading->running}};
+  if (!estimate::is_possible(*span.bytes, kMostEventsPerSecond)) {
+    ++statistics_->impossible_counts;
+    span.bytes.reset();
+  }
+  total_->add(span, kMostEventsPerSecond);
 }
 
 }  // namespace pciemon::sampling

@@ -3,8 +3,8 @@
 #include <map>
 #include <vector>
 
+#include "estimate/flow_estimator.h"
 #include "iio/uncore.h"
-#include "sampling/meter.h"
 #include "sampling/open_group.h"
 #include "sampling/settings.h"
 
@@ -27,25 +27,26 @@ struct EventSource {
 std::vector<EventSource> find_event_sources(const FileTree& sysfs, const iio::Uncore& uncore, const Settings& settings);
 
 /// The totals of all sources that were ever counted, so that none steps back when its socket leaves and returns.
-class EventLedger {
+class EventTotals {
  public:
-  Meter& meter(const EventSource& source);
+  /// Counting of this source starts, or starts again.
+  estimate::FlowEstimator& start(const EventSource& source, TimePoint now);
   void report(Snapshot& snapshot) const;
 
  private:
   using Unit = std::pair<int, std::string>;  // the die within the socket, and the PMU
-  std::map<std::pair<std::string, int>, std::map<Unit, Meter>> by_name_and_socket_;
+  std::map<std::pair<std::string, int>, std::map<Unit, estimate::FlowEstimator>> by_name_and_socket_;
 };
 
 /// Counts a source all the time, leaving any sharing of its unit to the kernel.
 class EventCounter {
  public:
-  EventCounter(OpenGroup group, Meter& meter, Statistics& statistics);
-  void sample();
+  EventCounter(OpenGroup group, estimate::FlowEstimator& total, Statistics& statistics);
+  void collect(TimePoint now);
 
  private:
   OpenGroup group_;
-  Meter* meter_;
+  estimate::FlowEstimator* total_;
   Statistics* statistics_;
   bool dead_ = false;
 };

@@ -15,6 +15,7 @@ class OpenGroup {
 
   void enable() {
     ++statistics_->perf_calls;
+    ++statistics_->enables;
     group_->enable();
   }
 
@@ -23,14 +24,18 @@ class OpenGroup {
     group_->disable();
   }
 
-  /// What was counted since the last call; absent once the group is torn down. A count that fell comes out near 2^64.
-  std::optional<perf::Reading> take() {
+  /// What was counted since the group was opened; absent once it is torn down.
+  std::optional<perf::Reading> read_totals() {
     ++statistics_->perf_calls;
     const auto total = group_->read();
-    if (!total) {
-      ++statistics_->failed_reads;
-      return std::nullopt;
-    }
+    if (!total) ++statistics_->failed_reads;
+    return total;
+  }
+
+  /// What was counted since the last call. A count that fell comes out near 2^64.
+  std::optional<perf::Reading> take() {
+    const auto total = read_totals();
+    if (!total) return std::nullopt;
     perf::Reading difference{total->enabled - last_.enabled, total->running - last_.running, {}};
     for (std::size_t i = 0; i < perf::kMaxGroupSize; ++i) difference.counts[i] = total->counts[i] - last_.counts[i];
     last_ = *total;
@@ -42,12 +47,5 @@ class OpenGroup {
   Statistics* statistics_;
   perf::Reading last_;
 };
-
-/// Whether `amount` in `running` is within reach of something that moves at most `ceiling` a second.
-/// The kernel's times and counts are not taken at the same instant, hence the slack.
-inline bool is_possible(double amount, Duration running, double ceiling) {
-  constexpr double kSlackSeconds = 0.005;
-  return amount <= ceiling * (1.1 * to_seconds(running) + kSlackSeconds);
-}
 
 }  // namespace pciemon::sampling

@@ -1,10 +1,6 @@
 #include "sampling/sampler.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <limits>
 #include <utility>
 
 #include "host/error.h"
@@ -13,16 +9,14 @@
 namespace pciemon::sampling {
 namespace {
 
-bool is_refusal(const Error& error) { return error.problem().kind == Problem::Kind::kPrivilege; }
-
 // Moves a deadline past `now` in whole periods, so that the schedule does not drift. Returns the periods skipped.
-std::uint64_t advance(TimePoint& deadline, Duration period, TimePoint now) {
+std::uint64_t advance_deadline(TimePoint& deadline, Duration period, TimePoint now) {
   const auto skipped = (now - deadline) / period;
   deadline += (skipped + 1) * period;
   return static_cast<std::uint64_t>(skipped);
 }
 
-std::set<int> units_of(const topology::Survey& machine, const Die& die) {
+std::set<int> units_of(const Machine& machine, const Die& die) {
   std::set<int> units;
   for (const Stack& stack : machine.stacks) {
     if (stack.id.die == die) units.insert(stack.id.unit);
@@ -33,55 +27,15 @@ std::set<int> units_of(const topology::Survey& machine, const Die& die) {
 }  // namespace
 
 Sampler::Sampler(const FileTree& sysfs, perf::Perf& perf, const Clock& clock, Settings settings, std::uint64_t seed)
-    : sysfs_(sysfs), perf_(perf), clock_(clock), settings_(std::move(settings)), tick_lengths_(seed) {}
-
-void Sampler::open_stack(const Stack& stack, const std::vector<EventSource>& sources, DieCounters& counters) {
-  // Custom events on the stack's own unit take turns with its ports, or the kernel's fixed rotation would share it.
-  const perf::Pmu& pmu = *iio::find_unit(machine_->uncore.iio, stack.id.unit);
-  std::vector<const EventSource*> custom;
-  std::vector<perf::Event> events;
-  for (const EventSource& source : sources) {
-    if (source.die != stack.id.die || source.pmu.type != pmu.type) continue;
-    custom.push_back(&source);
-    events.push_back(source.event);
-  }
-  StackGroups groups = open_stack_groups(perf_, *machine_, stack, settings_, events, statistics_);
-  std::vector<Meter*> meters(custom.size());
-  std::ranges::transform(custom, meters.begin(), [&](const EventSource* source) { return &ledger_.meter(*source); });
-  counters.stacks.try_emplace(stack.id.unit, stack.id, std::move(groups), std::move(meters), clock_, statistics_);
-}
-
-void Sampler::open_die(const Die& die, const std::vector<EventSource>& sources, DieCounters& counters) {
-  for (const Stack& stack : machine_->stacks) {
-    if (stack.id.die != die) continue;
-    try {
-      open_stack(stack, sources, counters);
-    } catch (const Error& error) {
-      if (is_refusal(error)) throw;
-      // A PMU can name a die that lacks its unit. That is a fault only if there is something to count.
-      const auto is_in_use = [&](std::size_t port) { return !machine_->ports[port].believed_empty; };
-      if (std::ranges::any_of(stack.ports, is_in_use))
-        counters.problems.emplace_back(error.problem()).object = to_string(stack.id);
-    }
-  }
-  for (const EventSource& source : sources) {
-    if (source.die != die || std::ranges::count(machine_->uncore.iio, source.pmu.type, &perf::Pmu::type) > 0) continue;
-    try {
-      OpenGroup group(perf_.open(source.pmu, source.cpu, {&source.event, 1}, perf::Priority::kShared), statistics_);
-      counters.events.emplace_back(std::move(group), ledger_.meter(source), statistics_);
-    } catch (const Error& error) {
-      log::warning(error.what());
-    }
-  }
-}
+    : sysfs_(sysfs), perf_(perf), clock_(clock), settings_(std::move(settings)), ticks_(settings_.turn, seed) {}
 
 bool Sampler::is_outdated(const Die& die, const DieCounters& counters) const {
-  if (counters.units != units_of(*machine_, die)) return true;
-  if (std::ranges::none_of(counters.stacks, [](const auto& stack) { return stack.second.dead(); })) return false;
+  if (counters.unit_numbers != units_of(*survey_, die)) return true;
+  if (std::ranges::none_of(counters.units, [](const auto& unit) { return unit.second.dead(); })) return false;
   // The die may have left after the survey saw it. The kernel takes it out of the cpumasks before it tears the groups
   // down, so only a die that is there now has returned.
   try {
-    const auto online = iio::discover_uncore(sysfs_, machine_->uncore).die_of_cpu;
+    const auto online = iio::discover_uncore(sysfs_, survey_->uncore).die_of_cpu;
     return std::ranges::any_of(online, [&](const auto& cpu) { return cpu.second == die; });
   } catch (const Error&) {
     return false;  // the next survey asks again
@@ -89,59 +43,61 @@ bool Sampler::is_outdated(const Die& die, const DieCounters& counters) const {
 }
 
 void Sampler::open_new_dies() {
-  std::map<Die, std::size_t> new_dies;
-  for (const Stack& stack : machine_->stacks) {
-    if (!dies_.contains(stack.id.die)) new_dies[stack.id.die] += count_stack_events(*machine_, stack, settings_);
+  std::set<Die> new_dies;
+  for (const Stack& stack : survey_->stacks) {
+    if (!dies_.contains(stack.id.die)) new_dies.insert(stack.id.die);
   }
   if (new_dies.empty()) return;
-  const auto sources = find_event_sources(sysfs_, machine_->uncore, settings_);
-  std::size_t descriptors = 0;
-  for (const auto& [die, events] : new_dies) {
-    dies_[die].units = units_of(*machine_, die);
-    dies_[die].descriptors = events + static_cast<std::size_t>(std::ranges::count(sources, die, &EventSource::die));
+  const auto sources = find_event_sources(sysfs_, survey_->uncore, settings_);
+  const DieOpener opener{perf_, *survey_, settings_, sources, clock_, ticks_, event_totals_, statistics_};
+  for (const Die& die : new_dies) {
+    dies_[die].unit_numbers = units_of(*survey_, die);
+    dies_[die].descriptors = opener.count_events(die);
   }
+  std::size_t descriptors = 0;
   for (const auto& entry : dies_) descriptors += entry.second.descriptors;
   try {
     perf_.reserve(descriptors);
-    for (const auto& entry : new_dies) open_die(entry.first, sources, dies_[entry.first]);
+    for (const Die& die : new_dies) opener.open(die, dies_[die]);
   } catch (const Error& error) {
-    for (const auto& entry : new_dies) dies_[entry.first].problems = {error.problem()};
-    if (is_refusal(error) && !snapshot_) refused_at_start_ = true;
-    if (is_refusal(error) && !refused_at_start_) needs_restart_ = true;
+    for (const Die& die : new_dies) dies_[die].problems = {error.problem()};
+    const bool refused = error.problem().kind == Problem::Kind::kPrivilege;
+    if (refused && !snapshot_) refused_at_start_ = true;
+    if (refused && !refused_at_start_) needs_restart_ = true;
   }
 }
 
 void Sampler::assign_ports() {
-  unassigned_.clear();
-  for (const Stack& stack : machine_->stacks) {
-    auto& counters = dies_[stack.id.die].stacks;
-    const auto counter = counters.find(stack.id.unit);
-    if (counter == counters.end()) continue;
-    stacks_.push_back(&counter->second);
-    std::vector<Seat> seats;
-    seats.reserve(stack.ports.size());
-    for (const std::size_t index : stack.ports)
-      seats.push_back({&machine_->ports[index], &accounts_[machine_->ports[index].id]});
-    if (!counter->second.assign(seats)) {
-      unassigned_.push_back({Problem::Kind::kOther, to_string(stack.id),
-                             "it now has several ports, which need new events", "restart needed"});
+  for (const Stack& stack : survey_->stacks) {
+    auto& units = dies_[stack.id.die].units;
+    const auto unit = units.find(stack.id.unit);
+    if (unit == units.end()) continue;
+    units_.push_back(&unit->second);
+    std::vector<CountedPort> ports;
+    ports.reserve(stack.ports.size());
+    for (const std::size_t index : stack.ports) {
+      const Port& port = survey_->ports[index];
+      const PartMask parts =
+          stack.ports.size() > 1 ? mask_of(port.part.value()) : all_parts(survey_->uncore.generation->parts);
+      ports.push_back({&port, &accounts_[port.id], parts});
     }
+    forget_free_running_readings();
+    unit->second.assign(std::move(ports));
   }
 }
 
-void Sampler::adopt(std::shared_ptr<const topology::Survey> machine) {
-  // The counters point into the old machine until they have their new ports.
-  const auto old_machine = std::exchange(machine_, std::move(machine));
-  stacks_.clear();
+void Sampler::adopt(std::shared_ptr<const topology::Survey> survey) {
+  // The counters point into the old survey until they have their new ports.
+  const auto old_survey = std::exchange(survey_, std::move(survey));
+  units_.clear();
   std::erase_if(dies_, [&](const auto& die) { return is_outdated(die.first, die.second); });
   open_new_dies();
   assign_ports();
   if (snapshot_) return;
   const TimePoint now = clock_.now();
-  next_tick_ = now + tick_lengths_.next(settings_.turn);
   next_sample_ = now + settings_.utilization_interval;
   next_snapshot_ = now + settings_.interval;
-  publish(now);
+  publish(now, false);
 }
 
 void Sampler::retime(const Settings& settings) {
@@ -151,41 +107,43 @@ void Sampler::retime(const Settings& settings) {
   next_sample_ += settings.utilization_interval - settings_.utilization_interval;
   settings_.interval = settings.interval;
   settings_.utilization_interval = settings.utilization_interval;
-  settings_.turn = settings.turn;
+  ticks_.turns.set_mean(settings.turn);
 }
 
-void Sampler::sample(TimePoint now, bool all) {
+void Sampler::forget_free_running_readings() {
+  for (auto& entry : dies_) entry.second.free_running.forget_readings();
+}
+
+void Sampler::sample(TimePoint now, SampleKind kind) {
   ++statistics_.samples;
-  for (StackCounter* stack : stacks_) {
-    if (!stack->dead()) stack->sample(now, all);
+  forget_free_running_readings();
+  TimePoint peers_seen_at;
+  for (UnitCounter* unit : units_) {
+    if (!unit->dead()) unit->sample(now, kind);
+    peers_seen_at = std::max(peers_seen_at, unit->peers_seen_at());
   }
-  if (!all) return;
-  for (auto& [die, counters] : dies_) {
-    for (EventCounter& event : counters.events) event.sample();
-  }
+  if (peers_seen_at == TimePoint{}) return;
+  for (UnitCounter* unit : units_) unit->note_peers_elsewhere(peers_seen_at);
 }
 
-void Sampler::publish(TimePoint now) {
+void Sampler::publish(TimePoint now, bool close_interval) {
   auto snapshot = std::make_shared<Snapshot>();
   snapshot->taken = now;
-  snapshot->machine = machine_;
-  auto& problems = snapshot->problems = unassigned_;
-  if (machine_->why_no_counters) problems.push_back(*machine_->why_no_counters);
+  snapshot->machine = survey_;
+  auto& problems = snapshot->problems;
+  if (survey_->why_no_counters) problems.push_back(*survey_->why_no_counters);
   if (snapshot_) snapshot->traffic.reserve(snapshot_->traffic.size());
   for (auto& [die, counters] : dies_) {
     for (const Problem& problem : counters.problems) {
       if (std::ranges::count(problems, problem) == 0) problems.push_back(problem);
     }
-    for (auto& entry : counters.stacks) {
-      if (!entry.second.dead()) entry.second.report(now, snapshot->traffic);
+    for (EventCounter& event : counters.events) event.collect(now);
+    for (auto& entry : counters.units) {
+      if (!entry.second.dead()) entry.second.report(now, close_interval, *snapshot);
     }
   }
-  std::erase_if(snapshot->traffic, [](const PortTraffic& traffic) {
-    const auto has_moved = [](const std::optional<FlowTraffic>& flow) { return flow && flow->bytes > 0; };
-    return traffic.port->believed_empty && std::ranges::none_of(traffic.flows, has_moved);
-  });
   if (problems.empty() && dies_.empty()) problems.push_back({.cause = "no uncore_iio unit names a CPU that is online"});
-  ledger_.report(*snapshot);
+  event_totals_.report(*snapshot);
   snapshot->statistics = statistics_;
   for (const Problem& problem : problems) {
     if (snapshot_ && std::ranges::count(snapshot_->problems, problem) > 0) continue;
@@ -196,39 +154,44 @@ void Sampler::publish(TimePoint now) {
 
 void Sampler::flush() {
   const TimePoint now = clock_.now();
-  sample(now, true);
-  publish(now);
+  sample(now, SampleKind::kFinal);
+  publish(now, true);
   next_sample_ = now + settings_.utilization_interval;
   next_snapshot_ = now + settings_.interval;
 }
 
-// Returns whether any stack rotates. All share one tick, which is as short as the neediest asks for.
-bool Sampler::rotate(TimePoint now) {
-  const bool due = now >= next_tick_;
-  std::optional<double> scale;
-  for (StackCounter* stack : stacks_) {
-    if (stack->dead() || !stack->rotates()) continue;
-    if (due) stack->tick();
-    scale = std::min(scale.value_or(std::numeric_limits<double>::max()), stack->turn_scale(now));
+void Sampler::refresh() {
+  const TimePoint now = clock_.now();
+  forget_free_running_readings();
+  for (UnitCounter* unit : units_) {
+    if (!unit->dead()) unit->collect();
   }
-  if (due && scale) next_tick_ = now + tick_lengths_.next(from_seconds(to_seconds(settings_.turn) * *scale));
-  return scale.has_value();
+  publish(now, false);
 }
 
 TimePoint Sampler::step() {
   const TimePoint now = clock_.now();
   ++statistics_.wakeups;
-  const bool rotating = rotate(now);
   const bool snapshot_due = now >= next_snapshot_;
-  if (now >= next_sample_ || snapshot_due) sample(now, snapshot_due);
-  if (now >= next_sample_) advance(next_sample_, settings_.utilization_interval, now);
+  if (now >= next_sample_ || snapshot_due) sample(now, snapshot_due ? SampleKind::kInterval : SampleKind::kSubSecond);
+  if (now >= next_sample_) advance_deadline(next_sample_, settings_.utilization_interval, now);
   if (snapshot_due) {
-    statistics_.missed_intervals += advance(next_snapshot_, settings_.interval, now);
-    publish(now);
+    statistics_.missed_intervals += advance_deadline(next_snapshot_, settings_.interval, now);
+    publish(now, true);
+  }
+  // All units are scheduled from the same `now`, so their slices end together and share a wake-up.
+  TimePoint next = std::min(next_sample_, next_snapshot_);
+  for (UnitCounter* unit : units_) {
+    if (!unit->dead()) next = std::min(next, unit->advance(now));
   }
   statistics_.duration += clock_.now() - now;
-  // While turns rotate, a sample can wait for the next tick, which saves its wake-up.
-  return std::min(rotating ? next_tick_ : next_sample_, next_snapshot_);
+  return next;
+}
+
+CountingPlan Sampler::plan() const {
+  CountingPlan plan;
+  for (const UnitCounter* unit : units_) plan.push_back(unit->plan());
+  return plan;
 }
 
 }  // namespace pciemon::sampling

@@ -22,10 +22,10 @@ struct Settings {
   Duration interval = std::chrono::seconds(1);  ///< Between snapshots.
   /// Half of the shortest burst that must show at its full height.
   Duration utilization_interval = std::chrono::milliseconds(100);
-  /// The mean turn of four flows on a shared stack, which costs about 30 register accesses.
+  /// The mean turn, where ports must take turns on the byte counters. A switch costs about 30 register accesses.
   Duration turn = std::chrono::milliseconds(13);
-  bool write_assist = true;
-  bool peer_to_peer = false;
+  bool write_assist = true;   ///< Whether proxies are used.
+  bool peer_to_peer = false;  ///< Whether peer traffic is counted even before it is noticed.
   bool upi = true;
   std::vector<CustomEvent> events;
 

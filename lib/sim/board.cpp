@@ -24,13 +24,21 @@ pci::Address address(std::string_view text) {
   return *parsed;
 }
 
+std::optional<int> Processor::unit_of_free_running(int number) const {
+  if (is_before_sapphire_rapids()) return number;
+  if (number >= std::ssize(units)) return std::nullopt;
+  return units.at(static_cast<std::size_t>(number + free_running_shift) % units.size());
+}
+
 Board::Board(Processor processor) : processor_(std::move(processor)) {
   sysfs.write("devices/system/cpu/modalias",
               fmt::format("cpu:type:x86,ven0000fam0006mod{:04X}:feature:,0000,0001", processor_.model));
   for (const int unit : processor_.units) {
     add_pmu(fmt::format("uncore_iio_{}", unit), kIioTypes + static_cast<unsigned>(unit), true);
-    add_pmu(fmt::format("uncore_iio_free_running_{}", unit), kFreeRunningTypes + static_cast<unsigned>(unit), false);
   }
+  // The kernel makes one for every number up to the highest, also where there is no stack.
+  for (int unit = 0; !processor_.units.empty() && unit <= processor_.units.back(); ++unit)
+    add_pmu(fmt::format("uncore_iio_free_running_{}", unit), kFreeRunningTypes + static_cast<unsigned>(unit), false);
   for (unsigned link = 0; processor_.sockets > 1 && !processor_.units.empty() && link < kUpiLinks; ++link) {
     add_pmu(fmt::format("uncore_upi_{}", link), kUpiTypes + link, false);
   }

@@ -20,9 +20,14 @@ struct Processor {
   int sockets = 2;
   int dies_per_socket = 1;
   int numa_nodes = 2;
+  /// From Sapphire Rapids on, free-running unit N sees the stack at this many places after the N-th of `units`.
+  int free_running_shift = 0;
   int sockets_per_chassis = 16;  ///< The registers number the sockets of each chassis from 0.
 
   [[nodiscard]] bool is_before_sapphire_rapids() const { return model < 0x8f; }
+  [[nodiscard]] bool is_xeon6() const { return model == 0xad || model == 0xaf; }
+  /// The stack whose traffic `uncore_iio_free_running_N` sees, if there is one.
+  [[nodiscard]] std::optional<int> unit_of_free_running(int number) const;
 };
 
 inline constexpr int kCpusPerDie = 4;

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <vector>
 
 #include "model/flow.h"
 #include "perf/perf.h"
-#include "sim/board.h"
+#include "sim/events.h"
 #include "sim/traffic.h"
 
 namespace pciemon::sim {
@@ -37,11 +38,15 @@ class Counters final : public perf::Perf {
 
   /// Replaces one flow from now on.
   void set_traffic(const Wire& wire, Flow flow, const Traffic& traffic);
+  /// Sets the bytes in each of a device's read requests, 64 at first. At 0, its requests are not counted at all.
+  void set_request_bytes(const Wire& wire, double bytes);
   /// Replaces the data that a socket sends over its UPI links.
   void set_upi_traffic(int socket, const Traffic& traffic);
   /// The bytes that one flow has really moved.
   [[nodiscard]] double moved(const Wire& wire, Flow flow);
 
+  /// From now on, open() refuses events with this code.
+  void refuse_events(unsigned code) { refused_code_ = code; }
   /// From now on, open() fails with EACCES.
   void drop_privilege() { privileged_ = false; }
   /// What the kernel does when the CPU that holds a die's events goes offline: it moves them, and enables them all.
@@ -53,6 +58,11 @@ class Counters final : public perf::Perf {
 
   [[nodiscard]] std::size_t open_events() const { return open_events_; }
 
+  /// Called at the start of each call on a group. A test can let time pass there, as the kernel would.
+  std::function<void()> on_call = [] {};
+  /// Gives the time by which a reading's clock lags behind its counts, as it does when the CPU is taken away between.
+  std::function<Duration()> reading_lag = [] { return Duration::zero(); };
+
  private:
   class Group;
 
@@ -60,22 +70,24 @@ class Counters final : public perf::Perf {
     Traffic traffic;
     TimePoint since;
     double before = 0;
+    double request_bytes = 64;
+    double moved_when_sized = 0;
+    double requests_before = 0;
 
     [[nodiscard]] double moved(TimePoint now) const { return before + traffic.moved(to_seconds(now - since)); }
+    [[nodiscard]] double requests(TimePoint now) const {
+      return requests_before + (request_bytes > 0 ? (moved(now) - moved_when_sized) / request_bytes : 0);
+    }
   };
   /// All that one unit can count. A set of them is a mask, which keeps an event small.
   struct Sources {
     std::uint64_t ever_set = 0;
     std::array<Source, 8 * kFlowCount> each;
     std::array<double, 8> config_reads{};
-
-    [[nodiscard]] double moved(std::uint64_t mask, TimePoint now) const;
   };
   struct Counter {
     const Sources* sources = nullptr;
-    std::uint64_t mask = 0;
-    double bytes_per_count = 4;
-    unsigned config_read_parts = 0;
+    Selection selection;
     double mark = 0;  ///< The events up to the moment when the box last settled.
     double count = 0;
 
@@ -100,6 +112,7 @@ class Counters final : public perf::Perf {
   std::map<int, Sources> upi_sources_;
   std::map<std::pair<Die, std::uint32_t>, Box> boxes_;
   std::map<std::string, Wire> config_files_;
+  std::optional<unsigned> refused_code_;
   bool privileged_ = true;
   std::size_t open_events_ = 0;
   std::size_t descriptor_limit_ = 1024;

@@ -148,15 +148,11 @@ std::vector<std::size_t> choose_counted_ports(Survey& machine, const StackId& st
     port_of_part[*chipset_part] = add_pseudo_port(machine, contents.integrated, stack, chipset_part);
   unattributed.believed_empty =
       !contents.has_unknown_part && !contents.has_accelerator && (!contents.has_chipset || chipset_has_own_part);
-  const bool count_the_rest = !unattributed.believed_empty || std::ranges::any_of(port_of_part, [&](const auto& entry) {
-    const Port& port = machine.ports[entry.second];
-    return port.kind == PortKind::kRootPort && port.confirmation() != Confirmation::kByProbe;
-  });
   std::vector<std::size_t> counted;
   for (int part = 0; part < generation.parts; ++part) {
     if (port_of_part.contains(part)) {
       counted.push_back(port_of_part[part]);
-    } else if (count_the_rest) {
+    } else {
       counted.push_back(add_pseudo_port(machine, unattributed, stack, part));
     }
   }
@@ -194,8 +190,10 @@ void note_settings_without_effect(Survey& machine, const Settings& settings) {
 
 }  // namespace
 
-void place_ports(Survey& machine, const MappingEvidence& evidence, const Settings& settings) {
+void place_ports(Survey& machine, const MappingEvidence& evidence, const Settings& settings,
+                 const std::set<StackId>& unshareable) {
   const StackMap stacks(machine.tree, evidence, settings);
+  machine.may_switch_counters = settings.sharing;
   machine.probe = evidence.probe;
   machine.probe_refutes_published = stacks.refutes_published();
   ContentsByStack by_stack;
@@ -216,10 +214,17 @@ void place_ports(Survey& machine, const MappingEvidence& evidence, const Setting
     StackContents& contents = by_stack[id];
     if (some_stack_unknown && !contents.bus_mapping) contents.has_unknown_part = true;
     if (settings.watch_every_part) contents = {.has_unknown_part = true};
-    Stack stack{id, cpu, false, choose_counted_ports(machine, id, contents, settings.sharing)};
+    const bool sharing = settings.sharing && !unshareable.contains(id);
+    Stack stack{id, cpu, false, choose_counted_ports(machine, id, contents, sharing)};
     // Slots can be filled later, but a stack that is absent or holds accelerators has no lanes.
-    stack.may_share =
-        settings.sharing && (stack.ports.size() > 1 || (contents.bus_mapping && !contents.has_accelerator));
+    stack.may_share = sharing && (stack.ports.size() > 1 || (contents.bus_mapping && !contents.has_accelerator));
+    const Port& first = machine.ports[stack.ports.front()];
+    if (settings.sharing && !sharing && first.kind == PortKind::kUnattributed && !first.believed_empty) {
+      add_problem(
+          machine,
+          fmt::format("{} now has several ports, which need new events, and is counted as a whole", to_string(id)),
+          "restart needed");
+    }
     machine.stacks.push_back(std::move(stack));
   }
   note_contradictions(machine);

@@ -75,7 +75,7 @@ std::shared_ptr<const Survey> Surveyor::survey(const Settings& settings) {
   machine->why_no_counters = machine->uncore.absence;
   if (!evidence_ && !machine->uncore.iio.empty())
     evidence_ = {iio::read_stack_buses(sysfs_, machine->uncore, machine->tree), prober_(*machine)};
-  place_ports(*machine, evidence_.value_or(MappingEvidence{}), settings);
+  place_ports(*machine, evidence_.value_or(MappingEvidence{}), settings, unshareable_);
 
   names_.learn(products_in(machine->tree));
   const pci::Slots slots = pci::read_slots(sysfs_);
@@ -91,6 +91,9 @@ std::shared_ptr<const Survey> Surveyor::survey(const Settings& settings) {
   for (const Problem& problem : machine->mapping_problems) {
     if (std::ranges::count(previous_->mapping_problems, problem) > 0) continue;
     (problem.kind == Problem::Kind::kContradiction ? log::error : log::warning)(to_string(problem));
+  }
+  for (const Stack& stack : machine->stacks) {
+    if (!stack.may_share) unshareable_.insert(stack.id);
   }
   inventory_ = std::move(inventory);
   previous_ = machine;

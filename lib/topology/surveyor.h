@@ -38,6 +38,7 @@ class Surveyor {
   Prober prober_;
   pci::ProductNames names_;
   std::optional<MappingEvidence> evidence_;
+  std::set<StackId> unshareable_;
   std::vector<std::string> inventory_;
   std::shared_ptr<const Survey> previous_ = std::make_shared<Survey>();
   unsigned surveys_ = 0;

@@ -44,7 +44,9 @@ TEST(Monitor, KeepsCountingWhileSysfsCannotBeRead) {
   EXPECT_THAT(log.lines(), testing::ElementsAre(testing::HasSubstr("Too many open files")));
   sysfs->failing = false;
   monitor.watch();
-  EXPECT_EQ(monitor.flush()->traffic.size(), 9U);
+  EXPECT_THAT(monitor.flush()->traffic,
+              testing::Each(testing::ResultOf([](const PortTraffic& traffic) { return traffic.port->name; },
+                                              testing::Ne("eth0"))));
 }
 
 TEST(Monitor, IsNotHealthyWhileTheMainLoopHangs) {

@@ -4,7 +4,7 @@
 #include "analysis/diagnosis.h"
 #include "record/capture.h"
 #include "runtime/environment.h"
-#include "support/rig.h"
+#include "support/drives.h"
 #include "views/columns.h"
 #include "views/stat_report.h"
 #include "views/status_json.h"
@@ -116,13 +116,28 @@ TEST_F(SharedTally, AFlowIsRightOrAbsentHoweverShortTheRun) {
   EXPECT_EQ(known.size(), 2U);
 }
 
-TEST_F(SharedTally, AStallIsLeftOutOfTheMeanAndNamed) {
+TEST_F(SharedTally, AStallLosesNothingWhileProxiesWatch) {
   start = rig.sampler->snapshot();
-  totals_after(1s);
+  totals_after(500ms);
   rig.stall(6s);
-  const auto totals = totals_after(1s);
-  for (const auto& port : totals) EXPECT_NEAR(port.directions[kToDevice].mean_bytes_per_second.value(), 2e9, 0.02e9);
-  EXPECT_THAT(views::StatReport{}.summary(totals, 8s), testing::ContainsRegex("6.. s were not counted"));
+  for (const auto& port : totals_after(1500ms)) {
+    for (const auto& way : port.directions) EXPECT_NEAR(way.bytes.value(), 16e9, 0.01e9);
+  }
+}
+
+TEST(Tally, AStallWithoutProxiesIsLeftOutOfTheMeanAndNamed) {
+  Drives rig(ice_lake(), 4);
+  rig.settings.write_assist = false;
+  for (int part = 0; part < 4; ++part) rig.set(part, kDmaRead, {.bytes_per_second = 2e9});
+  rig.survey();
+  analysis::Tally tally(rig.sampler->snapshot(), {});
+  rig.run(1s);
+  rig.stall(6s);
+  rig.run(1s);
+  tally.add(rig.sampler->snapshot());
+  for (const auto& port : tally.totals())
+    EXPECT_NEAR(port.directions[kToDevice].mean_bytes_per_second.value(), 2e9, 0.02e9);
+  EXPECT_THAT(views::StatReport{}.summary(tally.totals(), 8s), testing::ContainsRegex("6.. s were not counted"));
 }
 
 TEST(Top, SaysWhenNoPortMatches) {

@@ -11,18 +11,18 @@ iio::Uncore uncore_of(const sim::Processor& processor) { return iio::discover_un
 TEST(Encoding, MatchesIntelsTables) {
   const perf::Pmu old_layout = uncore_of(skylake()).iio.front();
   const perf::Pmu new_layout = uncore_of(with_registers(0xad)).iio.front();
-  const PerFlow<std::uint64_t> low_bits{0x483, 0x183, 0x4c0, 0x1c0, 0x883, 0x283};
+  const PerFlow<std::uint64_t> low_bits{0x483, 0x183, 0x4c0, 0x1c0, 0x883, 0x283, 0x8c0, 0x2c0};
   for (const Flow flow : kFlows) {
-    EXPECT_EQ(iio::encode_from_format(old_layout, flow, iio::mask_of(0))[0], 0x701000000000 | low_bits.at(flow));
-    EXPECT_EQ(iio::encode_from_format(new_layout, flow, iio::mask_of(7))[0], 0x7080000000000 | low_bits.at(flow));
+    EXPECT_EQ(iio::encode_from_format(old_layout, flow, mask_of(0))[0], 0x701000000000 | low_bits.at(flow));
+    EXPECT_EQ(iio::encode_from_format(new_layout, flow, mask_of(7))[0], 0x7080000000000 | low_bits.at(flow));
   }
-  EXPECT_EQ(iio::encode_from_format(new_layout, kDmaRead, iio::all_parts(8))[0], 0x70ff000000483U);
+  EXPECT_EQ(iio::encode_from_format(new_layout, kDmaRead, all_parts(8))[0], 0x70ff000000483U);
 }
 
 TEST(Encoding, LibpfmAgreesWithTheSysfsFormatOnEveryMask) {
   const iio::Uncore uncore = uncore_of(skylake());
   for (const Flow flow : kFlows) {
-    for (iio::PartMask mask = 1; mask <= iio::all_parts(4); ++mask) {
+    for (PartMask mask = 1; mask <= all_parts(4); ++mask) {
       EXPECT_EQ(iio::encode_from_libpfm(*uncore.generation, flow, mask),
                 iio::encode_from_format(uncore.iio[0], flow, mask))
           << kFlowNames.at(flow) << " with mask " << mask;

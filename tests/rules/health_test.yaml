@@ -178,3 +178,20 @@ tests:
               summary: Another program is taking a port's counters.
               description: Port crowded on a is counted for 25% of its planned time, so its figures are rougher estimates.
               runbook: runbook.md#pciecoveragelow
+
+  - name: time that is left out for good alerts, and one stall does not
+    interval: 1m
+    input_series:
+      - {series: 'pciemon_left_out_seconds_total{instance="a",port="spoiled",flow="dma_read"}', values: 0+60x40}
+      - {series: 'pciemon_left_out_seconds_total{instance="a",port="spoiled",flow="dma_write"}', values: 0+60x40}
+      - {series: 'pciemon_left_out_seconds_total{instance="a",port="stalled",flow="dma_read"}', values: 0x15 20x25}
+    alert_rule_test:
+      - {alertname: PcieTrafficLeftOut, eval_time: 5m, exp_alerts: []}
+      - alertname: PcieTrafficLeftOut
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, port: spoiled}
+            exp_annotations:
+              summary: Some of a port's traffic is missing from its totals.
+              description: For 100% of the time, the traffic of port spoiled on a was neither counted nor estimated.
+              runbook: runbook.md#pcietrafficleftout

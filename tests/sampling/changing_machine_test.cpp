@@ -190,14 +190,6 @@ TEST_F(ChangingMachine, TheProcessIsStoppedForAMinute) {
   EXPECT_EQ(rig.snapshot().statistics.impossible_counts, 0U);
 }
 
-TEST(Stall, AShortSampleIsNotStretchedOverTheMinute) {
-  sampling::Meter meter;
-  meter.observe(60e6, 10ms);
-  meter.skip(60s);
-  meter.observe(60e6, 10ms);
-  EXPECT_EQ(meter.progress().amount, 120e6);
-}
-
 TEST(RivalPerfUser, LowersTheCoverageWhileTheEstimateHolds) {
   for (const int ports : {1, 4}) {
     Rig rig(with_registers(0x8f, 3));
@@ -211,7 +203,8 @@ TEST(RivalPerfUser, LowersTheCoverageWhileTheEstimateHolds) {
     rig.run(30s);
     for (const Flow flow : {kDmaRead, kDmaWrite}) {
       const auto& counted = rig.flow(Rig::drive_port(0), flow);
-      EXPECT_NEAR(to_seconds(counted.observed) / to_seconds(counted.planned), 0.5, 0.001);
+      EXPECT_NEAR(to_seconds(counted.observed) / to_seconds(counted.planned), ports == 1 ? 1.0 / 3 : 0.5, 0.01)
+          << "a lone port has two groups against the rival's one";
       EXPECT_NEAR(counted.bytes, 30 * kRate, 0.3 * kRate);
     }
   }

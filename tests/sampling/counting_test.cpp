@@ -30,11 +30,12 @@ TEST_F(Counting, QuarterOfABillionCountsInTwoSecondsAre500MegabytesASecond) {
 
 TEST_F(Counting, ALonePortIsExactWhateverItsBurstsAndEvenOnTheWrongPart) {
   rig.add_drives(1);
-  for (const Flow flow : sampling::kHostFlows) {
+  for (const Flow flow : kHostFlows) {
     rig.counters.set_traffic(Rig::drive_wire(5), flow, sim::bursts(1e9 * static_cast<double>(flow + 1), 0.13, 0.02));
   }
   rig.run(20s);
-  for (const Flow flow : sampling::kHostFlows) {
+  EXPECT_NEAR(coverage(0, kMmioRead, 20s), 0.75, 0.02) << "it shares its counter with the guards against peers";
+  for (const Flow flow : {kDmaRead, kDmaWrite, kMmioWrite}) {
     EXPECT_NEAR(rig.bytes(first, flow), rig.counters.moved(Rig::drive_wire(5), flow), 4);
     EXPECT_DOUBLE_EQ(coverage(0, flow, 20s), 1);
   }
@@ -42,19 +43,18 @@ TEST_F(Counting, ALonePortIsExactWhateverItsBurstsAndEvenOnTheWrongPart) {
 
 TEST_F(Counting, SharedPortsAreScaledByTheTimeReallyCounted) {
   rig.add_drives(5);
-  const auto rate = [](int part, Flow flow) { return 1e8 * (part + 1) + 1e7 * static_cast<double>(flow); };
+  const auto rate = [](int part, Flow flow) { return 1e8 * (part + 1) / std::pow(5.0, static_cast<double>(flow)); };
   for (int part = 0; part < 5; ++part) {
-    for (const Flow flow : sampling::kHostFlows) steady(part, flow, rate(part, flow));
+    for (const Flow flow : kHostFlows) steady(part, flow, rate(part, flow));
   }
   rig.run(60s);
-  double dma_coverage = 0;
   for (int part = 0; part < 5; ++part) {
-    for (const Flow flow : sampling::kHostFlows) {
+    for (const Flow flow : kHostFlows) {
       EXPECT_NEAR(rig.bytes(Rig::drive_port(part), flow) / 60, rate(part, flow), rate(part, flow) / 100);
     }
-    dma_coverage += coverage(part, kDmaRead, 60s) + coverage(part, kDmaWrite, 60s);
+    EXPECT_NEAR(coverage(part, kDmaRead, 60s), 0.485, 0.025) << "five ports need two groups";
+    EXPECT_GT(coverage(part, kDmaWrite, 60s), 0.95);
   }
-  EXPECT_NEAR(dma_coverage, 2, 0.01) << "two counters, both always in use";
 }
 
 TEST_F(Counting, EmptyPortsTakeNoTimeAndIdleOnesExportZero) {
@@ -103,13 +103,13 @@ TEST_F(Counting, WithSharingOffAStackIsCountedWholeAndNothingRotates) {
       << "for each unit: one read a second, the start, and programming a silent unit again";
 }
 
-TEST_F(Counting, WithNoStackSharedOnlySamplesWakeTheLoop) {
+TEST_F(Counting, WithNoStackSharedOnlySamplesAndCyclesWakeTheLoop) {
   rig.add_drives(1);
   rig.run(10s);
-  EXPECT_EQ(rig.snapshot().statistics.wakeups, 101U);
+  EXPECT_NEAR(static_cast<double>(rig.snapshot().statistics.wakeups), 100 + 33, 3);
 }
 
-TEST_F(Counting, PeerFlowsAreOffByDefault) {
+TEST_F(Counting, PeerFlowsHaveNoSeriesUntilTheyMove) {
   rig.add_drives(1);
   rig.run(1s);
   EXPECT_FALSE(rig.traffic(first).flows[kPeerWrite]);
@@ -124,7 +124,7 @@ TEST_F(Counting, PeerFlowsAndIioEventsTakeTurnsWithTheRest) {
   steady(0, kDmaRead, 1e9);
   rig.run(30s);
   EXPECT_NEAR(rig.bytes(first, kPeerWrite), 90e9, 0.2e9);
-  EXPECT_THAT(coverage(0, kDmaRead, 30s), testing::AllOf(testing::Gt(0.4), testing::Lt(0.5))) << "one of three turns";
+  EXPECT_NEAR(coverage(0, kDmaRead, 30s), 1.0 / 3, 0.01) << "one of three turns";
   ASSERT_EQ(rig.snapshot().events.size(), 2U);
   EXPECT_EQ(rig.snapshot().events[0].amount, 0);
   EXPECT_NEAR(rig.snapshot().events[1].amount, 30e9 / 4, 0.02e9);

@@ -16,19 +16,21 @@ class BurstBetweenScrapes : public testing::TestWithParam<std::tuple<int, Flow, 
 TEST_P(BurstBetweenScrapes, ShowsInTheCounterTheHistogramAndThePeak) {
   const auto [ports, flow, seed] = GetParam();
   const Direction direction = flow == kDmaRead ? kToDevice : kFromDevice;
-  Rig rig(with_registers(0x8f, 3));
+  Rig rig(ports == 4 ? ice_lake() : with_registers(0x8f, 3));
   rig.seed = static_cast<std::uint64_t>(seed);
   rig.add_drives(ports);
+  // Some earlier traffic has shown which free-running unit is the stack's.
+  if (ports == 8) rig.counters.set_traffic(Rig::drive_wire(7), kDmaWrite, {.bytes_per_second = 1e8});
   rig.run(15s + seed * 37ms);
   rig.counters.set_traffic(Rig::drive_wire(0), flow, sim::bursts(0.6 * kGen4x4, 1000, 0.2));
   rig.run(15s);
   const double burst = 0.6 * kGen4x4 * 0.2;
-  EXPECT_NEAR(rig.bytes(Rig::drive_port(0), flow), burst, ports == 1 ? 4 : burst * ports / 16);
+  EXPECT_NEAR(rig.bytes(Rig::drive_port(0), flow), burst, ports == 1 ? 4 : ports == 4 ? burst / 50 : burst / 8);
   const auto& samples = utilization(rig, direction).samples;
-  EXPECT_GE(std::reduce(samples.begin() + 5, samples.end()), 1U) << "above 30 %";
+  EXPECT_GE(std::reduce(samples.begin() + 6, samples.end()), 1U) << "above 50 %";
   // At 60 %, there is room below the limit of 100 % for an overstated peak to show.
   EXPECT_LE(utilization(rig, direction).recent_peak.value(), 0.6 * (ports == 1 ? 1.000001 : 1.1));
-  EXPECT_GE(utilization(rig, direction).recent_peak.value(), ports == 1 ? 0.599999 : 0.35);
+  EXPECT_GE(utilization(rig, direction).recent_peak.value(), ports == 1 ? 0.599999 : 0.5);
   EXPECT_EQ(utilization(rig, direction == kToDevice ? kFromDevice : kToDevice).recent_peak, 0);
   rig.run(75s);
   EXPECT_EQ(utilization(rig, direction).recent_peak, 0);

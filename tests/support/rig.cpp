@@ -18,7 +18,8 @@ sim::Processor with_registers(unsigned model, unsigned die_type) {
   return {.model = model,
           .units = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12},
           .has_die_files = false,
-          .die_type = die_type};
+          .die_type = die_type,
+          .free_running_shift = 3};
 }
 
 Rig::Rig(const sim::Processor& processor) : server(std::make_unique<sim::Server>(processor, clock)) {}
@@ -40,7 +41,7 @@ pci::Address Rig::add_card(std::string_view root_port, const sim::Card& card) {
   return device;
 }
 
-// On Sapphire Rapids, which has a root port for each of eight parts.
+// The probe places the ports, whatever the rule for device numbers of the generation is.
 void Rig::add_drives(int count) {
   add_stack(stack(1, 2), "b0", 1);
   for (int part = 0; part < count; ++part) {
@@ -58,11 +59,20 @@ const topology::Survey& Rig::survey() {
   return *machine_;
 }
 
+void Rig::slow_down_calls(Duration longest) {
+  counters.on_call = [this, longest, random = std::mt19937_64(seed)]() mutable {
+    clock.advance(Duration(random() % static_cast<std::uint64_t>(longest.count())));
+  };
+}
+
 void Rig::run(Duration time) {
   if (!sampler) survey();
   const TimePoint end = clock.now() + time;
-  for (TimePoint next = sampler->step(); next <= end; next = sampler->step()) clock.advance(next - clock.now());
-  clock.advance(end - clock.now());
+  for (TimePoint next = sampler->step(); next <= end; next = sampler->step()) {
+    clock.advance(std::max(next - clock.now(), Duration::zero()));
+    if (clock.now() > end) break;
+  }
+  clock.advance(std::max(end - clock.now(), Duration::zero()));
 }
 
 std::vector<std::string> Rig::counted_ports() const {

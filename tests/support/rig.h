@@ -38,6 +38,7 @@ class Rig {
   /// Adds a Gen5 x16 root port with a card, on the next free bus. Returns the card's address.
   pci::Address add_card(std::string_view root_port, const sim::Card& card);
   /// `count` drives on one stack, from part 0 on. Their ports are named by drive_port(), and answer the probe.
+  /// On Skylake and Ice Lake, there are at most four.
   void add_drives(int count);
   static std::string drive_port(int part);
   static sim::Wire drive_wire(int part) { return {stack(1, 2), part}; }
@@ -46,6 +47,8 @@ class Rig {
   const topology::Survey& survey();
   [[nodiscard]] const std::shared_ptr<const topology::Survey>& last_survey() const { return machine_; }
   void run(Duration time);
+  /// Makes each perf call take some microseconds, as it does in a kernel.
+  void slow_down_calls(Duration longest);
   /// Lets time pass while the process does not run.
   void stall(Duration time) { clock.advance(time); }
 

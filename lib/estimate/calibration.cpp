@@ -1,0 +1,93 @@
+#include "estimate/calibration.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace pciemon::estimate {
+namespace {
+
+using std::chrono::seconds;
+
+constexpr double kTolerance = 0.1;
+constexpr double kFading = 0.95;  // the weight that each comparison leaves to those before it
+// A request of 4 bytes is a sixteenth of the documented 64. No proxy counts much less than the bytes.
+constexpr double kLeastScale = 1.0 / 18;
+constexpr double kGreatestScale = 1.25;
+constexpr int kDoubtsToDisagree = 3;
+constexpr double kComparisonsForAScale = 2.5;  // three, after fading
+constexpr double kStandardErrorsToDepart = 3;
+// The first reading after a sleep is slower than the others, which biases every comparison by a part of its skew.
+constexpr double kBiasedShareOfSkew = 0.1;
+// The first lie may be a change of workload. A proxy that lies again soon after is distrusted for four times as long.
+constexpr Duration kShortestDistrust = seconds(2);
+constexpr Duration kLongestDistrust = seconds(32);
+constexpr Duration kLiesForgottenAfter = seconds(10);
+
+}  // namespace
+
+// The documented scale has no noise, so it stays in use unless the comparisons clearly depart from it.
+double Calibration::scale() const {
+  if (!has_measured_scale()) return 1;
+  const double measured = sums_.b / sums_.p;
+  if (sums_.weight < kComparisonsForAScale) return state_ == State::kDistrusted ? measured : 1;
+  const double residuals = std::max(sums_.bb - 2 * measured * sums_.bp + measured * measured * sums_.pp, 0.0);
+  const double uncertainty = kStandardErrorsToDepart * std::sqrt(residuals) + kBiasedShareOfSkew * sums_.skewed_bytes;
+  return std::abs(sums_.b - sums_.p) > uncertainty ? measured : 1;
+}
+
+void Calibration::learn(double bytes, double proxy, double skewed_bytes) {
+  const auto fade_in = [](double& sum, double value) { sum = kFading * sum + value; };
+  fade_in(sums_.weight, 1);
+  fade_in(sums_.b, bytes);
+  fade_in(sums_.p, proxy);
+  fade_in(sums_.bb, bytes * bytes);
+  fade_in(sums_.bp, bytes * proxy);
+  fade_in(sums_.pp, proxy * proxy);
+  fade_in(sums_.skewed_bytes, skewed_bytes);
+}
+
+void Calibration::distrust(TimePoint now) {
+  if (state_ != State::kDistrusted) {
+    const bool lied_lately = now - distrusted_until_ < kLiesForgottenAfter;
+    distrust_lasts_ = lied_lately ? std::min(4 * distrust_lasts_, kLongestDistrust) : kShortestDistrust;
+  }
+  state_ = State::kDistrusted;
+  distrusted_until_ = now + distrust_lasts_;
+  sums_ = {};
+  doubts_ = 0;
+}
+
+// The edge of a burst can fall between the two readings. That makes the proxy high as often as low, so a difference
+// that an edge could explain counts only if it keeps its sign.
+Calibration::Outcome Calibration::judge(double bytes, double predicted, double at_the_edges) {
+  const double beyond_tolerance = std::abs(bytes - predicted) - kTolerance * std::max(bytes, predicted);
+  if (beyond_tolerance <= 0) {
+    doubts_ = 0;
+    return Outcome::kAgrees;
+  }
+  doubts_ = predicted > bytes ? std::max(doubts_, 0) + 1 : std::min(doubts_, 0) - 1;
+  return beyond_tolerance > at_the_edges || std::abs(doubts_) >= kDoubtsToDisagree ? Outcome::kDisagrees
+                                                                                   : Outcome::kNoEvidence;
+}
+
+Calibration::Outcome Calibration::compare(const Span& span, double ceiling) {
+  const Progress counted = span.bytes.value();
+  const Duration window = span.proxy.value().time;
+  // A rival or a late reading makes the two windows too different to compare.
+  const Duration mismatch = span.skew + std::chrono::abs(window - counted.time);
+  if (window <= Duration::zero() || 2 * mismatch > window) return Outcome::kNoEvidence;
+  const double proxy = span.proxy->rate() * to_seconds(counted.time);
+  const double predicted = scale() * proxy;
+  if (std::max(counted.amount, predicted) < kBulkBytesPerSecond * to_seconds(counted.time)) return Outcome::kNoEvidence;
+
+  const Outcome outcome = judge(counted.amount, predicted, ceiling * to_seconds(mismatch));
+  if (outcome == Outcome::kDisagrees) distrust(span.end);
+  if (counted.amount >= kLeastScale * proxy && counted.amount <= kGreatestScale * proxy)
+    learn(counted.amount, proxy, counted.rate() * to_seconds(span.skew));
+  if (outcome != Outcome::kAgrees) return outcome;
+  const bool has_served_its_time = span.end >= distrusted_until_ && sums_.weight >= kComparisonsForAScale;
+  if (state_ == State::kDocumented || has_served_its_time) state_ = State::kCalibrated;
+  return Outcome::kAgrees;
+}
+
+}  // namespace pciemon::estimate

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "schedule/cycle.h"
+#include "schedule/ticks.h"
+
+namespace pciemon::schedule {
+
+struct Slice {
+  GroupSet groups;
+  TimePoint until;
+};
+
+/// Decides which groups of one unit run next. It touches no counter, and keeps no queue beyond the present cycle.
+class Scheduler {
+ public:
+  Scheduler(SharedTicks& ticks, TimePoint start);
+
+  /// To be called when the last slice has ended, or the demand has changed.
+  Slice next(const UnitPlan& plan, const Demand& demand, TimePoint now);
+
+ private:
+  SharedTicks* ticks_;
+  unsigned cycle_number_ = 0;
+  TimePoint cycle_ends_;
+  Demand planned_for_;
+  Cycle cycle_;
+  std::size_t checks_done_ = 0;
+  std::size_t turns_done_ = 0;
+};
+
+}  // namespace pciemon::schedule

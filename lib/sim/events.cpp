@@ -1,0 +1,78 @@
+#include "sim/events.h"
+
+namespace pciemon::sim {
+namespace {
+
+constexpr unsigned kDeviceBytes = 0x83;
+constexpr unsigned kDeviceRequests = 0x84;
+constexpr unsigned kCpuBytes = 0xc0;
+constexpr unsigned kCpuRequests = 0xc1;
+constexpr unsigned kCompletionBufferInserts = 0xc2;
+
+// In the order of their umask bits.
+constexpr std::array<Flow, 4> kDeviceFlows{kDmaWrite, kPeerWrite, kDmaRead, kPeerRead};
+constexpr std::array<Flow, 4> kCpuFlows{kMmioWrite, kWrittenByPeer, kMmioRead, kReadByPeer};
+
+unsigned event_code(const perf::Event& event) { return event[0] & 0xffU; }
+unsigned event_umask(const perf::Event& event) { return event[0] >> 8U & 0xffU; }
+
+std::uint64_t bits_of(int part, std::initializer_list<Flow> flows) {
+  std::uint64_t bits = 0;
+  for (const Flow flow : flows) bits |= source_bit(part, flow);
+  return bits;
+}
+
+void select_part(const Processor& processor, unsigned code, unsigned umask, int part, Selection& selection) {
+  for (unsigned bit = 0; bit < kDeviceFlows.size(); ++bit) {
+    if ((umask >> bit & 1U) == 0) continue;
+    if (code == kDeviceBytes || code == kDeviceRequests) selection.sources |= source_bit(part, kDeviceFlows.at(bit));
+    if (code == kCpuBytes) selection.sources |= source_bit(part, kCpuFlows.at(bit));
+  }
+  const bool is_old = processor.is_before_sapphire_rapids();
+  if (!is_old && code == kCompletionBufferInserts && umask == 0x04)
+    selection.sources |= bits_of(part, {kDmaRead, kPeerRead});
+  const bool completions = !is_old && code == kDeviceRequests && umask == 0x80;
+  if (completions) selection.sources |= bits_of(part, {kMmioRead, kReadByPeer});
+  if (completions || (is_old && code == kCpuRequests && umask == 0x40))
+    selection.config_read_parts |= 1U << static_cast<unsigned>(part);
+}
+
+}  // namespace
+
+Selection decode_programmable(const Processor& processor, const perf::Event& event) {
+  const unsigned code = event_code(event);
+  Selection selection{.counts_requests = code == kDeviceRequests || code == kCompletionBufferInserts};
+  const bool all_classes = (event[0] >> (processor.parts == 4 ? 44U : 48U) & 7U) == 7;
+  for (int part = 0; all_classes && part < processor.parts; ++part) {
+    if ((event[0] >> static_cast<unsigned>(36 + part) & 1U) != 0)
+      select_part(processor, code, event_umask(event), part, selection);
+  }
+  return selection;
+}
+
+std::optional<Selection> decode_free_running(const Processor& processor, const perf::Event& event) {
+  const int index = static_cast<int>(event_umask(event)) - 0x20;
+  if (event_code(event) != 0xff || index < 0 || index >= 8) return std::nullopt;
+  const double scale = processor.parts == 4 ? 4 : 32;
+  // Skylake has four parts, and its other four counters face outwards.
+  if (index >= processor.parts)
+    return Selection{bits_of(index - 4, {kDmaRead, kPeerRead, kMmioWrite, kWrittenByPeer}), scale};
+  return Selection{bits_of(index, {kDmaWrite, kPeerWrite, kMmioRead, kReadByPeer}), scale};
+}
+
+// The links of a socket share its data evenly.
+Selection decode_upi(const perf::Event& event) {
+  const bool is_data = event_code(event) == 0x02 && event_umask(event) == 0x0f;
+  return {is_data ? 1U : 0U, 64.0 / 9 * kUpiLinks};
+}
+
+// On Xeon 6 the kernel would put event 0x84 on a counter that does not count it. The simulator refuses that instead,
+// except for the probe's umask, of which nothing is known.
+CounterDemand counters_needed(const Processor& processor, const perf::Event& event) {
+  const unsigned code = event_code(event);
+  if (code == kDeviceBytes || (code == kDeviceRequests && processor.is_xeon6() && event_umask(event) != 0x80))
+    return {.low = 1};
+  return code == kCpuBytes ? CounterDemand{.high = 1} : CounterDemand{.any = 1};
+}
+
+}  // namespace pciemon::sim

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "model/flow.h"
+#include "sim/board.h"
+
+/// What the simulated silicon makes of an event's encoding. Nothing here comes from lib/iio, so a mistake there shows.
+namespace pciemon::sim {
+
+/// The bit of one flow of one part, in a set of a stack's sources.
+constexpr std::size_t source_index(int part, Flow flow) { return flow * 8 + static_cast<std::size_t>(part); }
+constexpr std::uint64_t source_bit(int part, Flow flow) { return std::uint64_t{1} << source_index(part, flow); }
+
+struct Selection {
+  std::uint64_t sources = 0;
+  double bytes_per_count = 4;
+  bool counts_requests = false;  ///< Instead of bytes.
+  unsigned config_read_parts = 0;
+};
+
+/// How many counters some events need.
+struct CounterDemand {
+  int low = 0;   ///< Counters 0 and 1, which event 0x83 needs.
+  int high = 0;  ///< Counters 2 and 3, which event 0xc0 needs.
+  int any = 0;
+
+  [[nodiscard]] bool fits() const { return low <= 2 && high <= 2 && low + high + any <= 4; }
+  void operator+=(const CounterDemand& other) {
+    low += other.low;
+    high += other.high;
+    any += other.any;
+  }
+};
+
+Selection decode_programmable(const Processor& processor, const perf::Event& event);
+/// Absent for an encoding that the kernel refuses.
+std::optional<Selection> decode_free_running(const Processor& processor, const perf::Event& event);
+Selection decode_upi(const perf::Event& event);
+
+CounterDemand counters_needed(const Processor& processor, const perf::Event& event);
+
+}  // namespace pciemon::sim
