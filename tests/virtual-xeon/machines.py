@@ -64,6 +64,16 @@ def xeon6(generation: str, sockets: int) -> dict[str, Any]:
     return describe(generation, [f"{socket:04x}:fe" for socket in range(sockets)], stacks)
 
 
+def storage_server() -> dict[str, Any]:
+    """Sapphire Rapids with 24 drives, four on each of six stacks."""
+    stacks = []
+    for socket in range(2):
+        stacks += [Stack(socket, f"0000:{8 * socket + sad:x}0", sad, dict.fromkeys((1, 3, 5, 7), NVME))
+                   for sad in (1, 2, 3)]
+        stacks += [Stack(socket, f"0000:{8 * socket:x}0", 0), Stack(socket, f"0000:{8 * socket + 7:x}0", 8)]
+    return describe("spr-xcc", ["0000:7e", "0000:fe"], stacks)
+
+
 MACHINES = {
     "skx": describe("skx", ["0000:00", "0000:80"], [
         Stack(0, "0000:00", 0),
@@ -83,6 +93,7 @@ MACHINES = {
     "spr-xcc": with_chipset_stack("spr-xcc", 0, [1, 2, 3, 4, 5]),
     "spr-mcc": with_chipset_stack("spr-mcc", 3, [0, 1, 2, 4, 5]),
     "emr": with_chipset_stack("emr", 0, [1, 2, 3, 4, 5]),
+    "spr-24-drives": storage_server(),
     "gnr": xeon6("gnr", 4),
     "srf": xeon6("srf", 1),
 }

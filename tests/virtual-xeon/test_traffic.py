@@ -3,7 +3,7 @@ import json
 import subprocess
 
 import pytest
-from guest import XEON, captured
+from guest import XEON, Guest, captured
 from machines import MACHINES
 
 
@@ -34,5 +34,19 @@ def test_captured_machine(binary, name):
     check(binary, captured(name))
 
 
-def test_bursts_on_a_shared_stack(binary):
-    check(binary, "--bursts")
+@pytest.mark.parametrize("mode", ["--bursts", "--misleading", "--stalls"])
+def test_accuracy_on_a_shared_stack(binary, mode):
+    check(binary, mode)
+
+
+def test_accuracy_of_short_runs(binary, tmp_path):
+    guest = Guest(binary, tmp_path, "icx", """
+        for run in 1 2 3 4 5 6; do
+          for job in 'if=/dev/nvme0n1 of=/dev/null iflag=direct' 'if=/dev/zero of=/dev/nvme0n1 oflag=direct'; do
+            $pciemon stat --json --device 0000:b1:00.0 -- dd $job bs=1M count=8 status=none >> /out/totals
+          done
+        done""", "--devices")
+    rows = [json.loads(line) for line in guest.text("totals").splitlines()]
+    totals = [row["dma_write_bytes"] for row in rows[::2]] + [row["dma_read_bytes"] for row in rows[1::2]]
+    # The model adds 2 % for the drive's commands and completions.
+    assert totals == pytest.approx([8 * 2**20 / 0.98] * 12, rel=0.02)
