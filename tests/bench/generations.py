@@ -30,10 +30,11 @@ CASES = {
 }
 
 
-def traffic(devices):
+def traffic(devices, generation):
+    speed = 0.5 if generation == "skx" else 1  # Skylake's links are Gen3
     for index, device in enumerate(devices):
         for flow, (rate, rhythm) in (("dma_read", RHYTHMS[index % 4]), ("dma_write", RHYTHMS[3 - index % 4])):
-            yield f"xeon traffic {device} {flow} {int(rate * (1 - 0.01 * (index // 4)))} {rhythm}"
+            yield f"xeon traffic {device} {flow} {int(speed * rate * (1 - 0.01 * (index // 4)))} {rhythm}"
 
 
 def measure(binary, name, machine):
@@ -45,7 +46,7 @@ def measure(binary, name, machine):
             cost() {{ fetch $1; echo $(( $(xeon msr_reads) + $(xeon msr_writes) )) \\
               $(awk '/CAL:/ {{print $2 + $3}}' /proc/interrupts) > /out/$1.cost; }}
             serve; sleep 2
-            {"; ".join(traffic(endpoints))}
+            {"; ".join(traffic(endpoints, machine["cpu"]["generation"]))}
             cost first; sleep {SECONDS}; cost last; quiet; sleep 2; mark end""")
         worst = max(abs(guest["end"].value(f"pciemon_{flow}_bytes_total", port=port)
                         / guest.truth("end", device, flow) - 1)

@@ -175,10 +175,10 @@ class Disturbed {
     rig.board.sysfs.on_read = [this](const std::string& path, unsigned times) { read(path, times); };
   }
 
-  /// MMIO reads move the probe's own event. Their rate is spread evenly over six decades.
-  void add_heavy_traffic() {
+  /// Reads by the CPU and by peers move the probe's own event. The MMIO rate is spread evenly over six decades.
+  void add_heavy_traffic(std::span<const Flow> flows) {
     for (const auto& entry : wiring) {
-      for (const Flow flow : kFlows) {
+      for (const Flow flow : flows) {
         const double rate = flow == kMmioRead ? std::pow(10, uniform(3, 9.5)) : uniform(1e9, 3e9);
         const double period = std::pow(10, uniform(-4, 0));
         rig.counters.set_traffic(entry.second, flow,
@@ -233,7 +233,7 @@ class Disturbed {
 
 struct Disturbance {
   const char* name;
-  bool traffic;
+  std::span<const Flow> traffic;
   bool rivals;
   double rival_read_chance;
   double least_share_placed;
@@ -247,7 +247,7 @@ TEST_P(ProbeSweep, GivesTheRightAnswerOrNone) {
   std::uint64_t most_reads = 0;
   for (std::uint64_t seed = 0; seed < 300; ++seed) {
     Disturbed server(seed);
-    if (GetParam().traffic) server.add_heavy_traffic();
+    server.add_heavy_traffic(GetParam().traffic);
     if (GetParam().rivals) server.add_rivals();
     server.rival_read_chance = GetParam().rival_read_chance;
     const topology::Survey machine{{pci::scan_tree(server.rig.board.sysfs)},
@@ -267,12 +267,13 @@ TEST_P(ProbeSweep, GivesTheRightAnswerOrNone) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Beside, ProbeSweep,
-                         testing::Values(Disturbance{"Nothing", false, false, 0, 1},
-                                         Disturbance{"RivalPerfUser", false, true, 0, 1},
-                                         Disturbance{"HeavyTraffic", true, false, 0, 0.75},
-                                         Disturbance{"OccasionalReader", false, false, 0.05, 0.99},
-                                         Disturbance{"ConstantReader", false, false, 1, 0},
-                                         Disturbance{"AllAtOnce", true, true, 0.3, 0.3}),
+                         testing::Values(Disturbance{"Nothing", {}, false, 0, 1},
+                                         Disturbance{"RivalPerfUser", {}, true, 0, 1},
+                                         Disturbance{"HeavyTraffic", kHostFlows, false, 0, 0.75},
+                                         Disturbance{"HeavyPeerTraffic", kFlows, false, 0, 0.5},
+                                         Disturbance{"OccasionalReader", {}, false, 0.05, 0.99},
+                                         Disturbance{"ConstantReader", {}, false, 1, 0},
+                                         Disturbance{"AllAtOnce", kFlows, true, 0.3, 0.3}),
                          [](const auto& disturbance) { return disturbance.param.name; });
 
 }  // namespace
