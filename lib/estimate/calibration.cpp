@@ -10,6 +10,9 @@ using std::chrono::seconds;
 
 constexpr double kTolerance = 0.1;
 constexpr double kFading = 0.95;  // the weight that each comparison leaves to those before it
+// Comparisons weigh as much as their bytes, so a heavy workload would set the scale long into a light one after it.
+constexpr double kMuchLighter = 0.25;
+constexpr double kFadingOfAHeavierPast = 0.25;
 // A request of 4 bytes is a sixteenth of the documented 64. No proxy counts much less than the bytes.
 constexpr double kLeastScale = 1.0 / 18;
 constexpr double kGreatestScale = 1.25;
@@ -36,13 +39,18 @@ double Calibration::scale() const {
 }
 
 void Calibration::learn(double bytes, double proxy, double skewed_bytes) {
-  const auto fade_in = [](double& sum, double value) { sum = kFading * sum + value; };
+  const bool is_much_lighter = bytes * sums_.weight < kMuchLighter * sums_.b;
+  lighter_comparisons_ = is_much_lighter ? lighter_comparisons_ + 1 : 0;
+  // One light comparison may be the edge of a burst.
+  const double fading = lighter_comparisons_ > 1 ? kFadingOfAHeavierPast : kFading;
+  const auto fade_in = [fading](double& sum, double value) { sum = fading * sum + value; };
+  const auto fade_in_product = [fading](double& sum, double value) { sum = fading * fading / kFading * sum + value; };
   fade_in(sums_.weight, 1);
   fade_in(sums_.b, bytes);
   fade_in(sums_.p, proxy);
-  fade_in(sums_.bb, bytes * bytes);
-  fade_in(sums_.bp, bytes * proxy);
-  fade_in(sums_.pp, proxy * proxy);
+  fade_in_product(sums_.bb, bytes * bytes);
+  fade_in_product(sums_.bp, bytes * proxy);
+  fade_in_product(sums_.pp, proxy * proxy);
   fade_in(sums_.skewed_bytes, skewed_bytes);
 }
 

@@ -44,6 +44,7 @@ class Calibration {
   Sums sums_;
   /// Comparisons in a row that the edge of a burst could explain: positive if the proxy was high, negative if low.
   int doubts_ = 0;
+  int lighter_comparisons_ = 0;  ///< In a row, that had far fewer bytes than those before.
   Duration distrust_lasts_{};
   TimePoint distrusted_until_;
 };

@@ -183,6 +183,22 @@ TEST_P(PeerTraffic, OnASharedStackIsNotCalledDma) {
 INSTANTIATE_TEST_SUITE_P(Generations, PeerTraffic, testing::ValuesIn(generations()),
                          [](const auto& generation) { return generation.param.name; });
 
+// The free-running counter also counts the answers to MMIO reads, which are 8 % of the light workload here.
+TEST(ProxyScale, OfAHeavyWorkloadDoesNotOutlastIt) {
+  Drives drives(ice_lake(), 4);
+  drives.set(0, kDmaWrite, {1.3e9});
+  drives.run(30s);
+  const double error_before =
+      drives.bytes(Drives::drive_port(0), kDmaWrite) - drives.counters.moved(Drives::drive_wire(0), kDmaWrite);
+  drives.set(0, kDmaWrite, {24e6});
+  drives.set(0, kMmioRead, {2e6});
+  drives.run(12s);
+  drives.finish();
+  const double error =
+      drives.bytes(Drives::drive_port(0), kDmaWrite) - drives.counters.moved(Drives::drive_wire(0), kDmaWrite);
+  EXPECT_LT(std::abs(error - error_before), 0.04 * 12 * 24e6);
+}
+
 TEST(HeavyMmio, GetsTurns) {
   Drives rig(ice_lake(), 4);
   rig.set(0, kMmioWrite, sim::bursts(4e9, 1, 0.2));
