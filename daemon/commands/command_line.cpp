@@ -1,6 +1,6 @@
 #include "commands/commands.h"
-#include "host/flags.h"
 #include "commands/load.h"
+#include "host/flags.h"
 #include "host/version.h"
 
 namespace pciemon::commands {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "host/flags.h"
 #include "commands/load_run.h"
+#include "host/flags.h"
 #include "pci/address.h"
 
 namespace pciemon::commands {

@@ -14,11 +14,11 @@ int run(int argc, char** argv) {
   bool json = false;
   CLI::App app("Runs a fast Fourier transform across MPI ranks, as a load for network cards", "pciemon-mpi-fft");
   add_parsed_flag(app, "--size", options.points, load::kCountForm.parse, load::kCountForm.description,
-                            "Points to transform: a multiple of the square of the number of ranks, with no prime "
-                            "factor above 5 [about 2^22 for each rank]")
+                  "Points to transform: a multiple of the square of the number of ranks, with no prime "
+                  "factor above 5 [about 2^22 for each rank]")
       ->type_name(load::kCountForm.type_name);
   add_duration_flag(app, "--duration", options.duration,
-                              fmt::format("How long to keep transforming [{}]", format_duration(options.duration)));
+                    fmt::format("How long to keep transforming [{}]", format_duration(options.duration)));
   app.add_flag("--alltoall", options.alltoall, "Exchange data with MPI_Alltoall, to compare it with pairwise exchange");
   app.add_flag("--json", json, "Print the results as JSON");
   app.footer("Example:\n    mpirun -n 8 pciemon-mpi-fft --size 2^28");

@@ -6,8 +6,8 @@
 #include "host/error.h"
 #include "host/log.h"
 #include "host/whole_file.h"
-#include "runtime/environment.h"
 #include "load/report.h"
+#include "runtime/environment.h"
 
 namespace pciemon::serve {
 namespace {
