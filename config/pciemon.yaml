@@ -26,6 +26,8 @@ counting:
   turn: 13ms          # where ports must take turns; shorter is more accurate, and costs more
   write_assist: true  # watch shared ports through proxy counters, instead of taking turns
 
+  device_counters: true  # read the byte counters of disks and network cards, and check the mapping against them
+
   upi: true            # data sent between sockets
   peer_to_peer: false  # count device-to-device traffic from the start, not only once it is noticed
 

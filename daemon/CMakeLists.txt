@@ -1,7 +1,8 @@
 add_layer(http PUBLIC pciemon_host Threads::Threads PRIVATE PkgConfig::MICROHTTPD PkgConfig::SECURITY ZLIB::ZLIB)
 add_layer(config PUBLIC pciemon_http pciemon_load pciemon_sampling yaml-cpp)
 add_layer(views PUBLIC pciemon_analysis PRIVATE PkgConfig::CURSES)
-add_layer(runtime PUBLIC pciemon_config pciemon_record pciemon_sim PRIVATE PkgConfig::SERVICE spdlog::spdlog)
+add_layer(runtime PUBLIC pciemon_analysis pciemon_config pciemon_devices pciemon_record pciemon_sim
+          PRIVATE PkgConfig::SERVICE spdlog::spdlog)
 add_layer(serve PUBLIC pciemon_metrics pciemon_runtime PRIVATE pciemon_views PkgConfig::SERVICE)
 add_layer(commands PUBLIC pciemon_serve pciemon_views CLI11::CLI11)
 

@@ -26,10 +26,12 @@ struct IdentifyOptions {
 // Long enough for each of eight parts to have several turns.
 constexpr Duration kSlice = std::chrono::milliseconds(500);
 
-const Port& find_port(const IdentifyOptions& options, const Machine& machine) {
+const Port& find_port(const IdentifyOptions& options, const std::shared_ptr<const Machine>& surveyed) {
+  const Machine& machine = *surveyed;
+  const Snapshot uncounted{.machine = surveyed};
   const analysis::Filter filter{{options.device}, {}};
   const auto port = std::ranges::find_if(machine.ports, [&](const Port& candidate) {
-    return !candidate.is_empty_slot() && filter.matches(analysis::describe_port(machine, candidate, nullptr));
+    return !candidate.is_empty_slot() && filter.matches(analysis::describe_port(uncounted, candidate));
   });
   if (port == machine.ports.end())
     throw Error(fmt::format("there is no device '{}'; 'pciemon topology' lists them", printable(options.device)));
@@ -61,10 +63,10 @@ Driver find_driver(const Port& port) {
       };
     }
   }
-  throw Error(fmt::format(
-      "only an NVMe drive or a GPU can be driven without a command, and {} has neither; for a network card, "
-      "give a command such as iperf3 after --",
-      port.id));
+  throw Error(
+      fmt::format("only a drive or a GPU can be driven without a command, and {} has neither; for a network card, "
+                  "give a command such as iperf3 after --",
+                  port.id));
 }
 
 void wait_uninterrupted(EventLoop& loop, Duration time) {
@@ -124,7 +126,7 @@ int run_identify(const IdentifyOptions& options) {
   if (drives && environment.simulated)
     throw Error("a simulated device cannot be loaded; run this on real hardware, or give a command after --");
   const auto mapped = environment.surveyor().survey(options.source.load_config().topology);
-  const Port* port = options.device.empty() ? nullptr : &find_port(options, *mapped);
+  const Port* port = options.device.empty() ? nullptr : &find_port(options, mapped);
   const Driver driver = drives ? find_driver(*port) : Driver();
 
   Monitor monitor(environment, every_part_alone());
@@ -142,6 +144,7 @@ int run_identify(const IdentifyOptions& options) {
   std::string text = (environment.simulated ? "# All data is simulated.\n" : "") + views::movers_text(trial.movers);
   bool conclusive = !trial.movers.empty();
   if (port != nullptr) {
+    trial.own_bytes = baseline.own_bytes(*port, tally.totals());
     if (analysis::judge(*mapped, *port, trial).kind == analysis::Verdict::Kind::kNeedsSecondBaseline)
       trial.movers_against_afterwards =
           take_baseline(loop, monitor, options.baseline).movers(*start->machine, tally.totals());
@@ -164,6 +167,7 @@ void add_identify(CLI::App& app, const Words& user_command, int& status) {
   command
       ->add_option("--device", options->device,
                    "Check this device's mapping; without a command, pciemon reads the drive or loads the GPU itself")
+      ->transform(follow_device_link)
       ->type_name("NAME");
   add_duration_flag(*command, "--baseline", options->baseline,
                     "Watch the other traffic for this long first (default: 2s)");

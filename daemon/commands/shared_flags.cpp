@@ -1,5 +1,7 @@
 #include "commands/shared_flags.h"
 
+#include <filesystem>
+
 #include "commands/commands.h"
 
 namespace pciemon::commands {
@@ -10,7 +12,8 @@ config::Config SourceOptions::load_config() const {
 
 Environment SourceOptions::environment() const {
   if (!capture_file.empty()) return captured_environment(record::load_capture(capture_file));
-  return demo ? simulated_environment(sim::make_demo_server(real_clock())) : real_environment(sysfs_root, procfs_root);
+  return demo ? simulated_environment(sim::make_demo_server(real_clock()))
+              : real_environment(sysfs_root, procfs_root, state_folder);
 }
 
 void add_source_flags(CLI::App& command, SourceOptions& options) {
@@ -21,6 +24,11 @@ void add_source_flags(CLI::App& command, SourceOptions& options) {
   command.add_option("--path.procfs", options.procfs_root, "The folder where procfs is mounted")
       ->type_name("DIR")
       ->capture_default_str();
+  command
+      .add_option("--path.state", options.state_folder,
+                  "The folder where the daemon remembers the mapping that it has measured")
+      ->type_name("DIR")
+      ->capture_default_str();
   auto* demo =
       command.add_flag("--demo", options.demo, "Read a simulated server instead of this machine")->excludes(sysfs);
   command
@@ -29,10 +37,18 @@ void add_source_flags(CLI::App& command, SourceOptions& options) {
       ->excludes(sysfs, demo);
 }
 
+std::string follow_device_link(const std::string& word) {
+  std::error_code absent;
+  const std::string device = word.starts_with("/dev/") ? std::filesystem::canonical(word, absent).string() : "";
+  return device.empty() ? word : device;
+}
+
 void add_filter_flags(CLI::App& command, analysis::Filter& filter) {
   command
-      .add_option("--device", filter.names,
-                  "Show only the port with this device, such as nvme0 or 17:00.0; can be repeated")
+      .add_option(
+          "--device", filter.names,
+          "Show only the ports with this device or class, such as nvme0, /dev/sda, 17:00.0 or gpu; can be repeated")
+      ->transform(follow_device_link)
       ->type_name("NAME")
       ->allow_extra_args(false);
   command.add_option("--socket", filter.socket, "Show only the ports of this CPU socket, counted from 0")

@@ -3,8 +3,8 @@
 #include <string>
 
 #include "analysis/status.h"
-#include "host/flags.h"
 #include "config/config.h"
+#include "host/flags.h"
 #include "runtime/environment.h"
 
 /// Flags that several commands have.
@@ -15,6 +15,7 @@ struct SourceOptions {
   std::string config_file;
   std::string sysfs_root = "/sys";
   std::string procfs_root = "/proc";
+  std::string state_folder = "/var/lib/pciemon";
   std::string capture_file;
   bool demo = false;
 
@@ -24,6 +25,9 @@ struct SourceOptions {
 };
 
 void add_source_flags(CLI::App& command, SourceOptions& options);
+
+/// Turns a link such as /dev/disk/by-id/... into the path of its device. Any other word stays as it is.
+std::string follow_device_link(const std::string& word);
 
 void add_filter_flags(CLI::App& command, analysis::Filter& filter);
 

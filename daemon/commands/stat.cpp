@@ -28,15 +28,14 @@ std::optional<Duration> parse_stat_interval(std::string_view text) {
 }
 
 void require_ports(const Snapshot& snapshot, const analysis::Filter& filter) {
-  if (snapshot.traffic.empty())
+  std::vector<analysis::PortStatus> ports = analysis::describe(snapshot, false).ports;
+  std::erase_if(ports, [](const analysis::PortStatus& port) { return !port.is_counted && port.device_rows.empty(); });
+  if (ports.empty())
     throw Error("PCIe traffic cannot be counted: " +
                 (snapshot.counters_up() ? "no port has a device" : to_string(snapshot.problems)));
   for (const auto& name : filter.names.empty() ? std::vector<std::string>{""} : filter.names) {
     const analysis::Filter one{name.empty() ? std::vector<std::string>{} : std::vector{name}, filter.socket};
-    const auto matches = [&](const PortTraffic& traffic) {
-      return one.matches(analysis::describe_port(*snapshot.machine, *traffic.port, &traffic));
-    };
-    if (std::ranges::none_of(snapshot.traffic, matches)) {
+    if (std::ranges::none_of(ports, [&](const analysis::PortStatus& port) { return one.matches(port); })) {
       throw Error(fmt::format("no counted port matches{}{}; 'pciemon topology' lists them",
                               name.empty() ? "" : " '" + printable(name) + "'",
                               filter.socket ? fmt::format(" socket {}", *filter.socket) : ""));
@@ -135,7 +134,8 @@ void add_stat(CLI::App& app, const Words& user_command, int& status) {
   describe_user_command(*command, "After --, a command to run. The totals are the ports' whole traffic while it runs.");
   command->footer(
       "A row is one PCIe port. TO MB/s is data that goes to its devices (a disk write, a NIC transmit), and\n"
-      "FROM MB/s is data that comes from them. USE is that rate as a share of the link's capacity. Examples:\n"
+      "FROM MB/s is data that comes from them. USE is that rate as a share of the link's capacity. A row\n"
+      "marked \"own\" is one device, by its driver's own count, which needs neither a Xeon nor root. Examples:\n"
       "    sudo pciemon stat --interval 500ms --device nvme0\n"
       "    sudo pciemon stat --csv --output run.csv -- fio job.fio");
   command->callback([options, &status] { status = run_stat(*options); });

@@ -145,6 +145,7 @@ void read_counting(Value section, Config& config) {
       {"turn", time(sampling.turn, milliseconds(1), milliseconds(50))},
       {"write_assist", flag(sampling.write_assist)},
       {"peer_to_peer", flag(sampling.peer_to_peer)},
+      {"device_counters", flag(config.device_counters)},
       {"upi", flag(sampling.upi)},
       {"events",
        [&](Value events) {

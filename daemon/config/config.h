@@ -25,6 +25,7 @@ struct Config {
   std::string log_format = "auto";
   /// Between surveys of links and devices. A device or CPU that comes or goes is noticed within a second anyway.
   Duration survey_interval = std::chrono::seconds(5);
+  bool device_counters = true;  ///< Whether the devices' own byte counters are read.
   topology::Settings topology;
   sampling::Settings sampling;
   LoadSettings load;

@@ -6,7 +6,9 @@
 #include <random>
 
 #include "host/error.h"
+#include "host/log.h"
 #include "perf/kernel_perf.h"
+#include "record/mapping_state.h"
 
 namespace pciemon {
 namespace {
@@ -30,17 +32,37 @@ topology::Prober Environment::prober() const {
   return topology::live_prober(*sysfs, *perf, std::random_device()());
 }
 
+topology::Surveyor Environment::surveyor() const {
+  topology::Surveyor surveyor(*sysfs, *procfs, prober());
+  if (state_folder.empty()) return surveyor;
+  surveyor.recall_with([this](const topology::Survey& machine) {
+    try {
+      return record::load_mapping_state(state_folder, machine, *procfs);
+    } catch (const Error& error) {
+      log::warning(std::string(error.what()) + "; the mapping will be measured again");
+      return TrafficFindings{};
+    }
+  });
+  return surveyor;
+}
+
 const Clock& real_clock() {
   static const SteadyClock clock;
   return clock;
 }
 
-Environment real_environment(const std::string& sysfs_root, const std::string& procfs_root) {
+Environment real_environment(const std::string& sysfs_root, const std::string& procfs_root,
+                             const std::string& state_folder) {
   if (struct stat status{}; ::stat((sysfs_root + "/.").c_str(), &status) != 0) {
     throw system_failure("read sysfs at " + sysfs_root, errno, "check --path.sysfs");
   }
   const auto procfs = std::make_shared<DiskTree>(procfs_root);
-  return {std::make_shared<DiskTree>(sysfs_root), procfs, std::make_shared<perf::KernelPerf>(*procfs), false};
+  return {std::make_shared<DiskTree>(sysfs_root),
+          procfs,
+          std::make_shared<perf::KernelPerf>(*procfs),
+          false,
+          {},
+          state_folder};
 }
 
 Environment captured_environment(const record::Capture& capture) {

@@ -18,16 +18,18 @@ struct Environment {
   std::shared_ptr<perf::Perf> perf;
   bool simulated = false;
   std::optional<ProbeResult> recorded_probe{};  ///< Of a capture, on which the probe cannot run.
+  std::string state_folder{};                   ///< Empty where nothing is remembered.
 
   [[nodiscard]] topology::Prober prober() const;
   /// This environment must outlive it.
-  [[nodiscard]] topology::Surveyor surveyor() const { return {*sysfs, *procfs, prober()}; }
+  [[nodiscard]] topology::Surveyor surveyor() const;
 };
 
 const Clock& real_clock();
 
 /// Throws Error if `sysfs_root` is no folder.
-Environment real_environment(const std::string& sysfs_root, const std::string& procfs_root);
+Environment real_environment(const std::string& sysfs_root, const std::string& procfs_root,
+                             const std::string& state_folder);
 
 /// Its counters cannot be opened.
 Environment captured_environment(const record::Capture& capture);

@@ -2,18 +2,22 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <random>
 #include <utility>
 
 #include "host/error.h"
 #include "host/log.h"
+#include "host/system.h"
 
 namespace pciemon {
 
 Monitor::Monitor(Environment environment, config::Config config)
     : environment_(std::move(environment)),
       config_(std::move(config)),
+      host_name_(read_host_name(*environment_.procfs)),
       surveyor_(environment_.surveyor()),
+      devices_(environment_.sysfs, real_clock()),
       interval_(config_.sampling.interval),
       sampler_(*environment_.sysfs, *environment_.perf, real_clock(), config_.sampling, std::random_device()()) {
   survey();
@@ -32,6 +36,7 @@ Monitor::~Monitor() {
 
 void Monitor::start() {
   watched_at_ = real_clock().now();
+  devices_.poll();
   thread_ = std::thread([this] { sample_until_stopped(); });
 }
 
@@ -80,6 +85,8 @@ CountingPlan Monitor::plan() {
 }
 
 std::shared_ptr<const Snapshot> Monitor::flush() {
+  devices_.poll();
+  devices_.wait_for_round();
   const std::lock_guard lock(sampler_mutex_);
   sampler_.flush();
   share_snapshot();
@@ -87,10 +94,13 @@ std::shared_ptr<const Snapshot> Monitor::flush() {
 }
 
 void Monitor::survey() {
-  auto machine = surveyor_.survey(config_.topology);
+  survey_ = surveyor_.survey(config_.topology);
+  devices_.follow(config_.device_counters ? std::span<const Port>(survey_->ports) : std::span<const Port>());
   next_survey_ = real_clock().now() + config_.survey_interval;
   const std::lock_guard lock(sampler_mutex_);
-  sampler_.adopt(std::move(machine));
+  sampler_.take_device_traffic_from(nullptr);
+  if (config_.device_counters) sampler_.take_device_traffic_from([this] { return devices_.traffic(); });
+  sampler_.adopt(survey_);
   sampler_.retime(config_.sampling);
   wake_.notify_one();
 }
@@ -107,7 +117,27 @@ void Monitor::survey_if_needed() {
   }
 }
 
+// The devices are being read. The hardware counters are read right after them, so that both speak of the same time.
+void Monitor::check_mapping() {
+  const auto has_own_counters = [](const Port& port) {
+    return port.kind == PortKind::kRootPort &&
+           std::ranges::any_of(port.devices, [](const pci::Device& device) { return !device.class_devices.empty(); });
+  };
+  if (real_clock().now() < next_mapping_check_ || !config_.device_counters || config_.topology.watch_every_part ||
+      survey_->stacks.empty() || std::ranges::none_of(survey_->ports, has_own_counters)) {
+    return;
+  }
+  next_mapping_check_ = real_clock().now() + analysis::MappingCheck::kWindow - kWatchPeriod / 2;
+  devices_.wait_for_round();
+  const auto now = snapshot_within(Duration::zero());
+  TrafficFindings findings = mapping_check_.add(now);
+  if (findings == now->machine->traffic_findings) return;
+  surveyor_.learn(std::move(findings));
+  next_survey_ = {};
+}
+
 void Monitor::watch() {
+  if (devices_.poll_if_due()) check_mapping();
   survey_if_needed();
   watched_at_ = real_clock().now();
 }

@@ -5,7 +5,9 @@
 #include <mutex>
 #include <thread>
 
+#include "analysis/mapping_check.h"
 #include "config/config.h"
+#include "devices/poller.h"
 #include "runtime/environment.h"
 #include "sampling/sampler.h"
 #include "topology/surveyor.h"
@@ -13,7 +15,7 @@
 namespace pciemon {
 
 /// Keeps a machine counted. Sampling has a thread to itself, so that neither a survey of sysfs nor a scrape delays a
-/// turn. Only snapshot(), snapshot_within() and stalled_part() may be called from several threads.
+/// turn. Only host_name(), snapshot(), snapshot_within() and stalled_part() may be called from several threads.
 class Monitor {
  public:
   static constexpr Duration kWatchPeriod = std::chrono::seconds(1);
@@ -25,7 +27,8 @@ class Monitor {
   ~Monitor();
 
   void start();
-  /// To be called every kWatchPeriod. Surveys the machine if it has changed, or if a survey is due.
+  /// To be called every kWatchPeriod. Surveys the machine if it has changed, or if a survey is due. Has the devices'
+  /// own counters read, and checks the mapping against them.
   void watch();
   /// Applies names, mapping and intervals. No counter is reset.
   void reconfigure(config::Config config);
@@ -36,22 +39,30 @@ class Monitor {
   [[nodiscard]] std::shared_ptr<const Snapshot> snapshot() const;
   /// A snapshot whose totals are no older than `age`, unless the sampling loop fails to answer in time.
   [[nodiscard]] std::shared_ptr<const Snapshot> snapshot_within(Duration age);
+  [[nodiscard]] const std::shared_ptr<const topology::Survey>& last_survey() const { return survey_; }
   [[nodiscard]] CountingPlan plan();
   /// Names the sampling loop if it has not published on time, or the main loop if it has stopped calling watch().
   [[nodiscard]] std::optional<std::string_view> stalled_part() const;
   /// Rethrows what ended the sampling loop, if anything has.
   [[nodiscard]] bool needs_restart();
   [[nodiscard]] bool simulated() const { return environment_.simulated; }
+  [[nodiscard]] const std::string& host_name() const { return host_name_; }
 
  private:
   void survey();
   void survey_if_needed();
+  void check_mapping();
   void sample_until_stopped();
   void share_snapshot();
 
   Environment environment_;
   config::Config config_;
+  std::string host_name_;
   topology::Surveyor surveyor_;
+  std::shared_ptr<const topology::Survey> survey_;
+  devices::Poller devices_;
+  analysis::MappingCheck mapping_check_;
+  TimePoint next_mapping_check_;
   TimePoint next_survey_;
   bool surveys_failing_ = false;
   std::atomic<Duration> interval_;

@@ -4,6 +4,7 @@
 #include <pwd.h>
 #include <sys/capability.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -41,6 +42,15 @@ void become(const Account& account) {
 }
 
 }  // namespace
+
+void make_folder_for_unprivileged_user(const std::string& path) {
+  constexpr mode_t kReadableByAll = 0755;
+  // If this fails, the first write says so.
+  if (::geteuid() != 0 || ::mkdir(path.c_str(), kReadableByAll) != 0) return;
+  const Account account = unprivileged_account();
+  if (::lchown(path.c_str(), account.user, account.group) != 0)
+    log::warning(system_failure("give " + path + " to user " + account.name, errno).what());
+}
 
 std::string drop_privilege() {
   // This takes CAP_SETPCAP, and without it the flag below is enough: no program that is run can gain anything.

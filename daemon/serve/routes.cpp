@@ -43,7 +43,9 @@ http::Response Routes::handle(const http::Request& request) {
   }
   if (request.path == "/api/status") {
     return from_cache(status_, "application/json", request.accepts_gzip, [this](const Snapshot& snapshot) {
-      return views::status_to_json(analysis::describe(snapshot, monitor_.simulated()));
+      analysis::Status status = analysis::describe(snapshot, monitor_.simulated());
+      status.host = monitor_.host_name();
+      return views::status_to_json(status);
     });
   }
   if (request.path == "/healthz") {

@@ -7,6 +7,7 @@
 #include "host/version.h"
 #include "runtime/event_loop.h"
 #include "runtime/logging.h"
+#include "serve/mapping_memory.h"
 #include "serve/outputs.h"
 #include "serve/privilege.h"
 #include "serve/systemd.h"
@@ -30,9 +31,10 @@ std::string status_line(const Snapshot& snapshot) {
 // The running daemon, after it has dropped its privilege.
 class Service {
  public:
-  Service(const Setup& setup, Monitor& monitor, std::vector<Descriptor> sockets)
+  Service(const Setup& setup, const Environment& environment, Monitor& monitor, std::vector<Descriptor> sockets)
       : config_(setup.config),
         monitor_(monitor),
+        mapping_memory_(environment),
         load_(config_.load),
         outputs_(monitor, load_, std::move(sockets), setup.security, config_.textfile),
         status_(status_line(*monitor.snapshot())) {
@@ -53,6 +55,7 @@ class Service {
 
   void do_periodic_work() {
     monitor_.watch();
+    mapping_memory_.keep(monitor_.last_survey());
     load_.advance();
     outputs_.refresh();
     if (!monitor_.stalled_part()) notify("WATCHDOG=1");
@@ -78,6 +81,7 @@ class Service {
 
   config::Config config_;
   Monitor& monitor_;
+  MappingMemory mapping_memory_;
   LoadSchedule load_;
   Outputs outputs_;
   std::string status_;
@@ -91,6 +95,8 @@ int run_service(const SetupReader& read_setup, const Environment& environment, b
   EventLoop loop{SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGPIPE};
   std::vector<Descriptor> sockets = open_sockets(setup.config, needs_systemd_socket);
   Monitor monitor(environment, setup.config);
+  if (!environment.state_folder.empty() && !monitor.snapshot()->traffic.empty())
+    make_folder_for_unprivileged_user(environment.state_folder);
 
   // Nothing from the network has been read so far, and no thread has started.
   const std::string user = drop_privilege();
@@ -98,7 +104,7 @@ int run_service(const SetupReader& read_setup, const Environment& environment, b
   log::info(fmt::format("pciemon {} runs as {}, with no capabilities", version(), user));
   if (monitor.snapshot()->counters_up()) log::info(status_line(*monitor.snapshot()));
   monitor.start();
-  Service service(setup, monitor, std::move(sockets));
+  Service service(setup, environment, monitor, std::move(sockets));
 
   for (const int signal : {SIGINT, SIGTERM}) loop.on_signal(signal, [&] { loop.stop(); });
   loop.on_signal(SIGHUP, [&] { service.reload(read_setup); });

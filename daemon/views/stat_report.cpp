@@ -12,9 +12,11 @@ namespace pciemon::views {
 namespace {
 
 constexpr std::size_t kNameColumns = 16;
+constexpr std::string_view kSummaryRow = "{} {:20} {:5}{:>11}{:>10}{:>10}{}\n";
 constexpr std::string_view kLegend =
     "TO is data that goes to the device (disk write, NIC transmit). FROM is data that comes from it.\n"
-    "USE is that rate as a share of the link's capacity. TIME is in seconds since the start.\n\n";
+    "USE is that rate as a share of the link's capacity. TIME is in seconds since the start.\n"
+    "A row marked \"own\" is one device, by its driver's own count.\n\n";
 
 std::optional<double> mean_rate(const analysis::PortSummary& port, Direction direction) {
   return port.directions.at(direction).mean_bytes_per_second;
@@ -33,7 +35,7 @@ Json record(const analysis::PortSummary& port, bool is_summary, Duration elapsed
            {"name", port.port.name},
            {"socket", port.port.socket},
            {"simulated", simulated},
-           {"coverage", rounded(port.coverage())},
+           {"coverage", port.port.is_counted ? Json(rounded(port.coverage())) : Json()},
            {"capacity_bytes_per_second", whole(port.port.capacity)}};
   const auto add_flows = [&](std::initializer_list<Flow> flows) {
     for (const Flow flow : flows) {
@@ -55,7 +57,33 @@ Json record(const analysis::PortSummary& port, bool is_summary, Duration elapsed
     }
   }
   add_flows({kReadByPeer, kWrittenByPeer});  // programs count on the places of the columns before these
+  for (const Direction direction : kDirections) {
+    row[fmt::format("own_{}_bytes", kDirectionNames.at(direction))] = whole(port.own_bytes(direction));
+    row[fmt::format("own_{}_bytes_per_second", kDirectionNames.at(direction))] =
+        whole(port.own_bytes_per_second(direction));
+  }
   return row;
+}
+
+std::optional<Progress> own_progress_of(const analysis::PortSummary& port, const analysis::DeviceStatus& device,
+                                        Direction direction) {
+  const auto moved = port.own.find(device.address);
+  return moved != port.own.end() ? std::optional(moved->second.at(direction)) : std::nullopt;
+}
+
+Json device_records(const analysis::PortSummary& port) {
+  Json devices = Json::array();
+  for (const analysis::DeviceStatus& device : port.port.device_rows) {
+    Json entry{{"address", device.address}, {"name", device.name}};
+    for (const Direction direction : kDirections) {
+      const auto moved = own_progress_of(port, device, direction);
+      if (!moved) continue;
+      entry[fmt::format("own_{}_bytes", kDirectionNames.at(direction))] = whole(moved->amount);
+      entry[fmt::format("own_{}_bytes_per_second", kDirectionNames.at(direction))] = whole(moved->rate());
+    }
+    devices.push_back(entry);
+  }
+  return devices;
 }
 
 std::string records(const StatReport& report, const std::vector<analysis::PortSummary>& ports, bool is_summary,
@@ -69,7 +97,47 @@ std::string records(const StatReport& report, const std::vector<analysis::PortSu
       cells.push_back(value.is_string() ? csv_text(value.get<std::string>()) : value.is_null() ? "" : value.dump());
       if (!value.is_null()) present[key] = value;
     }
+    if (!port.own.empty()) present["devices"] = device_records(port);
     text += report.format == Format::kCsv ? join(cells, ",") + "\n" : dump(present);
+  }
+  return text;
+}
+
+std::string own_rate_text(const analysis::PortSummary& port, const analysis::DeviceStatus& device,
+                          Direction direction) {
+  const auto moved = own_progress_of(port, device, direction);
+  return megabytes(moved ? std::optional(moved->rate()) : std::nullopt);
+}
+
+std::string device_name_text(const analysis::PortSummary& port, const analysis::DeviceStatus& device) {
+  return fit((port.port.is_told_by_device_row() ? "" : "  ") + device.name, kNameColumns);
+}
+
+std::string port_summary_rows(const analysis::PortSummary& port) {
+  std::string text;
+  for (const Direction direction : kDirections) {
+    const bool first = direction == kToDevice;
+    const analysis::PortSummary::OneWay& way = port.directions.at(direction);
+    const auto coverage = port.port.is_counted ? std::optional(port.coverage()) : std::nullopt;
+    text += fmt::format(kSummaryRow, fit(first ? port.port.name : "", kNameColumns), first ? port.port.port : "",
+                        first ? "to" : "from", megabytes(way.bytes), megabytes(mean_rate(port, direction)),
+                        megabytes(way.peak_bytes_per_second), first ? fmt::format("{:>6}", percent(coverage)) : "");
+  }
+  if (port.left_out > Duration::zero())
+    text += fmt::format("  {:.1f} s were not counted, and are left out of its totals and means.\n",
+                        to_seconds(port.left_out));
+  return text;
+}
+
+std::string device_summary_rows(const analysis::PortSummary& port, const analysis::DeviceStatus& device) {
+  std::string text;
+  for (const Direction direction : kDirections) {
+    const bool first = direction == kToDevice;
+    const auto moved = own_progress_of(port, device, direction);
+    text += fmt::format(kSummaryRow, first ? device_name_text(port, device) : fit("", kNameColumns),
+                        first ? device.address : "", first ? "to" : "from",
+                        megabytes(moved ? std::optional(moved->amount) : std::nullopt),
+                        own_rate_text(port, device, direction), "-", first && moved ? "   own" : "");
   }
   return text;
 }
@@ -111,36 +179,35 @@ std::string StatReport::interval(const std::vector<analysis::PortSummary>& ports
   std::string text = fmt::format(kRow, "TIME", fit("NAME", kNameColumns), "PORT", "TO MB/s", "USE", "FROM MB/s", "USE");
   for (const analysis::PortSummary& port : ports) {
     const auto& [to, from] = port.directions;
-    text += fmt::format(kRow, fmt::format("{:.1f}", to_seconds(elapsed)), fit(port.port.name, kNameColumns),
-                        port.port.port, megabytes(to.mean_bytes_per_second), percent(to.mean_utilization),
-                        megabytes(from.mean_bytes_per_second), percent(from.mean_utilization));
+    const std::string time = fmt::format("{:.1f}", to_seconds(elapsed));
+    if (!port.port.is_told_by_device_row()) {
+      text += fmt::format(kRow, time, fit(port.port.name, kNameColumns), port.port.port,
+                          megabytes(to.mean_bytes_per_second), percent(to.mean_utilization),
+                          megabytes(from.mean_bytes_per_second), percent(from.mean_utilization));
+    }
+    for (const analysis::DeviceStatus& device : port.port.device_rows) {
+      const std::string_view mark = port.own.contains(device.address) ? "own" : "-";
+      text += fmt::format(kRow, time, device_name_text(port, device), device.address,
+                          own_rate_text(port, device, kToDevice), mark, own_rate_text(port, device, kFromDevice), mark);
+    }
   }
   return text + "\n";
 }
 
 std::string StatReport::summary(const std::vector<analysis::PortSummary>& ports, Duration elapsed) const {
   if (format != Format::kText) return records(*this, ports, true, elapsed);
-  constexpr std::string_view kRow = "{} {:20} {:5}{:>11}{:>10}{:>10}{}\n";
   std::string text = fmt::format(
       "Summary of {:.2f} s. PEAK is the rate of the busiest fraction of a second, so it can exceed every row.\n"
       "COVER is the share of the time that was measured. Ports that share counters stay below 100 %, and the rest is "
       "estimated.\n",
       to_seconds(elapsed));
-  text += fmt::format(kRow, fit("NAME", kNameColumns), "PORT", "", "TOTAL MB", "MEAN MB/s", "PEAK MB/s", " COVER");
+  text +=
+      fmt::format(kSummaryRow, fit("NAME", kNameColumns), "PORT", "", "TOTAL MB", "MEAN MB/s", "PEAK MB/s", " COVER");
   std::string histogram;
   for (const analysis::PortSummary& port : ports) {
-    for (const Direction direction : kDirections) {
-      const bool first = direction == kToDevice;
-      const analysis::PortSummary::OneWay& way = port.directions.at(direction);
-      text += fmt::format(kRow, fit(first ? port.port.name : "", kNameColumns), first ? port.port.port : "",
-                          first ? "to" : "from", megabytes(way.bytes), megabytes(mean_rate(port, direction)),
-                          megabytes(way.peak_bytes_per_second),
-                          first ? fmt::format("{:>6}", percent(port.coverage())) : "");
-      histogram += histogram_line(port, direction);
-    }
-    if (port.left_out > Duration::zero())
-      text += fmt::format("  {:.1f} s were not counted, and are left out of its totals and means.\n",
-                          to_seconds(port.left_out));
+    if (!port.port.is_told_by_device_row()) text += port_summary_rows(port);
+    for (const analysis::DeviceStatus& device : port.port.device_rows) text += device_summary_rows(port, device);
+    for (const Direction direction : kDirections) histogram += histogram_line(port, direction);
   }
   if (histogram.empty()) return text;
   text +=

@@ -27,6 +27,15 @@ struct Widths {
   std::size_t bar;
 };
 
+std::optional<double> rate_to_sort_by(const analysis::PortStatus& port, Direction direction) {
+  if (port.is_counted) return port.directions.at(direction).bytes_per_second;
+  std::optional<double> sum;
+  for (const analysis::DeviceStatus& device : port.device_rows) {
+    if (const auto rate = device.own_bytes_per_second.at(direction)) sum = sum.value_or(0) + *rate;
+  }
+  return sum;
+}
+
 std::vector<const analysis::PortStatus*> choose_ports(const analysis::Status& status, const TopChoices& choices) {
   std::vector<const analysis::PortStatus*> ports;
   for (const analysis::PortStatus& port : status.ports) {
@@ -37,7 +46,7 @@ std::vector<const analysis::PortStatus*> choose_ports(const analysis::Status& st
   const auto figure = [&](const analysis::PortStatus* port) {
     if (choices.sort == "use")
       return std::max(port->directions[kToDevice].utilization, port->directions[kFromDevice].utilization);
-    return port->directions.at(choices.sort == "to" ? kToDevice : kFromDevice).bytes_per_second;
+    return rate_to_sort_by(*port, choices.sort == "to" ? kToDevice : kFromDevice);
   };
   if (choices.sort == "port" || choices.sort == "name") {
     std::ranges::stable_sort(ports, {},
@@ -82,6 +91,29 @@ Line port_line(const analysis::PortStatus& port, const Widths& widths) {
   return line;
 }
 
+Line device_line(const analysis::DeviceStatus& device, bool is_below_port, const Widths& widths) {
+  const Style style = is_below_port ? Style::kDim : Style::kPlain;
+  Line line{{fit((is_below_port ? "  " : "") + device.name, widths.name) + " ", style}};
+  if (widths.port > 0) line.push_back({fit(device.address, widths.port - 1) + " ", Style::kDim});
+  for (const Direction direction : kDirections)
+    line.push_back(
+        {fmt::format("{:>9} {}", megabytes(device.own_bytes_per_second.at(direction)), fit("", widths.bar)), style});
+  line.push_back(
+      {fmt::format("{:>15}", device.own_bytes_per_second[kToDevice] ? "own count" : "no own count"), Style::kDim});
+  return line;
+}
+
+std::vector<Line> table_of(const std::vector<const analysis::PortStatus*>& ports, const Widths& widths) {
+  std::vector<Line> table;
+  for (const analysis::PortStatus* port : ports) {
+    const bool has_own_line = !port->is_told_by_device_row() || !port->link.empty();
+    if (has_own_line) table.push_back(port_line(*port, widths));
+    for (const analysis::DeviceStatus& device : port->device_rows)
+      table.push_back(device_line(device, has_own_line, widths));
+  }
+  return table;
+}
+
 std::string footer(const TopChoices& choices, std::size_t first, std::size_t shown, std::size_t all) {
   if (choices.typing) return fmt::format("Filter: {}_", choices.search);
   return fmt::format("q quit   s sort: {}   / filter{}{}", choices.sort,
@@ -117,12 +149,13 @@ std::vector<Line> lay_out_top(const analysis::Status& status, std::string_view s
   }
   notes.resize(std::min({notes.size(), kMostNotes, rows / 4}));
 
-  const std::size_t shown = std::min(ports.size(), rows - std::min(rows, lines.size() + notes.size() + 1));
-  choices.scroll = std::min(choices.scroll, ports.size() - shown);
-  for (std::size_t i = 0; i < shown; ++i) lines.push_back(port_line(*ports[choices.scroll + i], widths));
+  const std::vector<Line> table = table_of(ports, widths);
+  const std::size_t shown = std::min(table.size(), rows - std::min(rows, lines.size() + notes.size() + 1));
+  choices.scroll = std::min(choices.scroll, table.size() - shown);
+  for (std::size_t i = 0; i < shown; ++i) lines.push_back(table[choices.scroll + i]);
   lines.resize(rows - std::min(rows, notes.size() + 1));
   lines.insert(lines.end(), notes.begin(), notes.end());
-  lines.push_back(whole(footer(choices, choices.scroll, shown, ports.size()), Style::kHeading));
+  lines.push_back(whole(footer(choices, choices.scroll, shown, table.size()), Style::kHeading));
   return lines;
 }
 

@@ -89,8 +89,11 @@ std::string describe_evidence(const Port& port) {
     case Confirmation::kByProbe:
       return port.mapping == Mapping::kMeasured ? "measured by the probe"
                                                 : fmt::format("{}, confirmed by the probe", source);
+    case Confirmation::kByTraffic:
+      return port.mapping == Mapping::kMeasured ? "measured from its traffic"
+                                                : fmt::format("{}, confirmed by its traffic", source);
     case Confirmation::kContradicted:
-      return fmt::format("{}, CONTRADICTED by the probe", source);
+      return fmt::format("{}, CONTRADICTED by {}", source, port.probe_agrees() == false ? "the probe" : "its traffic");
     case Confirmation::kNone:
       break;
   }
@@ -99,6 +102,7 @@ std::string describe_evidence(const Port& port) {
 }
 
 std::string describe_place(const Port& port) {
+  if (port.kind == PortKind::kRootBus) return fmt::format("    on the root bus: {}\n", port.name);
   const bool is_root_port = port.kind == PortKind::kRootPort;
   const std::string part = port.part ? fmt::format("part {}", *port.part) : is_root_port ? "part unknown" : "all parts";
   std::string what = is_root_port ? "root port " + port.id : std::string(to_string(port.kind));
@@ -126,8 +130,11 @@ Json port_json(const Port& port) {
             {"devices", Json::array()}};
   if (port.stack)
     json.update({{"socket", port.stack->die.socket}, {"die", port.stack->die.index}, {"stack", port.stack->unit}});
-  if (port.confirmation() != Confirmation::kNone)
-    json.update({{"confirmed", port.confirmation() == Confirmation::kByProbe}, {"confirmed_by", "probe"}});
+  if (port.confirmation() != Confirmation::kNone) {
+    const bool by_probe = port.confirmation() == Confirmation::kByProbe || port.probe_agrees() == false;
+    json.update({{"confirmed", port.confirmation() != Confirmation::kContradicted},
+                 {"confirmed_by", by_probe ? "probe" : "traffic"}});
+  }
   for (const pci::Link& link : port.links) {
     json["links"].push_back({{"upstream", to_string(link.upper)},
                              {"address", to_string(link.lower)},

@@ -94,10 +94,12 @@ Finding check_rivals(const Snapshot& counted, const std::vector<std::string>& pr
 
 void check_confirmation(const Machine& machine, Findings& findings) {
   std::vector<std::string> confirmed;
+  std::vector<std::string> seen_in_traffic;
   std::vector<std::string> unconfirmed;
   for (const Port& port : machine.ports) {
     if (!port.is_populated_root_port() || port.mapping == Mapping::kUnknown) continue;
     if (port.confirmation() == Confirmation::kByProbe) confirmed.push_back(port.id);
+    if (port.confirmation() == Confirmation::kByTraffic) seen_in_traffic.push_back(port.id);
     if (port.confirmation() == Confirmation::kNone) unconfirmed.push_back(port.id);
   }
   if (!confirmed.empty()) {
@@ -106,6 +108,10 @@ void check_confirmation(const Machine& machine, Findings& findings) {
                                     machine.probe_refutes_published
                                         ? ". The published stack numbers are wrong for this machine, and are not used"
                                         : "")});
+  }
+  if (!seen_in_traffic.empty()) {
+    findings.push_back({Finding::kOk, "mapping",
+                        "the devices' own bytes confirmed which counter sees " + join(seen_in_traffic, ", ")});
   }
   if (!unconfirmed.empty()) {
     findings.push_back({Finding::kWarning, "mapping",
@@ -121,8 +127,9 @@ void check_unexplained_traffic(const Snapshot& snapshot, Findings& findings) {
     if (traffic.port->believed_empty) places.push_back(traffic.port->id);
   }
   if (places.empty()) return;
-  const bool integrated_unplaced = std::ranges::any_of(
-      snapshot.machine->ports, [](const Port& port) { return port.kind != PortKind::kRootPort && !port.stack; });
+  const bool integrated_unplaced = std::ranges::any_of(snapshot.machine->ports, [](const Port& port) {
+    return (port.kind == PortKind::kChipset || port.kind == PortKind::kAccelerator) && !port.stack;
+  });
   findings.push_back(
       {Finding::kWarning, "mapping",
        fmt::format("there is traffic on {}, where no device is known. That is a sign of a wrong mapping{}",

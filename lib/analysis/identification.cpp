@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/agreement.h"
+
 namespace pciemon::analysis {
 namespace {
 
@@ -16,10 +18,17 @@ constexpr double kByteTolerance = 0.3;
 
 bool counts(const Mover& mover, const Port& port) { return port.stack == mover.stack && port.part == mover.part; }
 
+std::optional<double> own_bytes_of(const PortSummary& port) {
+  if (port.own.empty()) return std::nullopt;
+  return port.own_bytes(kToDevice).value() + port.own_bytes(kFromDevice).value();
+}
+
 }  // namespace
 
 void Baseline::add(const std::vector<PortSummary>& interval) {
   for (const PortSummary& port : interval) {
+    if (const auto bytes = own_bytes_of(port))
+      own_levels_[port.port.port] = own_levels_[port.port.port] + Progress{*bytes, port.time};
     for (const Direction direction : kDirections) {
       const auto rate = port.directions.at(direction).mean_bytes_per_second;
       if (!rate) continue;
@@ -51,6 +60,14 @@ std::vector<Mover> Baseline::movers(const Machine& machine, const std::vector<Po
   return found;
 }
 
+std::optional<double> Baseline::own_bytes(const Port& port, const std::vector<PortSummary>& run) const {
+  const auto summary = std::ranges::find(run, port.id, [](const PortSummary& each) { return each.port.port; });
+  const auto level = own_levels_.find(port.id);
+  const auto bytes = summary != run.end() ? own_bytes_of(*summary) : std::nullopt;
+  if (!bytes || level == own_levels_.end()) return std::nullopt;
+  return *bytes - level->second.rate() * to_seconds(summary->time);
+}
+
 Verdict judge(const Machine& machine, const Port& port, const Trial& trial) {
   const auto& movers = trial.movers;
   if (movers.empty()) return {};
@@ -61,6 +78,8 @@ Verdict judge(const Machine& machine, const Port& port, const Trial& trial) {
     return doubt("several parts moved alike");
   if (trial.moved_bytes && std::abs(mover.all_bytes() / *trial.moved_bytes - 1) > kByteTolerance)
     return doubt("the bytes do not agree");
+  if (trial.own_bytes && falls_short(mover.all_bytes(), *trial.own_bytes))
+    return doubt("the device's own counters show far more bytes than that part saw");
   if (counts(mover, port)) return {Verdict::Kind::kMappingIsRight};
 
   // A wrong correction credits one card's bytes to another, so it takes more evidence than a confirmation.

@@ -26,6 +26,9 @@ class Baseline {
   /// `machine` must be one whose every part is a port.
   [[nodiscard]] std::vector<Mover> movers(const Machine& machine, const std::vector<PortSummary>& run) const;
 
+  /// The bytes by which the own counters of a port's devices rose above the baseline's mean, if it has such counters.
+  [[nodiscard]] std::optional<double> own_bytes(const Port& port, const std::vector<PortSummary>& run) const;
+
  private:
   struct Level {
     double bytes = 0;
@@ -34,6 +37,7 @@ class Baseline {
   };
 
   std::map<std::string, PerDirection<Level>> levels_;
+  std::map<std::string, Progress> own_levels_;
 };
 
 /// What happened while a device was driven.
@@ -43,6 +47,7 @@ struct Trial {
   std::optional<double> moved_bytes;  ///< Known for a load of our own.
   /// The movers against a second baseline, taken after the workload. It takes time, and is seldom needed.
   std::optional<std::vector<Mover>> movers_against_afterwards;
+  std::optional<double> own_bytes{};  ///< By the own counters of the port's devices.
 };
 
 struct Verdict {

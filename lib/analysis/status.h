@@ -14,6 +14,13 @@ struct DirectionStatus {
   bool saturated = false;
 };
 
+/// A device, with the figures that its driver gives.
+struct DeviceStatus {
+  std::string address;
+  std::string name;
+  PerDirection<std::optional<double>> own_bytes_per_second;
+};
+
 struct PortStatus {
   std::string port;
   std::string name;
@@ -23,7 +30,17 @@ struct PortStatus {
   std::vector<std::string> faults;
   std::optional<double> capacity;
   PerDirection<DirectionStatus> directions;
-  std::optional<double> coverage;  ///< The share of the time in which DMA reads were counted and not estimated.
+  std::optional<double> coverage;    ///< The share of the time in which DMA reads were counted and not estimated.
+  std::vector<std::string> classes;  ///< Of its devices.
+  /// The devices that deserve a row: those with figures of their own, and the GPUs and others that share the port with
+  /// them.
+  std::vector<DeviceStatus> device_rows;
+  bool is_counted = false;
+
+  /// Whether the row of its only device says all that there is to say.
+  [[nodiscard]] bool is_told_by_device_row() const {
+    return !is_counted && device_rows.size() == 1 && device_rows.front().name == name;
+  }
 };
 
 struct Status {
@@ -31,18 +48,20 @@ struct Status {
   bool simulated = false;
   std::string trouble;            ///< Why some or all ports are not counted.
   std::vector<PortStatus> ports;  ///< The populated ones, counted or not.
+  std::string host{};
 };
 
 /// Which ports to show. Each kind of condition that is given must hold.
 struct Filter {
-  std::vector<std::string> names;  ///< A port, a device's address or a name; any one of them matches.
+  std::vector<std::string>
+      names;  ///< A port, or a device's address, name, class or path in /dev; any one of them matches.
   std::optional<int> socket;
 
   [[nodiscard]] bool matches(const PortStatus& port) const;
 };
 
-/// `traffic` is null for a port that is not counted.
-PortStatus describe_port(const Machine& machine, const Port& port, const PortTraffic* traffic);
+/// `port` must be one of the snapshot's machine.
+PortStatus describe_port(const Snapshot& snapshot, const Port& port);
 Status describe(const Snapshot& snapshot, bool simulated);
 
 }  // namespace pciemon::analysis

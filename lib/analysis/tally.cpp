@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/own_traffic.h"
 #include "analysis/rates.h"
 
 namespace pciemon::analysis {
@@ -76,6 +77,10 @@ void accumulate(PortSummary& total, const PortSummary& more) {
   total.time += more.time;
   total.left_out += more.left_out;
   total.observed += more.observed;
+  for (const auto& [address, moved] : more.own) {
+    for (const Direction direction : kDirections)
+      total.own[address].at(direction) = total.own[address].at(direction) + moved.at(direction);
+  }
   for (const Flow flow : kFlows) {
     if (const auto& moved = more.flows.at(flow))
       total.flows.at(flow) =
@@ -89,23 +94,51 @@ void accumulate(PortSummary& total, const PortSummary& more) {
   }
 }
 
+// Absent for a port that has no figures of either kind, or that has only just come.
+std::optional<PortSummary> summarize(const Snapshot& before, const Snapshot& after, const Port& port,
+                                     PortStatus status) {
+  const Duration time = after.taken - before.taken;
+  PortSummary summary{.port = std::move(status), .time = time};
+  if (const PortTraffic* now = after.traffic_of(port)) {
+    const auto earlier =
+        std::ranges::find(before.traffic, port.id, [](const PortTraffic& traffic) { return traffic.port->id; });
+    const bool is_new = earlier == before.traffic.end();
+    if (is_new && !port.believed_empty) return std::nullopt;
+    summary = difference(is_new ? at_rest_before(*now, time) : *earlier, *now, std::move(summary.port), time);
+  } else if (summary.port.device_rows.empty()) {
+    return std::nullopt;
+  }
+  for (const pci::Device& device : port.devices) {
+    if (const auto moved = own_progress(before, after, device.address)) summary.own[to_string(device.address)] = *moved;
+  }
+  return summary;
+}
+
 }  // namespace
+
+std::optional<double> PortSummary::own_bytes(Direction direction) const {
+  std::optional<double> sum;
+  for (const auto& device : own) sum = sum.value_or(0) + device.second.at(direction).amount;
+  return sum;
+}
+
+std::optional<double> PortSummary::own_bytes_per_second(Direction direction) const {
+  std::optional<double> sum;
+  for (const auto& device : own) sum = sum.value_or(0) + device.second.at(direction).rate();
+  return sum;
+}
 
 double PortSummary::coverage() const { return std::min(1.0, to_seconds(observed) / to_seconds(time)); }
 
 std::vector<PortSummary> Tally::add(std::shared_ptr<const Snapshot> snapshot) {
   std::vector<PortSummary> interval;
-  for (const PortTraffic& after : snapshot->traffic) {
-    PortStatus status = describe_port(*snapshot->machine, *after.port, &after);
-    const auto before =
-        std::ranges::find(last_->traffic, after.port->id, [](const PortTraffic& traffic) { return traffic.port->id; });
-    const bool is_new = before == last_->traffic.end();
-    if (!filter_.matches(status) || (is_new && !after.port->believed_empty) || snapshot->taken <= last_->taken)
-      continue;
-    const PortSummary summary = difference(is_new ? at_rest_before(after, snapshot->taken - last_->taken) : *before,
-                                           after, std::move(status), snapshot->taken - last_->taken);
-    accumulate(totals_[after.port->id], summary);
-    interval.push_back(settled(summary));
+  for (const Port* port : snapshot->listed_ports()) {
+    PortStatus status = describe_port(*snapshot, *port);
+    if (!filter_.matches(status) || snapshot->taken <= last_->taken) continue;
+    const auto summary = summarize(*last_, *snapshot, *port, std::move(status));
+    if (!summary) continue;
+    accumulate(totals_[port->id], *summary);
+    interval.push_back(settled(*summary));
   }
   last_ = std::move(snapshot);
   std::ranges::sort(interval, {}, [](const PortSummary& summary) { return summary.port.port; });

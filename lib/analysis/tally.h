@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "analysis/status.h"
 
 namespace pciemon::analysis {
@@ -22,6 +24,12 @@ struct PortSummary {
   Duration observed{};  ///< Of DMA reads.
   Duration left_out{};  ///< The time that is missing from the DMA totals, as after a stall.
 
+  /// By the devices' own counts, and by their addresses.
+  std::map<std::string, PerDirection<Progress>> own{};
+
+  /// The sum of `own`. Absent if no device has a figure.
+  [[nodiscard]] std::optional<double> own_bytes(Direction direction) const;
+  [[nodiscard]] std::optional<double> own_bytes_per_second(Direction direction) const;
   /// The share of the time in which DMA reads were counted and not estimated.
   [[nodiscard]] double coverage() const;
 };

@@ -6,6 +6,10 @@ std::string read_kernel_release(const FileTree& procfs) {
   return printable(procfs.read("sys/kernel/osrelease").value_or(""));
 }
 
+std::string read_host_name(const FileTree& procfs) {
+  return printable(procfs.read("sys/kernel/hostname").value_or(""));
+}
+
 std::vector<std::string> read_process_names(const FileTree& procfs) {
   std::vector<std::string> names;
   for (const std::string& entry : procfs.list("")) {

@@ -3,7 +3,11 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <sys/stat.h>
+
 #include <array>
+#include <cstdio>
+#include <cstdlib>
 
 #include "host/error.h"
 
@@ -24,6 +28,19 @@ std::string read_to_end(const Descriptor& file, const std::string& name, std::si
     if (text.size() > largest) throw Error(fmt::format("{}: larger than the limit of {} bytes", name, largest));
   }
   return text;
+}
+
+void replace_file(const std::string& path, std::string_view text, const std::string& remedy) {
+  constexpr mode_t kReadableByAll = 0644;
+  std::string temporary = path + ".XXXXXX";  // with another ending, so that no reader takes it for the file
+  const Descriptor file(::mkostemp(temporary.data(), O_CLOEXEC));
+  if (file && write_all(file.get(), text) && ::fchmod(file.get(), kReadableByAll) == 0 &&
+      std::rename(temporary.c_str(), path.c_str()) == 0) {
+    return;
+  }
+  const int failure = errno;
+  if (file) ::unlink(temporary.c_str());
+  throw system_failure("write " + path, failure, remedy);
 }
 
 }  // namespace pciemon

@@ -55,10 +55,35 @@ void add_devices(Families& families, const Snapshot& snapshot) {
   }
 }
 
+void add_own_bytes(Families& families, const Snapshot& snapshot) {
+  Family& bytes =
+      families.declare({"pciemon_device_bytes_total",
+                        kCounter,
+                        {"port", "address", "direction", "source"},
+                        "Bytes by the device's own count, which its driver keeps; source is block, net or rdma. "
+                        "They are not part of any port's bytes, and need no IIO counters."});
+  std::map<pci::Address, const Port*> port_of;
+  for (const Port& port : snapshot.machine->ports) {
+    for (const pci::Address endpoint : port.endpoints) port_of[endpoint] = &port;
+  }
+  for (const DeviceTraffic& device : snapshot.devices) {
+    const auto port = port_of.find(device.address);
+    if (port == port_of.end()) continue;
+    for (const Direction direction : kDirections) {
+      bytes.add({port->second->id, to_string(device.address), std::string(kDirectionNames.at(direction)),
+                 std::string(to_string(device.source))},
+                device.bytes.at(direction));
+    }
+  }
+}
+
 }  // namespace
 
 Collector device_metrics(const Snapshot& snapshot) {
-  return Collector([&snapshot](Families& families) { add_devices(families, snapshot); });
+  return Collector([&snapshot](Families& families) {
+    add_devices(families, snapshot);
+    add_own_bytes(families, snapshot);
+  });
 }
 
 }  // namespace pciemon::metrics

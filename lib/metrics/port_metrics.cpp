@@ -13,14 +13,14 @@ void add_port_identities(Families& families, const Snapshot& snapshot) {
                         kGauge,
                         {"port", "by"},
                         "1 if a measurement confirms the stack and part at which the port is counted, and 0 if it "
-                        "contradicts the configuration. Absent if there is no measurement."});
+                        "contradicts them; by is probe or traffic. Absent if there is no measurement."});
   for (const Port* port : snapshot.listed_ports()) {
     info.add(port_labels(*port, {to_string(port->mapping), to_string(port->kind), port->name,
                                  list_devices(*port, kMostNamesInALabel), flag_label(port->has_switch()),
                                  flag_label(port->spare)}),
              1);
-    if (port->confirmation() != Confirmation::kNone)
-      confirmed.add({port->id, "probe"}, port->confirmation() == Confirmation::kByProbe ? 1 : 0);
+    if (const auto agrees = port->probe_agrees()) confirmed.add({port->id, "probe"}, *agrees ? 1 : 0);
+    if (const auto agrees = port->traffic_agrees()) confirmed.add({port->id, "traffic"}, *agrees ? 1 : 0);
   }
 }
 

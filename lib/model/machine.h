@@ -37,6 +37,7 @@ struct Machine {
   std::vector<Port> ports;
   std::vector<Stack> stacks;  ///< Those whose die is online.
   ProbeResult probe;
+  TrafficFindings traffic_findings;
   bool probe_refutes_published = false;  ///< It found a bus on another stack than the kernel or a table gives.
   std::vector<Problem> mapping_problems;
 };

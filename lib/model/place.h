@@ -50,4 +50,12 @@ struct ProbeResult {
   std::uint64_t perf_calls = 0;
 };
 
+/// Where the bytes that the devices report themselves have turned up.
+struct TrafficFindings {
+  std::map<pci::Bus, StackId> stacks;  ///< By root bus.
+  std::map<pci::Address, int> parts;   ///< By root port. Only a stack with several ports is counted part by part.
+
+  bool operator==(const TrafficFindings&) const = default;
+};
+
 }  // namespace pciemon

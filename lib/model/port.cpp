@@ -6,15 +6,29 @@
 
 namespace pciemon {
 
+namespace {
+
+std::optional<bool> agrees_with(const Port& port, const std::optional<MeasuredPlace>& place, bool is_stack_enough) {
+  if (!place || port.mapping == Mapping::kUnknown) return std::nullopt;
+  if (place->stack != port.stack || (place->part && place->part != port.part)) return false;
+  return place->part || is_stack_enough ? std::optional(true) : std::nullopt;
+}
+
+}  // namespace
+
 std::string_view to_string(PortKind kind) {
-  constexpr std::array<std::string_view, 4> kNames{"root_port", "chipset", "accelerator", "unattributed"};
+  constexpr std::array<std::string_view, 5> kNames{"root_port", "chipset", "accelerator", "unattributed", "root_bus"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 
+std::optional<bool> Port::probe_agrees() const { return agrees_with(*this, measured, false); }
+
+std::optional<bool> Port::traffic_agrees() const { return agrees_with(*this, seen_in_traffic, has_stack_to_itself); }
+
 Confirmation Port::confirmation() const {
-  if (!measured || mapping == Mapping::kUnknown) return Confirmation::kNone;
-  if (measured->stack != stack || (measured->part && measured->part != part)) return Confirmation::kContradicted;
-  return measured->part ? Confirmation::kByProbe : Confirmation::kNone;
+  if (probe_agrees() == false || traffic_agrees() == false) return Confirmation::kContradicted;
+  if (probe_agrees() == true) return Confirmation::kByProbe;
+  return traffic_agrees() == true ? Confirmation::kByTraffic : Confirmation::kNone;
 }
 
 const pci::Link* Port::slowest_hop() const { return kind == PortKind::kRootPort ? pci::slowest_hop(links) : nullptr; }

@@ -15,12 +15,13 @@ enum class PortKind {
   kChipset,
   kAccelerator,
   kUnattributed,  ///< A part, or a whole stack, whose traffic cannot be tied to one root port.
+  kRootBus,       ///< A device directly on a root bus, such as virtio or CXL 1.1. No counter is known to see it.
 };
 
 std::string_view to_string(PortKind kind);
 
 /// Whether measurement bears out the stack and part at which a port is counted.
-enum class Confirmation { kNone, kByProbe, kContradicted };
+enum class Confirmation { kNone, kByProbe, kByTraffic, kContradicted };
 
 /// A root port, or a source of traffic that has none.
 struct Port {
@@ -31,7 +32,9 @@ struct Port {
   std::optional<StackId> stack;
   std::optional<int> part;
   Mapping mapping = Mapping::kUnknown;
-  std::optional<MeasuredPlace> measured;  ///< Where the probe found it, which the configuration can overrule.
+  std::optional<MeasuredPlace> measured;         ///< Where the probe found it, which the configuration can overrule.
+  std::optional<MeasuredPlace> seen_in_traffic;  ///< Where its devices' own bytes turned up.
+  bool has_stack_to_itself = false;              ///< Then all parts are counted together, and its own plays no role.
   /// A part or stack on which no device is known. It is counted all the same, and is shown once it has had traffic.
   bool believed_empty = false;
   std::vector<pci::Address> bridges;    ///< The root port itself, or those of the chipset.
@@ -42,6 +45,9 @@ struct Port {
   bool spare = false;                           ///< Meant to be idle.
 
   [[nodiscard]] bool is_empty_slot() const { return kind == PortKind::kRootPort && endpoints.empty(); }
+  /// Whether that measurement agrees with where the port is counted. Absent if it says nothing, or too little.
+  [[nodiscard]] std::optional<bool> probe_agrees() const;
+  [[nodiscard]] std::optional<bool> traffic_agrees() const;
   [[nodiscard]] Confirmation confirmation() const;
   [[nodiscard]] bool is_populated_root_port() const { return kind == PortKind::kRootPort && !endpoints.empty(); }
   /// Whether devices below it can talk to each other without the CPU's counters seeing it.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "host/clock.h"
+#include "model/device_traffic.h"
 #include "model/flow.h"
 #include "model/machine.h"
 
@@ -91,6 +92,8 @@ struct Snapshot {
   std::shared_ptr<const Machine> machine;
   std::vector<Problem> problems;  ///< Why some or all ports are not counted.
   std::vector<PortTraffic> traffic;
+  bool reads_devices = false;          ///< Whether the devices' own counters are read.
+  std::vector<DeviceTraffic> devices;  ///< In the order of their addresses.
   std::vector<EventTotal> upi_bytes;
   std::vector<EventTotal> events;
   Statistics statistics;

@@ -33,6 +33,15 @@ std::vector<KernelName> read_kernel_names(const FileTree& sysfs, const std::stri
   return names;
 }
 
+// SCSI disks, and all that virtio provides, lie deeper than the folders above.
+void add_names_of_class_devices(Device& device) {
+  for (const ClassDevice& provided : device.class_devices) {
+    if (!provided.is_of_virtual_function &&
+        std::ranges::count(device.kernel_names, provided.name, &KernelName::name) == 0)
+      device.kernel_names.push_back({provided.subsystem, provided.name});
+  }
+}
+
 }  // namespace
 
 DeviceClass classify(const Function& function) {
@@ -58,9 +67,11 @@ DeviceClass classify(const Function& function) {
 }
 
 std::string Device::name() const {
+  // What tells it apart comes first, because a narrow column cuts off the end.
+  const std::string prefix = told_apart_by.empty() ? "" : told_apart_by + " ";
   // "vfio3" says less than the product does.
-  if (!kernel_names.empty() && kernel_names.front().subsystem != "vfio-dev") return kernel_names.front().name;
-  return known_as.product.empty() ? to_string(address) : known_as.product;
+  if (!kernel_names.empty() && kernel_names.front().subsystem != "vfio-dev") return prefix + kernel_names.front().name;
+  return known_as.product.empty() ? to_string(address) : prefix + known_as.product;
 }
 
 Slots read_slots(const FileTree& sysfs) {
@@ -82,7 +93,8 @@ std::string find_slot(const Slots& slots, const Tree& tree, Address address) {
   }
 }
 
-Device read_device(const FileTree& sysfs, const Tree& tree, const Slots& slots, const Function& function) {
+Device read_device(const FileTree& sysfs, const Tree& tree, const Slots& slots, const Function& function,
+                   const ClassDevicesByFunction& class_devices) {
   const std::string path = sysfs_path(function.address);
   Device device;
   device.address = function.address;
@@ -92,7 +104,21 @@ Device read_device(const FileTree& sysfs, const Tree& tree, const Slots& slots, 
   device.slot = find_slot(slots, tree, function.address);
   if (const auto node = sysfs.read_integer<int>(path + "/numa_node"); node >= 0) device.numa_node = node;
   device.kernel_names = read_kernel_names(sysfs, path);
+  if (const auto provided = class_devices.find(function.address); provided != class_devices.end())
+    device.class_devices = provided->second;
+  add_names_of_class_devices(device);
   return device;
+}
+
+std::optional<KernelName> read_nvidia_name(const FileTree& procfs, Address address) {
+  const std::string text =
+      procfs.read(fmt::format("driver/nvidia/gpus/{}/information", to_string(address))).value_or("");
+  for (const auto line : split(text, '\n')) {
+    if (!line.starts_with(kNvidiaMinorLabel)) continue;
+    if (const auto minor = parse_integer<unsigned>(trim(line.substr(kNvidiaMinorLabel.size()))))
+      return KernelName{kNvidiaSubsystem, fmt::format("nvidia{}", *minor)};
+  }
+  return std::nullopt;
 }
 
 }  // namespace pciemon::pci

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "pci/class_devices.h"
 #include "pci/names.h"
 #include "pci/tree.h"
 
@@ -38,6 +39,8 @@ struct Device {
   std::optional<int> numa_node;
   std::vector<KernelName> kernel_names;     ///< The most familiar first.
   std::optional<double> remote_interrupts;  ///< The share of its interrupts that go to another socket.
+  std::vector<ClassDevice> class_devices;   ///< Those of its virtual functions too.
+  std::string told_apart_by;                ///< Its slot or address, if another device would have the same name.
 
   /// What people call it: its kernel name, or failing that its product or its address.
   [[nodiscard]] std::string name() const;
@@ -51,7 +54,14 @@ Slots read_slots(const FileTree& sysfs);
 /// The slot of a function, or of the card with a switch that it sits on.
 std::string find_slot(const Slots& slots, const Tree& tree, Address address);
 
-/// All but `known_as` and `remote_interrupts`. It reads nothing that wakes the device.
-Device read_device(const FileTree& sysfs, const Tree& tree, const Slots& slots, const Function& function);
+/// All but `known_as`, `remote_interrupts` and `told_apart_by`. It reads nothing that wakes the device.
+Device read_device(const FileTree& sysfs, const Tree& tree, const Slots& slots, const Function& function,
+                   const ClassDevicesByFunction& class_devices);
+
+inline constexpr std::string_view kNvidiaSubsystem = "nvidia";
+inline constexpr std::string_view kNvidiaMinorLabel = "Device Minor:";
+
+/// "nvidia3", as in /dev. The driver asks the GPU to fill this file, so read it only until it has given a name.
+std::optional<KernelName> read_nvidia_name(const FileTree& procfs, Address address);
 
 }  // namespace pciemon::pci

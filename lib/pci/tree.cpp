@@ -17,26 +17,20 @@ void find_place(std::string_view target, Function& function) {
   }
 }
 
-}  // namespace
+void add_function(const FileTree& sysfs, Address address, Tree& tree) {
+  const std::string path = sysfs_path(address);
+  const auto target = sysfs.link_target(path);
+  if (!target || sysfs.link_target(path + "/physfn")) return;
+  Function& function = tree[address];
+  function.address = address;
+  find_place(*target, function);
+  function.vendor_id = sysfs.read_integer<std::uint16_t>(path + "/vendor");
+  function.device_id = sysfs.read_integer<std::uint16_t>(path + "/device");
+  if (const auto code = sysfs.read_integer<std::uint32_t>(path + "/class"))
+    function.class_id = static_cast<std::uint16_t>(*code >> 8U);
+}
 
-Tree scan_tree(const FileTree& sysfs) {
-  Tree tree;
-  for (const auto& name : sysfs.list("bus/pci/devices")) {
-    const auto address = parse_address(name);
-    if (!address) continue;
-    const std::string path = sysfs_path(*address);
-    const auto target = sysfs.link_target(path);
-    if (!target || sysfs.link_target(path + "/physfn")) continue;
-    Function function;
-    function.address = *address;
-    find_place(*target, function);
-    function.vendor_id = sysfs.read_integer<std::uint16_t>(path + "/vendor");
-    function.device_id = sysfs.read_integer<std::uint16_t>(path + "/device");
-    if (const auto code = sysfs.read_integer<std::uint32_t>(path + "/class")) {
-      function.class_id = static_cast<std::uint16_t>(*code >> 8U);
-    }
-    tree.emplace(*address, std::move(function));
-  }
+void find_children(Tree& tree) {
   for (const auto& [address, function] : tree) {
     // A bridge's bus is always below its children's, which also rules out a cycle in a garbled tree.
     if (!function.parent || function.parent->bus >= address.bus) continue;
@@ -44,6 +38,31 @@ Tree scan_tree(const FileTree& sysfs) {
       parent->second.children.push_back(address);
     }
   }
+}
+
+}  // namespace
+
+Tree scan_tree(const FileTree& sysfs) {
+  Tree tree;
+  for (const auto& name : sysfs.list("bus/pci/devices")) {
+    if (const auto address = parse_address(name)) add_function(sysfs, *address, tree);
+  }
+  find_children(tree);
+  return tree;
+}
+
+Tree rescan_tree(const FileTree& sysfs, const Tree& earlier) {
+  Tree tree;
+  for (const auto& [address, function] : earlier) {
+    // A card can be exchanged between two looks, and leave the same address behind. A part of the board cannot.
+    const bool is_part_of_board = !function.parent && !function.is_bridge();
+    if (is_part_of_board && function.vendor_id && function.device_id && function.class_id) {
+      tree.emplace_hint(tree.end(), address, function);
+    } else {
+      add_function(sysfs, address, tree);
+    }
+  }
+  find_children(tree);
   return tree;
 }
 

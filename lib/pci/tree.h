@@ -31,6 +31,13 @@ using Tree = std::map<Address, Function>;
 /// Every function but SR-IOV virtual functions, which share their physical function's link and port.
 Tree scan_tree(const FileTree& sysfs);
 
+/// The same, where no function has come or gone since `earlier`. A large server has thousands of virtual functions and
+/// functions of the CPU itself, and this reads none of them again.
+Tree rescan_tree(const FileTree& sysfs, const Tree& earlier);
+
+/// For a function on a root bus, that bus. For one in a VMD domain, the bus of its controller.
+inline Bus root_bus_of(const Function& function) { return function.vmd.value_or(function.address).bus; }
+
 /// The functions at or below `top` that are not bridges, in tree order.
 std::vector<const Function*> endpoints_below(const Tree& tree, const Function& top);
 

@@ -27,16 +27,27 @@ std::string without_hardware_address(std::string name) {
   return printable(name);
 }
 
+// The file of an NVIDIA GPU has its UUID too.
+std::string without_gpu_identity(const std::string& path, const std::string& text) {
+  if (!path.starts_with("driver/nvidia/")) return text;
+  const auto start = text.find(pci::kNvidiaMinorLabel);
+  return start == std::string::npos ? "" : text.substr(start, text.find('\n', start) - start);
+}
+
 // Passes reads on to a tree, and keeps what they returned.
 class Recorder final : public FileTree {
  public:
   explicit Recorder(const FileTree& tree) : tree_(tree) {}
 
   std::optional<std::string> read(const std::string& path) const override {
-    return keep(files_, path, tree_.read(path));
+    auto text = tree_.read(path);
+    if (text) files_[printable(path)] = without_gpu_identity(path, *text);
+    return text;
   }
   std::optional<std::string> link_target(const std::string& path) const override {
-    return keep(links_, path, tree_.link_target(path));
+    auto target = tree_.link_target(path);
+    if (target) links_[without_hardware_address(path)] = without_hardware_address(*target);
+    return target;
   }
   std::optional<std::uint32_t> read_dword(const std::string& path, unsigned offset) const override {
     const auto value = tree_.read_dword(path, offset);
@@ -55,11 +66,6 @@ class Recorder final : public FileTree {
 
  private:
   using Texts = std::map<std::string, std::string>;
-
-  static std::optional<std::string> keep(Texts& texts, const std::string& path, std::optional<std::string> text) {
-    if (text) texts[printable(path)] = *text;
-    return text;
-  }
 
   const FileTree& tree_;
   mutable Texts files_;

@@ -143,6 +143,8 @@ void Sampler::publish(TimePoint now, bool close_interval) {
     }
   }
   if (problems.empty() && dies_.empty()) problems.push_back({.cause = "no uncore_iio unit names a CPU that is online"});
+  snapshot->reads_devices = static_cast<bool>(device_traffic_);
+  if (device_traffic_) snapshot->devices = device_traffic_();
   event_totals_.report(*snapshot);
   snapshot->statistics = statistics_;
   for (const Problem& problem : problems) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 
@@ -17,6 +18,10 @@ class Sampler {
 
   /// Follows a new description of the machine, opening the groups of dies that are new. The first call also publishes.
   void adopt(std::shared_ptr<const topology::Survey> survey);
+  /// Has each snapshot carry the devices' own figures. `latest` must not block, and is empty for none.
+  void take_device_traffic_from(std::function<std::vector<DeviceTraffic>()> latest) {
+    device_traffic_ = std::move(latest);
+  }
   /// Takes over the intervals of `settings`. What is counted cannot change without new events.
   void retime(const Settings& settings);
   /// Does all that is due, and returns when more will be.
@@ -45,6 +50,7 @@ class Sampler {
   Settings settings_;
   schedule::SharedTicks ticks_;
   Statistics statistics_;
+  std::function<std::vector<DeviceTraffic>()> device_traffic_;
 
   std::shared_ptr<const topology::Survey> survey_;
   std::shared_ptr<const Snapshot> snapshot_;

@@ -173,6 +173,30 @@ void Board::plug(pci::Address parent, pci::Address at, const Card& card) {
   }
 }
 
+void Board::add_class_device(pci::Address at, std::string_view subsystem, const std::string& name,
+                             const std::function<double(Direction)>& moved) {
+  const std::string folder = fmt::format("{}{}/{}", subsystem == "block" ? "" : "class/", subsystem, name);
+  sysfs.link(folder, fmt::format("{}/{}/{}", installed_.at(at).path, subsystem, name));
+  const auto count = [moved](Direction direction, double unit) {
+    return static_cast<std::uint64_t>(moved(direction) / unit);
+  };
+  const auto add_file = [&](const std::string& file, Direction direction, double unit) {
+    sysfs.add_name(folder + file);
+    sysfs.live_files[folder + file] = [=] { return std::to_string(count(direction, unit)); };
+  };
+  if (subsystem == "block") {
+    sysfs.live_files[folder + "/stat"] = [count] {
+      return fmt::format("1 0 {:8} 0 1 0 {:8} 0 0 0 0", count(kFromDevice, 512), count(kToDevice, 512));
+    };
+  } else if (subsystem == "net") {
+    add_file("/statistics/tx_bytes", kToDevice, 1);
+    add_file("/statistics/rx_bytes", kFromDevice, 1);
+  } else {
+    add_file("/ports/1/counters/port_xmit_data", kToDevice, 4);
+    add_file("/ports/1/counters/port_rcv_data", kFromDevice, 4);
+  }
+}
+
 void Board::train(pci::Address device, int generation, int lanes) {
   write_link(device, "current", generation, lanes);
   write_link(installed_.at(device).parent.value(), "current", generation, lanes);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "host/memory_tree.h"
+#include "model/flow.h"
 #include "model/place.h"
 #include "perf/pmu.h"
 
@@ -49,12 +50,17 @@ inline Card bridge(int generation, int lanes) { return {0x8086, 0x347a, 0x060400
 /// Parses an address that the simulator or a test spells out. Throws Error.
 pci::Address address(std::string_view text);
 
-/// A sysfs in which reading configuration space has an effect.
+/// A sysfs in which reading configuration space has an effect, and whose counter files follow the clock.
 class Sysfs final : public MemoryTree {
  public:
+  [[nodiscard]] std::optional<std::string> read(const std::string& path) const override {
+    const auto live = live_files.find(path);
+    return live != live_files.end() ? live->second() : MemoryTree::read(path);
+  }
   void read_repeatedly(const std::string& path, unsigned times) const override { on_read(path, times); }
 
   std::function<void(const std::string& path, unsigned times)> on_read = [](const std::string&, unsigned) {};
+  std::unordered_map<std::string, std::function<std::optional<std::string>()>> live_files;
 };
 
 /// Writes what Linux would show of a server in sysfs.
@@ -72,6 +78,9 @@ class Board {
   /// Sets the state of the link above a device, at both ends.
   void train(pci::Address device, int generation, int lanes);
   void set(pci::Address at, const std::string& file, std::string_view text);
+  /// Gives a function a disk, interface or RDMA device, whose counters show what `moved` returns.
+  void add_class_device(pci::Address at, std::string_view subsystem, const std::string& name,
+                        const std::function<double(Direction)>& moved);
   void set_errors(pci::Address at, int correctable);
   /// Gives a device one interrupt on each of these CPUs.
   void route_interrupts(pci::Address at, const std::vector<int>& cpus);

@@ -46,7 +46,8 @@ void fit(Board& board, pci::Address parent, pci::Address at, const Product& prod
 
 class DemoBuilder {
  public:
-  explicit DemoBuilder(Server& server) : board_(server.board), counters_(server.counters) {
+  DemoBuilder(Server& server, const Clock& clock) : board_(server.board), counters_(server.counters), clock_(clock) {
+    board_.procfs.write("sys/kernel/hostname", "demo");
     for (int socket = 0; socket < 2; ++socket) {
       for (unsigned sad = 0; sad < kUnitOfSad.size(); ++sad) {
         board_.add_stack({{socket, 0}, kUnitOfSad.at(sad)}, bus_of(socket, sad), sad);
@@ -75,17 +76,17 @@ class DemoBuilder {
 
   void add_nics() {
     const Slot fabric = add_card(0, 2, 0, kRootPort, "2", kFastNic, "mlx5_0");
-    flow(fabric.wire, {.bytes_per_second = 11e9, .swell = 0.6, .swell_period = 130},
+    flow(fabric, "infiniband", "mlx5_0", {.bytes_per_second = 11e9, .swell = 0.6, .swell_period = 130},
          {.bytes_per_second = 17e9, .swell = 0.5, .swell_period = 95});
     const Slot steady = add_card(0, 4, 0, kRootPort, "3", kNic, "eth0");
-    flow(steady.wire, {.bytes_per_second = 500e6}, {.bytes_per_second = 1250e6});
+    flow(steady, "net", "eth0", {.bytes_per_second = 500e6}, {.bytes_per_second = 1250e6});
     const Slot narrowed = add_card(1, 4, 0, kRootPort, "6", kNic, "eth1");
     board_.train(narrowed.device, 4, 2);
     board_.set_errors(narrowed.port, 214);
     board_.route_interrupts(fabric.device, {0, 1, 2, 3});
     board_.route_interrupts(steady.device, {2, 3});
     board_.route_interrupts(narrowed.device, {0, 1, 2, 5});
-    flow(narrowed.wire, {.bytes_per_second = 3e9, .swell = 0.04}, {.bytes_per_second = 0.6e9, .swell = 0.5});
+    flow(narrowed, "net", "eth1", {.bytes_per_second = 3e9, .swell = 0.04}, {.bytes_per_second = 0.6e9, .swell = 0.5});
   }
 
   void add_drives() {
@@ -99,7 +100,7 @@ class DemoBuilder {
       const Slot bay =
           add_card(1, 1, 2 * drive, kNarrowRootPort, std::to_string(10 + drive), kDrive, fmt::format("nvme{}", drive));
       board_.set(bay.device, fmt::format("nvme/nvme{0}/nvme{0}n1/uevent", drive), "");
-      flow(bay.wire, disk_write, disk_read);
+      flow(bay, "block", fmt::format("nvme{}n1", drive), disk_write, disk_read);
       ++drive;
     }
   }
@@ -148,15 +149,27 @@ class DemoBuilder {
     counters_.set_traffic(wire, kMmioRead, {.bytes_per_second = base / 100000});
   }
 
+  // The same for a card whose driver counts its bytes too.
+  void flow(const Slot& slot, std::string_view subsystem, const std::string& name, const Traffic& dma_read,
+            const Traffic& dma_write) {
+    flow(slot.wire, dma_read, dma_write);
+    board_.add_class_device(
+        slot.device, subsystem, name,
+        [&clock = clock_, start = clock_.now(), dma_read, dma_write](Direction direction) {
+          return (direction == kToDevice ? dma_read : dma_write).moved(to_seconds(clock.now() - start));
+        });
+  }
+
   Board& board_;
   Counters& counters_;
+  const Clock& clock_;
 };
 
 }  // namespace
 
 std::unique_ptr<Server> make_demo_server(const Clock& clock) {
   auto server = std::make_unique<Server>(sapphire_rapids(2), clock);
-  DemoBuilder builder(*server);
+  DemoBuilder builder(*server, clock);
   builder.add_chipset();
   builder.add_gpus();
   builder.add_nics();

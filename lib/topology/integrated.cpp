@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <array>
 
+#include "pci/device.h"
+
 namespace pciemon::topology {
 namespace {
 
 constexpr std::uint16_t kIsaBridgeClass = 0x0601;
 constexpr std::uint16_t kCoprocessorClass = 0x0b40;  // QAT and DLB
 constexpr std::uint16_t kRaidClass = 0x0104;
+constexpr std::uint16_t kCxlMemoryClass = 0x0502;
 constexpr std::uint16_t kUsbClass = 0x0c03;
 
 // CBDMA of Skylake and of Ice Lake, then DSA and IAA of Sapphire Rapids and of Xeon 6.
@@ -21,9 +24,22 @@ bool is_controller(const pci::Function& function) {
 
 }  // namespace
 
+bool is_chipset_bridge(const pci::Function& function) { return function.class_id == kIsaBridgeClass; }
+
+bool is_plumbing(const pci::Function& function) {
+  constexpr std::uint16_t kVendorAmd = 0x1022;
+  constexpr unsigned kBridgeBaseClass = 0x06;
+  if (function.is_bridge() || is_chipset_bridge(function) || is_accelerator(function) ||
+      function.class_id == kCxlMemoryClass || classify(function) != pci::DeviceClass::kOther) {
+    return false;
+  }
+  return !function.vendor_id || function.vendor_id == pci::kVendorIntel || function.vendor_id == kVendorAmd ||
+         function.class_id.value_or(0) >> 8U == kBridgeBaseClass;
+}
+
 const pci::Function* find_chipset(const pci::Tree& tree, pci::Bus bus) {
   for (auto entry = tree.lower_bound({bus, 0, 0}); entry != tree.end() && entry->first.bus == bus; ++entry) {
-    if (entry->second.class_id == kIsaBridgeClass) return &entry->second;
+    if (is_chipset_bridge(entry->second)) return &entry->second;
   }
   return nullptr;
 }

@@ -9,6 +9,11 @@ namespace pciemon::topology {
 /// The LPC or eSPI bridge on this root bus, which marks the bus of the chipset; null on any other.
 const pci::Function* find_chipset(const pci::Tree& tree, pci::Bus bus);
 
+bool is_chipset_bridge(const pci::Function& function);
+
+/// Whether a function on a root bus only holds registers of the CPU or the board, such as those of a memory controller.
+bool is_plumbing(const pci::Function& function);
+
 /// Whether a function on the chipset's root bus is a root port or controller of the chipset rather than of the CPU.
 bool belongs_to_chipset(const pci::Function& function, const pci::Function& chipset, const iio::Generation& generation);
 

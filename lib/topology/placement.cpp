@@ -6,6 +6,7 @@
 #include <set>
 
 #include "topology/integrated.h"
+#include "topology/mapping_notes.h"
 
 namespace pciemon::topology {
 namespace {
@@ -58,7 +59,7 @@ void find_root_ports_and_integrated(Survey& machine, const StackMap& stacks, Con
   // Without counters the host may be no Xeon, and its root ports are all that can be recognised.
   const bool has_counters = !machine.uncore.iio.empty();
   for (const auto& [address, function] : machine.tree) {
-    if (function.parent) continue;
+    if (function.parent || is_plumbing(function) || vmd_with_visible_ports.contains(address)) continue;
     const iio::StackOfBus* home = stacks.stack_of(function);
     const auto integrated_port = [&, bus = address.bus](PortKind kind) -> Port& {
       return home != nullptr ? by_stack[home->stack].integrated : unplaced_port(machine, bus, kind);
@@ -73,10 +74,13 @@ void find_root_ports_and_integrated(Survey& machine, const StackMap& stacks, Con
       if (home != nullptr) by_stack[home->stack].has_accelerator = true;
       // The functions of a DMA engine are its channels, not devices of their own.
       if (address.function == 0) attach(integrated_port(PortKind::kAccelerator), machine.tree, function);
-    } else if (home != nullptr && is_vmd_controller(function) && !vmd_with_visible_ports.contains(address)) {
+    } else if (home != nullptr && is_vmd_controller(function)) {
       by_stack[home->stack].has_unknown_part = true;
       add_problem(machine, fmt::format("the drives of VMD controller {} are not visible", to_string(address)),
                   "their bytes are exported by stack and part");
+    } else if (!is_chipset_bridge(function)) {
+      machine.ports.push_back(
+          {.id = to_string(address), .kind = PortKind::kRootBus, .address = address, .endpoints = {address}});
     }
   }
 }
@@ -84,7 +88,8 @@ void find_root_ports_and_integrated(Survey& machine, const StackMap& stacks, Con
 // Lower is better.
 int trust_in(const Port& port) {
   if (port.mapping == Mapping::kConfig) return 0;
-  return port.confirmation() == Confirmation::kByProbe ? 1 : 2;
+  if (port.probe_agrees() == true) return 1;
+  return port.traffic_agrees() == true ? 2 : 3;
 }
 
 // Gives each populated root port its part. Returns whether any is left whose stack is unknown.
@@ -159,33 +164,27 @@ std::vector<std::size_t> choose_counted_ports(Survey& machine, const StackId& st
   return counted;
 }
 
-void note_contradictions(Survey& machine) {
-  for (const Port& port : machine.ports) {
-    if (port.confirmation() != Confirmation::kContradicted) continue;
-    machine.mapping_problems.push_back(
-        {Problem::Kind::kContradiction, port.id,
-         fmt::format("the configuration puts this port on {}, but the probe measured it on {}, so its figures are "
-                     "probably wrong",
-                     to_string(port.stack.value(), port.part), to_string(port.measured->stack, port.measured->part)),
-         "the configuration is obeyed until you remove that entry from 'stacks' or 'ports'"});
-  }
+// Only the devices' own counters can still move a port that the probe has not placed.
+bool traffic_may_move_a_port(const Survey& machine) {
+  const auto has_own_counters = [&](pci::Address endpoint) {
+    const pci::DeviceClass device_class = classify(machine.tree.at(endpoint));
+    return device_class == pci::DeviceClass::kStorage || device_class == pci::DeviceClass::kNetwork;
+  };
+  return std::ranges::any_of(machine.ports, [&](const Port& port) {
+    return port.kind == PortKind::kRootPort && !port.measured && port.mapping != Mapping::kConfig &&
+           std::ranges::any_of(port.endpoints, has_own_counters);
+  });
 }
 
-void note_settings_without_effect(Survey& machine, const Settings& settings) {
-  const auto note_stack = [&](const StackId& stack) {
-    if (machine.uncore.iio.empty() || std::ranges::count(machine.stacks, stack, &Stack::id) > 0) return;
-    add_problem(machine, fmt::format("the configuration names {}, which is absent or offline", to_string(stack)), "");
-  };
-  for (const auto& entry : settings.stacks) note_stack(entry.second);
-  for (const auto& [address, port] : settings.ports) {
-    if (port.stack) note_stack(*port.stack);
-    if (std::ranges::count(machine.ports, address, &Port::address) > 0) continue;
-    const auto owner = std::ranges::find_if(machine.ports, [wanted = address](const Port& candidate) {
-      return std::ranges::count(candidate.endpoints, wanted) > 0;
-    });
-    add_problem(machine, fmt::format("the configuration names {}, which is not a CPU root port", to_string(address)),
-                owner != machine.ports.end() ? "name its root port instead: that device is behind " + owner->id : "");
+void note_unknown_stacks(Survey& machine, const MappingEvidence& evidence, const StackMap& stacks) {
+  std::string why = evidence.published.why_unknown;
+  if (why.empty()) {
+    const bool refuted = stacks.probe_refutes_published() || stacks.traffic_refutes_published();
+    why = refuted ? "the published stack numbers proved wrong" : "no stack claims their root bus";
   }
+  add_problem(machine,
+              fmt::format("some root ports cannot be tied to a stack: {}, and {}", why, evidence.probe.why_incomplete),
+              kUnknownRemedy);
 }
 
 }  // namespace
@@ -195,30 +194,28 @@ void place_ports(Survey& machine, const MappingEvidence& evidence, const Setting
   const StackMap stacks(machine.tree, evidence, settings);
   machine.may_switch_counters = settings.sharing;
   machine.probe = evidence.probe;
-  machine.probe_refutes_published = stacks.refutes_published();
+  machine.traffic_findings = evidence.traffic;
+  machine.probe_refutes_published = stacks.probe_refutes_published();
   ContentsByStack by_stack;
   for (const auto& entry : stacks.root_buses()) by_stack[entry.second.stack].bus_mapping = entry.second.mapping;
   find_root_ports_and_integrated(machine, stacks, by_stack);
   const bool some_stack_unknown = assign_parts(machine, by_stack) || stacks.root_buses().empty();
-  if (some_stack_unknown && !machine.uncore.iio.empty()) {
-    std::string why = evidence.published.why_unknown;
-    if (why.empty())
-      why = stacks.refutes_published() ? "the published stack numbers proved wrong" : "no stack claims their root bus";
-    add_problem(
-        machine,
-        fmt::format("some root ports cannot be tied to a stack: {}, and {}", why, evidence.probe.why_incomplete),
-        kUnknownRemedy);
-  }
+  if (some_stack_unknown && !machine.uncore.iio.empty()) note_unknown_stacks(machine, evidence, stacks);
+  const bool ports_may_move = traffic_may_move_a_port(machine);
 
   for (const auto& [id, cpu] : machine.uncore.stacks()) {
     StackContents& contents = by_stack[id];
-    if (some_stack_unknown && !contents.bus_mapping) contents.has_unknown_part = true;
+    // While the traffic is finding the buses one by one, a stack that is counted as a whole shows it best.
+    if (some_stack_unknown && !contents.bus_mapping && !stacks.traffic_refutes_published())
+      contents.has_unknown_part = true;
     if (settings.watch_every_part) contents = {.has_unknown_part = true};
     const bool sharing = settings.sharing && !unshareable.contains(id);
     Stack stack{id, cpu, false, choose_counted_ports(machine, id, contents, sharing)};
     // Slots can be filled later, but a stack that is absent or holds accelerators has no lanes.
-    stack.may_share = sharing && (stack.ports.size() > 1 || (contents.bus_mapping && !contents.has_accelerator));
-    const Port& first = machine.ports[stack.ports.front()];
+    stack.may_share =
+        sharing && (stack.ports.size() > 1 || ports_may_move || (contents.bus_mapping && !contents.has_accelerator));
+    Port& first = machine.ports[stack.ports.front()];
+    first.has_stack_to_itself = stack.ports.size() == 1;
     if (settings.sharing && !sharing && first.kind == PortKind::kUnattributed && !first.believed_empty) {
       add_problem(
           machine,
@@ -227,8 +224,7 @@ void place_ports(Survey& machine, const MappingEvidence& evidence, const Setting
     }
     machine.stacks.push_back(std::move(stack));
   }
-  note_contradictions(machine);
-  note_settings_without_effect(machine, settings);
+  note_mapping_problems(machine, settings);
 }
 
 }  // namespace pciemon::topology

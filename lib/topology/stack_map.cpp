@@ -9,8 +9,6 @@
 namespace pciemon::topology {
 namespace {
 
-pci::Bus root_bus_of(const pci::Function& function) { return function.vmd.value_or(function.address).bus; }
-
 std::map<pci::Bus, std::set<StackId>> measured_stacks(const pci::Tree& tree, const ProbeResult& probe) {
   std::map<pci::Bus, std::set<StackId>> stacks;
   for (const auto& [address, place] : probe.places) {
@@ -26,7 +24,7 @@ std::vector<iio::ProbeTarget> choose_probe_targets(const FileTree& sysfs, const 
   std::vector<iio::ProbeTarget> targets;
   std::set<pci::Bus> buses_with_an_engine;
   for (const auto& [address, function] : machine.tree) {
-    if (function.parent) continue;
+    if (function.parent || is_plumbing(function)) continue;
     const pci::Function* chipset = find_chipset(machine.tree, address.bus);
     const bool is_cpu_root_port =
         function.is_bridge() &&
@@ -41,20 +39,32 @@ std::vector<iio::ProbeTarget> choose_probe_targets(const FileTree& sysfs, const 
   return targets;
 }
 
-StackMap::StackMap(const pci::Tree& tree, const MappingEvidence& evidence, const Settings& settings)
-    : evidence_(evidence), settings_(settings) {
-  const auto& published = evidence.published.by_root_bus;
-  for (const auto& [bus, stacks] : measured_stacks(tree, evidence.probe)) {
-    for (const auto& [published_bus, entry] : published) {
-      const bool agrees = published_bus == bus ? stacks == std::set{entry.stack} : !stacks.contains(entry.stack);
-      refutes_published_ = refutes_published_ || !agrees;
-    }
-    if (stacks.size() > 1) continue;
+bool StackMap::add_measured(pci::Bus bus, const std::set<StackId>& stacks) {
+  const auto& published = evidence_.published.by_root_bus;
+  if (stacks.size() == 1) {
     const auto known = published.find(bus);
     const bool as_published = known != published.end() && known->second.stack == *stacks.begin();
     root_buses_[bus] = {*stacks.begin(), as_published ? known->second.mapping : Mapping::kMeasured};
   }
-  if (!refutes_published_) root_buses_.insert(published.begin(), published.end());
+  return std::ranges::any_of(published, [&](const auto& entry) {
+    return entry.first == bus ? stacks != std::set{entry.second.stack} : stacks.contains(entry.second.stack);
+  });
+}
+
+StackMap::StackMap(const pci::Tree& tree, const MappingEvidence& evidence, const Settings& settings)
+    : evidence_(evidence), settings_(settings) {
+  const auto probed = measured_stacks(tree, evidence.probe);
+  std::set<StackId> probed_stacks;
+  for (const auto& [bus, stacks] : probed) {
+    if (add_measured(bus, stacks)) probe_refutes_published_ = true;
+    probed_stacks.insert(stacks.begin(), stacks.end());
+  }
+  for (const auto& [bus, stack] : evidence.traffic.stacks) {
+    if (probed.contains(bus) || probed_stacks.contains(stack)) continue;
+    if (add_measured(bus, {stack})) traffic_refutes_published_ = true;
+  }
+  if (!probe_refutes_published_ && !traffic_refutes_published_)
+    root_buses_.insert(evidence.published.by_root_bus.begin(), evidence.published.by_root_bus.end());
 
   for (const auto& configured : settings.stacks) {
     std::erase_if(root_buses_, [&](const auto& known) { return known.second.stack == configured.second; });
@@ -73,10 +83,22 @@ const iio::StackOfBus* StackMap::stack_of(const pci::Function& function) const {
 }
 
 bool StackMap::part_rule_holds(pci::Bus bus, const iio::Generation& generation) const {
-  return std::ranges::none_of(evidence_.probe.places, [&](const auto& probed) {
-    const auto by_rule = probed.first.bus == bus ? part_of_root_port(probed.first, generation) : std::nullopt;
-    return by_rule && probed.second.part && probed.second.part != by_rule;
-  });
+  const auto breaks_rule = [&](pci::Address port, std::optional<int> part) {
+    const auto by_rule = port.bus == bus ? part_of_root_port(port, generation) : std::nullopt;
+    return by_rule && part && part != by_rule;
+  };
+  return std::ranges::none_of(evidence_.probe.places,
+                              [&](const auto& probed) { return breaks_rule(probed.first, probed.second.part); }) &&
+         std::ranges::none_of(evidence_.traffic.parts,
+                              [&](const auto& seen) { return breaks_rule(seen.first, seen.second); });
+}
+
+std::optional<MeasuredPlace> StackMap::place_in_traffic(const pci::Function& root_port) const {
+  const TrafficFindings& traffic = evidence_.traffic;
+  const auto stack = traffic.stacks.find(root_bus_of(root_port));
+  if (stack == traffic.stacks.end()) return std::nullopt;
+  const auto part = traffic.parts.find(root_port.address);
+  return MeasuredPlace{stack->second, part != traffic.parts.end() ? std::optional(part->second) : std::nullopt};
 }
 
 void StackMap::place(const pci::Function& root_port, const iio::Generation& generation, Port& port) const {
@@ -86,6 +108,12 @@ void StackMap::place(const pci::Function& root_port, const iio::Generation& gene
   }
   const auto by_rule = root_port.vmd ? std::nullopt : part_of_root_port(root_port.address, generation);
   if (part_rule_holds(root_port.address.bus, generation)) port.part = by_rule;
+
+  port.seen_in_traffic = place_in_traffic(root_port);
+  if (port.seen_in_traffic && port.seen_in_traffic->stack == port.stack && port.seen_in_traffic->part) {
+    port.part = port.seen_in_traffic->part;
+    if (port.mapping != Mapping::kConfig && port.part != by_rule) port.mapping = Mapping::kMeasured;
+  }
 
   if (const auto probed = evidence_.probe.places.find(root_port.address); probed != evidence_.probe.places.end()) {
     const MeasuredPlace& measured = port.measured.emplace(probed->second);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "iio/probe.h"
 #include "iio/stack_buses.h"
 #include "topology/settings.h"
@@ -7,17 +9,20 @@
 
 namespace pciemon::topology {
 
-/// What the machine itself says about which stack counts what. It is gathered once, because that takes privilege.
+/// What the machine itself says about which stack counts what. All but the traffic is gathered once, because that takes
+/// privilege.
 struct MappingEvidence {
   iio::StackBuses published;  ///< From the kernel's files, or from registers and a table.
   ProbeResult probe;
+  TrafficFindings traffic{};
 };
 
 /// The functions whose configuration space the probe reads: every CPU root port, also of an empty slot, and one
 /// function of the chipset or of an accelerator on each root bus. Those that a read would wake are left out.
 std::vector<iio::ProbeTarget> choose_probe_targets(const FileTree& sysfs, const Survey& machine);
 
-/// Weighs the sources of the mapping. In order of trust: the configuration, the probe, and what is published.
+/// Weighs the sources of the mapping. In order of trust: the configuration, the probe, the traffic, and what is
+/// published.
 class StackMap {
  public:
   StackMap(const pci::Tree& tree, const MappingEvidence& evidence, const Settings& settings);
@@ -27,16 +32,21 @@ class StackMap {
   [[nodiscard]] const iio::StackOfBus* stack_of(const pci::Function& function) const;
   /// Sets the stack, part, mapping and confirmation of the port of a CPU root port.
   void place(const pci::Function& root_port, const iio::Generation& generation, Port& port) const;
-  /// Whether the probe found a bus on another stack than the published one. Then nothing published is used.
-  [[nodiscard]] bool refutes_published() const { return refutes_published_; }
+  /// Whether that measurement found a bus on another stack than the published one. Then nothing published is used.
+  [[nodiscard]] bool probe_refutes_published() const { return probe_refutes_published_; }
+  [[nodiscard]] bool traffic_refutes_published() const { return traffic_refutes_published_; }
 
  private:
+  /// Returns whether that refutes what is published.
+  bool add_measured(pci::Bus bus, const std::set<StackId>& stacks);
+  [[nodiscard]] std::optional<MeasuredPlace> place_in_traffic(const pci::Function& root_port) const;
   [[nodiscard]] bool part_rule_holds(pci::Bus bus, const iio::Generation& generation) const;
 
   const MappingEvidence& evidence_;
   const Settings& settings_;
   std::map<pci::Bus, iio::StackOfBus> root_buses_;
-  bool refutes_published_ = false;
+  bool probe_refutes_published_ = false;
+  bool traffic_refutes_published_ = false;
 };
 
 }  // namespace pciemon::topology

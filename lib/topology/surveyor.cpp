@@ -6,14 +6,16 @@
 
 #include "host/log.h"
 #include "pci/interrupts.h"
+#include "topology/mapping_notes.h"
+#include "topology/naming.h"
 #include "topology/placement.h"
 #include "topology/usage.h"
 
 namespace pciemon::topology {
 namespace {
 
-// A server has thousands of interrupts, each with a file to read, and they seldom move.
-constexpr unsigned kSurveysPerInterruptCheck = 12;
+// For what takes thousands of reads and seldom changes: the CPUs of the interrupts, and the owners of the interfaces.
+constexpr unsigned kSurveysPerSlowCheck = 12;
 
 std::set<pci::ProductId> products_in(const pci::Tree& tree) {
   std::set<pci::ProductId> ids;
@@ -43,7 +45,7 @@ std::vector<std::string> Surveyor::read_inventory() const {
 std::optional<double> Surveyor::remote_interrupts(const Port& before, const Port& port,
                                                   const pci::Device& device) const {
   const auto known = std::ranges::find(before.devices, device.address, &pci::Device::address);
-  if (known != before.devices.end() && surveys_ % kSurveysPerInterruptCheck != 0) return known->remote_interrupts;
+  if (known != before.devices.end() && surveys_ % kSurveysPerSlowCheck != 0) return known->remote_interrupts;
   std::optional<int> socket;
   if (port.stack) {
     socket = port.stack->die.socket;
@@ -53,6 +55,23 @@ std::optional<double> Surveyor::remote_interrupts(const Port& before, const Port
   return socket ? pci::read_remote_interrupts(sysfs_, procfs_, device.address, *socket) : std::nullopt;
 }
 
+// Following the links of a thousand virtual functions takes far longer than listing them.
+void Surveyor::find_class_devices(bool same_inventory) {
+  auto listed = pci::list_class_devices(sysfs_);
+  if (same_inventory && listed == listed_class_devices_ && surveys_ % kSurveysPerSlowCheck != 0) return;
+  class_devices_ = pci::assign_to_functions(sysfs_, listed);
+  listed_class_devices_ = std::move(listed);
+}
+
+void Surveyor::add_nvidia_name(const Port& before, pci::Device& device) const {
+  if (device.device_class != pci::DeviceClass::kGpu) return;
+  const auto known = std::ranges::find(before.devices, device.address, &pci::Device::address);
+  const bool has_name = known != before.devices.end() && known->driver == device.driver &&
+                        !known->kernel_names.empty() && known->kernel_names.front().subsystem == pci::kNvidiaSubsystem;
+  if (const auto name = has_name ? known->kernel_names.front() : pci::read_nvidia_name(procfs_, device.address))
+    device.kernel_names.insert(device.kernel_names.begin(), *name);
+}
+
 void Surveyor::describe(const pci::Tree& tree, const pci::Slots& slots, const Port& before, Port& port) const {
   for (const pci::Address bridge : port.bridges) {
     const auto links = pci::read_links(sysfs_, tree, tree.at(bridge), before.links);
@@ -60,7 +79,9 @@ void Surveyor::describe(const pci::Tree& tree, const pci::Slots& slots, const Po
   }
   for (pci::Link& link : port.links) link.slot = pci::find_slot(slots, tree, link.lower);
   for (const pci::Address address : port.endpoints) {
-    pci::Device& device = port.devices.emplace_back(pci::read_device(sysfs_, tree, slots, tree.at(address)));
+    pci::Device& device =
+        port.devices.emplace_back(pci::read_device(sysfs_, tree, slots, tree.at(address), class_devices_));
+    add_nvidia_name(before, device);
     if (device.id) device.known_as = names_.find(*device.id);
     device.remote_interrupts = remote_interrupts(before, port, device);
   }
@@ -69,12 +90,14 @@ void Surveyor::describe(const pci::Tree& tree, const pci::Slots& slots, const Po
 std::shared_ptr<const Survey> Surveyor::survey(const Settings& settings) {
   auto inventory = read_inventory();  // first, so that a change during the survey shows afterwards
   auto machine = std::make_shared<Survey>();
-  machine->tree = pci::scan_tree(sysfs_);
+  const bool same_inventory = inventory == inventory_;
+  machine->tree = same_inventory ? pci::rescan_tree(sysfs_, previous_->tree) : pci::scan_tree(sysfs_);
+  find_class_devices(same_inventory);
   machine->uncore = iio::discover_uncore(sysfs_, previous_->uncore);
   machine->processor = machine->uncore.processor();
   machine->why_no_counters = machine->uncore.absence;
   if (!evidence_ && !machine->uncore.iio.empty())
-    evidence_ = {iio::read_stack_buses(sysfs_, machine->uncore, machine->tree), prober_(*machine)};
+    evidence_ = {iio::read_stack_buses(sysfs_, machine->uncore, machine->tree), prober_(*machine), recall_(*machine)};
   place_ports(*machine, evidence_.value_or(MappingEvidence{}), settings, unshareable_);
 
   names_.learn(products_in(machine->tree));
@@ -87,11 +110,9 @@ std::shared_ptr<const Survey> Surveyor::survey(const Settings& settings) {
     describe(machine->tree, slots, before != earlier.end() ? *before->second : unseen, port);
     apply_usage(settings, port);
   }
+  name_ports(settings, machine->ports);
 
-  for (const Problem& problem : machine->mapping_problems) {
-    if (std::ranges::count(previous_->mapping_problems, problem) > 0) continue;
-    (problem.kind == Problem::Kind::kContradiction ? log::error : log::warning)(to_string(problem));
-  }
+  log_mapping_changes(*previous_, *machine);
   for (const Stack& stack : machine->stacks) {
     if (!stack.may_share) unshareable_.insert(stack.id);
   }

@@ -24,11 +24,18 @@ class Surveyor {
   /// Each mapping problem is logged once. Throws Error if sysfs cannot be read, and then remembers nothing of it.
   std::shared_ptr<const Survey> survey(const Settings& settings);
 
+  /// Has the first survey that finds counter units ask for the findings of an earlier run.
+  void recall_with(std::function<TrafficFindings(const Survey&)> recall) { recall_ = std::move(recall); }
+  /// Replaces the findings, from the next survey on.
+  void learn(TrafficFindings findings) { evidence_.value().traffic = std::move(findings); }
+
   /// Whether devices or CPUs came or went since the last survey. Far cheaper than a survey.
   [[nodiscard]] bool inventory_changed() const { return read_inventory() != inventory_; }
 
  private:
   [[nodiscard]] std::vector<std::string> read_inventory() const;
+  void find_class_devices(bool same_inventory);
+  void add_nvidia_name(const Port& before, pci::Device& device) const;
   void describe(const pci::Tree& tree, const pci::Slots& slots, const Port& before, Port& port) const;
   [[nodiscard]] std::optional<double> remote_interrupts(const Port& before, const Port& port,
                                                         const pci::Device& device) const;
@@ -36,10 +43,13 @@ class Surveyor {
   const FileTree& sysfs_;
   const FileTree& procfs_;
   Prober prober_;
+  std::function<TrafficFindings(const Survey&)> recall_ = [](const Survey&) { return TrafficFindings{}; };
   pci::ProductNames names_;
   std::optional<MappingEvidence> evidence_;
   std::set<StackId> unshareable_;
   std::vector<std::string> inventory_;
+  std::vector<pci::ClassDevice> listed_class_devices_;
+  pci::ClassDevicesByFunction class_devices_;
   std::shared_ptr<const Survey> previous_ = std::make_shared<Survey>();
   unsigned surveys_ = 0;
 };

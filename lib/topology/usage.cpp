@@ -30,13 +30,9 @@ std::optional<double> busy_threshold(const Settings& settings, const Port& port)
 }  // namespace
 
 void apply_usage(const Settings& settings, Port& port) {
-  if (port.kind != PortKind::kRootPort) {
-    port.name = port.kind == PortKind::kUnattributed ? port.id : to_string(port.kind);
-    return;
-  }
+  if (port.kind != PortKind::kRootPort) return;
   const auto entry = settings.ports.find(port.address.value());
   const PortSettings own = entry != settings.ports.end() ? entry->second : PortSettings{};
-  port.name = own.name.empty() ? list_devices(port, 2) : own.name;
   port.spare = own.spare;
   port.busy_bytes_per_second = own.busy ? in_bytes_per_second(*own.busy, port) : busy_threshold(settings, port);
 }

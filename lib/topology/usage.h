@@ -5,7 +5,7 @@
 
 namespace pciemon::topology {
 
-/// Gives a port whose devices and links are known its name, and what "busy" means for it.
+/// Gives a port, once its devices and links are known, the meaning of "busy" for it.
 void apply_usage(const Settings& settings, Port& port);
 
 }  // namespace pciemon::topology

@@ -46,6 +46,7 @@ class Rig {
   /// Looks at the machine again. The first survey starts the counting.
   const topology::Survey& survey();
   [[nodiscard]] const std::shared_ptr<const topology::Survey>& last_survey() const { return machine_; }
+  [[nodiscard]] topology::Surveyor& surveyor() { return surveyor_; }
   void run(Duration time);
   /// Makes each perf call take some microseconds, as it does in a kernel.
   void slow_down_calls(Duration longest);

@@ -1,0 +1,108 @@
+#include "analysis/traffic_window.h"
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/own_traffic.h"
+#include "analysis/rates.h"
+
+namespace pciemon::analysis {
+namespace {
+
+using Rates = PerDirection<double>;
+
+// The devices must have been read with the hardware counters, or their bytes would belong to another time.
+constexpr Duration kMostSkew = std::chrono::milliseconds(500);
+
+void add_to(Rates& sum, const Rates& more) {
+  for (const Direction direction : kDirections) sum.at(direction) += more.at(direction);
+}
+
+// A port that is believed empty is missing from a snapshot until it has had traffic.
+std::optional<Rates> counted_rates(const PortTraffic* before, const PortTraffic* after, const Port& port,
+                                   Duration time) {
+  if (after == nullptr) return port.believed_empty ? std::optional(Rates{}) : std::nullopt;
+  if (!after->believable || (before != nullptr ? !before->believable : !port.believed_empty)) return std::nullopt;
+  FlowValues rates;
+  for (const Flow flow : kFlows) {
+    const auto& now = after->flows.at(flow);
+    if (!now) continue;
+    const bool was_counted = before != nullptr && before->flows.at(flow);
+    const FlowTraffic earlier = was_counted ? *before->flows.at(flow) : FlowTraffic{.left_out = now->left_out};
+    if ((flow == kDmaRead || flow == kDmaWrite) && now->left_out - earlier.left_out > kMostSkew) return std::nullopt;
+    rates.at(flow) = (now->estimate - earlier.estimate).amount / to_seconds(time);
+  }
+  const DirectionValues totals = direction_totals(rates);
+  if (!totals[kToDevice] || !totals[kFromDevice]) return std::nullopt;
+  return Rates{*totals[kToDevice], *totals[kFromDevice]};
+}
+
+bool is_counted_alike(const Machine& earlier, const Stack& before, const Machine& later, const Stack& after) {
+  return std::ranges::equal(before.ports, after.ports, [&](std::size_t a, std::size_t b) {
+    return earlier.ports[a].id == later.ports[b].id && earlier.ports[a].part == later.ports[b].part;
+  });
+}
+
+void add_stack(const Snapshot& before, const Snapshot& after, const Stack& stack, TrafficWindow& window) {
+  const auto earlier = std::ranges::find(before.machine->stacks, stack.id, &Stack::id);
+  if (earlier == before.machine->stacks.end() || !is_counted_alike(*before.machine, *earlier, *after.machine, stack))
+    return;
+  Rates sum{};
+  bool is_whole = true;
+  for (std::size_t i = 0; i < stack.ports.size(); ++i) {
+    const Port& port = after.machine->ports[stack.ports[i]];
+    const auto rates = counted_rates(before.traffic_of(before.machine->ports[earlier->ports[i]]),
+                                     after.traffic_of(port), port, after.taken - before.taken);
+    is_whole = is_whole && rates;
+    if (!rates) continue;
+    add_to(sum, *rates);
+    if (stack.ports.size() > 1) window.parts[{stack.id, port.part.value()}] = *rates;
+  }
+  if (is_whole) window.stacks[stack.id] = sum;
+}
+
+// Absent if a device that has counters was not read on time.
+std::optional<Rates> own_rates_of_port(const Snapshot& before, const Snapshot& after, const Port& port) {
+  Rates sum{};
+  for (const pci::Device& device : port.devices) {
+    if (std::ranges::count(after.devices, device.address, &DeviceTraffic::address) == 0) continue;
+    const auto moved = own_progress(before, after, device.address);
+    if (!moved || std::chrono::abs(moved->front().time - (after.taken - before.taken)) > kMostSkew) return std::nullopt;
+    add_to(sum, {(*moved)[kToDevice].rate(), (*moved)[kFromDevice].rate()});
+  }
+  return sum;
+}
+
+// A stack that is not counted at all would seem idle.
+bool counts_every_stack(const Snapshot& snapshot) {
+  return std::ranges::all_of(snapshot.problems,
+                             [](const Problem& problem) { return problem.kind == Problem::Kind::kSpoiledCounts; });
+}
+
+}  // namespace
+
+pci::Bus root_bus_of(const Machine& machine, const Port& root_port) {
+  return pci::root_bus_of(machine.tree.at(root_port.address.value()));
+}
+
+TrafficWindow window_between(const Snapshot& before, const Snapshot& after) {
+  TrafficWindow window;
+  if (after.taken <= before.taken || !counts_every_stack(before) || !counts_every_stack(after)) return window;
+  for (const Stack& stack : after.machine->stacks) add_stack(before, after, stack, window);
+
+  std::set<pci::Bus> incomplete;
+  for (const Port& port : after.machine->ports) {
+    if (!port.is_populated_root_port()) continue;
+    const pci::Bus bus = root_bus_of(*after.machine, port);
+    if (const auto rates = own_rates_of_port(before, after, port)) {
+      window.own_by_root_port[port.address.value()] = *rates;
+      add_to(window.own_by_root_bus[bus], *rates);
+    } else {
+      incomplete.insert(bus);
+    }
+  }
+  for (const pci::Bus bus : incomplete) window.own_by_root_bus.erase(bus);
+  return window;
+}
+
+}  // namespace pciemon::analysis

@@ -1,0 +1,159 @@
+#include "devices/poller.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "host/error.h"
+
+namespace pciemon::devices {
+namespace {
+
+// A read of an RDMA counter asks the firmware, and takes a third of a millisecond.
+constexpr Duration kHungAfter = std::chrono::milliseconds(100);
+// Just under a second, so that a caller with a period of one second never comes too early.
+constexpr Duration kShortestPeriod = std::chrono::milliseconds(900);
+// A pair of files takes about 30 us to read, so this keeps the polling at 0.3 % of a core.
+constexpr Duration kPeriodPerClassDevice = std::chrono::milliseconds(10);
+constexpr int kRoundsUntilStale = 5;
+
+struct PolledDevice {
+  enum class State { kIdle, kQueued, kBeingRead };
+
+  explicit PolledDevice(pci::Address address) : meter(address) {}
+
+  Meter meter;  // only for the thread that reads the device
+  State state = State::kIdle;
+  std::vector<pci::ClassDevice> class_devices;
+  std::vector<DeviceTraffic> latest;
+};
+
+}  // namespace
+
+// What the reading threads share with the poller, and keep alive if they outlast it.
+struct Poller::Shared : std::enable_shared_from_this<Shared> {
+  Shared(std::shared_ptr<const FileTree> tree, const Clock& time) : sysfs(std::move(tree)), clock(time) {}
+
+  // A thread serves until it has been replaced.
+  void serve(unsigned own_number) {
+    ::pthread_setname_np(::pthread_self(), "devices");
+    std::unique_lock lock(mutex);
+    while (own_number == serving_thread) {
+      if (queue.empty()) {
+        reading_since.reset();
+        round_over.notify_all();
+        work_waits.wait(lock);
+      } else {
+        read_next(lock);
+      }
+    }
+  }
+
+  void read_next(std::unique_lock<std::mutex>& lock) {
+    const std::shared_ptr<PolledDevice> device = queue.front();
+    queue.pop_front();
+    device->state = PolledDevice::State::kBeingRead;
+    reading_since = clock.now();
+    const auto class_devices = device->class_devices;
+    lock.unlock();
+    std::vector<DeviceTraffic> traffic;
+    try {
+      traffic = device->meter.read(*sysfs, class_devices, clock);
+    } catch (const Error&) {
+      traffic.clear();  // the process is short of descriptors, which the survey reports
+    }
+    lock.lock();
+    device->latest = std::move(traffic);
+    device->state = PolledDevice::State::kIdle;
+  }
+
+  void keep_a_thread_serving() {
+    const bool hangs = reading_since && clock.now() - *reading_since > kHungAfter;
+    if (hangs || (serving_thread == 0 && !queue.empty())) {
+      reading_since.reset();
+      std::thread([self = shared_from_this(), number = ++serving_thread] { self->serve(number); }).detach();
+    }
+    work_waits.notify_all();
+  }
+
+  const std::shared_ptr<const FileTree> sysfs;
+  const Clock& clock;
+
+  std::mutex mutex;
+  std::condition_variable work_waits;
+  std::condition_variable round_over;
+  std::map<pci::Address, std::shared_ptr<PolledDevice>> devices;
+  std::deque<std::shared_ptr<PolledDevice>> queue;
+  Duration period = kShortestPeriod;
+  unsigned serving_thread = 0;
+  std::optional<TimePoint> reading_since;  // of the serving thread
+};
+
+Poller::Poller(std::shared_ptr<const FileTree> sysfs, const Clock& clock)
+    : shared_(std::make_shared<Shared>(std::move(sysfs), clock)) {}
+
+Poller::~Poller() {
+  const std::lock_guard lock(shared_->mutex);
+  ++shared_->serving_thread;
+  shared_->work_waits.notify_all();
+}
+
+void Poller::follow(std::span<const Port> ports) {
+  const std::lock_guard lock(shared_->mutex);
+  decltype(shared_->devices) followed;
+  std::int64_t class_devices = 0;
+  for (const Port& port : ports) {
+    for (const pci::Device& device : port.devices) {
+      const auto known = shared_->devices.find(device.address);
+      const bool is_known = known != shared_->devices.end();
+      // A device whose driver is being reloaded keeps its totals.
+      if (!is_known && device.class_devices.empty()) continue;
+      auto& polled = followed[device.address];
+      polled = is_known ? known->second : std::make_shared<PolledDevice>(device.address);
+      polled->class_devices = device.class_devices;
+      class_devices += std::ssize(device.class_devices);
+    }
+  }
+  shared_->devices = std::move(followed);
+  shared_->period = std::max(kShortestPeriod, class_devices * kPeriodPerClassDevice);
+}
+
+void Poller::poll() {
+  const std::lock_guard lock(shared_->mutex);
+  next_poll_ = shared_->clock.now() + shared_->period;
+  for (const auto& [address, device] : shared_->devices) {
+    if (device->state != PolledDevice::State::kIdle) continue;
+    device->state = PolledDevice::State::kQueued;
+    shared_->queue.push_back(device);
+  }
+  shared_->keep_a_thread_serving();
+}
+
+bool Poller::poll_if_due() {
+  if (shared_->clock.now() < next_poll_) return false;
+  poll();
+  return true;
+}
+
+void Poller::wait_for_round() {
+  std::unique_lock lock(shared_->mutex);
+  const auto is_over = [&] { return shared_->queue.empty() && !shared_->reading_since; };
+  while (!shared_->round_over.wait_for(lock, kHungAfter / 2, is_over)) shared_->keep_a_thread_serving();
+}
+
+std::vector<DeviceTraffic> Poller::traffic() const {
+  const std::lock_guard lock(shared_->mutex);
+  const TimePoint oldest = shared_->clock.now() - kRoundsUntilStale * shared_->period;
+  std::vector<DeviceTraffic> fresh;
+  for (const auto& entry : shared_->devices) {
+    std::ranges::copy_if(entry.second->latest, std::back_inserter(fresh),
+                         [&](const DeviceTraffic& traffic) { return traffic.read_at >= oldest; });
+  }
+  return fresh;
+}
+
+}  // namespace pciemon::devices

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "devices/meter.h"
+#include "model/machine.h"
+
+namespace pciemon::devices {
+
+/// Reads the devices' counters on a thread of its own, which the first poll starts. If a read hangs, another thread
+/// takes over the other devices. Only traffic() may be called from several threads.
+class Poller {
+ public:
+  /// The clock must last as long as the process, because a thread that hangs is left behind.
+  Poller(std::shared_ptr<const FileTree> sysfs, const Clock& clock);
+  Poller(const Poller&) = delete;
+  Poller& operator=(const Poller&) = delete;
+  ~Poller();
+
+  /// Reads the devices of these ports from now on.
+  void follow(std::span<const Port> ports);
+  /// Starts a round of reads, and does not wait for it.
+  void poll();
+  /// The same, about once a second. Thousands of counters are read less often. Returns whether it started a round.
+  bool poll_if_due();
+  /// Waits until the round is over, but not for a read that hangs.
+  void wait_for_round();
+
+  /// The latest readings, in the order of their addresses. A device that has not answered for some rounds has none.
+  [[nodiscard]] std::vector<DeviceTraffic> traffic() const;
+
+ private:
+  struct Shared;
+
+  std::shared_ptr<Shared> shared_;
+  TimePoint next_poll_;
+};
+
+}  // namespace pciemon::devices

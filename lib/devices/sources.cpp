@@ -1,0 +1,105 @@
+#include "devices/sources.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace pciemon::devices {
+namespace {
+
+constexpr std::uint64_t kSectorBytes = 512;  // in a disk's stat file, whatever its real sectors are
+
+struct RdmaLayout {
+  std::string_view folder;
+  PerDirection<std::string_view> files;
+  std::uint64_t bytes_per_count;
+};
+
+// The InfiniBand standard counts in units of four bytes. Drivers without those counters have names of their own.
+constexpr std::array<RdmaLayout, 4> kRdmaLayouts{{
+    {"counters", {"port_xmit_data", "port_rcv_data"}, 4},
+    {"hw_counters", {"tx_bytes", "rx_bytes"}, 1},         // bnxt_re and efa
+    {"hw_counters", {"ip4OutOctets", "ip4InOctets"}, 1},  // irdma
+    {"hw_counters", {"ip6OutOctets", "ip6InOctets"}, 1},
+}};
+
+// A representor stands for a virtual function in the card's switch, and has a port name such as pf0vf3 or c1pf0sf8.
+bool is_representor(const FileTree& sysfs, const pci::ClassDevice& device) {
+  if (device.subsystem != "net" || device.is_of_virtual_function) return false;
+  return sysfs.read(device.path + "/phys_port_name").value_or("").find("pf") != std::string::npos;
+}
+
+// The RDMA port has its bytes too.
+bool is_ip_over_infiniband(const FileTree& sysfs, const pci::ClassDevice& device) {
+  constexpr int kArphrdInfiniband = 32;
+  return sysfs.read_integer<int>(device.path + "/type") == kArphrdInfiniband;
+}
+
+void add_rdma_ports(const FileTree& sysfs, const pci::ClassDevice& device, std::vector<Counter>& counters) {
+  for (const auto& port : sysfs.list(device.path + "/ports")) {
+    for (const RdmaLayout& layout : kRdmaLayouts) {
+      const Counter counter{CounterSource::kRdma, fmt::format("{}/ports/{}/{}", device.path, port, layout.folder),
+                            layout.files, layout.bytes_per_count};
+      if (std::ranges::count(sysfs.list(counter.folder), layout.files.front()) == 0) continue;
+      counters.push_back(counter);
+      if (layout.folder == "counters") break;
+    }
+  }
+}
+
+// Fields 3 and 7 are the sectors read and written; see Documentation/block/stat.rst in Linux.
+std::optional<PerDirection<std::uint64_t>> read_sectors(const FileTree& sysfs, const std::string& disk) {
+  // That switch stops the block layer's counting. A driver without its queues counts by itself, and leaves it at 0.
+  if (sysfs.read(disk + "/queue/iostats") == "0" && !sysfs.list(disk + "/mq").empty()) return std::nullopt;
+  const std::string text = sysfs.read(disk + "/stat").value_or("");
+  auto fields = split(text, ' ');
+  std::erase(fields, "");
+  if (fields.size() < 7) return std::nullopt;
+  const auto read = parse_integer<std::uint64_t>(fields[2]);
+  const auto written = parse_integer<std::uint64_t>(fields[6]);
+  if (!read || !written) return std::nullopt;
+  return PerDirection<std::uint64_t>{*written, *read};
+}
+
+std::optional<PerDirection<std::uint64_t>> read_file_pair(const FileTree& sysfs, const Counter& counter) {
+  PerDirection<std::uint64_t> counts{};
+  for (const Direction direction : kDirections) {
+    const auto count =
+        sysfs.read_integer<std::uint64_t>(fmt::format("{}/{}", counter.folder, counter.files.at(direction)));
+    // An InfiniBand counter of 32 bits stays at its maximum.
+    if (!count || (counter.source == CounterSource::kRdma && *count == UINT32_MAX)) return std::nullopt;
+    counts.at(direction) = *count;
+  }
+  return counts;
+}
+
+}  // namespace
+
+std::vector<Counter> find_counters(const FileTree& sysfs, const std::vector<pci::ClassDevice>& class_devices) {
+  std::vector<pci::ClassDevice> devices = class_devices;
+  const bool is_in_switchdev_mode =
+      std::erase_if(devices, [&](const pci::ClassDevice& device) { return is_representor(sysfs, device); }) > 0;
+  std::vector<Counter> counters;
+  for (const pci::ClassDevice& device : devices) {
+    // In switchdev mode the uplink counts the physical port, which has the virtual functions and RoCE as well.
+    if (is_in_switchdev_mode && (device.is_of_virtual_function || device.subsystem == "infiniband")) continue;
+    if (device.subsystem == "block") {
+      counters.push_back({CounterSource::kBlock, device.path, {}, kSectorBytes});
+    } else if (device.subsystem == "infiniband") {
+      add_rdma_ports(sysfs, device, counters);
+    } else if (!is_ip_over_infiniband(sysfs, device)) {
+      counters.push_back({CounterSource::kNet, device.path + "/statistics", {"tx_bytes", "rx_bytes"}, 1});
+    }
+  }
+  return counters;
+}
+
+std::optional<PerDirection<std::uint64_t>> read_bytes(const FileTree& sysfs, const Counter& counter) {
+  auto counts =
+      counter.source == CounterSource::kBlock ? read_sectors(sysfs, counter.folder) : read_file_pair(sysfs, counter);
+  if (!counts) return std::nullopt;
+  for (std::uint64_t& count : *counts) count *= counter.bytes_per_count;
+  return counts;
+}
+
+}  // namespace pciemon::devices

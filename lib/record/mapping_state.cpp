@@ -1,0 +1,82 @@
+#include "record/mapping_state.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "host/error.h"
+#include "host/json.h"
+#include "host/system.h"
+#include "host/whole_file.h"
+
+namespace pciemon::record {
+namespace {
+
+constexpr std::size_t kLargestState = std::size_t{1} << 20U;
+
+// Firmware may number the buses anew when a card has changed, so the cards belong to it.
+std::vector<std::string> describe_hardware(const topology::Survey& machine, const FileTree& procfs) {
+  std::vector<std::string> lines{"kernel " + read_kernel_release(procfs),
+                                 fmt::format("CPU model {:#x}", machine.processor.model.value_or(0))};
+  for (const auto& entry : machine.uncore.stacks()) lines.push_back(to_string(entry.first));
+  for (const auto& [address, function] : machine.tree) {
+    if (!function.parent && !function.is_bridge()) continue;
+    lines.push_back(fmt::format("{} {:04x}:{:04x}", to_string(address), function.vendor_id.value_or(0),
+                                function.device_id.value_or(0)));
+  }
+  return lines;
+}
+
+TrafficFindings findings_from(const nlohmann::json& json, const topology::Survey& machine, const std::string& path) {
+  const auto refuse = [&](const std::string& key) {
+    return Error(printable(fmt::format("{}: the entry '{}' names no place of this machine", path, key)));
+  };
+  TrafficFindings findings;
+  for (const auto& [key, entry] : json.at("stacks").items()) {
+    const auto bus = pci::parse_bus(key);
+    const StackId stack{{entry.at("socket"), entry.at("die")}, entry.at("stack")};
+    if (!bus || !machine.uncore.stacks().contains(stack)) throw refuse(key);
+    findings.stacks[*bus] = stack;
+  }
+  for (const auto& [key, entry] : json.at("parts").items()) {
+    const auto address = pci::parse_address(key);
+    const int part = entry;
+    if (!address || part < 0 || part >= machine.uncore.generation->parts) throw refuse(key);
+    findings.parts[*address] = part;
+  }
+  return findings;
+}
+
+}  // namespace
+
+std::string mapping_state_path(const std::string& folder) { return folder + "/mapping.json"; }
+
+TrafficFindings load_mapping_state(const std::string& folder, const topology::Survey& machine, const FileTree& procfs) {
+  const std::string path = mapping_state_path(folder);
+  if (::access(path.c_str(), F_OK) != 0) return {};
+  try {
+    const auto json = nlohmann::json::parse(read_whole_file(path, kLargestState));
+    const int format = json.at("format_version");
+    if (format != kMappingStateFormat)
+      throw Error(
+          fmt::format("{}: it has format {}, and this pciemon reads format {}", path, format, kMappingStateFormat));
+    if (json.at("hardware") != nlohmann::json(describe_hardware(machine, procfs))) return {};
+    return findings_from(json, machine, path);
+  } catch (const nlohmann::json::exception& error) {
+    throw Error(printable(fmt::format("{}: not a mapping that pciemon saved: {}", path, error.what())));
+  }
+}
+
+std::string mapping_state_text(const topology::Survey& machine, const FileTree& procfs) {
+  Json stacks = Json::object();
+  for (const auto& [bus, stack] : machine.traffic_findings.stacks)
+    stacks[to_string(bus)] = {{"socket", stack.die.socket}, {"die", stack.die.index}, {"stack", stack.unit}};
+  Json parts = Json::object();
+  for (const auto& [address, part] : machine.traffic_findings.parts) parts[to_string(address)] = part;
+  return dump({{"format_version", kMappingStateFormat},
+               {"stacks", stacks},
+               {"parts", parts},
+               {"hardware", describe_hardware(machine, procfs)}},
+              1);
+}
+
+}  // namespace pciemon::record
