@@ -38,3 +38,20 @@ tests:
                 The switch uplink at uplink on a, with card0, mlx5_0, was busy for 0.05% of the last day. Traffic
                 between these devices stays in the switch and is not counted, so they may be busy with each other.
               runbook: runbook.md#pcielinkunderutilized
+
+  - name: own figures of a drive and a GPU
+    interval: 1m
+    input_series:
+      - {series: 'pciemon_device_bytes_total{instance="a:10100",port="p",address="d",direction="to_device",source="block"}', values: 0+60e6x20}
+      - {series: 'pciemon_device_info{instance="a:10100",port="p",address="g",class="gpu",name="nvidia0",pci_bus_id="00000000:19:00.0"}', values: 1x20}
+      - {series: 'DCGM_FI_PROF_PCIE_RX_BYTES{instance="a:9400",gpu="0",pci_bus_id="00000000:19:00.0"}', values: 8e9x20}
+      - {series: 'DCGM_FI_PROF_PCIE_TX_BYTES{instance="a:9400",gpu="0",pci_bus_id="00000000:19:00.0"}', values: 2e9x20}
+      # The same slot of another host.
+      - {series: 'DCGM_FI_PROF_PCIE_RX_BYTES{instance="b:9400",gpu="0",pci_bus_id="00000000:19:00.0"}', values: 9e9x20}
+    promql_expr_test:
+      - expr: round(device_direction:pciemon_megabytes_per_second:rate5m)
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{instance="a:10100",port="p",address="d",direction="to_device",source="block"}', value: 1}
+          - {labels: '{instance="a:10100",port="p",address="g",direction="to_device",source="dcgm"}', value: 8000}
+          - {labels: '{instance="a:10100",port="p",address="g",direction="from_device",source="dcgm"}', value: 2000}

@@ -1,0 +1,149 @@
+#include <future>
+#include <thread>
+
+#include "analysis/status.h"
+#include "devices/poller.h"
+#include "support/metered.h"
+
+namespace pciemon::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+
+class OwnCounters : public testing::Test {
+ protected:
+  OwnCounters() {
+    rig.add_stack(stack(0, 1), "20");
+    card = rig.add_card("20:02.0", kNic);
+  }
+
+  void provide(std::string_view subsystem, const std::string& name, pci::Address function) {
+    rig.board.add_class_device(function, subsystem, name,
+                               [this, name](Direction direction) { return moved[name].at(direction); });
+  }
+
+  pci::Address add_virtual_function() {
+    const pci::Address function{card.bus, 0, 2};
+    rig.board.plug(address("20:02.0"), function, {0x8086, 0x1889, 0x020000, 0, 0});
+    rig.board.sysfs.link(pci::sysfs_path(function) + "/physfn", "../" + to_string(card));
+    return function;
+  }
+
+  // The card's totals by source, a second after the reading before.
+  std::map<std::string_view, PerDirection<double>> read() {
+    if (!metered) metered.emplace(rig);
+    rig.run(1s);
+    rig.survey();
+    std::map<std::string_view, PerDirection<double>> totals;
+    for (const DeviceTraffic& traffic : metered->read()->devices) totals[to_string(traffic.source)] = traffic.bytes;
+    return totals;
+  }
+
+  Rig rig{ice_lake()};
+  pci::Address card;
+  std::map<std::string, PerDirection<double>> moved;
+  std::optional<Metered> metered;
+};
+
+TEST_F(OwnCounters, StartAtZeroAndAddVirtualFunctionsToTheirCard) {
+  provide("net", "eth0", card);
+  provide("net", "eth0v0", add_virtual_function());
+  provide("infiniband", "mlx5_0", card);
+  moved["eth0"] = {7e12, 9e12};
+  EXPECT_THAT(read().at("net"), ElementsAre(0, 0));
+  moved = {{"eth0", {7e12 + 1000, 9e12 + 2000}}, {"eth0v0", {30, 40}}, {"mlx5_0", {400, 800}}};
+  const auto totals = read();
+  EXPECT_THAT(totals.at("net"), ElementsAre(1030, 2040));
+  EXPECT_THAT(totals.at("rdma"), ElementsAre(400, 800));
+  EXPECT_THAT(rig.scrape(), HasSubstr(R"(pciemon_device_bytes_total{port="0000:20:02.0",address="0000:21:00.0",)"
+                                      R"(direction="from_device",source="net"} 2040)"));
+  EXPECT_THAT(rig.scrape(), Not(HasSubstr("eth0v0")));
+}
+
+TEST_F(OwnCounters, NeverStepBackOrCountOldBytesTwice) {
+  provide("net", "eth0", card);
+  std::vector<double> totals;
+  // It grows, answers 0 for a moment, goes on, restarts, and jumps by more than any link carries.
+  for (const double count : {5000.0, 6000.0, 0.0, 6500.0, 200.0, 1e15, 1e15 + 1}) {
+    moved["eth0"] = {count, count};
+    totals.push_back(read().at("net")[kToDevice]);
+  }
+  EXPECT_THAT(totals, ElementsAre(0, 1000, 1000, 1500, 1700, 1700, 1701));
+}
+
+TEST_F(OwnCounters, CountAMultipathDiskOnceAndNotAtAllWithoutStatistics) {
+  provide("block", "nvme0c0n1", card);
+  rig.board.sysfs.link("block/nvme0n1", "../devices/virtual/nvme-subsystem/nvme-subsys0/nvme0n1");
+  rig.board.sysfs.live_files["block/nvme0n1/stat"] = rig.board.sysfs.live_files.at("block/nvme0c0n1/stat");
+  read();
+  moved["nvme0c0n1"] = {1024, 4096};
+  EXPECT_THAT(read().at("block"), ElementsAre(1024, 4096));
+  rig.board.sysfs.write("block/nvme0c0n1/queue/iostats", "0");
+  EXPECT_THAT(read(), Not(IsEmpty())) << "a driver that has no queues";
+  rig.board.sysfs.add_name("block/nvme0c0n1/mq/0");
+  EXPECT_THAT(read(), IsEmpty());
+}
+
+TEST_F(OwnCounters, CountIpOverInfinibandOnlyAtItsRdmaPort) {
+  provide("net", "ib0", card);
+  provide("infiniband", "mlx5_0", card);
+  rig.board.sysfs.write("class/net/ib0/type", "32");
+  EXPECT_THAT(read(), ElementsAre(testing::Key("rdma")));
+}
+
+TEST_F(OwnCounters, TakeOnlyTheUplinkInSwitchdevMode) {
+  provide("net", "uplink", card);
+  provide("net", "representor", card);
+  provide("net", "guest", add_virtual_function());
+  provide("infiniband", "mlx5_0", card);
+  rig.board.sysfs.write("class/net/uplink/phys_port_name", "p0");
+  rig.board.sysfs.write("class/net/representor/phys_port_name", "pf0vf0");
+  read();
+  for (const char* name : {"uplink", "representor", "guest", "mlx5_0"}) moved[name] = {400, 400};
+  EXPECT_THAT(read(), ElementsAre(testing::Pair("net", ElementsAre(400, 400))));
+}
+
+TEST_F(OwnCounters, AreShownUnderTheirPortAndFoundByClassOrPath) {
+  provide("block", "sda", card);
+  read();
+  moved["sda"] = {0, 512e6};
+  read();
+  const analysis::PortStatus port = analysis::describe_port(rig.snapshot(), rig.port("0000:20:02.0"));
+  EXPECT_EQ(port.directions[kFromDevice].bytes_per_second, 0);
+  ASSERT_EQ(port.device_rows.size(), 1);
+  EXPECT_THAT(port.device_rows.front().own_bytes_per_second, ElementsAre(0, 512e6));
+  for (const char* name : {"network", "/dev/sda", "/dev/sda12"})
+    EXPECT_TRUE((analysis::Filter{{name}, {}}.matches(port))) << name;
+  for (const char* name : {"gpu", "/dev/sdaa", "/dev/sd", "sda1"})
+    EXPECT_FALSE((analysis::Filter{{name}, {}}.matches(port))) << name;
+}
+
+TEST(DevicePoller, ReadsTheOtherDevicesWhileOneHangs) {
+  static const SteadyClock clock;
+  const auto rig = std::make_shared<Rig>(ice_lake());
+  rig->add_stack(stack(0, 1), "20");
+  std::promise<void> recovery;
+  const pci::Address sick = rig->add_card("20:02.0", kNic);
+  const pci::Address healthy = rig->add_card("20:03.0", kNic);
+  rig->board.add_class_device(sick, "infiniband", "mlx5_0", [recovered = recovery.get_future().share()](Direction) {
+    recovered.wait();
+    return 4.0;
+  });
+  rig->board.add_class_device(healthy, "net", "eth0", [](Direction) { return 1.0; });
+  devices::Poller poller({rig, &rig->board.sysfs}, clock);
+  poller.follow(rig->survey().ports);
+  for (int round = 0; round < 2; ++round) {
+    poller.poll();
+    poller.wait_for_round();
+    EXPECT_THAT(poller.traffic(), ElementsAre(testing::Field(&DeviceTraffic::address, healthy)));
+  }
+  recovery.set_value();
+  while (poller.traffic().size() < 2) std::this_thread::yield();
+  EXPECT_EQ(poller.traffic().front().address, sick);
+}
+
+}  // namespace
+}  // namespace pciemon::test
