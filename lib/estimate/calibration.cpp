@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace pciemon::estimate {
 namespace {
@@ -12,7 +13,7 @@ constexpr double kTolerance = 0.1;
 constexpr double kFading = 0.95;  // the weight that each comparison leaves to those before it
 // Comparisons weigh as much as their bytes, so a heavy workload would set the scale long into a light one after it.
 constexpr double kMuchLighter = 0.25;
-constexpr double kFadingOfAHeavierPast = 0.25;
+constexpr double kLightComparisonsToStartAfresh = 3.5;  // four, after fading; fewer may be the edges of bursts
 // A request of 4 bytes is a sixteenth of the documented 64. No proxy counts much less than the bytes.
 constexpr double kLeastScale = 1.0 / 18;
 constexpr double kGreatestScale = 1.25;
@@ -28,30 +29,40 @@ constexpr Duration kLiesForgottenAfter = seconds(10);
 
 }  // namespace
 
+void Calibration::Sums::add(double bytes, double proxy, double bytes_in_skew) {
+  const auto fade_in = [](double& sum, double value) { sum = kFading * sum + value; };
+  fade_in(weight, 1);
+  fade_in(b, bytes);
+  fade_in(p, proxy);
+  fade_in(bb, bytes * bytes);
+  fade_in(bp, bytes * proxy);
+  fade_in(pp, proxy * proxy);
+  fade_in(skewed_bytes, bytes_in_skew);
+}
+
+bool Calibration::Sums::clearly_depart_from(double scale) const {
+  const double measured = b / p;
+  const double residuals = std::max(bb - 2 * measured * bp + measured * measured * pp, 0.0);
+  return std::abs(b - scale * p) > kStandardErrorsToDepart * std::sqrt(residuals) + kBiasedShareOfSkew * skewed_bytes;
+}
+
 // The documented scale has no noise, so it stays in use unless the comparisons clearly depart from it.
 double Calibration::scale() const {
   if (!has_measured_scale()) return 1;
   const double measured = sums_.b / sums_.p;
   if (sums_.weight < kComparisonsForAScale) return state_ == State::kDistrusted ? measured : 1;
-  const double residuals = std::max(sums_.bb - 2 * measured * sums_.bp + measured * measured * sums_.pp, 0.0);
-  const double uncertainty = kStandardErrorsToDepart * std::sqrt(residuals) + kBiasedShareOfSkew * sums_.skewed_bytes;
-  return std::abs(sums_.b - sums_.p) > uncertainty ? measured : 1;
+  return sums_.clearly_depart_from(1) ? measured : 1;
 }
 
 void Calibration::learn(double bytes, double proxy, double skewed_bytes) {
-  const bool is_much_lighter = bytes * sums_.weight < kMuchLighter * sums_.b;
-  lighter_comparisons_ = is_much_lighter ? lighter_comparisons_ + 1 : 0;
-  // One light comparison may be the edge of a burst.
-  const double fading = lighter_comparisons_ > 1 ? kFadingOfAHeavierPast : kFading;
-  const auto fade_in = [fading](double& sum, double value) { sum = fading * sum + value; };
-  const auto fade_in_product = [fading](double& sum, double value) { sum = fading * fading / kFading * sum + value; };
-  fade_in(sums_.weight, 1);
-  fade_in(sums_.b, bytes);
-  fade_in(sums_.p, proxy);
-  fade_in_product(sums_.bb, bytes * bytes);
-  fade_in_product(sums_.bp, bytes * proxy);
-  fade_in_product(sums_.pp, proxy * proxy);
-  fade_in(sums_.skewed_bytes, skewed_bytes);
+  if (bytes * sums_.weight < kMuchLighter * sums_.b) {
+    light_run_.add(bytes, proxy, skewed_bytes);
+  } else {
+    light_run_ = {};
+  }
+  sums_.add(bytes, proxy, skewed_bytes);
+  if (light_run_.weight >= kLightComparisonsToStartAfresh && light_run_.clearly_depart_from(scale()))
+    sums_ = std::exchange(light_run_, {});
 }
 
 void Calibration::distrust(TimePoint now) {
@@ -61,7 +72,7 @@ void Calibration::distrust(TimePoint now) {
   }
   state_ = State::kDistrusted;
   distrusted_until_ = now + distrust_lasts_;
-  sums_ = {};
+  sums_ = light_run_ = {};
   doubts_ = 0;
 }
 

@@ -35,6 +35,9 @@ class Calibration {
     double bp = 0;
     double pp = 0;
     double skewed_bytes = 0;  ///< What moves in the skews, at the rate of their spans.
+
+    void add(double bytes, double proxy, double bytes_in_skew);
+    [[nodiscard]] bool clearly_depart_from(double scale) const;
   };
 
   Outcome judge(double bytes, double predicted, double at_the_edges);
@@ -42,9 +45,9 @@ class Calibration {
 
   State state_ = State::kDocumented;
   Sums sums_;
+  Sums light_run_;  ///< The latest comparisons in a row that had far fewer bytes than those before.
   /// Comparisons in a row that the edge of a burst could explain: positive if the proxy was high, negative if low.
   int doubts_ = 0;
-  int lighter_comparisons_ = 0;  ///< In a row, that had far fewer bytes than those before.
   Duration distrust_lasts_{};
   TimePoint distrusted_until_;
 };

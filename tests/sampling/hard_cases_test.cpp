@@ -196,7 +196,7 @@ TEST(ProxyScale, OfAHeavyWorkloadDoesNotOutlastIt) {
   drives.finish();
   const double error =
       drives.bytes(Drives::drive_port(0), kDmaWrite) - drives.counters.moved(Drives::drive_wire(0), kDmaWrite);
-  EXPECT_LT(std::abs(error - error_before), 0.04 * 12 * 24e6);
+  EXPECT_LT(std::abs(error - error_before), 0.03 * 12 * 24e6);
 }
 
 TEST(HeavyMmio, GetsTurns) {
