@@ -14,6 +14,7 @@ constexpr double kFading = 0.95;  // the weight that each comparison leaves to t
 // Comparisons weigh as much as their bytes, so a heavy workload would set the scale long into a light one after it.
 constexpr double kMuchLighter = 0.25;
 constexpr double kLightComparisonsToStartAfresh = 3.5;  // four, after fading; fewer may be the edges of bursts
+constexpr double kNotableShareOfMmio = 0.02;
 // A request of 4 bytes is a sixteenth of the documented 64. No proxy counts much less than the bytes.
 constexpr double kLeastScale = 1.0 / 18;
 constexpr double kGreatestScale = 1.25;
@@ -29,7 +30,8 @@ constexpr Duration kLiesForgottenAfter = seconds(10);
 
 }  // namespace
 
-void Calibration::Sums::add(double bytes, double proxy, double bytes_in_skew) {
+void Calibration::Sums::add(const Span& span, double proxy) {
+  const double bytes = span.bytes.value().amount;
   const auto fade_in = [](double& sum, double value) { sum = kFading * sum + value; };
   fade_in(weight, 1);
   fade_in(b, bytes);
@@ -37,7 +39,8 @@ void Calibration::Sums::add(double bytes, double proxy, double bytes_in_skew) {
   fade_in(bb, bytes * bytes);
   fade_in(bp, bytes * proxy);
   fade_in(pp, proxy * proxy);
-  fade_in(skewed_bytes, bytes_in_skew);
+  fade_in(skewed_bytes, span.bytes->rate() * to_seconds(span.skew));
+  fade_in(mmio, span.mmio_bytes);
 }
 
 bool Calibration::Sums::clearly_depart_from(double scale) const {
@@ -46,23 +49,29 @@ bool Calibration::Sums::clearly_depart_from(double scale) const {
   return std::abs(b - scale * p) > kStandardErrorsToDepart * std::sqrt(residuals) + kBiasedShareOfSkew * skewed_bytes;
 }
 
-// The documented scale has no noise, so it stays in use unless the comparisons clearly depart from it.
+// No document says whether a free-running counter includes MMIO, so the comparisons decide.
+double Calibration::Sums::nearest_exact_scale() const { return p - b > mmio / 2 ? b / (b + mmio) : 1; }
+
+// An exact scale has no noise, so it stays in use unless the comparisons clearly depart from it.
 double Calibration::scale() const {
   if (!has_measured_scale()) return 1;
   const double measured = sums_.b / sums_.p;
   if (sums_.weight < kComparisonsForAScale) return state_ == State::kDistrusted ? measured : 1;
-  return sums_.clearly_depart_from(1) ? measured : 1;
+  const double exact = sums_.nearest_exact_scale();
+  return sums_.clearly_depart_from(exact) ? measured : exact;
 }
 
-void Calibration::learn(double bytes, double proxy, double skewed_bytes) {
-  if (bytes * sums_.weight < kMuchLighter * sums_.b) {
-    light_run_.add(bytes, proxy, skewed_bytes);
+void Calibration::learn(const Span& span, double proxy) {
+  if (span.bytes.value().amount * sums_.weight < kMuchLighter * sums_.b) {
+    light_run_.add(span, proxy);
   } else {
     light_run_ = {};
   }
-  sums_.add(bytes, proxy, skewed_bytes);
-  if (light_run_.weight >= kLightComparisonsToStartAfresh && light_run_.clearly_depart_from(scale()))
-    sums_ = std::exchange(light_run_, {});
+  sums_.add(span, proxy);
+  if (light_run_.weight < kLightComparisonsToStartAfresh) return;
+  const bool mmio_differs =
+      std::abs(light_run_.nearest_exact_scale() - sums_.nearest_exact_scale()) > kNotableShareOfMmio;
+  if (mmio_differs || light_run_.clearly_depart_from(scale())) sums_ = std::exchange(light_run_, {});
 }
 
 void Calibration::distrust(TimePoint now) {
@@ -101,8 +110,7 @@ Calibration::Outcome Calibration::compare(const Span& span, double ceiling) {
 
   const Outcome outcome = judge(counted.amount, predicted, ceiling * to_seconds(mismatch));
   if (outcome == Outcome::kDisagrees) distrust(span.end);
-  if (counted.amount >= kLeastScale * proxy && counted.amount <= kGreatestScale * proxy)
-    learn(counted.amount, proxy, counted.rate() * to_seconds(span.skew));
+  if (counted.amount >= kLeastScale * proxy && counted.amount <= kGreatestScale * proxy) learn(span, proxy);
   if (outcome != Outcome::kAgrees) return outcome;
   const bool has_served_its_time = span.end >= distrusted_until_ && sums_.weight >= kComparisonsForAScale;
   if (state_ == State::kDocumented || has_served_its_time) state_ = State::kCalibrated;

@@ -35,13 +35,16 @@ class Calibration {
     double bp = 0;
     double pp = 0;
     double skewed_bytes = 0;  ///< What moves in the skews, at the rate of their spans.
+    double mmio = 0;
 
-    void add(double bytes, double proxy, double bytes_in_skew);
+    void add(const Span& span, double proxy);
+    /// 1, or what the scale is if the proxy includes the MMIO.
+    [[nodiscard]] double nearest_exact_scale() const;
     [[nodiscard]] bool clearly_depart_from(double scale) const;
   };
 
   Outcome judge(double bytes, double predicted, double at_the_edges);
-  void learn(double bytes, double proxy, double skewed_bytes);
+  void learn(const Span& span, double proxy);
 
   State state_ = State::kDocumented;
   Sums sums_;

@@ -20,6 +20,7 @@ struct Span {
   /// The most by which the windows of `bytes` and `proxy` can differ, since they are read one after the other.
   Duration skew{};
   bool unknowable = false;  ///< Nothing may be estimated for this time.
+  double mmio_bytes = 0;  ///< That went the same way while `bytes` was counted. A free-running proxy may include them.
 };
 
 /// Whether `amount` in `time` is within reach of something that moves at most `ceiling` a second. The kernel's times

@@ -114,6 +114,11 @@ void SpanBuilder::enter_free_running(std::size_t event, CountedPort& port, const
     entry->span = to_span(proxies.until_now(event), readings.time);
     entry->span.bytes = bytes;
     entry->span.skew = readings.skew;
+    const Flow mmio = flow == kDmaWrite ? kMmioRead : kMmioWrite;
+    for (const Entry& other : entries_) {
+      if (other.port == &port && other.flow == mmio && other.span.bytes)
+        entry->span.mmio_bytes = other.span.bytes->amount;
+    }
   }
   proxies.start_span_now(event);
 }
