@@ -93,13 +93,16 @@ std::shared_ptr<const Snapshot> Monitor::flush() {
   return sampler_.snapshot();
 }
 
+// A capture lists the devices, and holds none of their counts.
+bool Monitor::reads_devices() const { return config_.device_counters && !environment_.recorded_probe; }
+
 void Monitor::survey() {
   survey_ = surveyor_.survey(config_.topology);
-  devices_.follow(config_.device_counters ? std::span<const Port>(survey_->ports) : std::span<const Port>());
+  devices_.follow(reads_devices() ? std::span<const Port>(survey_->ports) : std::span<const Port>());
   next_survey_ = real_clock().now() + config_.survey_interval;
   const std::lock_guard lock(sampler_mutex_);
   sampler_.take_device_traffic_from(nullptr);
-  if (config_.device_counters) sampler_.take_device_traffic_from([this] { return devices_.traffic(); });
+  if (reads_devices()) sampler_.take_device_traffic_from([this] { return devices_.traffic(); });
   sampler_.adopt(survey_);
   sampler_.retime(config_.sampling);
   wake_.notify_one();
@@ -123,7 +126,7 @@ void Monitor::check_mapping() {
     return port.kind == PortKind::kRootPort &&
            std::ranges::any_of(port.devices, [](const pci::Device& device) { return !device.class_devices.empty(); });
   };
-  if (real_clock().now() < next_mapping_check_ || !config_.device_counters || config_.topology.watch_every_part ||
+  if (real_clock().now() < next_mapping_check_ || !reads_devices() || config_.topology.watch_every_part ||
       survey_->stacks.empty() || std::ranges::none_of(survey_->ports, has_own_counters)) {
     return;
   }

@@ -49,6 +49,7 @@ class Monitor {
   [[nodiscard]] const std::string& host_name() const { return host_name_; }
 
  private:
+  [[nodiscard]] bool reads_devices() const;
   void survey();
   void survey_if_needed();
   void check_mapping();

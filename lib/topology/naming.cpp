@@ -34,7 +34,7 @@ std::string configured_name(const Settings& settings, const Port& port) {
 }
 
 std::string name_of_integrated(const std::vector<Port>& ports, const Port& port) {
-  const std::string kind(to_string(port.kind));
+  std::string kind(to_string(port.kind));
   if (std::ranges::count(ports, port.kind, &Port::kind) == 1) return kind;
   return port.devices.empty() ? port.id : short_address(port.devices.front().address) + " " + kind;
 }

@@ -31,7 +31,7 @@ def test_each_alert_has_a_runbook_entry_and_cases_that_fire_and_stay_silent(rule
     assert rule["annotations"]["runbook"] == f"runbook.md#{name.lower()}"
     assert f"\n## {name}\n" in (ROOT / "docs/runbook.md").read_text()
     cases = [case for path in RULE_TESTS for test in yaml.safe_load(path.read_text())["tests"]
-             for case in test["alert_rule_test"] if case["alertname"] == name]
+             for case in test.get("alert_rule_test", []) if case["alertname"] == name]
     assert {bool(case["exp_alerts"]) for case in cases} == {True, False}
 
 

@@ -57,9 +57,9 @@ def test_top_sorts_filters_resizes_and_quits(binary, terminal):
     terminal.do("send-keys", "/", "NVME", "Enter")
     assert len(re.findall(r"(?m)^\w+ +0000:", terminal.shows("filter: NVME"))) == 4
     terminal.do("resize-window", "-x", "140", "-y", "6")
-    terminal.shows(r"(?s)\[[| ]{20,}\].*scroll: 1-2 of 4")
+    terminal.shows(r"(?s)\[[| ]{20,}\].*scroll: 1-2 of 8")
     terminal.do("send-keys", "Down")
-    terminal.shows("scroll: 2-3 of 4")
+    terminal.shows("scroll: 2-3 of 8")
     terminal.do("send-keys", "q")
     terminal.shows("ended with 0")
 

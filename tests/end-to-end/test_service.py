@@ -80,7 +80,7 @@ def test_the_textfile_is_always_whole_and_needs_no_port(binary, folder):
         versions = set()
         while len(versions) < 3:
             text = path.read_text()
-            assert re.search(r"\npciemon_perf_calls_total \d+\n\Z", text)
+            assert re.search(r"\npciemon_perf_enables_total \d+\n\Z", text)
             versions.add(text)
         assert Scrape(text).value("pciemon_dma_read_bytes_total", port=NIC) > 0
         assert "process_" not in text, "node_exporter has its own"
