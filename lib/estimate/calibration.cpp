@@ -13,7 +13,7 @@ constexpr double kTolerance = 0.1;
 constexpr double kFading = 0.95;  // the weight that each comparison leaves to those before it
 // Comparisons weigh as much as their bytes, so a heavy workload would set the scale long into a light one after it.
 constexpr double kMuchLighter = 0.25;
-constexpr double kLightComparisonsToStartAfresh = 3.5;  // four, after fading; fewer may be the edges of bursts
+constexpr double kComparisonsOfANewWorkload = 3.5;  // four, after fading; fewer may be the edges of bursts
 constexpr double kNotableShareOfMmio = 0.02;
 // A request of 4 bytes is a sixteenth of the documented 64. No proxy counts much less than the bytes.
 constexpr double kLeastScale = 1.0 / 18;
@@ -62,16 +62,20 @@ double Calibration::scale() const {
 }
 
 void Calibration::learn(const Span& span, double proxy) {
-  if (span.bytes.value().amount * sums_.weight < kMuchLighter * sums_.b) {
-    light_run_.add(span, proxy);
+  const double bytes = span.bytes.value().amount;
+  const bool is_much_lighter = bytes * sums_.weight < kMuchLighter * sums_.b;
+  const bool has_other_share_of_mmio =
+      has_measured_scale() && std::abs(span.mmio_bytes / bytes - sums_.mmio / sums_.b) > kNotableShareOfMmio;
+  if (is_much_lighter || has_other_share_of_mmio) {
+    new_workload_.add(span, proxy);
   } else {
-    light_run_ = {};
+    new_workload_ = {};
   }
   sums_.add(span, proxy);
-  if (light_run_.weight < kLightComparisonsToStartAfresh) return;
+  if (new_workload_.weight < kComparisonsOfANewWorkload) return;
   const bool mmio_differs =
-      std::abs(light_run_.nearest_exact_scale() - sums_.nearest_exact_scale()) > kNotableShareOfMmio;
-  if (mmio_differs || light_run_.clearly_depart_from(scale())) sums_ = std::exchange(light_run_, {});
+      std::abs(new_workload_.nearest_exact_scale() - sums_.nearest_exact_scale()) > kNotableShareOfMmio;
+  if (mmio_differs || new_workload_.clearly_depart_from(scale())) sums_ = std::exchange(new_workload_, {});
 }
 
 void Calibration::distrust(TimePoint now) {
@@ -81,7 +85,7 @@ void Calibration::distrust(TimePoint now) {
   }
   state_ = State::kDistrusted;
   distrusted_until_ = now + distrust_lasts_;
-  sums_ = light_run_ = {};
+  sums_ = new_workload_ = {};
   doubts_ = 0;
 }
 

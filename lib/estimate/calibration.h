@@ -48,7 +48,8 @@ class Calibration {
 
   State state_ = State::kDocumented;
   Sums sums_;
-  Sums light_run_;  ///< The latest comparisons in a row that had far fewer bytes than those before.
+  Sums new_workload_;  ///< The latest comparisons in a row that had far fewer bytes than those before, or another share
+                       ///< of MMIO.
   /// Comparisons in a row that the edge of a burst could explain: positive if the proxy was high, negative if low.
   int doubts_ = 0;
   Duration distrust_lasts_{};

@@ -184,19 +184,21 @@ INSTANTIATE_TEST_SUITE_P(Generations, PeerTraffic, testing::ValuesIn(generations
                          [](const auto& generation) { return generation.param.name; });
 
 // The free-running counter also counts the answers to MMIO reads, which are 8 % of the light workload here.
-TEST(ProxyScale, OfAHeavyWorkloadDoesNotOutlastIt) {
-  Drives drives(ice_lake(), 4);
-  drives.set(0, kDmaWrite, {1.3e9});
-  drives.run(30s);
-  const double error_before =
-      drives.bytes(Drives::drive_port(0), kDmaWrite) - drives.counters.moved(Drives::drive_wire(0), kDmaWrite);
-  drives.set(0, kDmaWrite, {24e6});
-  drives.set(0, kMmioRead, {2e6});
-  drives.run(12s);
-  drives.finish();
-  const double error =
-      drives.bytes(Drives::drive_port(0), kDmaWrite) - drives.counters.moved(Drives::drive_wire(0), kDmaWrite);
-  EXPECT_LT(std::abs(error - error_before), 0.03 * 12 * 24e6);
+TEST(ProxyScale, OfAHeavierWorkloadDoesNotOutlastIt) {
+  for (const double earlier_rate : {80e6, 200e6, 1.3e9}) {
+    Drives drives(ice_lake(), 4);
+    const auto excess = [&] {
+      return drives.bytes(Drives::drive_port(0), kDmaWrite) - drives.counters.moved(Drives::drive_wire(0), kDmaWrite);
+    };
+    drives.set(0, kDmaWrite, {earlier_rate});
+    drives.run(30s);
+    const double excess_before = excess();
+    drives.set(0, kDmaWrite, {24e6});
+    drives.set(0, kMmioRead, {2e6});
+    drives.run(12s);
+    drives.finish();
+    EXPECT_LT(std::abs(excess() - excess_before), 0.03 * 12 * 24e6) << earlier_rate;
+  }
 }
 
 TEST(HeavyMmio, GetsTurns) {
