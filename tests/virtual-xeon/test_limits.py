@@ -16,7 +16,7 @@ $pciemon stat --json --output /out/stat -- sh -c 'for device in 81 91 92; do
   xeon traffic 0000:$device:00.0 dma_write 0; xeon traffic 0000:$device:00.0 dma_read 0; done'
 xeon truth > /out/stat.truth
 
-echo 'ports: {"0000:90:05.0": {socket: 0, stack: 4, part: 1}}' > /out/wrong.yaml
+echo 'ports: {"0000:90:05.0": {socket: 0, stack: 5, part: 1}}' > /out/wrong.yaml
 $pciemon identify --config /out/wrong.yaml --device 93:00.0 -- \
   sh -c 'xeon traffic 0000:93:00.0 dma_write 900000000; sleep 2; xeon traffic 0000:93:00.0 dma_write 0' > /out/fix.yaml
 xeon traffic 0000:93:00.0 dma_write 900000000
