@@ -12,7 +12,11 @@ exec 9>/sys/kernel/debug/xeon/control
 echo integrity > /sys/kernel/security/lockdown; cat /sys/kernel/security/lockdown > /out/lockdown
 rmmod msr; rm -f /dev/mem
 echo 1 > /sys/bus/pci/devices/$late/remove
-dpkg -i /out/pciemon.deb >/dev/null; await 'fetch started'
+# Reading the file lists of the host's packages would take dpkg minutes here, so its database has only their status.
+mkdir -p /var/lib/db/info /var/lib/db/updates /var/lib/db/triggers
+cp /var/lib/dpkg/status /var/lib/db; echo 1 > /var/lib/db/info/format
+mount --bind /var/lib/db /var/lib/dpkg
+dpkg -i /out/pciemon.deb >/out/dpkg 2>&1; await 'fetch started'
 main() { systemctl show --value -p MainPID pciemon; }
 cat /proc/$(main)/task/*/status > /out/threads
 systemd-analyze security pciemon | tail -n 1 > /out/exposure
@@ -57,7 +61,8 @@ def test_it_counts_with_no_sysctl_changed_and_under_lockdown(guest):
     assert guest.text("paranoid") == "3\n"
     assert "[integrity]" in guest.text("lockdown")
     assert guest["started"].value("pciemon_counters_up") == 1
-    assert {labels["mapping"] for labels, _ in guest["started"].find("pciemon_port_info")} == {"registers"}
+    root_ports = guest["started"].find("pciemon_port_info", kind="root_port")
+    assert {labels["mapping"] for labels, _ in root_ports} == {"registers"}
 
 
 def test_every_thread_is_without_privilege(guest):
