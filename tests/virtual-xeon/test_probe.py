@@ -43,8 +43,8 @@ def test_the_probe_gives_the_right_answer_or_none(disturbed, stage, all_placed):
 
 
 def test_a_silent_probe_and_a_wrong_table_lose_no_byte_and_claim_nothing(binary, tmp_path):
-    machine = wiring("gnr", "--renumber=1")
-    guest = Guest(binary, tmp_path, "gnr", f"""
+    machine = wiring("srf", "--renumber=1")
+    guest = Guest(binary, tmp_path, "srf", f"""
         serve; sleep 1
         for device in {' '.join(machine.endpoints)}; do xeon traffic $device dma_write 500000000; done
         sleep 10; $pciemon doctor > /out/doctor; sleep 10; quiet; sleep 3; mark end""", "--renumber=1")
