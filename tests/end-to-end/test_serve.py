@@ -71,8 +71,9 @@ def test_many_scrapers_see_consistent_counters(demo):
         return (last.value("pciemon_dma_read_bytes_total", port=STEADY_NIC)
                 / last.value("pciemon_observed_seconds_total", port=STEADY_NIC, flow="dma_read"))
 
+    # The bytes also cover the moments between two groups of events, which are estimated and not observed.
     with ThreadPoolExecutor(8) as pool:
-        assert list(pool.map(scraper, range(8))) == pytest.approx([500e6] * 8)
+        assert list(pool.map(scraper, range(8))) == pytest.approx([500e6] * 8, rel=0.01)
 
 
 def test_ipv6(binary):
