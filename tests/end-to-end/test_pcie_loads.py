@@ -121,7 +121,7 @@ def test_what_is_missing_is_named(binary, disk):
     no_drivers = os.environ | {"OCL_ICD_VENDORS": str(disk)}
     assert "install ocl-icd-libopencl1" in refusal(binary, "load", "gpu", env=no_drivers)
     assert "there is no device 'nvme9'" in refusal(binary, "identify", "--demo", "--device=nvme9", "--", "true")
-    assert "cannot be driven" in refusal(binary, "identify", "--demo", "--device=nvme0")
+    assert "a simulated device cannot be loaded" in refusal(binary, "identify", "--demo", "--device=nvme0")
 
 
 @pytest.mark.usefixtures("io_uring")
