@@ -43,10 +43,17 @@ counting:
 # PcieLinkUnderutilized fires for a port that is hardly ever busy.
 busy:
   default: 1%
-  management: 0%  # the board's own video and USB, which are never called under-used
+  management: 0%  # a BMC, USB, and the management ports of switches: never called under-used
+  memory: 0%      # CXL memory, likewise
   # gpu: 5%
   # network: 50MB/s
   # storage, accelerator and other are the remaining classes.
+
+# Settings for devices, chosen by id (as 'lspci -n' prints it), slot or name, so that one file serves many boards.
+# devices:
+#   - {id: "10de:2330", busy: 5%}
+#   - {slot: "4", lanes: 8}        # wired x8: quiet at x8, and a fault below it
+#   - {name: "eno*", spare: true}  # meant to be idle
 
 # Sets or corrects the stack (the N of uncore_iio_N) of a root bus.
 # stacks:

@@ -37,6 +37,7 @@ int run_command_line(int argc, char** argv) {
   add_stat(app, user_command, status);
   add_topology(app);
   add_doctor(app, status);
+  add_accept(app);
   add_capture(app);
   add_identify(app, user_command, status);
   add_load(app, status);

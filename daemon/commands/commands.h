@@ -18,6 +18,7 @@ void add_top(CLI::App& app);
 void add_stat(CLI::App& app, const Words& user_command, int& status);
 void add_topology(CLI::App& app);
 void add_doctor(CLI::App& app, int& status);
+void add_accept(CLI::App& app);
 void add_capture(CLI::App& app);
 void add_identify(CLI::App& app, const Words& user_command, int& status);
 

@@ -13,7 +13,7 @@ config::Config SourceOptions::load_config() const {
 Environment SourceOptions::environment() const {
   if (!capture_file.empty()) return captured_environment(record::load_capture(capture_file));
   return demo ? simulated_environment(sim::make_demo_server(real_clock()))
-              : real_environment(sysfs_root, procfs_root, state_folder);
+              : real_environment(sysfs_root, procfs_root, chosen_state_folder());
 }
 
 void add_source_flags(CLI::App& command, SourceOptions& options) {
@@ -26,9 +26,9 @@ void add_source_flags(CLI::App& command, SourceOptions& options) {
       ->capture_default_str();
   command
       .add_option("--path.state", options.state_folder,
-                  "The folder where the daemon remembers the mapping that it has measured")
-      ->type_name("DIR")
-      ->capture_default_str();
+                  "The folder where the daemon remembers the devices and the measured mapping (default: "
+                  "/var/lib/pciemon, and none with --path.sysfs)")
+      ->type_name("DIR");
   auto* demo =
       command.add_flag("--demo", options.demo, "Read a simulated server instead of this machine")->excludes(sysfs);
   command

@@ -15,11 +15,15 @@ struct SourceOptions {
   std::string config_file;
   std::string sysfs_root = "/sys";
   std::string procfs_root = "/proc";
-  std::string state_folder = "/var/lib/pciemon";
+  std::optional<std::string> state_folder;
   std::string capture_file;
   bool demo = false;
 
   [[nodiscard]] bool is_this_machine() const { return !demo && capture_file.empty() && sysfs_root == "/sys"; }
+  /// What is remembered of this machine says nothing about another one, so for that there is no default.
+  [[nodiscard]] std::string chosen_state_folder() const {
+    return state_folder.value_or(is_this_machine() ? "/var/lib/pciemon" : "");
+  }
   [[nodiscard]] config::Config load_config() const;
   [[nodiscard]] Environment environment() const;
 };

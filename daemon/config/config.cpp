@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <filesystem>
 
 #include "config/yaml_value.h"
@@ -85,6 +86,38 @@ void read_stacks(Value section, topology::Settings& settings) {
   }
 }
 
+int read_lanes(Value value) {
+  return value.parsed("a width of 1, 2, 4, 8 or 16", [](std::string_view text) {
+    const auto lanes = parse_integer<unsigned>(text.substr(text.starts_with('x') ? 1 : 0));
+    return lanes && *lanes <= 16 && std::has_single_bit(*lanes) ? std::optional(static_cast<int>(*lanes))
+                                                                : std::nullopt;
+  });
+}
+
+void read_id(Value value, topology::DeviceMatch& match) {
+  constexpr int kHexadecimal = 16;
+  const std::string text = value.text("an ID");
+  const auto halves = split(text, ':');
+  match.vendor_id = parse_integer<std::uint16_t>(halves.front(), kHexadecimal);
+  if (halves.size() == 2) match.device_id = parse_integer<std::uint16_t>(halves.back(), kHexadecimal);
+  if (!match.vendor_id || (halves.size() > 1 && !match.device_id))
+    value.expected(
+        "a vendor such as \"10de\", or a vendor and a device such as \"10de:2330\", as 'lspci -n' prints them");
+}
+
+topology::DeviceSettings read_device(Value entry) {
+  topology::DeviceSettings device;
+  entry.read_keys({{"id", [&](Value value) { read_id(value, device.match); }},
+                   {"slot", [&](Value value) { device.match.slot = read_name(value); }},
+                   {"name", [&](Value value) { device.match.name = read_name(value); }},
+                   {"busy", [&](Value value) { device.busy = read_threshold(value); }},
+                   {"spare", [&](Value value) { device.spare = value.boolean(); }},
+                   {"lanes", [&](Value value) { device.lanes = read_lanes(value); }}});
+  if (device.match == topology::DeviceMatch{}) entry.refuse("say which devices are meant, with 'id', 'slot' or 'name'");
+  if (!device.busy && !device.spare && !device.lanes) entry.refuse("give these devices 'busy', 'spare' or 'lanes'");
+  return device;
+}
+
 void read_ports(Value section, topology::Settings& settings) {
   for (const auto& [key, entry] : section.entries()) {
     const pci::Address address = key.parsed("a root port's address such as \"0000:16:02.0\"", pci::parse_address);
@@ -92,6 +125,7 @@ void read_ports(Value section, topology::Settings& settings) {
     port.stack = read_stack_and(entry, {{"name", [&](Value value) { port.name = read_name(value); }},
                                         {"spare", flag(port.spare)},
                                         {"busy", [&](Value value) { port.busy = read_threshold(value); }},
+                                        {"lanes", [&](Value value) { port.lanes = read_lanes(value); }},
                                         {"part", [&](Value value) { port.part = value.integer(0, 7); }}});
     for (const auto& [other_address, other] : settings.ports) {
       if (other_address == address) key.refuse(fmt::format("port {} is given twice", to_string(address)));
@@ -194,6 +228,10 @@ Config parse_config(std::string_view text, const std::string& file_name) {
           {"busy", [&](Value section) { read_busy(section, config.topology); }},
           {"load", [&](Value section) { config.load = read_load_settings(section); }},
           {"stacks", [&](Value section) { read_stacks(section, config.topology); }},
+          {"devices",
+           [&](Value list) {
+             for (Value entry : list.items()) config.topology.devices.push_back(read_device(entry));
+           }},
           {"ports", [&](Value section) { read_ports(section, config.topology); }},
       });
   return config;

@@ -8,6 +8,7 @@
 #include "host/error.h"
 #include "host/log.h"
 #include "perf/kernel_perf.h"
+#include "record/device_list.h"
 #include "record/mapping_state.h"
 
 namespace pciemon {
@@ -41,6 +42,14 @@ topology::Surveyor Environment::surveyor() const {
     } catch (const Error& error) {
       log::warning(std::string(error.what()) + "; the mapping will be measured again");
       return TrafficFindings{};
+    }
+  });
+  surveyor.recall_devices_with([file = record::DeviceListFile(state_folder, *sysfs)]() mutable {
+    try {
+      return file.read_if_changed();
+    } catch (const Error& error) {
+      log::warning(std::string(error.what()) + "; devices that vanished before now go unnoticed");
+      return std::optional<std::vector<KnownDevice>>();
     }
   });
   return surveyor;

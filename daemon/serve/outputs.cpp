@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <ctime>
+
 #include "host/error.h"
 #include "host/log.h"
 #include "metrics/exposition.h"
@@ -51,7 +53,7 @@ void Outputs::secure(const http::Security& security) {
 void Outputs::write_textfile() {
   const auto snapshot = monitor_.snapshot();
   if (snapshot->taken == textfile_of_) return;
-  textfile_->write(metrics::render({*snapshot, {}, monitor_.simulated(), load_.status()}));
+  textfile_->write(metrics::render({*snapshot, {}, monitor_.simulated(), load_.status(), std::time(nullptr)}));
   textfile_of_ = snapshot->taken;
 }
 

@@ -7,9 +7,9 @@
 #include "host/version.h"
 #include "runtime/event_loop.h"
 #include "runtime/logging.h"
-#include "serve/mapping_memory.h"
 #include "serve/outputs.h"
 #include "serve/privilege.h"
+#include "serve/state_keeper.h"
 #include "serve/systemd.h"
 
 namespace pciemon::serve {
@@ -34,7 +34,7 @@ class Service {
   Service(const Setup& setup, const Environment& environment, Monitor& monitor, std::vector<Descriptor> sockets)
       : config_(setup.config),
         monitor_(monitor),
-        mapping_memory_(environment),
+        state_(environment),
         load_(config_.load),
         outputs_(monitor, load_, std::move(sockets), setup.security, config_.textfile),
         status_(status_line(*monitor.snapshot())) {
@@ -55,7 +55,7 @@ class Service {
 
   void do_periodic_work() {
     monitor_.watch();
-    mapping_memory_.keep(monitor_.last_survey());
+    state_.keep(monitor_.last_survey());
     load_.advance();
     outputs_.refresh();
     if (!monitor_.stalled_part()) notify("WATCHDOG=1");
@@ -81,7 +81,7 @@ class Service {
 
   config::Config config_;
   Monitor& monitor_;
-  MappingMemory mapping_memory_;
+  StateKeeper state_;
   LoadSchedule load_;
   Outputs outputs_;
   std::string status_;
@@ -95,7 +95,7 @@ int run_service(const SetupReader& read_setup, const Environment& environment, b
   EventLoop loop{SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGPIPE};
   std::vector<Descriptor> sockets = open_sockets(setup.config, needs_systemd_socket);
   Monitor monitor(environment, setup.config);
-  if (!environment.state_folder.empty() && !monitor.snapshot()->traffic.empty())
+  if (!environment.state_folder.empty() && has_state_to_keep(*monitor.last_survey()))
     make_folder_for_unprivileged_user(environment.state_folder);
 
   // Nothing from the network has been read so far, and no thread has started.

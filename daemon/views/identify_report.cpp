@@ -16,10 +16,8 @@ std::string correction(const Port& port, const Mover& mover) {
   const std::string now = port.stack && port.part
                               ? fmt::format("is mapped to {}/part{}", to_string(*port.stack), *port.part)
                               : "has no known place";
-  return fmt::format("# Port {} {}. This corrects it:\nports:\n  \"{}\": {{socket: {}, {}stack: {}, part: {}}}\n",
-                     port.id, now, port.id, mover.stack.die.socket,
-                     mover.stack.die.index > 0 ? fmt::format("die: {}, ", mover.stack.die.index) : "", mover.stack.unit,
-                     mover.part);
+  return fmt::format("# Port {} {}. This corrects it:\nports:\n  \"{}\": {}\n", port.id, now, port.id,
+                     as_setting(mover.stack, mover.part));
 }
 
 }  // namespace

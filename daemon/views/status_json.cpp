@@ -37,7 +37,7 @@ std::string own_rate_key(Direction direction) {
 }  // namespace
 
 void to_json(nlohmann::json& json, const DeviceStatus& device) {
-  json = {{"address", device.address}, {"name", device.name}};
+  json = {{"address", device.address}, {"name", device.name}, {"faulty", device.is_faulty}};
   for (const Direction direction : kDirections)
     json[own_rate_key(direction)] = device.own_bytes_per_second.at(direction);
 }
@@ -45,6 +45,7 @@ void to_json(nlohmann::json& json, const DeviceStatus& device) {
 void from_json(const nlohmann::json& json, DeviceStatus& device) {
   json.at("address").get_to(device.address);
   json.at("name").get_to(device.name);
+  device.is_faulty = json.value("faulty", false);
   for (const Direction direction : kDirections)
     json.at(own_rate_key(direction)).get_to(device.own_bytes_per_second.at(direction));
 }

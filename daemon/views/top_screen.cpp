@@ -92,7 +92,8 @@ Line port_line(const analysis::PortStatus& port, const Widths& widths) {
 }
 
 Line device_line(const analysis::DeviceStatus& device, bool is_below_port, const Widths& widths) {
-  const Style style = is_below_port ? Style::kDim : Style::kPlain;
+  const Style healthy = is_below_port ? Style::kDim : Style::kPlain;
+  const Style style = device.is_faulty ? Style::kBad : healthy;
   Line line{{fit((is_below_port ? "  " : "") + device.name, widths.name) + " ", style}};
   if (widths.port > 0) line.push_back({fit(device.address, widths.port - 1) + " ", Style::kDim});
   for (const Direction direction : kDirections)
@@ -144,8 +145,7 @@ std::vector<Line> lay_out_top(const analysis::Status& status, std::string_view s
   if (ports.empty() && !status.ports.empty())
     notes.push_back(whole("No port matches; 'pciemon topology' lists them.", Style::kWarning));
   for (const analysis::PortStatus* port : ports) {
-    for (const auto& fault : port->faults)
-      notes.push_back(whole(fmt::format("! {}: {}", port->name, fault), Style::kBad));
+    for (const auto& fault : port->faults) notes.push_back(whole("! " + fault, Style::kBad));
   }
   notes.resize(std::min({notes.size(), kMostNotes, rows / 4}));
 

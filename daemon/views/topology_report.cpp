@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/link_faults.h"
 #include "host/json.h"
 
 namespace pciemon::views {
@@ -23,14 +24,18 @@ std::vector<const Port*> in_place_order(const Machine& machine) {
 
 std::string describe_link(const Port& port, std::size_t index) {
   const pci::Link& link = port.links[index];
-  std::string text = link.asleep ? "asleep" : to_string(link.current);
+  std::string text = analysis::state_text(link);
+  if (link.inside_chip) return text;
   if (!link.slot.empty()) text += ", slot " + link.slot;
-  if (link.narrowed()) {
-    text += ", NARROWED from " + to_string(link.possible());
-  } else if (link.slowed() || link.asleep) {
-    text += ", can do " + to_string(link.possible()) + " (idle devices slow down)";
+  if (analysis::is_narrowed(link)) {
+    text += ", NARROWED from " + to_string(analysis::expected_mode(link));
+  } else if (link.slowed() || link.asleep()) {
+    text += ", can do " + to_string(link.possible()) +
+            (link.may_rest() || link.asleep() ? " (idle devices slow down)" : "");
+  } else if (link.current.lanes && link.current.lanes < link.possible().lanes) {
+    text += ", wired so";
   }
-  if (link.lower_max.line_rate() > link.possible().line_rate())
+  if (link.possible().line_rate() && link.lower_max.line_rate() > link.possible().line_rate())
     text += fmt::format(", the device could do {}", to_string(link.lower_max));
   if (const auto ratio = pci::oversubscription(port.links, index); ratio > 1)
     text += fmt::format(", its devices can demand {:.1f}x its capacity", *ratio);
@@ -142,8 +147,12 @@ Json port_json(const Port& port) {
                              {"slot", link.slot},
                              {"current", mode_json(link.current)},
                              {"possible", mode_json(link.possible())},
-                             {"asleep", link.asleep},
-                             {"narrowed", link.narrowed()},
+                             {"asleep", link.asleep()},
+                             {"narrowed", analysis::is_narrowed(link)},
+                             {"state", analysis::state_text(link)},
+                             {"inside_chip", link.inside_chip},
+                             {"upstream_best", mode_json(link.upper_max)},
+                             {"device_best", mode_json(link.lower_max)},
                              {"slowest", &link == port.slowest_hop()}});
   }
   for (const pci::Device& device : port.devices) {
@@ -154,7 +163,8 @@ Json port_json(const Port& port) {
                                {"product", device.known_as.product},
                                {"driver", device.driver},
                                {"slot", device.slot},
-                               {"numa_node", device.numa_node}});
+                               {"numa_node", device.numa_node},
+                               {"link", device.link ? Json(to_string(*device.link)) : Json()}});
   }
   return json;
 }
@@ -184,6 +194,8 @@ std::string topology_text(const Machine& machine, bool simulated) {
     text += describe_place(*port) + describe_below(machine, *port);
     before = port;
   }
+  for (const analysis::Fault& fault : analysis::missing_devices(machine))
+    text += fmt::format("MISSING: {}\n", to_string(fault.problem));
   for (const Problem& problem : machine.mapping_problems) text += fmt::format("Note: {}\n", to_string(problem));
   return text;
 }

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "analysis/link_faults.h"
-#include "analysis/rates.h"
 
 namespace pciemon::analysis {
 namespace {
@@ -146,18 +145,12 @@ void check_mapping(const Snapshot& snapshot, Findings& findings) {
 }
 
 void check_links(const Snapshot& snapshot, Findings& findings) {
-  const auto has_links = [](const Port& port) { return !port.links.empty(); };
-  if (std::ranges::none_of(snapshot.machine->ports, has_links))
+  const std::vector<Fault> faults = all_faults(snapshot);
+  for (const Fault& fault : faults) findings.push_back(finding_of(Finding::kWarning, "links", fault.problem));
+  if (!faults.empty()) return;
+  if (std::ranges::all_of(snapshot.machine->ports, [](const Port& port) { return port.links.empty(); }))
     return findings.push_back({Finding::kNotChecked, "links", "no device is behind a root port"});
-  const std::size_t before = findings.size();
-  for (const Port& port : snapshot.machine->ports) {
-    const PortTraffic* traffic = snapshot.traffic_of(port);
-    const bool under_load = traffic != nullptr && is_under_load(port, direction_rates(*traffic));
-    for (const Problem& fault : link_faults(*snapshot.machine, port, under_load))
-      findings.push_back(finding_of(Finding::kWarning, "links", fault));
-  }
-  if (findings.size() == before)
-    findings.push_back({Finding::kOk, "links", "no link is narrowed, slow under load, or prone to errors"});
+  findings.push_back({Finding::kOk, "links", "no link is down, narrowed, slow under load, or prone to errors"});
 }
 
 }  // namespace

@@ -2,29 +2,127 @@
 
 #include <fmt/core.h>
 
-namespace pciemon::analysis {
+#include "analysis/own_traffic.h"
+#include "analysis/rates.h"
 
-std::vector<Problem> link_faults(const Machine& machine, const Port& port, bool under_load) {
-  std::vector<Problem> faults;
-  const auto add = [&](std::string cause) {
-    faults.push_back({Problem::Kind::kLink, port.name, std::move(cause),
-                      "check how the slot is wired and set up, and reseat the card, riser or cable"});
-  };
+namespace pciemon::analysis {
+namespace {
+
+constexpr const char* kReseat = "check how the slot is wired and set up, and reseat the card, riser or cable";
+constexpr const char* kRevive = "see what dmesg says of it; power-cycle the host, and reseat or replace the card";
+
+bool is_busy_by_own_count(const Snapshot& snapshot, const Port& port, const pci::Link& link) {
+  DirectionValues sum{0, 0};
+  for (const pci::Device& device : port.devices) {
+    const auto rates = device.link == link.lower ? own_rates(snapshot, device.address) : std::nullopt;
+    if (rates) sum = {*sum[kToDevice] + (*rates)[kToDevice], *sum[kFromDevice] + (*rates)[kFromDevice]};
+  }
+  return link.busy_bytes_per_second > 0 && is_busy(sum, *link.busy_bytes_per_second);
+}
+
+bool is_surely_loaded(const Snapshot& snapshot, const Port& port, const pci::Link& link) {
+  const PortTraffic* traffic = snapshot.traffic_of(port);
+  const bool port_is_loaded = traffic != nullptr && is_under_load(port, direction_rates(*traffic));
+  // A GPU that shares a switch may be resting while its neighbour loads the port.
+  return (port_is_loaded && (link.carries_all || !link.may_rest())) || is_busy_by_own_count(snapshot, port, link);
+}
+
+Fault fault_of(FaultKind kind, const Machine& machine, const Port& port, const pci::Link& link, std::string cause) {
+  const auto devices = devices_below(machine, port, link);
+  const std::string names = list_devices(devices, 2);
+  const bool is_dead = kind == FaultKind::kDown || kind == FaultKind::kUnresponsive;
+  Fault fault{kind,
+              port.id,
+              link.lower,
+              {},
+              {Problem::Kind::kLink,
+               name_with_place(link.leads_to_switch ? "the switch of " + names : names, link.slot, link.lower),
+               std::move(cause), is_dead ? kRevive : kReseat}};
+  for (const pci::Device* device : devices) fault.devices.push_back(device->address);
+  return fault;
+}
+
+}  // namespace
+
+std::string_view to_string(FaultKind kind) {
+  constexpr std::array<std::string_view, 6> kNames{"down", "unresponsive", "missing", "narrowed", "slow", "errors"};
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
+pci::LinkMode expected_mode(const pci::Link& link) {
+  pci::LinkMode expected = link.possible();
+  // Boards give their own controllers only the lanes that they need. Losing some of those is still a fault.
+  if (link.onboard || link.device_class == pci::DeviceClass::kManagement) expected.lanes = link.widest_lanes;
+  if (link.configured_lanes) expected.lanes = link.configured_lanes;
+  return expected;
+}
+
+bool is_narrowed(const pci::Link& link) { return link.working_lanes && link.working_lanes < expected_mode(link).lanes; }
+
+std::string state_text(const pci::Link& link) {
+  switch (link.state) {
+    case pci::LinkState::kUp:
+      break;
+    case pci::LinkState::kAsleep:
+      return "asleep";
+    case pci::LinkState::kDown:
+      return "DOWN";
+    case pci::LinkState::kUnresponsive:
+      return "DEAD";
+    case pci::LinkState::kCutOff:
+      return "cut off";
+  }
+  return link.inside_chip ? "on chip" : to_string(link.current);
+}
+
+std::vector<Fault> link_faults(const Snapshot& snapshot, const Port& port) {
+  std::vector<Fault> faults;
   for (const pci::Link& link : port.links) {
-    // A GPU that shares a switch may be idle while its neighbour loads the port.
-    const bool surely_loaded =
-        under_load && (link.carries_all || pci::classify(machine.tree.at(link.lower)) != pci::DeviceClass::kGpu);
-    if (link.narrowed() || (link.slowed() && surely_loaded)) {
-      add(fmt::format("the link to {} runs at {}, and both ends allow {}", to_string(link.lower),
-                      to_string(link.current), to_string(link.possible())));
+    const auto add = [&](FaultKind kind, std::string cause) {
+      faults.push_back(fault_of(kind, *snapshot.machine, port, link, std::move(cause)));
+    };
+    const auto add_degraded = [&](FaultKind kind, const pci::LinkMode& mode) {
+      add(kind,
+          fmt::format("its link runs at {}, and should run at {}", to_string(mode), to_string(expected_mode(link))));
+    };
+    if (link.state == pci::LinkState::kDown) {
+      add(FaultKind::kDown, "its link is down");
+    } else if (link.state == pci::LinkState::kUnresponsive) {
+      add(FaultKind::kUnresponsive, "it no longer answers");
+    } else if (is_narrowed(link)) {
+      add_degraded(FaultKind::kNarrowed, link.current.lanes == link.working_lanes ? link.current : link.working_mode());
+    } else if (link.slowed() && link.carries_payload() && is_surely_loaded(snapshot, port, link)) {
+      add_degraded(FaultKind::kSlow, link.current);
     }
     for (std::size_t i = 0; i < pci::kSeverities.size(); ++i) {
       const std::string_view severity = pci::kSeverities.at(i);
-      const auto errors = link.upper_errors.at(i).value_or(0) + link.lower_errors.at(i).value_or(0);
+      const auto errors = link.upper_errors.totals().at(i).value_or(0) + link.lower_errors.totals().at(i).value_or(0);
       if (errors > (severity == "correctable" ? kHarmlessCorrectableErrorsSinceBoot : 0))
-        add(fmt::format("the link to {} has had {} {} errors", to_string(link.lower), errors, severity));
+        add(FaultKind::kErrors, fmt::format("its link has had {} {} errors", errors, severity));
     }
   }
+  return faults;
+}
+
+std::vector<Fault> missing_devices(const Machine& machine) {
+  std::vector<Fault> faults;
+  for (const KnownDevice& device : machine.known_devices) {
+    if (!device.is_missing) continue;
+    faults.push_back(
+        {FaultKind::kMissing,
+         device.port,
+         device.address,
+         {},
+         {Problem::Kind::kLink, name_with_place(device.name, device.slot, device.address), "it has vanished",
+          "see what dmesg says of it; if it was removed on purpose, run 'pciemon accept'"}});
+  }
+  return faults;
+}
+
+std::vector<Fault> all_faults(const Snapshot& snapshot) {
+  std::vector<Fault> faults = missing_devices(*snapshot.machine);
+  for (const Port& port : snapshot.machine->ports)
+    std::ranges::move(link_faults(snapshot, port), std::back_inserter(faults));
   return faults;
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "model/machine.h"
+#include "model/snapshot.h"
 
+/// What a link should be, and what is wrong with it. Views and metrics ask here, and the rules add traffic and time.
 namespace pciemon::analysis {
 
 /// A healthy link has the odd correctable error. Any other kind has lost data. A view has only the count since the
@@ -9,7 +10,35 @@ namespace pciemon::analysis {
 inline constexpr std::uint64_t kHarmlessCorrectableErrorsSinceBoot = 100;
 inline constexpr std::uint64_t kHarmlessCorrectableErrorsIn15Minutes = 10;
 
-/// What is wrong with a port's links. Idle devices lower their speed, so a low speed is a fault only `under_load`.
-std::vector<Problem> link_faults(const Machine& machine, const Port& port, bool under_load);
+enum class FaultKind { kDown, kUnresponsive, kMissing, kNarrowed, kSlow, kErrors };
+
+std::string_view to_string(FaultKind kind);
+
+/// One look can only suspect these. The alerts judge them over time.
+constexpr bool needs_history(FaultKind kind) { return kind == FaultKind::kSlow || kind == FaultKind::kErrors; }
+
+struct Fault {
+  FaultKind kind;
+  std::string port;
+  pci::Address address;               ///< Of the link's lower end, or of the missing device.
+  std::vector<pci::Address> devices;  ///< Those that suffer from it.
+  Problem problem;                    ///< Its object names them and their slot.
+};
+
+/// The best that both ends allow, unless the configuration or the board's own wiring sets the width.
+pci::LinkMode expected_mode(const pci::Link& link);
+
+bool is_narrowed(const pci::Link& link);
+
+/// "Gen4 x8", or a word such as "asleep" or "DOWN".
+std::string state_text(const pci::Link& link);
+
+/// Idle devices lower their speed, so a low speed is a fault only under load.
+std::vector<Fault> link_faults(const Snapshot& snapshot, const Port& port);
+
+std::vector<Fault> missing_devices(const Machine& machine);
+
+/// Both kinds, for the whole machine.
+std::vector<Fault> all_faults(const Snapshot& snapshot);
 
 }  // namespace pciemon::analysis

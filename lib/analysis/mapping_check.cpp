@@ -28,7 +28,8 @@ void note_switch(const Port& port, Subject& subject) {
   subject.has_switch = true;
   // A switch's own management function moves nothing.
   const auto is_unmetered = [](const pci::Device& device) {
-    return device.class_devices.empty() && device.device_class != pci::DeviceClass::kOther;
+    return device.class_devices.empty() && device.device_class != pci::DeviceClass::kOther &&
+           carries_payload(device.device_class);
   };
   if (std::ranges::any_of(port.devices, is_unmetered)) subject.has_unmetered_device_behind_switch = true;
 }

@@ -36,10 +36,20 @@ bool is_under_load(const Port& port, const DirectionValues& rates) {
   return port.busy_bytes_per_second > 0 && is_busy(rates, *port.busy_bytes_per_second);
 }
 
+std::optional<double> limit_of(const Port& port, bool under_load) {
+  const bool may_be_resting = !under_load && std::ranges::any_of(port.links, [](const pci::Link& link) {
+    return link.carries_all && link.may_rest();
+  });
+  return may_be_resting || !port.line_rate() ? port.capacity() : port.line_rate();
+}
+
+std::optional<double> utilization(std::optional<double> bytes_per_second, std::optional<double> limit,
+                                  std::optional<double> capacity) {
+  return utilization(bytes_per_second, bytes_per_second <= limit ? limit : capacity);
+}
+
 bool is_saturated(const Port& port, std::optional<double> bytes_per_second) {
-  // A rate above the line rate shows that an idle device has raised its speed since the links were read.
-  const auto line_rate = bytes_per_second <= port.line_rate() ? port.line_rate() : port.capacity();
-  return utilization(bytes_per_second, line_rate) > kSaturatedShare;
+  return utilization(bytes_per_second, port.line_rate(), port.capacity()) > kSaturatedShare;
 }
 
 }  // namespace pciemon::analysis

@@ -27,6 +27,14 @@ bool is_busy(const DirectionValues& rates, double threshold);
 /// Whether a port is busy because of its traffic, and not merely by a threshold of 0.
 bool is_under_load(const Port& port, const DirectionValues& rates);
 
+/// What a port's links hold it to: their line rate now, so that a port which fills a degraded link is shown as full.
+/// A GPU that is not `under_load` may be resting, and then it is the capacity.
+std::optional<double> limit_of(const Port& port, bool under_load);
+
+/// A rate above the limit shows that the link has sped up since it was read, and is measured against the capacity.
+std::optional<double> utilization(std::optional<double> bytes_per_second, std::optional<double> limit,
+                                  std::optional<double> capacity);
+
 /// Whether the rate fills the port's links at the speed at which they run now.
 bool is_saturated(const Port& port, std::optional<double> bytes_per_second);
 

@@ -12,8 +12,27 @@ namespace {
 std::string link_state(const Port& port) {
   if (port.kind != PortKind::kRootPort || port.links.empty()) return {};
   const pci::Link* slowest = port.slowest_hop();
-  const pci::Link& link = slowest != nullptr ? *slowest : port.links.front();
-  return link.asleep ? "asleep" : to_string(link.current);
+  return state_text(slowest != nullptr ? *slowest : port.links.front());
+}
+
+void add_faults(const Snapshot& snapshot, const Port& port, PortStatus& status) {
+  for (const Fault& fault : link_faults(snapshot, port)) {
+    status.faults.push_back(summary_of(fault.problem));
+    for (DeviceStatus& row : status.device_rows) {
+      const auto is_it = [&](pci::Address device) { return to_string(device) == row.address; };
+      row.is_faulty = row.is_faulty || std::ranges::any_of(fault.devices, is_it);
+    }
+  }
+}
+
+// A port whose only device has vanished is an empty slot now, or is gone itself.
+void add_missing_devices(const Machine& machine, std::vector<PortStatus>& ports) {
+  for (const Fault& fault : missing_devices(machine)) {
+    auto port = std::ranges::find(ports, fault.port, &PortStatus::port);
+    if (port == ports.end())
+      port = ports.insert(ports.end(), {.port = fault.port, .name = fault.problem.object, .link = "missing"});
+    port->faults.push_back(summary_of(fault.problem));
+  }
 }
 
 // The kernel names partitions sda1 and nvme0n1p1.
@@ -35,8 +54,7 @@ std::vector<DeviceStatus> device_rows(const Snapshot& snapshot, const Port& port
   for (const pci::Device& device : port.devices) {
     const bool has_counters = snapshot.reads_devices && !device.class_devices.empty();
     some_have_counters = some_have_counters || has_counters;
-    const bool moves_data =
-        device.device_class != pci::DeviceClass::kOther && device.device_class != pci::DeviceClass::kManagement;
+    const bool moves_data = device.device_class != pci::DeviceClass::kOther && carries_payload(device.device_class);
     if (!has_counters && !moves_data) continue;
     DeviceStatus& row = rows.emplace_back(DeviceStatus{to_string(device.address), device.name(), {}});
     if (const auto rates = own_rates(snapshot, device.address))
@@ -75,14 +93,15 @@ PortStatus describe_port(const Snapshot& snapshot, const Port& port) {
   }
   status.device_rows = device_rows(snapshot, port);
   status.is_counted = traffic != nullptr;
+  if (traffic != nullptr) status.limit = traffic->limit;
   const DirectionValues rates = traffic != nullptr ? direction_rates(*traffic) : DirectionValues{};
   for (const Direction direction : kDirections) {
     const auto rate = rates.at(direction);
-    status.directions.at(direction) = {rate, utilization(rate, status.capacity), is_saturated(port, rate)};
+    status.directions.at(direction) = {rate, utilization(rate, status.limit, status.capacity),
+                                       is_saturated(port, rate)};
   }
   if (traffic != nullptr) status.coverage = traffic->flows[kDmaRead]->coverage;
-  for (const Problem& fault : link_faults(*snapshot.machine, port, is_under_load(port, rates)))
-    status.faults.push_back(fault.cause);
+  add_faults(snapshot, port, status);
   return status;
 }
 
@@ -93,6 +112,7 @@ Status describe(const Snapshot& snapshot, bool simulated) {
                 to_string(snapshot.problems),
                 {}};
   for (const Port* port : snapshot.listed_ports()) status.ports.push_back(describe_port(snapshot, *port));
+  add_missing_devices(machine, status.ports);
   return status;
 }
 

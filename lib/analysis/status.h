@@ -19,6 +19,7 @@ struct DeviceStatus {
   std::string address;
   std::string name;
   PerDirection<std::optional<double>> own_bytes_per_second;
+  bool is_faulty = false;
 };
 
 struct PortStatus {
@@ -27,7 +28,7 @@ struct PortStatus {
   std::optional<int> socket;
   std::vector<std::string> devices;  ///< Their addresses and kernel names.
   std::string link;                  ///< The current state of the slowest hop, such as "Gen4 x16".
-  std::vector<std::string> faults;
+  std::vector<std::string> faults;   ///< Each names its device.
   std::optional<double> capacity;
   PerDirection<DirectionStatus> directions;
   std::optional<double> coverage;    ///< The share of the time in which DMA reads were counted and not estimated.
@@ -36,6 +37,7 @@ struct PortStatus {
   /// them.
   std::vector<DeviceStatus> device_rows;
   bool is_counted = false;
+  std::optional<double> limit;  ///< What the utilisation is a share of.
 
   /// Whether the row of its only device says all that there is to say.
   [[nodiscard]] bool is_told_by_device_row() const {

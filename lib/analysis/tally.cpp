@@ -63,7 +63,7 @@ PortSummary settled(PortSummary summary) {
     PortSummary::OneWay& way = summary.directions.at(direction);
     way.bytes = direction_totals(bytes).at(direction);
     way.mean_bytes_per_second = direction_totals(rates).at(direction);
-    way.mean_utilization = utilization(way.mean_bytes_per_second, summary.port.capacity);
+    way.mean_utilization = utilization(way.mean_bytes_per_second, summary.port.limit, summary.port.capacity);
     // A run can be too short for a sample, and no peak is below the mean.
     if (way.peak_bytes_per_second)
       way.peak_bytes_per_second = std::max(way.peak_bytes_per_second, way.mean_bytes_per_second);

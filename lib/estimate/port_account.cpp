@@ -17,6 +17,9 @@ constexpr Duration kShortestPeakOfShortSamples = std::chrono::milliseconds(18);
 constexpr Duration kSteadyDma = std::chrono::seconds(3);
 constexpr Duration kPauseInDma = std::chrono::milliseconds(500);
 
+// A link that is still slow after this much load is stuck, and not resting.
+constexpr Duration kLoadThatWakesALink = std::chrono::seconds(1);
+
 void count_sample(Utilization& histogram, double utilization) {
   const auto bucket = std::ranges::lower_bound(kUtilizationBounds, utilization) - kUtilizationBounds.begin();
   ++histogram.samples.at(static_cast<std::size_t>(bucket));
@@ -33,6 +36,7 @@ void PortAccount::start(TimePoint now) {
 void PortAccount::measure_against(const Port& port) {
   ceiling_ = port.ceiling();
   capacity_ = port.capacity();
+  limit_ = analysis::limit_of(port, busy_without_pause_ >= kLoadThatWakesALink);
   busy_rate_ = port.busy_bytes_per_second;
 }
 
@@ -73,7 +77,7 @@ void PortAccount::sample_peaks(TimePoint now) {
   const auto totals = analysis::direction_totals(rates);
   for (const Direction direction : kDirections) {
     if (const auto rate = totals.at(direction))
-      peaks_.at(direction).add(now, *rate, analysis::utilization(rate, capacity_));
+      peaks_.at(direction).add(now, *rate, analysis::utilization(rate, limit_, capacity_));
   }
 }
 
@@ -86,13 +90,15 @@ void PortAccount::sample(TimePoint now) {
   if (!rates[kDmaRead] || !rates[kDmaWrite]) return;
   const auto totals = analysis::direction_totals(rates);
   for (const Direction direction : kDirections) {
-    if (const auto share = analysis::utilization(totals.at(direction), capacity_))
+    if (const auto share = analysis::utilization(totals.at(direction), limit_, capacity_))
       count_sample(utilization_.at(direction), *share);
   }
   // After a stall, one sample cannot speak for all the time that passed.
   if (!busy_rate_ || elapsed > Interpolator::kLongestGap) return;
   watched_ += elapsed;
-  if (analysis::is_busy(totals, *busy_rate_)) busy_ += elapsed;
+  const bool is_busy = analysis::is_busy(totals, *busy_rate_);
+  if (is_busy) busy_ += elapsed;
+  busy_without_pause_ = is_busy && *busy_rate_ > 0 ? busy_without_pause_ + elapsed : Duration::zero();
 }
 
 void PortAccount::close_interval(TimePoint now) {
@@ -107,7 +113,7 @@ void PortAccount::close_interval(TimePoint now) {
 }
 
 PortTraffic PortAccount::report(const Port& port, TimePoint now, bool all_flows) {
-  PortTraffic traffic{.port = &port, .utilization = utilization_, .watched = watched_, .busy = busy_};
+  PortTraffic traffic{.port = &port, .utilization = utilization_, .limit = limit_, .watched = watched_, .busy = busy_};
   for (const Flow flow : kFlows) {
     FlowState& state = flows_.at(flow);
     FlowEstimator& total = state.estimator;

@@ -42,7 +42,9 @@ class PortAccount {
   PerDirection<Peaks> peaks_;
   double ceiling_ = 0;
   std::optional<double> capacity_;
+  std::optional<double> limit_;
   std::optional<double> busy_rate_;
+  Duration busy_without_pause_{};
   Duration watched_{};
   Duration busy_{};
   TimePoint dma_since_;  ///< The start and the end of the latest stretch of DMA without a pause.

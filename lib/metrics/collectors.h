@@ -29,7 +29,7 @@ Collector port_metrics(const Snapshot& snapshot);
 Collector device_metrics(const Snapshot& snapshot);
 Collector link_metrics(const Snapshot& snapshot);
 Collector load_metrics(const LoadStatus& load);
-Collector daemon_metrics(const Snapshot& snapshot, bool simulated);
+Collector daemon_metrics(const Snapshot& snapshot, bool simulated, std::optional<double> textfile_time);
 Collector process_metrics(const ProcessUsage& usage);
 
 }  // namespace pciemon::metrics

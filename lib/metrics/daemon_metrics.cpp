@@ -4,6 +4,12 @@
 namespace pciemon::metrics {
 namespace {
 
+std::string support_for_counters(const Machine& machine) {
+  const auto absence = machine.why_no_counters.value_or(Problem{}).kind;
+  if (absence == Problem::Kind::kHypervisor) return "virtual";
+  return absence == Problem::Kind::kProcessor ? "unsupported" : "supported";
+}
+
 void add_daemon_state(Families& families, const Snapshot& snapshot, bool simulated) {
   families
       .declare({"pciemon_build_info",
@@ -11,6 +17,14 @@ void add_daemon_state(Families& families, const Snapshot& snapshot, bool simulat
                 {"version", "simulated"},
                 "The version of pciemon, and whether all its data comes from the simulator."})
       .add({std::string(version()), simulated ? "true" : "false"}, 1);
+  const ProcessorInfo& processor = snapshot.machine->processor;
+  families
+      .declare(
+          {"pciemon_host_info",
+           kGauge,
+           {"cpu", "counters"},
+           "The CPU's generation, and whether this host can have IIO counters: supported, unsupported or virtual."})
+      .add({std::string(processor.is_known ? processor.name : "other"), support_for_counters(*snapshot.machine)}, 1);
   families
       .declare({"pciemon_counters_up",
                 kGauge,
@@ -45,9 +59,13 @@ void add_sampling_statistics(Families& families, const Statistics& statistics) {
 
 }  // namespace
 
-Collector daemon_metrics(const Snapshot& snapshot, bool simulated) {
-  return Collector([&snapshot, simulated](Families& families) {
+Collector daemon_metrics(const Snapshot& snapshot, bool simulated, std::optional<double> textfile_time) {
+  return Collector([&snapshot, simulated, textfile_time](Families& families) {
     add_daemon_state(families, snapshot, simulated);
+    families
+        .declare(
+            {"pciemon_textfile_timestamp_seconds", kGauge, {}, "When the textfile was written. Only in the textfile."})
+        .add({}, textfile_time);
     add_sampling_statistics(families, snapshot.statistics);
   });
 }

@@ -23,7 +23,8 @@ Labels device_info_labels(const Port& port, const pci::Device& device) {
           hex(at.bus.domain, 4),
           hex(at.bus.number, 2),
           hex(at.device, 2),
-          hex(at.function, 1)};
+          hex(at.function, 1),
+          device.link ? to_string(*device.link) : ""};
 }
 
 void add_devices(Families& families, const Snapshot& snapshot) {
@@ -31,8 +32,9 @@ void add_devices(Families& families, const Snapshot& snapshot) {
       families.declare({"pciemon_device_info",
                         kGauge,
                         {"port", "address", "name", "class", "vendor", "product", "vendor_id", "device_id", "driver",
-                         "slot", "numa_node", "pci_bus_id", "segment", "bus", "device", "function"},
-                        "A device behind a port. pci_bus_id joins with dcgm-exporter; segment, bus, device and "
+                         "slot", "numa_node", "pci_bus_id", "segment", "bus", "device", "function", "link"},
+                        "A device behind a port, and the address of its link. pci_bus_id joins with dcgm-exporter; "
+                        "segment, bus, device and "
                         "function join with node_exporter's pcidevice collector."});
   Family& names = families.declare({"pciemon_device_name_info",
                                     kGauge,
@@ -52,6 +54,20 @@ void add_devices(Families& families, const Snapshot& snapshot) {
         names.add({port->id, address, std::string(named.subsystem), named.name}, 1);
       interrupts.add({port->id, address}, device.remote_interrupts);
     }
+  }
+}
+
+void add_missing_devices(Families& families, const Snapshot& snapshot) {
+  Family& missing =
+      families.declare({"pciemon_device_missing_info",
+                        kGauge,
+                        {"port", "address", "name", "class", "slot"},
+                        "A device that has vanished. It stays until the device returns, or 'pciemon accept' is run."});
+  for (const KnownDevice& device : snapshot.machine->known_devices) {
+    if (device.is_missing)
+      missing.add({device.port, to_string(device.address), device.name, std::string(to_string(device.device_class)),
+                   device.slot},
+                  1);
   }
 }
 
@@ -82,6 +98,7 @@ void add_own_bytes(Families& families, const Snapshot& snapshot) {
 Collector device_metrics(const Snapshot& snapshot) {
   return Collector([&snapshot](Families& families) {
     add_devices(families, snapshot);
+    add_missing_devices(families, snapshot);
     add_own_bytes(families, snapshot);
   });
 }

@@ -15,7 +15,7 @@ std::vector<Collector> collectors_of(const Subject& subject) {
           device_metrics(snapshot),
           link_metrics(snapshot),
           load_metrics(subject.load),
-          daemon_metrics(snapshot, subject.simulated),
+          daemon_metrics(snapshot, subject.simulated, subject.textfile_time),
           process_metrics(subject.process)};
 }
 

@@ -14,6 +14,7 @@ struct Subject {
   ProcessUsage process;
   bool simulated = false;
   LoadStatus load{};
+  std::optional<double> textfile_time{};  ///< In seconds since 1970.
 };
 
 /// Prometheus's text format.

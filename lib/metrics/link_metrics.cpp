@@ -1,3 +1,4 @@
+#include "analysis/link_faults.h"
 #include "metrics/collectors.h"
 
 namespace pciemon::metrics {
@@ -7,23 +8,82 @@ std::optional<double> transfers_per_second(const pci::LinkMode& mode) {
   return mode.gigatransfers ? std::optional(*mode.gigatransfers * 1e9) : std::nullopt;
 }
 
+Labels link_info_labels(const Machine& machine, const Port& port, const pci::Link& link) {
+  const auto of_a_wire = [&](const pci::LinkMode& mode) { return link.inside_chip ? "" : to_string(mode); };
+  return {port.id,
+          to_string(link.lower),
+          to_string(link.upper),
+          list_devices(devices_below(machine, port, link), kMostNamesInALabel),
+          std::string(link.leads_to_switch ? "bridge" : to_string(link.device_class)),
+          link.slot,
+          of_a_wire(link.upper_max),
+          of_a_wire(link.lower_max),
+          flag_label(link.carries_all && port.kind == PortKind::kRootPort),
+          flag_label(&link == port.slowest_hop()),
+          of_a_wire(analysis::expected_mode(link)),
+          flag_label(link.shares_port() && port.kind == PortKind::kRootPort),
+          flag_label(link.onboard),
+          flag_label(link.inside_chip)};
+}
+
 void add_link_identities(Families& families, const Snapshot& snapshot) {
   Family& info =
       families.declare({"pciemon_link_info",
                         kGauge,
                         {"port", "address", "upstream", "devices", "class", "slot", "upstream_max", "device_max",
-                         "carries_all", "slowest"},
-                        "A link, named by the address of its lower end, with the best that each end supports."});
+                         "carries_all", "slowest", "expected", "shares_port", "onboard", "inside_chip"},
+                        "A link, named by the address of its lower end, with the best that each end supports and the "
+                        "mode that it should have. A link inside a chip has no figures."});
+  for (const Port* port : snapshot.listed_ports()) {
+    for (const pci::Link& link : port->links) info.add(link_info_labels(*snapshot.machine, *port, link), 1);
+  }
+}
+
+void add_link_faults(Families& families, const Snapshot& snapshot) {
+  Family& family =
+      families.declare({"pciemon_link_fault",
+                        kGauge,
+                        {"port", "address", "kind"},
+                        "1 for each fault that needs no history: down, unresponsive, narrowed, or a missing device."});
+  for (const analysis::Fault& fault : analysis::all_faults(snapshot)) {
+    if (!analysis::needs_history(fault.kind))
+      family.add({fault.port, to_string(fault.address), std::string(to_string(fault.kind))}, 1);
+  }
+}
+
+void add_best_of_each_end(Families& families, const Snapshot& snapshot) {
+  const std::vector<std::string> labels{"port", "address", "end"};
+  Family& lanes = families.declare({"pciemon_link_best_lanes", kGauge, labels,
+                                    "The best width of one end, upstream or device, of a link that carries payload."});
+  Family& speed = families.declare({"pciemon_link_best_transfers_per_second", kGauge, labels,
+                                    "The best speed of one end, upstream or device, of a link that carries payload."});
   for (const Port* port : snapshot.listed_ports()) {
     for (const pci::Link& link : port->links) {
-      const pci::Function& lower = snapshot.machine->tree.at(link.lower);
-      info.add(
-          {port->id, to_string(link.lower), to_string(link.upper),
-           list_devices(devices_below(*snapshot.machine, *port, link), kMostNamesInALabel),
-           std::string(lower.is_bridge() ? "bridge" : to_string(pci::classify(lower))), link.slot,
-           to_string(link.upper_max), to_string(link.lower_max),
-           flag_label(link.carries_all && port->kind == PortKind::kRootPort), flag_label(&link == port->slowest_hop())},
-          1);
+      if (!link.carries_payload()) continue;
+      for (const auto& [end, best] : {std::pair{"upstream", link.upper_max}, {"device", link.lower_max}}) {
+        lanes.add({port->id, to_string(link.lower), end}, best.lanes);
+        speed.add({port->id, to_string(link.lower), end}, transfers_per_second(best));
+      }
+    }
+  }
+}
+
+void add_limits_of_shared_links(Families& families, const Snapshot& snapshot) {
+  const std::vector<std::string> labels{"port", "address"};
+  Family& capacity = families.declare(
+      {"pciemon_link_capacity_bytes_per_second", kGauge, labels, "The capacity of a card that shares a switch."});
+  Family& wire =
+      families.declare({"pciemon_link_wire_bytes_per_second", kGauge, labels,
+                        "What the cables of a network card that shares a switch carry, and 0 without a carrier."});
+  Family& threshold = families.declare({"pciemon_link_busy_threshold_bytes_per_second", kGauge, labels,
+                                        "The rate from which a card that shares a switch counts as busy. Absent for a "
+                                        "spare, and where the card's own figure would miss traffic."});
+  for (const Port* port : snapshot.listed_ports()) {
+    for (const pci::Link& link : port->links) {
+      if (!port->has_switch() || !link.shares_port()) continue;
+      capacity.add({port->id, to_string(link.lower)}, link.capacity());
+      wire.add({port->id, to_string(link.lower)}, link.wire_bytes_per_second);
+      threshold.add({port->id, to_string(link.lower)}, link.busy_bytes_per_second);
     }
   }
 }
@@ -61,8 +121,8 @@ void add_link_errors(Families& families, const Snapshot& snapshot) {
     for (const pci::Link& link : port->links) {
       for (std::size_t i = 0; i < pci::kSeverities.size(); ++i) {
         const std::string severity(pci::kSeverities.at(i));
-        errors.add({port->id, to_string(link.lower), "upstream", severity}, link.upper_errors.at(i));
-        errors.add({port->id, to_string(link.lower), "device", severity}, link.lower_errors.at(i));
+        errors.add({port->id, to_string(link.lower), "upstream", severity}, link.upper_errors.totals().at(i));
+        errors.add({port->id, to_string(link.lower), "device", severity}, link.lower_errors.totals().at(i));
       }
     }
   }
@@ -74,6 +134,9 @@ Collector link_metrics(const Snapshot& snapshot) {
   return Collector([&snapshot](Families& families) {
     add_link_identities(families, snapshot);
     add_link_states(families, snapshot);
+    add_best_of_each_end(families, snapshot);
+    add_limits_of_shared_links(families, snapshot);
+    add_link_faults(families, snapshot);
     add_link_errors(families, snapshot);
   });
 }

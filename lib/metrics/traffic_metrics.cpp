@@ -64,15 +64,21 @@ void add_coverage(Families& families, const Snapshot& snapshot) {
 
 void add_utilization(Families& families, const Snapshot& snapshot) {
   Family& histogram = families.declare({"pciemon_port_utilization_ratio", kHistogram, port_label_names({"direction"}),
-                                        "Payload over the port's capacity, sampled several times a second."});
+                                        "Payload over the port's capacity, or over the line rate of a link that is "
+                                        "stuck at a lower speed. It is sampled several times a second."});
   Family& peak = families.declare({"pciemon_port_utilization_peak_ratio", kGauge, port_label_names({"direction"}),
                                    "The highest utilisation sample of the last 70 seconds."});
+  Family& peak_rate = families.declare({"pciemon_port_peak_bytes_per_second", kGauge, port_label_names(),
+                                        "The highest sub-second rate of the last 70 seconds, in either direction."});
   for (const PortTraffic& traffic : snapshot.traffic) {
     for (const Direction direction : kDirections) {
       const Labels labels = port_labels(*traffic.port, {kDirectionNames.at(direction)});
       if (traffic.port->capacity()) histogram.add(labels, traffic.utilization.at(direction));
       peak.add(labels, traffic.utilization.at(direction).recent_peak);
     }
+    const auto& [to_device, from_device] = traffic.utilization;
+    if (const auto rate = std::max(to_device.recent_peak_bytes_per_second, from_device.recent_peak_bytes_per_second))
+      peak_rate.add(port_labels(*traffic.port), std::round(*rate));
   }
 }
 

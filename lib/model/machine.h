@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "host/problem.h"
+#include "model/known_device.h"
 #include "model/port.h"
 
 namespace pciemon {
@@ -40,6 +41,7 @@ struct Machine {
   TrafficFindings traffic_findings;
   bool probe_refutes_published = false;  ///< It found a bus on another stack than the kernel or a table gives.
   std::vector<Problem> mapping_problems;
+  std::vector<KnownDevice> known_devices;  ///< Those that are there, and those that have vanished.
 };
 
 /// The devices whose traffic crosses a link of the port.

@@ -30,6 +30,9 @@ struct StackId {
 /// "socket0/stack3", "socket0/stack3/part4", or "socket0/die1/stack3" for a socket's second die.
 std::string to_string(const StackId& stack, std::optional<int> part = std::nullopt);
 
+/// As the configuration takes it: "{socket: 0, stack: 3, part: 4}".
+std::string as_setting(const StackId& stack, int part);
+
 /// The source from which a port's stack and part are known.
 enum class Mapping { kKernel, kRegisters, kMeasured, kConfig, kUnknown };
 

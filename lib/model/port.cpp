@@ -31,6 +31,15 @@ Confirmation Port::confirmation() const {
   return traffic_agrees() == true ? Confirmation::kByTraffic : Confirmation::kNone;
 }
 
+bool Port::has_switch() const {
+  return kind == PortKind::kRootPort && std::ranges::any_of(links, &pci::Link::shares_port);
+}
+
+std::optional<pci::DeviceClass> Port::device_class() const {
+  if (devices.empty()) return std::nullopt;
+  return std::ranges::min_element(devices, {}, &pci::Device::device_class)->device_class;
+}
+
 const pci::Link* Port::slowest_hop() const { return kind == PortKind::kRootPort ? pci::slowest_hop(links) : nullptr; }
 
 std::optional<double> Port::capacity() const {
@@ -44,7 +53,7 @@ std::optional<double> Port::line_rate() const {
 
 double Port::ceiling() const {
   constexpr double kTwiceGen6x16 = 256e9;
-  if (kind != PortKind::kRootPort || links.empty()) return kTwiceGen6x16;
+  if (kind != PortKind::kRootPort || links.empty() || links.front().inside_chip) return kTwiceGen6x16;
   const pci::Link& top = links.front();
   return top.possible().line_rate().value_or(top.upper_max.line_rate().value_or(kTwiceGen6x16));
 }

@@ -42,7 +42,9 @@ struct Port {
   std::vector<pci::Device> devices;     ///< Who the endpoints are.
   std::vector<pci::Link> links;
   std::optional<double> busy_bytes_per_second;  ///< From this rate on, in either direction, a root port is busy.
-  bool spare = false;                           ///< Meant to be idle.
+  /// If it serves only network cards: what their cables carry, and 0 without a carrier.
+  std::optional<double> wire_bytes_per_second;
+  bool spare = false;  ///< Meant to be idle.
 
   [[nodiscard]] bool is_empty_slot() const { return kind == PortKind::kRootPort && endpoints.empty(); }
   /// Whether that measurement agrees with where the port is counted. Absent if it says nothing, or too little.
@@ -51,7 +53,9 @@ struct Port {
   [[nodiscard]] Confirmation confirmation() const;
   [[nodiscard]] bool is_populated_root_port() const { return kind == PortKind::kRootPort && !endpoints.empty(); }
   /// Whether devices below it can talk to each other without the CPU's counters seeing it.
-  [[nodiscard]] bool has_switch() const { return kind == PortKind::kRootPort && links.size() > 1; }
+  [[nodiscard]] bool has_switch() const;
+  /// Of its most telling device.
+  [[nodiscard]] std::optional<pci::DeviceClass> device_class() const;
   /// Bytes a second in one direction. Only a root port has one link that all its traffic crosses.
   [[nodiscard]] std::optional<double> capacity() const;
   /// The same at the speed at which the links run now, which idle devices lower.

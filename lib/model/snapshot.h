@@ -50,7 +50,8 @@ struct PortTraffic {
   const Port* port = nullptr;  ///< In the snapshot's machine.
   PerFlow<std::optional<FlowTraffic>> flows;
   PerDirection<Utilization> utilization;
-  Duration watched{};  ///< The time in which it was known whether the port was busy.
+  std::optional<double> limit;  ///< What utilisation is a share of: see analysis::limit_of().
+  Duration watched{};           ///< The time in which it was known whether the port was busy.
   Duration busy{};
   std::optional<bool> write_assisted;  ///< Absent where nothing is shared, or there is no free-running counter.
   bool believable = true;              ///< False while something else writes the counter registers.

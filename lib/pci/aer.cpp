@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 namespace pciemon::pci {
 
 std::optional<std::uint64_t> parse_error_total(std::string_view text) {
@@ -11,17 +13,18 @@ std::optional<std::uint64_t> parse_error_total(std::string_view text) {
   return std::nullopt;
 }
 
-ErrorCounts read_error_counts(const FileTree& sysfs, const std::vector<Address>& functions) {
-  ErrorCounts counts;
+void ErrorTally::update(const FileTree& sysfs, const std::vector<Address>& functions) {
   for (const Address function : functions) {
     const std::string path = sysfs_path(function);
-    for (std::size_t i = 0; i < counts.size(); ++i) {
-      const auto total =
+    for (std::size_t i = 0; i < totals_.size(); ++i) {
+      const auto count =
           parse_error_total(sysfs.read(fmt::format("{}/aer_dev_{}", path, kSeverities.at(i))).value_or(""));
-      if (total) counts.at(i) = counts.at(i).value_or(0) + *total;
+      if (!count) continue;
+      const std::uint64_t before = std::exchange(last_read_[function].at(i), *count);
+      const bool has_restarted = *count < before;
+      totals_.at(i) = totals_.at(i).value_or(0) + (has_restarted ? *count : *count - before);
     }
   }
-  return counts;
 }
 
 }  // namespace pciemon::pci

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <vector>
 
 #include "host/file_tree.h"
@@ -17,7 +18,16 @@ using ErrorCounts = std::array<std::optional<std::uint64_t>, kSeverities.size()>
 /// The count on the line that starts with TOTAL_ERR_. One error can appear on several of the other lines.
 std::optional<std::uint64_t> parse_error_total(std::string_view text);
 
-/// The sum over these functions. The kernel credits an error to the function that reported it.
-ErrorCounts read_error_counts(const FileTree& sysfs, const std::vector<Address>& functions);
+/// The errors of one end of a link. The kernel credits an error to the function that reported it, and forgets a
+/// function's count when that is removed. This sum never falls, so that old errors cannot pass for new ones.
+class ErrorTally {
+ public:
+  void update(const FileTree& sysfs, const std::vector<Address>& functions);
+  [[nodiscard]] const ErrorCounts& totals() const { return totals_; }
+
+ private:
+  ErrorCounts totals_;
+  std::map<Address, std::array<std::uint64_t, kSeverities.size()>> last_read_;
+};
 
 }  // namespace pciemon::pci

@@ -7,8 +7,6 @@
 namespace pciemon::pci {
 namespace {
 
-constexpr std::array<std::uint16_t, 2> kManagementVideoVendors{0x102b, 0x1a03};  // Matrox and ASPEED
-
 // The folders below a device in which drivers list their names for it.
 constexpr std::array<std::string_view, 6> kSubsystems{"net", "nvme", "infiniband", "drm", "accel", "vfio-dev"};
 
@@ -42,29 +40,14 @@ void add_names_of_class_devices(Device& device) {
   }
 }
 
-}  // namespace
-
-DeviceClass classify(const Function& function) {
-  const unsigned class_id = function.class_id.value_or(0);
-  switch (class_id >> 8U) {
-    case 0x01:
-      return DeviceClass::kStorage;
-    case 0x02:
-      return DeviceClass::kNetwork;
-    case 0x03:
-      return std::ranges::count(kManagementVideoVendors, function.vendor_id) > 0 ? DeviceClass::kManagement
-                                                                                 : DeviceClass::kGpu;
-    case 0x12:
-      return DeviceClass::kAccelerator;
-    default:
-      break;
-  }
-  if (class_id == 0x0b40) return DeviceClass::kAccelerator;  // co-processor
-  if (class_id == 0x0c03) return DeviceClass::kManagement;   // USB
-  if (class_id == 0x0c04) return DeviceClass::kStorage;      // Fibre Channel
-  if (class_id == 0x0c06) return DeviceClass::kNetwork;      // InfiniBand
-  return DeviceClass::kOther;
+// The label comes from SMBIOS's list of onboard devices, or from ACPI (drivers/pci/pci-label.c). Some firmware labels
+// the cards in its slots too, after those slots.
+bool is_named_by_firmware(const FileTree& sysfs, const std::string& path) {
+  const auto label = sysfs.read(path + "/label");
+  return label && to_lower(*label).find("slot") == std::string::npos;
 }
+
+}  // namespace
 
 std::string Device::name() const {
   // What tells it apart comes first, because a narrow column cuts off the end.
@@ -99,7 +82,7 @@ Device read_device(const FileTree& sysfs, const Tree& tree, const Slots& slots, 
   Device device;
   device.address = function.address;
   if (function.vendor_id && function.device_id) device.id = {*function.vendor_id, *function.device_id};
-  device.device_class = classify(function);
+  device.device_class = classify(tree, function);
   if (const auto driver = sysfs.link_target(path + "/driver")) device.driver = printable(split(*driver, '/').back());
   device.slot = find_slot(slots, tree, function.address);
   if (const auto node = sysfs.read_integer<int>(path + "/numa_node"); node >= 0) device.numa_node = node;
@@ -107,6 +90,8 @@ Device read_device(const FileTree& sysfs, const Tree& tree, const Slots& slots, 
   if (const auto provided = class_devices.find(function.address); provided != class_devices.end())
     device.class_devices = provided->second;
   add_names_of_class_devices(device);
+  device.is_named_by_firmware = is_named_by_firmware(sysfs, path);
+  device.has_virtual_functions = sysfs.link_target(path + "/virtfn0").has_value();
   return device;
 }
 

@@ -1,26 +1,14 @@
 #pragma once
 
-#include <array>
 #include <string>
 #include <vector>
 
 #include "pci/class_devices.h"
+#include "pci/device_class.h"
 #include "pci/names.h"
 #include "pci/tree.h"
 
 namespace pciemon::pci {
-
-/// What a device is for. kManagement is the board's own video and USB, which nobody expects to be busy.
-enum class DeviceClass { kGpu, kNetwork, kStorage, kAccelerator, kManagement, kOther };
-
-inline constexpr std::array<std::string_view, 6> kDeviceClassNames{"gpu",         "network",    "storage",
-                                                                   "accelerator", "management", "other"};
-
-inline std::string_view to_string(DeviceClass device_class) {
-  return kDeviceClassNames.at(static_cast<std::size_t>(device_class));
-}
-
-DeviceClass classify(const Function& function);
 
 /// A name that a driver gave the device, such as "eth0" in subsystem "net".
 struct KernelName {
@@ -41,6 +29,11 @@ struct Device {
   std::optional<double> remote_interrupts;  ///< The share of its interrupts that go to another socket.
   std::vector<ClassDevice> class_devices;   ///< Those of its virtual functions too.
   std::string told_apart_by;                ///< Its slot or address, if another device would have the same name.
+  std::optional<Address> link;              ///< The lower end of the nearest wire above it.
+  bool is_named_by_firmware = false;        ///< Firmware names only what is on the board.
+  bool has_virtual_functions = false;
+  std::optional<double>
+      wire_bytes_per_second;  ///< Of a network function: what its cables carry, and 0 without a carrier.
 
   /// What people call it: its kernel name, or failing that its product or its address.
   [[nodiscard]] std::string name() const;
@@ -54,7 +47,7 @@ Slots read_slots(const FileTree& sysfs);
 /// The slot of a function, or of the card with a switch that it sits on.
 std::string find_slot(const Slots& slots, const Tree& tree, Address address);
 
-/// All but `known_as`, `remote_interrupts` and `told_apart_by`. It reads nothing that wakes the device.
+/// What the function's own sysfs files say of it. It reads nothing that wakes the device.
 Device read_device(const FileTree& sysfs, const Tree& tree, const Slots& slots, const Function& function,
                    const ClassDevicesByFunction& class_devices);
 

@@ -2,10 +2,19 @@
 
 namespace pciemon::pci {
 
-bool is_suspended(const FileTree& sysfs, Address address) {
+PowerState read_power_state(const FileTree& sysfs, Address address) {
   const auto status = sysfs.read(sysfs_path(address) + "/power/runtime_status");
-  return status == "suspended" || status == "suspending" ||
-         sysfs.read(sysfs_path(address) + "/power_state") == "D3cold";
+  const auto state = sysfs.read(sysfs_path(address) + "/power_state");
+  if (status == "suspended" || status == "suspending") {
+    if (!state || status == "suspending") return PowerState::kOffOrSuspended;
+    return state == "D3cold" ? PowerState::kOff : PowerState::kSuspended;
+  }
+  if (state != "D3cold") return PowerState::kAwake;
+  return status == "active" || status == "error" ? PowerState::kLost : PowerState::kOff;
+}
+
+bool is_suspended(const FileTree& sysfs, Address address) {
+  return read_power_state(sysfs, address) != PowerState::kAwake;
 }
 
 // pci_config_pm_runtime_get() in drivers/pci/pci.c resumes the parent, and the function itself only from D3cold. So the

@@ -11,11 +11,14 @@
 #include "host/system.h"
 #include "host/version.h"
 #include "host/whole_file.h"
+#include "record/versioned_json.h"
 
 namespace pciemon::record {
 namespace {
 
 constexpr std::size_t kLargestCapture = std::size_t{16} << 20U;
+constexpr std::ptrdiff_t kDeepestPath = 16;
+constexpr std::size_t kMostFolders = 100'000;
 
 // udev names some interfaces after their MAC address or GUID: a prefix, an "x", and at least twelve hex digits.
 std::string without_hardware_address(std::string name) {
@@ -41,7 +44,7 @@ class Recorder final : public FileTree {
 
   std::optional<std::string> read(const std::string& path) const override {
     auto text = tree_.read(path);
-    if (text) files_[printable(path)] = without_gpu_identity(path, *text);
+    if (text) files_[without_hardware_address(path)] = without_gpu_identity(path, *text);
     return text;
   }
   std::optional<std::string> link_target(const std::string& path) const override {
@@ -57,7 +60,7 @@ class Recorder final : public FileTree {
   std::vector<std::string> list(const std::string& path) const override {
     auto names = tree_.list(path);
     if (names.empty()) return names;
-    auto& kept = folders_[printable(path)] = names;
+    auto& kept = folders_[without_hardware_address(path)] = names;
     std::ranges::transform(kept, kept.begin(), without_hardware_address);
     return names;
   }
@@ -75,21 +78,27 @@ class Recorder final : public FileTree {
 
 std::shared_ptr<const FileTree> tree_from(const nlohmann::json& json) {
   auto tree = std::make_shared<MemoryTree>();
+  // Each folder on a path is stored under its whole name, so memory grows with the square of the depth.
+  const auto checked = [&](const std::string& path) {
+    if (std::ranges::count(path, '/') >= kDeepestPath)
+      throw Error(fmt::format("a path goes beyond the limit of {} folders", kDeepestPath));
+    if (tree->folder_count() > kMostFolders)
+      throw Error(fmt::format("it goes beyond the limit of {} folders in all", kMostFolders));
+    return path;
+  };
   for (const auto& [path, names] : json.at("folders").items()) {
-    for (const auto& name : names) tree->add_name(path + "/" + name.get<std::string>());
+    for (const auto& name : names) tree->add_name(checked(path + "/" + name.get<std::string>()));
   }
-  for (const auto& [path, text] : json.at("files").items()) tree->write(path, text.get<std::string>());
-  for (const auto& [path, target] : json.at("links").items()) tree->link(path, target.get<std::string>());
+  for (const auto& [path, text] : json.at("files").items()) tree->write(checked(path), text.get<std::string>());
+  for (const auto& [path, target] : json.at("links").items()) tree->link(checked(path), target.get<std::string>());
   return tree;
 }
 
 Json probe_to_json(const ProbeResult& probe) {
   Json places = Json::object();
   for (const auto& [address, place] : probe.places) {
-    places[to_string(address)] = {{"socket", place.stack.die.socket},
-                                  {"die", place.stack.die.index},
-                                  {"stack", place.stack.unit},
-                                  {"part", place.part}};
+    places[to_string(address)] = stack_to_json(place.stack);
+    places[to_string(address)]["part"] = place.part;
   }
   return {{"places", places},
           {"why_incomplete", probe.why_incomplete},
@@ -97,16 +106,15 @@ Json probe_to_json(const ProbeResult& probe) {
           {"perf_calls", probe.perf_calls}};
 }
 
-ProbeResult probe_from_json(const nlohmann::json& json, const std::string& file_name) {
+ProbeResult probe_from_json(const nlohmann::json& json) {
   ProbeResult probe{
       {}, printable(json.at("why_incomplete").get<std::string>()), json.at("reads"), json.at("perf_calls")};
   for (const auto& [key, entry] : json.at("places").items()) {
-    MeasuredPlace place{{{entry.at("socket"), entry.at("die")}, entry.at("stack")}, {}};
+    MeasuredPlace place{stack_from_json(entry), {}};
     if (!entry.at("part").is_null()) place.part = entry.at("part").get<int>();
     const auto address = pci::parse_address(key);
     if (!address || place.part.value_or(0) < 0)
-      throw Error(
-          printable(fmt::format("{}: the probe's entry '{}' is not a PCI address with a part", file_name, key)));
+      throw Error(fmt::format("the probe's entry '{}' is not a PCI address with a part", key));
     probe.places[*address] = place;
   }
   return probe;
@@ -130,21 +138,14 @@ std::string take_capture(const FileTree& real_sysfs, const FileTree& real_procfs
 }
 
 Capture parse_capture(std::string_view text, const std::string& file_name) {
-  try {
-    // The ordered kind of JSON object would take quadratic time for thousands of paths.
-    const auto json = nlohmann::json::parse(text);
-    const int format = json.at("format_version");
-    if (format < 1 || format > kCaptureFormat) {
-      throw Error(fmt::format("{}: a capture of format {}, and this pciemon reads formats 1 to {}; upgrade it",
-                              file_name, format, kCaptureFormat));
-    }
-    const ProbeResult probe = format == 1
+  Capture capture;
+  read_versioned_json(text, {file_name, "a capture", kCaptureFormat}, [&](const nlohmann::json& json) {
+    const ProbeResult probe = json.at("format_version") == 1
                                   ? ProbeResult{.why_incomplete = "the capture was taken before pciemon had a probe"}
-                                  : probe_from_json(json.at("probe"), file_name);
-    return {tree_from(json.at("sysfs")), tree_from(json.at("procfs")), probe, json.at("simulated").get<bool>()};
-  } catch (const nlohmann::json::exception& error) {
-    throw Error(printable(fmt::format("{}: not a file of 'pciemon capture': {}", file_name, error.what())));
-  }
+                                  : probe_from_json(json.at("probe"));
+    capture = {tree_from(json.at("sysfs")), tree_from(json.at("procfs")), probe, json.at("simulated").get<bool>()};
+  });
+  return capture;
 }
 
 Capture load_capture(const std::string& path) { return parse_capture(read_whole_file(path, kLargestCapture), path); }

@@ -7,11 +7,10 @@
 #include "host/json.h"
 #include "host/system.h"
 #include "host/whole_file.h"
+#include "record/versioned_json.h"
 
 namespace pciemon::record {
 namespace {
-
-constexpr std::size_t kLargestState = std::size_t{1} << 20U;
 
 // Firmware may number the buses anew when a card has changed, so the cards belong to it.
 std::vector<std::string> describe_hardware(const topology::Survey& machine, const FileTree& procfs) {
@@ -26,14 +25,14 @@ std::vector<std::string> describe_hardware(const topology::Survey& machine, cons
   return lines;
 }
 
-TrafficFindings findings_from(const nlohmann::json& json, const topology::Survey& machine, const std::string& path) {
-  const auto refuse = [&](const std::string& key) {
-    return Error(printable(fmt::format("{}: the entry '{}' names no place of this machine", path, key)));
+TrafficFindings findings_from(const nlohmann::json& json, const topology::Survey& machine) {
+  const auto refuse = [](const std::string& key) {
+    return Error(fmt::format("the entry '{}' names no place of this machine", key));
   };
   TrafficFindings findings;
   for (const auto& [key, entry] : json.at("stacks").items()) {
     const auto bus = pci::parse_bus(key);
-    const StackId stack{{entry.at("socket"), entry.at("die")}, entry.at("stack")};
+    const StackId stack = stack_from_json(entry);
     if (!bus || !machine.uncore.stacks().contains(stack)) throw refuse(key);
     findings.stacks[*bus] = stack;
   }
@@ -53,23 +52,18 @@ std::string mapping_state_path(const std::string& folder) { return folder + "/ma
 TrafficFindings load_mapping_state(const std::string& folder, const topology::Survey& machine, const FileTree& procfs) {
   const std::string path = mapping_state_path(folder);
   if (::access(path.c_str(), F_OK) != 0) return {};
-  try {
-    const auto json = nlohmann::json::parse(read_whole_file(path, kLargestState));
-    const int format = json.at("format_version");
-    if (format != kMappingStateFormat)
-      throw Error(
-          fmt::format("{}: it has format {}, and this pciemon reads format {}", path, format, kMappingStateFormat));
-    if (json.at("hardware") != nlohmann::json(describe_hardware(machine, procfs))) return {};
-    return findings_from(json, machine, path);
-  } catch (const nlohmann::json::exception& error) {
-    throw Error(printable(fmt::format("{}: not a mapping that pciemon saved: {}", path, error.what())));
-  }
+  TrafficFindings findings;
+  read_versioned_json(read_whole_file(path, kLargestStateFile), {path, "a mapping", kMappingStateFormat},
+                      [&](const nlohmann::json& json) {
+                        if (json.at("hardware") == nlohmann::json(describe_hardware(machine, procfs)))
+                          findings = findings_from(json, machine);
+                      });
+  return findings;
 }
 
 std::string mapping_state_text(const topology::Survey& machine, const FileTree& procfs) {
   Json stacks = Json::object();
-  for (const auto& [bus, stack] : machine.traffic_findings.stacks)
-    stacks[to_string(bus)] = {{"socket", stack.die.socket}, {"die", stack.die.index}, {"stack", stack.unit}};
+  for (const auto& [bus, stack] : machine.traffic_findings.stacks) stacks[to_string(bus)] = stack_to_json(stack);
   Json parts = Json::object();
   for (const auto& [address, part] : machine.traffic_findings.parts) parts[to_string(address)] = part;
   return dump({{"format_version", kMappingStateFormat},

@@ -14,11 +14,13 @@ struct Product {
 
 constexpr Product kGpu{{0x10de, 0x2330, 0x030200, 5, 16}, "nvidia", "drm"};
 constexpr Product kIdleGpu{{0x10de, 0x27b8, 0x030200, 4, 16}, "nvidia", "drm"};
+constexpr Product kInferenceGpu{{0x10de, 0x26b5, 0x030200, 4, 16}, "nvidia", "drm"};
 constexpr Product kDrive{{0x144d, 0xa80a, 0x010802, 4, 4}, "nvme", "nvme"};
 constexpr Product kFastNic{{0x15b3, 0x1021, 0x020700, 5, 16}, "mlx5_core", "infiniband"};
 constexpr Product kNic{{0x8086, 0x159b, 0x020000, 4, 8}, "ice", "net"};
 constexpr Product kOnboardNic{{0x14e4, 0x165f, 0x020000, 2, 1}, "tg3", "net"};
 constexpr Card kRootPort{0x8086, 0x352a, 0x060400, 5, 16};
+constexpr Card kHalfRootPort{0x8086, 0x352a, 0x060400, 5, 8};
 constexpr Card kNarrowRootPort{0x8086, 0x352b, 0x060400, 5, 4};
 constexpr Card kSwitchPort{0x1000, 0xc030, 0x060400, 5, 16};
 
@@ -74,12 +76,21 @@ class DemoBuilder {
     flow(slot.wire, {9e9, 30e9, 0.8, 0.25, 0.3, 170}, {1.2e9, 22e9, 60, 6});
   }
 
+  // Two of one model. The second waits for its batches.
+  void add_fed_and_starved_gpus() {
+    flow(add_card(0, 3, 0, kRootPort, "7", kInferenceGpu, "card3").wire, {.bytes_per_second = 20e9},
+         {.bytes_per_second = 0.8e9});
+    flow(add_card(0, 5, 0, kRootPort, "8", kInferenceGpu, "card4").wire, {0.1e9, 12e9, 5, 0.25},
+         {.bytes_per_second = 30e6});
+  }
+
   void add_nics() {
     const Slot fabric = add_card(0, 2, 0, kRootPort, "2", kFastNic, "mlx5_0");
     flow(fabric, "infiniband", "mlx5_0", {.bytes_per_second = 11e9, .swell = 0.6, .swell_period = 130},
          {.bytes_per_second = 17e9, .swell = 0.5, .swell_period = 95});
     const Slot steady = add_card(0, 4, 0, kRootPort, "3", kNic, "eth0");
     flow(steady, "net", "eth0", {.bytes_per_second = 500e6}, {.bytes_per_second = 1250e6});
+    board_.set(steady.device, "net/eth0/speed", "25000");
     const Slot narrowed = add_card(1, 4, 0, kRootPort, "6", kNic, "eth1");
     board_.train(narrowed.device, 4, 2);
     board_.set_errors(narrowed.port, 214);
@@ -107,7 +118,7 @@ class DemoBuilder {
 
   // Like any idle GPU, it has dropped its link to Gen1.
   void add_idle_card_and_empty_slot() {
-    board_.train(add_card(1, 2, 0, kRootPort, "4", kIdleGpu, "card2").device, 1, 16);
+    board_.train(add_card(1, 2, 0, kHalfRootPort, "4", kIdleGpu, "card2").device, 1, 8);
     add_slot(1, 3, 0, kRootPort, "5");
   }
 
@@ -172,6 +183,7 @@ std::unique_ptr<Server> make_demo_server(const Clock& clock) {
   DemoBuilder builder(*server, clock);
   builder.add_chipset();
   builder.add_gpus();
+  builder.add_fed_and_starved_gpus();
   builder.add_nics();
   builder.add_drives();
   builder.add_idle_card_and_empty_slot();

@@ -11,7 +11,6 @@ namespace {
 constexpr std::uint16_t kIsaBridgeClass = 0x0601;
 constexpr std::uint16_t kCoprocessorClass = 0x0b40;  // QAT and DLB
 constexpr std::uint16_t kRaidClass = 0x0104;
-constexpr std::uint16_t kCxlMemoryClass = 0x0502;
 constexpr std::uint16_t kUsbClass = 0x0c03;
 
 // CBDMA of Skylake and of Ice Lake, then DSA and IAA of Sapphire Rapids and of Xeon 6.
@@ -30,7 +29,7 @@ bool is_plumbing(const pci::Function& function) {
   constexpr std::uint16_t kVendorAmd = 0x1022;
   constexpr unsigned kBridgeBaseClass = 0x06;
   if (function.is_bridge() || is_chipset_bridge(function) || is_accelerator(function) ||
-      function.class_id == kCxlMemoryClass || classify(function) != pci::DeviceClass::kOther) {
+      classify(function) != pci::DeviceClass::kOther) {
     return false;
   }
   return !function.vendor_id || function.vendor_id == pci::kVendorIntel || function.vendor_id == kVendorAmd ||

@@ -49,9 +49,8 @@ void log_move(const Port& port) {
   const StackId& stack = port.stack.value();
   log::warning(fmt::format(
       "port {} ({}) is now counted on {}, where its devices' own bytes turn up; to fix it there, add this to the "
-      "configuration: ports: {{\"{}\": {{socket: {}, {}stack: {}, part: {}}}}}",
-      port.id, port.name, to_string(stack, port.part), port.id, stack.die.socket,
-      stack.die.index > 0 ? fmt::format("die: {}, ", stack.die.index) : "", stack.unit, port.part.value()));
+      "configuration: ports: {{\"{}\": {}}}",
+      port.id, port.name, to_string(stack, port.part), port.id, as_setting(stack, port.part.value())));
 }
 
 }  // namespace

@@ -6,6 +6,9 @@
 
 #include "host/log.h"
 #include "pci/interrupts.h"
+#include "pci/link_reader.h"
+#include "pci/wire.h"
+#include "topology/known_devices.h"
 #include "topology/mapping_notes.h"
 #include "topology/naming.h"
 #include "topology/placement.h"
@@ -14,7 +17,8 @@
 namespace pciemon::topology {
 namespace {
 
-// For what takes thousands of reads and seldom changes: the CPUs of the interrupts, and the owners of the interfaces.
+// For what is costly to read and seldom changes: the CPUs of the interrupts, the owners of the interfaces, and the
+// speeds of network cables.
 constexpr unsigned kSurveysPerSlowCheck = 12;
 
 std::set<pci::ProductId> products_in(const pci::Tree& tree) {
@@ -23,6 +27,25 @@ std::set<pci::ProductId> products_in(const pci::Tree& tree) {
     if (function.vendor_id && function.device_id) ids.emplace(*function.vendor_id, *function.device_id);
   }
   return ids;
+}
+
+std::optional<pci::Address> nearest_wire_above(const pci::Tree& tree, const Port& port, pci::Address endpoint) {
+  for (auto bridge = tree.at(endpoint).parent; bridge; bridge = tree.at(*bridge).parent) {
+    const auto link = std::ranges::find(port.links, *bridge, &pci::Link::upper);
+    if (link != port.links.end() && !link->inside_chip) return link->lower;
+    if (std::ranges::count(port.bridges, *bridge) > 0) break;
+  }
+  return std::nullopt;
+}
+
+void tie_devices_to_links(const pci::Tree& tree, Port& port) {
+  for (pci::Device& device : port.devices) device.link = nearest_wire_above(tree, port, device.address);
+  for (pci::Link& link : port.links) {
+    const bool is_named_by_firmware = std::ranges::any_of(port.devices, [&](const pci::Device& device) {
+      return device.link == link.lower && device.is_named_by_firmware;
+    });
+    link.onboard = link.slot.empty() && (is_named_by_firmware || port.kind == PortKind::kChipset);
+  }
 }
 
 }  // namespace
@@ -42,17 +65,21 @@ std::vector<std::string> Surveyor::read_inventory() const {
   return inventory;
 }
 
-std::optional<double> Surveyor::remote_interrupts(const Port& before, const Port& port,
-                                                  const pci::Device& device) const {
+void Surveyor::add_slow_facts(const Port& before, const Port& port, pci::Device& device) const {
   const auto known = std::ranges::find(before.devices, device.address, &pci::Device::address);
-  if (known != before.devices.end() && surveys_ % kSurveysPerSlowCheck != 0) return known->remote_interrupts;
+  if (known != before.devices.end() && surveys_ % kSurveysPerSlowCheck != 0) {
+    device.remote_interrupts = known->remote_interrupts;
+    device.wire_bytes_per_second = known->wire_bytes_per_second;
+    return;
+  }
+  device.wire_bytes_per_second = pci::read_wire_speed(sysfs_, device);
   std::optional<int> socket;
   if (port.stack) {
     socket = port.stack->die.socket;
   } else if (device.numa_node) {
     socket = socket_of_node(sysfs_, *device.numa_node);
   }
-  return socket ? pci::read_remote_interrupts(sysfs_, procfs_, device.address, *socket) : std::nullopt;
+  if (socket) device.remote_interrupts = pci::read_remote_interrupts(sysfs_, procfs_, device.address, *socket);
 }
 
 // Following the links of a thousand virtual functions takes far longer than listing them.
@@ -83,8 +110,9 @@ void Surveyor::describe(const pci::Tree& tree, const pci::Slots& slots, const Po
         port.devices.emplace_back(pci::read_device(sysfs_, tree, slots, tree.at(address), class_devices_));
     add_nvidia_name(before, device);
     if (device.id) device.known_as = names_.find(*device.id);
-    device.remote_interrupts = remote_interrupts(before, port, device);
+    add_slow_facts(before, port, device);
   }
+  tie_devices_to_links(tree, port);
 }
 
 std::shared_ptr<const Survey> Surveyor::survey(const Settings& settings) {
@@ -111,6 +139,7 @@ std::shared_ptr<const Survey> Surveyor::survey(const Settings& settings) {
     apply_usage(settings, port);
   }
   name_ports(settings, machine->ports);
+  machine->known_devices = take_stock(recall_devices_().value_or(previous_->known_devices), machine->ports);
 
   log_mapping_changes(*previous_, *machine);
   for (const Stack& stack : machine->stacks) {

@@ -26,6 +26,10 @@ class Surveyor {
 
   /// Has the first survey that finds counter units ask for the findings of an earlier run.
   void recall_with(std::function<TrafficFindings(const Survey&)> recall) { recall_ = std::move(recall); }
+  /// Has each survey ask for the devices that the host should have. With no answer, the last survey's stand.
+  void recall_devices_with(std::function<std::optional<std::vector<KnownDevice>>()> recall) {
+    recall_devices_ = std::move(recall);
+  }
   /// Replaces the findings, from the next survey on.
   void learn(TrafficFindings findings) { evidence_.value().traffic = std::move(findings); }
 
@@ -37,13 +41,13 @@ class Surveyor {
   void find_class_devices(bool same_inventory);
   void add_nvidia_name(const Port& before, pci::Device& device) const;
   void describe(const pci::Tree& tree, const pci::Slots& slots, const Port& before, Port& port) const;
-  [[nodiscard]] std::optional<double> remote_interrupts(const Port& before, const Port& port,
-                                                        const pci::Device& device) const;
+  void add_slow_facts(const Port& before, const Port& port, pci::Device& device) const;
 
   const FileTree& sysfs_;
   const FileTree& procfs_;
   Prober prober_;
   std::function<TrafficFindings(const Survey&)> recall_ = [](const Survey&) { return TrafficFindings{}; };
+  std::function<std::optional<std::vector<KnownDevice>>()> recall_devices_ = [] { return std::nullopt; };
   pci::ProductNames names_;
   std::optional<MappingEvidence> evidence_;
   std::set<StackId> unshareable_;

@@ -185,7 +185,7 @@ TEST(MappingState, IsRecalledOnlyOnTheSameHardwareAndNamesADamagedFile) {
   rig.add_card("40:02.0", kGpu);
   EXPECT_THAT(load(), IsEmpty());
   save(R"({"format_version": 2})");
-  EXPECT_THAT(error_of(load), HasSubstr("mapping.json: it has format 2"));
+  EXPECT_THAT(error_of(load), HasSubstr("mapping.json: a mapping of format 2"));
   save(R"({"format_ver)");
   EXPECT_THAT(error_of(load), HasSubstr("mapping.json: not a mapping that pciemon saved"));
   std::filesystem::remove_all(folder);

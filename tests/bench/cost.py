@@ -51,7 +51,7 @@ def measure(name, command, pattern=r"listening on http://(\S+)/"):
 
 def main():
     print("| | Series | CPU, of one core | Peak resident | Scrape |\n|---|---|---|---|---|")
-    measure("The demo, 10 ports", [ROOT / "build/bin/pciemon", "serve", "--demo", "--web.listen-address=127.0.0.1:0"])
+    measure("The demo, 12 ports", [ROOT / "build/bin/pciemon", "serve", "--demo", "--web.listen-address=127.0.0.1:0"])
     measure("The demo, with constant bursts", [SIMULATOR, "bursty"])
     for sockets in (2, 4, 8):
         measure(f"{sockets} sockets, {40 * sockets} ports", [SIMULATOR, str(sockets)])

@@ -38,7 +38,7 @@ TEST(Monitor, KeepsCountingWhileSysfsCannotBeRead) {
   server->board.unplug(address("41:00.0"));
   monitor.watch();
   monitor.reconfigure({});
-  EXPECT_EQ(monitor.flush()->traffic.size(), 10U);
+  EXPECT_EQ(monitor.flush()->traffic.size(), 12U);
   EXPECT_EQ(server->counters.open_events(), events);
   EXPECT_FALSE(monitor.needs_restart());
   EXPECT_THAT(log.lines(), testing::ElementsAre(testing::HasSubstr("Too many open files")));

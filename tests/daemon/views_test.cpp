@@ -166,9 +166,9 @@ TEST(Capture, Format1StillOpens) {
   EXPECT_THAT(text, AllOf(HasSubstr("root port 0000:90:07.0: nvme3"),
                           HasSubstr("link Gen4 x2, slot 6, NARROWED from Gen4 x8")));
   EXPECT_THAT(error_of([] { record::parse_capture(R"({"format_version": 3})", "f"); }),
-              HasSubstr("format 3, and this pciemon reads formats 1 to 2"));
+              HasSubstr("format 3, and this pciemon reads formats up to 2"));
   EXPECT_THAT(error_of([] { record::parse_capture("{\"format_ver", "f"); }),
-              HasSubstr("f: not a file of 'pciemon capture'"));
+              HasSubstr("f: not a capture that pciemon saved"));
 }
 
 std::vector<std::string> complaints(Rig& rig) {
@@ -195,7 +195,7 @@ TEST(Doctor, WarnsOfPcmAndOfBadLinksButNotOfAnIdleGpu) {
   rig.board.procfs.write("77/comm", "pcm-iio");
   rig.board.set_errors(address("41:00.0"), 3);  // harmless
   EXPECT_THAT(complaints(rig),
-              testing::ElementsAre(HasSubstr("Intel PCM"), HasSubstr("eth1: the link to 0000:c1:00.0 runs at Gen4 x2"),
+              testing::ElementsAre(HasSubstr("Intel PCM"), HasSubstr("eth1 in slot 6 (0000:c1:00.0): its link runs at Gen4 x2"),
                                    HasSubstr("214 correctable")));
 }
 

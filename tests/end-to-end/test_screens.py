@@ -96,7 +96,7 @@ def test_the_page_has_bars_history_and_faults(binary, folder):
         wait_for(lambda: daemon.scrape().find("pciemon_dma_read_bytes_per_second"))
         page = page_of(daemon, folder)
     assert "All data is simulated" in page and "1,250.0" in page
-    assert page.count('class="track"') == 18 and page.count("<polyline") == 20
+    assert page.count('class="track"') == 22 and page.count("<polyline") == 24
     assert "runs at Gen4 x2, and both ends allow Gen4 x8" in page
 
 

@@ -54,7 +54,7 @@ def test_it_tells_systemd_that_it_is_ready_alive_and_stopping(binary, folder):
         manager.settimeout(20)
         (folder / "notify").chmod(0o777)
         with Daemon(binary, "--demo", env=os.environ | {"NOTIFY_SOCKET": str(folder / "notify")}) as daemon:
-            assert manager.recv(999) == b"READY=1\nSTATUS=counting 10 ports on Sapphire Rapids"
+            assert manager.recv(999) == b"READY=1\nSTATUS=counting 12 ports on Sapphire Rapids"
             assert manager.recv(999) == b"WATCHDOG=1"
             daemon.process.send_signal(signal.SIGTERM)
             wait_for(lambda: manager.recv(999) == b"STOPPING=1")

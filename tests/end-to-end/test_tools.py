@@ -33,7 +33,7 @@ def test_stat_csv_is_rectangular_and_holds_no_formula(binary, tmp_path):
     output = run(binary, "stat", "--demo", "--csv", "--interval=0.1", "--count=1", "--socket=0", "--config",
                  tmp_path / "c.yaml").stdout
     header, *rows = csv.reader(output.splitlines())
-    assert len(rows) == 8 and {len(row) for row in rows} == {len(header)}
+    assert len(rows) == 12 and {len(row) for row in rows} == {len(header)}
     assert {row[header.index("name")] for row in rows if NIC in row} == {"""'=cmd|"/c, calc"!A1"""}
 
 

@@ -93,11 +93,12 @@ TEST(Rules, AddUpTheFlowsOfEachDirectionAsTheViewsDo) {
 }
 
 TEST(Rules, UseTheLimitsOfTheAnalysis) {
-  EXPECT_THAT(project_file("config/alerts.yaml"),
-              testing::AllOf(
-                  testing::HasSubstr(fmt::format("line_rate_bytes_per_second[5m]) > {} ", analysis::kSaturatedShare)),
-                  testing::HasSubstr(fmt::format("{{severity=\"correctable\"}}[15m]) > {}\n",
-                                                 analysis::kHarmlessCorrectableErrorsIn15Minutes))));
+  EXPECT_THAT(
+      project_file("config/alerts.yaml"),
+      testing::AllOf(testing::HasSubstr(fmt::format("line_rate:ratio5m > {} ", analysis::kSaturatedShare)),
+                     testing::HasSubstr(fmt::format("capacity_bytes_per_second / 4 * {}\n", analysis::kSaturatedShare)),
+                     testing::HasSubstr(fmt::format("{{severity=\"correctable\"}}[15m]) > {}\n",
+                                                    analysis::kHarmlessCorrectableErrorsIn15Minutes))));
 }
 
 TEST(Exposition, ACounterOfAPetabyteKeepsEveryDigit) {
@@ -124,8 +125,8 @@ TEST(Demo, HasOneRowForEachPortWithItsNameRatesAndShareOfCapacity) {
       EXPECT_EQ(traffic.utilization.at(direction).recent_peak.has_value(), traffic.port->name != "chipset");
     }
   }
-  EXPECT_THAT(names, testing::ElementsAre("chipset", "card0, card1", "mlx5_0", "eth0", "nvme0", "nvme1", "nvme2",
-                                          "nvme3", "card2", "eth1"));
+  EXPECT_THAT(names, testing::ElementsAre("chipset", "card0, card1", "mlx5_0", "card3", "eth0", "card4", "nvme0",
+                                          "nvme1", "nvme2", "nvme3", "card2", "eth1"));
   EXPECT_NEAR(rig.flow("0000:40:01.0", kDmaWrite).bytes_per_second.value(), 1250e6, 8);
   EXPECT_EQ(rig.snapshot().statistics.impossible_counts, 0U);
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/link_faults.h"
 #include "support/rig.h"
 
 namespace pciemon::test {
@@ -35,7 +36,8 @@ TEST_F(Devices, AGpuOnVfioIsMeasuredAndJoinsWithOtherExporters) {
               HasSubstr(R"(pciemon_device_info{port="0000:b0:01.0",address="0000:b1:00.0",name="Big GPU",)"
                         R"(class="gpu",vendor="Graphics Maker",product="Big GPU",vendor_id="0x10de",)"
                         R"(device_id="0x2330",driver="vfio-pci",slot="21",numa_node="1",)"
-                        R"(pci_bus_id="00000000:B1:00.0",segment="0000",bus="b1",device="00",function="0"} 1)"));
+                        R"(pci_bus_id="00000000:B1:00.0",segment="0000",bus="b1",device="00",function="0",)"
+ R"(link="0000:b1:00.0"} 1)"));
   EXPECT_EQ(rig.bytes(port, kDmaRead), 1e9);
 }
 
@@ -87,7 +89,7 @@ TEST_F(Devices, OddFilesCostOnlyTheirDevice) {
   const std::string text = scrape();
   EXPECT_EQ(rig.counted_ports().size(), 6U);
   for (const int part : {0, 1, 3, 4}) EXPECT_EQ(rig.port(Rig::drive_port(part)).capacity(), std::nullopt) << part;
-  EXPECT_FALSE(rig.port(Rig::drive_port(2)).links.at(0).narrowed());
+  EXPECT_FALSE(analysis::is_narrowed(rig.port(Rig::drive_port(2)).links.at(0)));
   EXPECT_NEAR(rig.port(Rig::drive_port(5)).capacity().value(), 7.877e9, 1e6);
   EXPECT_THAT(text, AllOf(Not(HasSubstr("} -1")), Not(HasSubstr("} 255"))));
 }

@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "analysis/link_faults.h"
 #include "support/rig.h"
 
 namespace pciemon::test {
 namespace {
 
+using analysis::is_narrowed;
 using testing::HasSubstr;
 using testing::Not;
 
@@ -46,7 +48,7 @@ TEST_F(Links, AGen5CardInAGen4SlotIsHealthy) {
   rig.board.plug(address("b0:01.0"), card, kGpu);
   const pci::Link& link = port().links.at(0);
   EXPECT_FALSE(link.slowed());
-  EXPECT_FALSE(link.narrowed());
+  EXPECT_FALSE(is_narrowed(link));
   rig.run(1s);
   EXPECT_THAT(rig.scrape(), HasSubstr(R"(upstream_max="Gen4 x16",device_max="Gen5 x16")"));
 }
@@ -56,7 +58,7 @@ TEST_F(Links, OnlyFunctionZeroSpeaksForADevice) {
   rig.board.plug(address("b0:01.0"), address("b1:00.1"), {0x11f8, 0x4128, 0x058000, 4, 16});
   rig.board.train(card, 4, 2);
   EXPECT_EQ(port().links.size(), 1U);
-  EXPECT_FALSE(port().links[0].narrowed());
+  EXPECT_FALSE(is_narrowed(port().links[0]));
 }
 
 TEST_F(Links, AStaleIdleSpeedCannotPushUtilizationPast100Percent) {
@@ -81,8 +83,8 @@ TEST_F(Links, ASlowUplinkIsNamedAndTheSwitchIsOversubscribed) {
   rig.board.train(card, 3, 8);
   const auto& links = port().links;
   ASSERT_EQ(links.size(), 3U);
-  EXPECT_TRUE(links[0].slowed() && links[0].narrowed());
-  EXPECT_FALSE(links[1].slowed() || links[1].narrowed());
+  EXPECT_TRUE(links[0].slowed() && is_narrowed(links[0]));
+  EXPECT_FALSE(links[1].slowed() || is_narrowed(links[1]));
   EXPECT_EQ(pci::oversubscription(links, 0), 4);
   EXPECT_EQ(pci::oversubscription(links, 1), std::nullopt);
 }
@@ -134,7 +136,7 @@ TEST_F(Links, ACardIsAwakeWhileAnyFunctionIsAndHasTheErrorsOfAll) {
   const pci::Link& link = port().links.at(0);
   EXPECT_EQ(link.current, (pci::LinkMode{16, 8}));
   EXPECT_EQ(link.current, link.possible());
-  EXPECT_EQ(link.lower_errors[0], 59U);
+  EXPECT_EQ(link.lower_errors.totals()[0], 59U);
 }
 
 TEST_F(Links, ErrorsShowAtTheEndThatSawThemAndOnlyWhereTheKernelCounts) {

@@ -1,0 +1,64 @@
+#include <algorithm>
+
+#include "commands/commands.h"
+#include "commands/shared_flags.h"
+#include "host/error.h"
+#include "host/whole_file.h"
+#include "record/device_list.h"
+#include "runtime/logging.h"
+
+namespace pciemon::commands {
+namespace {
+
+struct AcceptOptions {
+  SourceOptions source;
+  std::vector<std::string> names;
+};
+
+bool is_called(const KnownDevice& device, const std::string& name) {
+  return name == device.name || pci::parse_address(name) == device.address;
+}
+
+void run_accept(const AcceptOptions& options) {
+  configure_logging("error", "text");
+  Environment environment = options.source.environment();
+  if (environment.state_folder.empty())
+    throw Error("nothing is remembered of this machine; name a folder with --path.state");
+  environment.recorded_probe.emplace();  // the mapping plays no part here
+  std::vector<KnownDevice> devices = environment.surveyor().survey({})->known_devices;
+  for (const std::string& name : options.names) {
+    if (std::ranges::none_of(devices,
+                             [&](const KnownDevice& device) { return device.is_missing && is_called(device, name); }))
+      throw Error(
+          fmt::format("no missing device is called '{}'; 'pciemon topology' lists them at its end", printable(name)));
+  }
+  std::string report;
+  std::erase_if(devices, [&](const KnownDevice& device) {
+    const auto names_it = [&](const std::string& name) { return is_called(device, name); };
+    if (!device.is_missing || !(options.names.empty() || std::ranges::any_of(options.names, names_it))) return false;
+    report += name_with_place(device.name, device.slot, device.address) + " is no longer expected.\n";
+    return true;
+  });
+  if (!report.empty()) {
+    const record::DeviceListFile file(environment.state_folder, *environment.sysfs);
+    replace_file(file.path(), file.text_of(devices), "run this as root");
+  }
+  fmt::print("{}", report.empty() ? "No device is missing.\n" : report);
+}
+
+}  // namespace
+
+void add_accept(CLI::App& app) {
+  const auto options = std::make_shared<AcceptOptions>();
+  auto* command = app.add_subcommand("accept", "Stop reporting devices that were removed on purpose");
+  add_source_flags(*command, options->source);
+  command->add_option("device", options->names, "The name or address of a missing device (default: all of them)")
+      ->type_name("DEVICE");
+  command->footer(
+      "A device that vanishes is a fault until it returns, also after a reboot. A running daemon notices\n"
+      "this command within seconds. Example:\n"
+      "    sudo pciemon accept nvme3");
+  command->callback([options] { run_accept(*options); });
+}
+
+}  // namespace pciemon::commands

@@ -1,0 +1,76 @@
+#include "pci/device_class.h"
+
+#include <algorithm>
+
+namespace pciemon::pci {
+namespace {
+
+constexpr unsigned kDisplay = 0x03;
+
+// The IDs are those of pci.ids.
+bool is_video_of_a_bmc(const Function& function) {
+  // Matrox, whose core is also in iLO, iDRAC and Nuvoton's chips; ASPEED; Huawei; XGI; Silicon Motion.
+  constexpr std::array<std::uint16_t, 5> kMakers{0x102b, 0x1a03, 0x19e5, 0x18ca, 0x126f};
+  const bool is_ati_es1000 = function.vendor_id == 0x1002 && function.device_id == 0x515e;
+  return function.class_id.value_or(0) >> 8U == kDisplay &&
+         (is_ati_es1000 || std::ranges::count(kMakers, function.vendor_id) > 0);
+}
+
+bool is_other_part_of_a_bmc(const Function& function) {
+  constexpr std::uint16_t kIpmi = 0x0c07;
+  const bool is_hpe_ilo = function.vendor_id == 0x103c && function.class_id == 0x0880;
+  const bool is_huawei_ibma = function.vendor_id == 0x19e5 && function.device_id == 0x1710;
+  return function.class_id == kIpmi || function.vendor_id == 0x1a03 || is_hpe_ilo || is_huawei_ibma;
+}
+
+bool manages_a_switch(const Function& function) {
+  const unsigned id = function.device_id.value_or(0);
+  // Broadcom's pose as SAS controllers. Its switches have the IDs c0xx.
+  const bool is_broadcom = function.vendor_id == 0x1000 && (id == 0x00b2 || id == 0x02b2 || id >> 8U == 0xc0);
+  const bool is_switchtec =
+      (function.vendor_id == 0x11f8 || function.vendor_id == 0x1055) && function.class_id == 0x0580;
+  const bool is_nvswitch = function.vendor_id == 0x10de && function.class_id == 0x0680;
+  return is_broadcom || is_switchtec || is_nvswitch;
+}
+
+}  // namespace
+
+std::optional<DeviceClass> parse_device_class(std::string_view name) {
+  const auto* found = std::ranges::find(kDeviceClassNames, name);
+  if (found == kDeviceClassNames.end()) return std::nullopt;
+  return static_cast<DeviceClass>(found - kDeviceClassNames.begin());
+}
+
+DeviceClass classify(const Function& function) {
+  if (is_video_of_a_bmc(function) || is_other_part_of_a_bmc(function) || manages_a_switch(function))
+    return DeviceClass::kManagement;
+  const unsigned class_id = function.class_id.value_or(0);
+  switch (class_id >> 8U) {
+    case 0x01:
+      return DeviceClass::kStorage;
+    case 0x02:
+      return DeviceClass::kNetwork;
+    case kDisplay:
+      return DeviceClass::kGpu;
+    case 0x12:
+      return DeviceClass::kAccelerator;
+    default:
+      break;
+  }
+  if (class_id == 0x0502) return DeviceClass::kMemory;       // CXL
+  if (class_id == 0x0b40) return DeviceClass::kAccelerator;  // co-processor
+  if (class_id == 0x0c03) return DeviceClass::kManagement;   // USB
+  if (class_id == 0x0c04) return DeviceClass::kStorage;      // Fibre Channel
+  if (class_id == 0x0c06) return DeviceClass::kNetwork;      // InfiniBand
+  return DeviceClass::kOther;
+}
+
+DeviceClass classify(const Tree& tree, const Function& function) {
+  const DeviceClass own = classify(function);
+  const auto parent = function.parent ? tree.find(*function.parent) : tree.end();
+  if (own != DeviceClass::kOther || parent == tree.end()) return own;
+  const auto is_bmc = [&](Address sibling) { return is_video_of_a_bmc(tree.at(sibling)); };
+  return std::ranges::any_of(parent->second.children, is_bmc) ? DeviceClass::kManagement : own;
+}
+
+}  // namespace pciemon::pci

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "pci/tree.h"
+
+namespace pciemon::pci {
+
+/// What a device is for, from the most to the least telling. kManagement is a BMC, the board's USB, and the management
+/// port of a switch. kMemory is CXL memory, whose traffic is no PCIe payload.
+enum class DeviceClass { kGpu, kNetwork, kStorage, kAccelerator, kOther, kMemory, kManagement };
+
+inline constexpr std::array<std::string_view, 7> kDeviceClassNames{"gpu",   "network", "storage",   "accelerator",
+                                                                   "other", "memory",  "management"};
+
+inline std::string_view to_string(DeviceClass device_class) {
+  return kDeviceClassNames.at(static_cast<std::size_t>(device_class));
+}
+
+std::optional<DeviceClass> parse_device_class(std::string_view name);
+
+/// Whether anybody expects such a device to move bytes over PCIe.
+constexpr bool carries_payload(DeviceClass device_class) {
+  return device_class != DeviceClass::kManagement && device_class != DeviceClass::kMemory;
+}
+
+/// By the function's own IDs.
+DeviceClass classify(const Function& function);
+
+/// The same, and the nameless functions beside a BMC's video belong to that BMC.
+DeviceClass classify(const Tree& tree, const Function& function);
+
+}  // namespace pciemon::pci

@@ -1,0 +1,50 @@
+#include "pci/wire.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace pciemon::pci {
+namespace {
+
+// The kernel's Documentation/ABI/testing/sysfs-class-net. An interface that is switched off has no carrier file.
+std::optional<double> speed_of_interface(const FileTree& sysfs, const std::string& folder) {
+  if (sysfs.read(folder + "/operstate") == "down" || sysfs.read(folder + "/carrier") == "0") return 0;
+  const auto megabits = sysfs.read_integer<int>(folder + "/speed");
+  return megabits > 0 ? std::optional(*megabits * 1e6 / 8) : std::nullopt;
+}
+
+// The state reads "1: DOWN" or "4: ACTIVE", and the rate "400 Gb/sec (4X NDR)".
+std::optional<double> speed_of_rdma_port(const FileTree& sysfs, const std::string& folder) {
+  if (sysfs.read(folder + "/state").value_or("").ends_with("DOWN")) return 0;
+  const std::string rate = sysfs.read(folder + "/rate").value_or("");
+  const auto gigabits = parse_quantity(rate);
+  return gigabits && gigabits->value > 0 ? std::optional(gigabits->value * 1e9 / 8) : std::nullopt;
+}
+
+std::optional<double> sum_if_all_known(const std::vector<std::optional<double>>& speeds) {
+  std::optional<double> sum;
+  for (const auto& speed : speeds) {
+    if (!speed) return std::nullopt;
+    sum = sum.value_or(0) + *speed;
+  }
+  return sum;
+}
+
+}  // namespace
+
+std::optional<double> read_wire_speed(const FileTree& sysfs, const Device& device) {
+  std::vector<std::optional<double>> interfaces;
+  std::vector<std::optional<double>> rdma_ports;
+  for (const KernelName& named : device.kernel_names) {
+    const std::string folder = fmt::format("{}/{}/{}", sysfs_path(device.address), named.subsystem, named.name);
+    if (named.subsystem == "net") interfaces.push_back(speed_of_interface(sysfs, folder));
+    if (named.subsystem != "infiniband") continue;
+    for (const auto& port : sysfs.list(folder + "/ports"))
+      rdma_ports.push_back(speed_of_rdma_port(sysfs, fmt::format("{}/ports/{}", folder, port)));
+  }
+  // Both describe the same cables, and RDMA works while the interface on top of it is switched off.
+  return std::max(sum_if_all_known(interfaces), sum_if_all_known(rdma_ports));
+}
+
+}  // namespace pciemon::pci

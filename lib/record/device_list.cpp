@@ -1,0 +1,62 @@
+#include "record/device_list.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "host/error.h"
+#include "host/whole_file.h"
+#include "record/versioned_json.h"
+
+namespace pciemon::record {
+
+Json device_to_json(const KnownDevice& device) {
+  return {{"port", device.port},
+          {"address", to_string(device.address)},
+          {"vendor_id", device.id.first},
+          {"device_id", device.id.second},
+          {"class", to_string(device.device_class)},
+          {"name", device.name},
+          {"slot", device.slot}};
+}
+
+KnownDevice device_from_json(const nlohmann::json& json) {
+  const auto text = [&](const char* key) { return printable(json.at(key).get<std::string>()); };
+  const auto address = pci::parse_address(text("address"));
+  const auto device_class = pci::parse_device_class(text("class"));
+  if (!address || !device_class)
+    throw Error(fmt::format("'{}' of class '{}' is no PCI device", text("address"), text("class")));
+  return {text("port"),  *address,     {json.at("vendor_id"), json.at("device_id")},
+          *device_class, text("name"), text("slot")};
+}
+
+DeviceListFile::DeviceListFile(const std::string& folder, const FileTree& sysfs)
+    : path_(folder + "/devices.json"), board_(printable(sysfs.read("class/dmi/id/board_name").value_or(""))) {}
+
+std::optional<std::vector<KnownDevice>> DeviceListFile::read_if_changed() {
+  if (::access(path_.c_str(), R_OK) != 0) return std::nullopt;
+  std::string text;
+  try {
+    text = read_whole_file(path_, kLargestStateFile);
+  } catch (const Error& error) {
+    if (std::exchange(last_text_, error.what()) == error.what()) return std::nullopt;
+    throw;
+  }
+  if (std::exchange(last_text_, text) == text) return std::nullopt;
+  std::optional<std::vector<KnownDevice>> devices;
+  read_versioned_json(text, {path_, "a list of devices", kDeviceListFormat}, [&](const nlohmann::json& json) {
+    if (json.at("board") != board_) return;
+    devices.emplace();
+    for (const auto& entry : json.at("devices")) devices->push_back(device_from_json(entry));
+  });
+  return devices;
+}
+
+std::string DeviceListFile::text_of(const std::vector<KnownDevice>& devices) const {
+  Json list = Json::array();
+  for (const KnownDevice& device : devices) list.push_back(device_to_json(device));
+  return dump({{"format_version", kDeviceListFormat}, {"board", board_}, {"devices", list}}, 1);
+}
+
+}  // namespace pciemon::record
