@@ -9,7 +9,7 @@ build_packages=(cmake curl g++ ninja-build pci.ids pkg-config libcap-dev libcli1
   libgmock-dev libgnutls28-dev libgtest-dev libhwy-dev libmicrohttpd-dev libncurses-dev libpfm4-dev libspdlog-dev
   libsystemd-dev liburing-dev libyaml-cpp-dev nlohmann-json3-dev opencl-c-headers prometheus-cpp-dev zlib1g-dev)
 test_packages=(chromium dpkg-dev file libopenmpi-dev ocl-icd-libopencl1 openmpi-bin openssl pocl-opencl-icd procps
-  prometheus python3-pytest python3-yaml tmux)
+  prometheus prometheus-alertmanager python3-pytest python3-yaml tmux)
 xeon_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils make gcc-12 libelf1 python3 linux-perf systemd)
 lint_packages=(clang clang-format clang-tidy flake8 git mypy python3-typeshed shellcheck)
 
@@ -30,7 +30,9 @@ need_packages() {
     is_installed "$package" || missing+=("$package")
   done
   [ ${#missing[@]} -gt 0 ] || return 0
-  for package in prometheus prometheus-node-exporter civetweb; do is_installed "$package" || servers+=("$package"); done
+  for package in prometheus prometheus-{alertmanager,node-exporter} civetweb; do
+    is_installed "$package" || servers+=("$package")
+  done
   echo "Installing with apt-get: ${missing[*]}" >&2
   as_root apt-get update -qq >&2
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2

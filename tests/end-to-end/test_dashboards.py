@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from daemons import ROOT, Daemon, Prometheus, wait_for
+from rules import hastened_rules
 
 FILES = sorted((ROOT / "dashboards").glob("*.json"))
 DASHBOARDS = [json.loads(path.read_text()) for path in FILES]
@@ -18,7 +19,7 @@ def by_title(item):
 
 
 def expand(query):
-    return re.sub(r"\$(job|instance|port)", ".+", re.sub(r"\$__(rate_interval|range)", "10s", query))
+    return re.sub(r"\$(job|instance|port|class|model)", ".*", re.sub(r"\$__(rate_interval|range)", "10s", query))
 
 
 @pytest.fixture(scope="module")
@@ -27,8 +28,9 @@ def prometheus(binary, tmp_path_factory):
         config = tmp_path_factory.mktemp("config") / "load.yaml"
         config.write_text("load: {kernels: {stream: {size: 1MB, duration: 40ms, threads: 1}}}")
         hosts = [stack.enter_context(Daemon(binary, "--demo", "--config", config)) for _ in range(3)]
-        server = stack.enter_context(Prometheus(tmp_path_factory.mktemp("prometheus"), hosts))
-        wait_for(lambda: len(server.query("count_over_time(pciemon_build_info[1m]) > 5")) == len(hosts), 60)
+        folder = tmp_path_factory.mktemp("prometheus")
+        server = stack.enter_context(Prometheus(folder, hosts, hastened_rules(folder, "recording-rules.yaml")))
+        wait_for(lambda: len(server.query("count by (instance) (port:pciemon_megabytes_per_second:peak7d)")) == 3, 90)
         wait_for(lambda: server.query("pciemon_load_bytes_per_second"), 120)
         yield server
 
@@ -49,7 +51,7 @@ def test_every_variable_has_values(prometheus, board):
     for variable in board["templating"]["list"][1:]:
         selector, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
         values = prometheus.api(f"label/{label}/values", **{"match[]": expand(selector)})
-        assert len(values) == {"job": 1, "instance": 3, "port": 9}[label]
+        assert len(values) == {"job": 1, "instance": 3, "class": 3, "product": 7, "port": 11}[label]
 
 
 @pytest.mark.parametrize("board", DASHBOARDS, ids=by_title)
@@ -67,9 +69,19 @@ def test_dashboard_linter_rules_for_panels(panel):
     assert panel["description"] and panel["fieldConfig"]["defaults"]["unit"] and panel["targets"]
     assert panel["datasource"] == SOURCE
     for query in (target["expr"] for target in panel["targets"]):
-        assert not re.search(r'\bpciemon_\w+\b(?!\{job=~"\$job", instance=~"\$instance")', query)
+        assert not re.search(r'pciemon_[\w:]++(?!\{job=~"\$job", instance=~"\$instance")', query)
         assert all(window == "$__rate_interval" for window in re.findall(r"\brate\([^\[]*\[(.*?)\]", query))
         assert all(re.findall(r"(rate\(|increase\()?\bpciemon_\w+_total", query))
+
+
+def test_the_filters_choose_by_class_and_by_model(prometheus):
+    [panel] = [panel for panel in PANELS if panel["title"] == "To each device"]
+
+    def names(device_class, model):
+        query = panel["targets"][0]["expr"].replace("$class", device_class).replace("$model", model)
+        return {labels["name"] for labels, _ in prometheus.query(expand(query))}
+    assert names("storage", ".*") == {"nvme0", "nvme1", "nvme2", "nvme3"}
+    assert names(".+", ".*L40.*") == {"card3", "card4"}
 
 
 def test_the_files_are_what_the_generator_writes(tmp_path):

@@ -1,0 +1,88 @@
+"""The shipped rules under promtool, which evaluates them over made-up series."""
+import json
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+import yaml
+from daemons import ROOT, need
+from scrape import LABEL
+
+FILES = [ROOT / "config/recording-rules.yaml", ROOT / "config/alerts.yaml"]
+GROUPS = [group for path in FILES for group in yaml.safe_load(path.read_text())["groups"]]
+ALERTS = [rule for group in GROUPS for rule in group["rules"] if "alert" in rule]
+ALERT_NAMES = sorted({rule["alert"] for rule in ALERTS})
+
+
+def hastened_rules(folder, *names):
+    """Copies of the rule files, with every window shrunk to 15 seconds and no waiting."""
+    for name in names:
+        text = re.sub(r"\[\d+[mhd]\]", "[15s]", (ROOT / "config" / name).read_text())
+        (folder / name).write_text(re.sub(r"(?m)^ +(for|interval): .*\n", "", text))
+    return [folder / name for name in names]
+
+
+class History:
+    """Series of the host "a", with a sample every two minutes. A value is a number, or a function of the minute that
+    gives None where there is no sample."""
+    STEP = 2
+
+    def __init__(self, minutes):
+        self.minutes = minutes
+        self.series = {}
+
+    def add(self, metric, labels, values):
+        labels = {"job": "pciemon", "instance": "a"} | {name.rstrip("_"): text for name, text in labels.items()}
+        selector = ",".join(f"{name}={json.dumps(text)}" for name, text in labels.items())
+        self.series[f"{metric}{{{selector}}}"] = values
+
+    def gauge(self, metric, value, **labels):
+        if not callable(value):
+            return self.add(metric, labels, f"{value:f}x{self.minutes // self.STEP}")
+        samples, had_sample = [], False
+        for sample in map(value, range(0, self.minutes + 1, self.STEP)):
+            samples.append(f"{sample:f}" if sample is not None else "stale" if had_sample else "_")
+            had_sample = sample is not None
+        return self.add(metric, labels, " ".join(samples))
+
+    def counter(self, metric, rate, **labels):
+        """It rises by `rate` a second, and starts again from 0 after a gap."""
+        if not callable(rate):
+            return self.add(metric, labels, f"0+{rate * 60 * self.STEP:f}x{self.minutes // self.STEP}")
+        total = 0
+
+        def value(minute):
+            nonlocal total
+            total = 0 if rate(minute) is None else total + rate(minute) * 60 * self.STEP
+            return None if rate(minute) is None else total
+        return self.gauge(metric, value, **labels)
+
+    def continue_scrapes(self, first, second, seconds_apart):
+        """Each gauge stays as it is in the second scrape, and each counter goes on as it rose between the two."""
+        used = set(re.findall(r"\bpciemon_\w+", " ".join(path.read_text() for path in FILES)))
+        earlier = first.counters()
+        for metric, labels, value in second.series:
+            if metric in used and (metric, frozenset(labels.items())) in earlier:
+                self.counter(metric, (value - earlier[metric, frozenset(labels.items())]) / seconds_apart, **labels)
+            elif metric in used:
+                self.gauge(metric, value, **labels)
+
+    def firing(self, *names):
+        """The labels and annotations of each alert that fires at the end. promtool is told to expect none, and then
+        lists those that it got."""
+        checks = [{"alertname": name, "eval_time": f"{self.minutes}m", "exp_alerts": []} for name in names or ALERT_NAMES]
+        series = [{"series": name, "values": values} for name, values in self.series.items()]
+        # promtool evaluates every group at one interval. For long runs it is that of the history group.
+        test = {"rule_files": [str(path) for path in FILES], "group_eval_order": [group["name"] for group in GROUPS],
+                "evaluation_interval": "15m" if self.minutes > 180 else "1m",
+                "tests": [{"interval": f"{self.STEP}m", "input_series": series, "alert_rule_test": checks}]}
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "case.yaml").write_text(json.dumps(test))
+            result = subprocess.run([need("promtool"), "test", "rules", f"{folder}/case.yaml"], capture_output=True,
+                                    text=True, check=False)
+        said = result.stdout + result.stderr
+        alerts = [{name: json.loads(f'"{text}"') for name, text in LABEL.findall(labels + annotations)}
+                  for labels, annotations in re.findall(r"Labels:(\{.*\})\s+Annotations:(\{.*\})", said)]
+        assert (alerts or result.returncode == 0) and "err:" not in said and "error expanding" not in said, said
+        return sorted(alerts, key=lambda alert: [alert.get(key, "") for key in ("alertname", "port", "address")])
