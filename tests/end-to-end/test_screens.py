@@ -97,7 +97,7 @@ def test_the_page_has_bars_history_and_faults(binary, folder):
         page = page_of(daemon, folder)
     assert "All data is simulated" in page and "1,250.0" in page
     assert page.count('class="track"') == 22 and page.count("<polyline") == 24
-    assert "runs at Gen4 x2, and both ends allow Gen4 x8" in page
+    assert "runs at Gen4 x2, and should run at Gen4 x8" in page
 
 
 def test_the_page_shows_a_hostile_name_as_text(binary, folder, hostile):
