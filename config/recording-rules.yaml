@@ -70,10 +70,12 @@ groups:
       # The own figures of each card that shares a switch, over all its functions. The address is that of its link.
       - record: link_direction:pciemon_megabytes_per_second:rate5m
         expr: |
-          sum without (link, source) (
+          sum without (link) (
             label_replace(
-              device_direction:pciemon_megabytes_per_second:rate5m
-              * on (job, instance, address) group_left (link) topk by (job, instance, address) (1, pciemon_device_info),
+              sum without (address, source) (
+                device_direction:pciemon_megabytes_per_second:rate5m
+                * on (job, instance, address) group_left (link) topk by (job, instance, address) (1, pciemon_device_info)
+              ),
               "address", "$1", "link", "(.*)"
             )
           )

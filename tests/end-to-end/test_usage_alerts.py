@@ -96,6 +96,15 @@ def test_behind_a_switch_it_names_the_idle_card_and_spares_an_uplink_whose_cards
     assert alerts["none-known"]["description"].endswith("so they may be busy with each other.")
 
 
+def test_the_functions_of_one_card_add_up():
+    history = History(25 * HOUR)
+    add_port(history, "p", switch="true", busy=1)
+    add_card(history, "p", "nic", "network", 1e6)
+    history.gauge("pciemon_device_info", 1, port="p", address="nic.1", link="nic", class_="network")
+    history.counter("pciemon_device_bytes_total", 2e6, port="p", address="nic.1", direction="to_device", source="net")
+    assert "Mean: 3.0 MB/s" in idle(history)["nic"]["description"]
+
+
 def test_a_figure_that_has_only_just_appeared_proves_no_idle_day():
     history = History(25 * HOUR)
     add_port(history, "p", switch="true", busy=1)
