@@ -2,11 +2,13 @@
 
 Each host is the demo with eight switches of three cards each, padded to 1,500 series. The history group's series are
 backfilled for as far as the rules look, and the scraped series are really scraped until the longest window over them is
-as full as at an interval of 15 s.
+as full as at an interval of 15 s. The rules run until every recorded series exists. Then each expression is timed alone,
+while the scraping goes on: five groups at once on a small machine would mostly measure each other.
 """
 import http.server
 import json
 import re
+import statistics
 import subprocess
 import tempfile
 import threading
@@ -14,7 +16,7 @@ import time
 from pathlib import Path
 
 from daemons import ROOT, Child, Daemon, Prometheus, wait_for
-from rules import FILES
+from rules import FILES, GROUPS
 
 HOSTS, SERIES = 500, 1500
 SCRAPE_SECONDS, SCRAPES = 5, 64  # 64 samples are 16 minutes at 15 s
@@ -39,8 +41,9 @@ def one_host():
         rows += [("pciemon_link_info", at | {"shares_port": "true", "class": "network", "devices": f"eth{card}"}, 1, 0),
                  ("pciemon_device_info", at | {"link": at["address"], "class": "network"}, 1, 0)]
         rows += [(f"pciemon_link_{name}", at, value, 0) for name, value in (
-            ("lanes", 16), ("possible_lanes", 16), ("transfers_per_second", 32e9), ("possible_transfers_per_second", 32e9),
-            ("busy_threshold_bytes_per_second", 6e8), ("capacity_bytes_per_second", 63e9))]
+            ("lanes", 16), ("possible_lanes", 16), ("transfers_per_second", 32e9),
+            ("possible_transfers_per_second", 32e9), ("busy_threshold_bytes_per_second", 6e8),
+            ("capacity_bytes_per_second", 63e9))]
         rows += [("pciemon_device_bytes_total", at | {"direction": way, "source": "net"}, 0, 9e9)
                  for way in ("to_device", "from_device")]
         rows += [("pciemon_link_errors_total", at | {"end": end, "severity": severity}, 0, 0)
@@ -52,7 +55,8 @@ def history_of(rows):
     """The history group's series of one host: name, labels, days, value, and how fast that rises."""
     for name, labels, value, rate in rows:
         if re.fullmatch("pciemon_port_(busy|watched)_seconds_total", name):
-            yield "port:" + name.replace("_port", "").replace("_total", ":total"), labels, 8 if "watched" in name else 1, 0, rate
+            recorded = "port:" + name.replace("_port", "").replace("_total", ":total")
+            yield recorded, labels, 8 if "watched" in name else 1, 0, rate
         elif name == "pciemon_port_peak_bytes_per_second":
             yield "port:pciemon_megabytes_per_second:peak15m", labels, 7, value / 1e6, 0
             yield "port:pciemon_megabytes_per_second:mean15m", labels, 1, value / 2e6, 0
@@ -105,12 +109,19 @@ class FleetPrometheus(Prometheus):
         self.url = "http://" + self.wait_for_log(r'msg="Listening on" address=(\S+)')[1]
         self.wait_for_log("ready to receive web requests")
 
-    def configure(self, scrape_seconds, rule_files):
+    def configure(self, scrape_seconds, rule_files, evaluation_interval="30s"):
         targets = [{"targets": [self.address], "labels": {"instance": f"host{host}"}} for host in range(HOSTS)]
         (self.data / "prometheus.yml").write_text(json.dumps({
-            "global": {"scrape_interval": f"{scrape_seconds}s", "evaluation_interval": "30s"},
+            "global": {"scrape_interval": f"{scrape_seconds}s", "evaluation_interval": evaluation_interval},
             "rule_files": [str(path) for path in rule_files],
             "scrape_configs": [{"job_name": "pciemon", "static_configs": targets}]}))
+
+
+def seconds_for(prometheus, rule):
+    def once():
+        answer = prometheus.api("query", query=f"count({rule['expr']})", stats="true")
+        return answer["stats"]["timings"]["evalTotalTime"]
+    return statistics.median(once() for _ in range(5))
 
 
 def main():
@@ -120,21 +131,22 @@ def main():
         backfill(folder, rows)
         with FleetPrometheus(folder, serve_fleet(rows)) as prometheus:
             time.sleep(SCRAPES * SCRAPE_SECONDS)
-            for path in FILES:  # every group runs each 30 s, so that all are seen with their inputs in place
+            for path in FILES:
                 (folder / path.name).write_text(re.sub(r"(?m)^ +interval: .*\n", "", path.read_text()))
             prometheus.configure(15, [folder / path.name for path in FILES])
             prometheus.process.send_signal(1)
             wait_for(lambda: prometheus.query('count(count_over_time(ALERTS{category="usage"}[5m]) > 1)'), 300)
-            time.sleep(30)
-            groups = prometheus.api("rules")["groups"]
+            assert all(rule["health"] != "err" for group in prometheus.api("rules")["groups"] for rule in group["rules"])
+            # Unloading the rules would end their series, so they only become too rare to run again.
+            prometheus.configure(15, [folder / path.name for path in FILES], evaluation_interval="1d")
+            prometheus.process.send_signal(1)
+            time.sleep(20)
             print(f"{prometheus.query('sum(scrape_samples_scraped)')[0][1]:,.0f} scraped series")
-    for group in groups:
-        alerts = sum(len(rule.get("alerts", [])) for rule in group["rules"])
-        slowest = max(group["rules"], key=lambda rule: rule["evaluationTime"])
-        print(f"{group['name']:18}{group['evaluationTime']:6.2f} s {alerts:5} alerts   slowest: {slowest['name']}, "
-              f"{slowest['evaluationTime']:.2f} s")
-        assert all(rule["health"] == "ok" for rule in group["rules"]), group
-    print(f"{'all groups':18}{sum(group['evaluationTime'] for group in groups):6.2f} s")
+            times = {group["name"]: [(seconds_for(prometheus, rule), rule.get("alert") or rule["record"])
+                                     for rule in group["rules"]] for group in GROUPS}
+    for group, rules in times.items():
+        print(f"{group:18}{sum(seconds for seconds, _ in rules):6.2f} s   slowest: {max(rules)[1]}, {max(rules)[0]:.2f} s")
+    print(f"{'all groups':18}{sum(seconds for rules in times.values() for seconds, _ in rules):6.2f} s")
 
 
 if __name__ == "__main__":
