@@ -19,6 +19,7 @@ include(GNUInstallDirs)
 include(cmake/options.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
+include(cmake/embed.cmake)
 
 add_subdirectory(lib)
 add_subdirectory(daemon)

@@ -123,8 +123,8 @@ groups:
 
   - name: pciemon-health
     rules:
-      # Payload reaches only 76 to 96 % of the line rate. It is a warning where the link is degraded, or where several
-      # cards compete for it. One card that fills a healthy link is merely working hard.
+      # Reads that complete in 64-byte pieces reach only 76 % of the line rate. It is a warning where the link is
+      # degraded, or where several cards compete for it. One card that fills a healthy link is merely working hard.
       - alert: PcieLinkSaturated
         expr: |
           (

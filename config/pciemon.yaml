@@ -10,6 +10,8 @@ web:
 
   # For node_exporter's textfile collector. With this, no port is opened unless listen_address asks for one.
   # textfile: /var/lib/prometheus/node-exporter/pciemon.prom
+  # Where top, stat and record read, with neither TLS nor passwords. "" means nowhere.
+  # local_socket: /run/pciemon/socket
 
 log:
   level: info   # debug, info, warn or error
@@ -29,13 +31,16 @@ counting:
   device_counters: true  # read the byte counters of disks and network cards, and check the mapping against them
 
   upi: true            # data sent between sockets
+  dram: true           # each socket's memory traffic
+  ddio: false          # cache misses of devices, and I/O to another socket's memory; always on while recording
+  iommu: false         # IOMMU misses and page walks; likewise
   peer_to_peer: false  # count device-to-device traffic from the start, not only once it is noticed
 
   # Any other uncore event, by its libpfm4 name or by the fields of a PMU's sysfs format.
   # events:
-  #   iotlb_misses:
+  #   iotlb_lookups:
   #     pmu: uncore_iio
-  #     fields: {event: 0x40, umask: 0x20}
+  #     fields: {event: 0x40, umask: 0x01}
   #   memory_reads:
   #     libpfm: skx_unc_imc::UNC_M_CAS_COUNT:RD  # every memory channel; skx_unc_imc0 is only the first
 

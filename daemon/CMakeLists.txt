@@ -1,6 +1,6 @@
 add_layer(http PUBLIC pciemon_host Threads::Threads PRIVATE PkgConfig::MICROHTTPD PkgConfig::SECURITY ZLIB::ZLIB)
 add_layer(config PUBLIC pciemon_http pciemon_load pciemon_sampling yaml-cpp)
-add_layer(views PUBLIC pciemon_analysis PRIVATE PkgConfig::CURSES)
+add_layer(views PUBLIC pciemon_analysis PRIVATE pciemon_record PkgConfig::CURSES)
 add_layer(runtime PUBLIC pciemon_analysis pciemon_config pciemon_devices pciemon_record pciemon_sim
           PRIVATE PkgConfig::SERVICE spdlog::spdlog)
 add_layer(serve PUBLIC pciemon_metrics pciemon_runtime PRIVATE pciemon_views PkgConfig::SERVICE)
@@ -12,10 +12,10 @@ set_source_files_properties(views/terminal.cpp PROPERTIES SKIP_UNITY_BUILD_INCLU
 set_target_properties(pciemon_commands PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(pciemon_commands PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS serve/status_page.html)
-file(READ serve/status_page.html STATUS_PAGE)
-configure_file(serve/status_page.h.in generated/status_page.h @ONLY)
-target_include_directories(pciemon_serve PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+embed_file(pciemon_serve kStatusPage serve/status_page.html)
+embed_file(pciemon_views kRunPage views/run_page.html)
+embed_file(pciemon_views kRunPageScript views/run_page.js)
+embed_file(pciemon_views kChartLibrary ${DYGRAPHS})
 
 add_executable(pciemon main.cpp)
 target_link_libraries(pciemon PRIVATE pciemon_commands)

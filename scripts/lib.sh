@@ -6,11 +6,12 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 
 build_packages=(cmake curl g++ ninja-build pci.ids pkg-config libcap-dev libcli11-dev libcrypt-dev libfmt-dev
-  libgmock-dev libgnutls28-dev libgtest-dev libhwy-dev libmicrohttpd-dev libncurses-dev libpfm4-dev libspdlog-dev
-  libsystemd-dev liburing-dev libyaml-cpp-dev nlohmann-json3-dev opencl-c-headers prometheus-cpp-dev zlib1g-dev)
-test_packages=(chromium dpkg-dev file libopenmpi-dev ocl-icd-libopencl1 openmpi-bin openssl pocl-opencl-icd procps
-  prometheus prometheus-alertmanager python3-pytest python3-yaml tmux)
-xeon_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils make gcc-12 libelf1 python3 linux-perf systemd)
+  libgmock-dev libgnutls28-dev libgtest-dev libhwy-dev libjs-dygraphs libmicrohttpd-dev libncurses-dev libpfm4-dev
+  libspdlog-dev libsystemd-dev liburing-dev libyaml-cpp-dev nlohmann-json3-dev opencl-c-headers prometheus-cpp-dev
+  zlib1g-dev)
+test_packages=(chromium dpkg-dev file libopenmpi-dev linux-perf ocl-icd-libopencl1 openmpi-bin openssl pocl-opencl-icd
+  procps prometheus prometheus-alertmanager python3-pytest python3-yaml tmux)
+xeon_packages=(qemu-system-x86 busybox-static cpio fio kmod xz-utils make gcc-12 libelf1 python3 linux-perf systemd)
 lint_packages=(clang clang-format clang-tidy flake8 git mypy python3-typeshed shellcheck)
 
 as_root() {
@@ -53,7 +54,7 @@ configure() {
   cmake -S "$root" -B "$folder" "${generator[@]}" --log-level=WARNING "$@" >&2
 }
 
-# The schemas of Grafana and Kubernetes, for the tests of the dashboards and the manifest. They come from npm.
+# From npm: the schemas of Grafana and Kubernetes, and Playwright, which drives Chromium in the report's test.
 need_schemas() {
   command -v npm >/dev/null || need_packages npm
   local folder=$build/schemas
@@ -61,7 +62,7 @@ need_schemas() {
   cmp -s "$root/tests/schemas/package.json" "$folder/package.json" || rm -rf "$folder/node_modules"
   cp "$root"/tests/schemas/* "$folder"
   [ ! -d "$folder/node_modules" ] || return 0
-  echo "Installing with npm, into $folder: the Grafana and Kubernetes schemas" >&2
+  echo "Installing with npm, into $folder: the Grafana and Kubernetes schemas, and Playwright" >&2
   npm install --prefix "$folder" --loglevel=error --ignore-scripts --no-audit --no-fund >&2
 }
 

@@ -14,6 +14,8 @@ target_compile_options(unit_tests PRIVATE -O0)
 target_precompile_headers(unit_tests PRIVATE <gmock/gmock.h>)
 gtest_discover_tests(unit_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 PROPERTIES LABELS unit)
 
+add_executable(read_and_spin support/read_and_spin.cpp)
+
 # Debian's pytest belongs to the system's Python, whichever one comes first on PATH.
 find_program(PYTEST NAMES pytest-3 pytest)
 file(GLOB scripts CONFIGURE_DEPENDS end-to-end/test_*.py)

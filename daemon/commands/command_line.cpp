@@ -19,7 +19,7 @@ constexpr const char* kIntroduction =
 Words split_off_user_command(int& argc, char** argv) {
   const Words words(argv, argv + argc);
   const auto mark = std::ranges::find(words, "--");
-  if (mark == words.end() || (words.at(1) != "stat" && words.at(1) != "identify")) return {};
+  if (mark == words.end() || (words.at(1) != "stat" && words.at(1) != "record" && words.at(1) != "identify")) return {};
   argc = static_cast<int>(mark - words.begin());
   return {mark + 1, words.end()};
 }
@@ -35,6 +35,8 @@ int run_command_line(int argc, char** argv) {
   add_serve(app, status);
   add_top(app);
   add_stat(app, user_command, status);
+  add_record(app, user_command, status);
+  add_report(app);
   add_topology(app);
   add_doctor(app, status);
   add_accept(app);

@@ -16,6 +16,8 @@ using Words = std::vector<std::string>;
 void add_serve(CLI::App& app, int& status);
 void add_top(CLI::App& app);
 void add_stat(CLI::App& app, const Words& user_command, int& status);
+void add_record(CLI::App& app, const Words& user_command, int& status);
+void add_report(CLI::App& app);
 void add_topology(CLI::App& app);
 void add_doctor(CLI::App& app, int& status);
 void add_accept(CLI::App& app);

@@ -2,6 +2,7 @@
 #include "commands/commands.h"
 #include "commands/shared_flags.h"
 #include "host/system.h"
+#include "http/local_socket.h"
 #include "runtime/logging.h"
 #include "runtime/monitor.h"
 #include "runtime/report_file.h"
@@ -23,13 +24,15 @@ int run_doctor(const DoctorOptions& options) {
   const SourceOptions& source = options.source;
   configure_logging("off", "text");  // the findings repeat all that would be logged
   const Environment environment = source.environment();
-  Monitor monitor(environment, source.load_config());
+  const config::Config config = source.load_config();
+  Monitor monitor(environment, config);
   if (monitor.snapshot()->counters_up() || !monitor.snapshot()->traffic.empty()) {
     monitor.start();
     std::this_thread::sleep_for(kTrialCount);
   }
-  const analysis::HostFacts host{read_kernel_release(*environment.procfs), read_process_names(*environment.procfs),
-                                 source.capture_file.empty()};
+  const analysis::HostFacts host{
+      read_kernel_release(*environment.procfs), read_process_names(*environment.procfs), source.capture_file.empty(),
+      source.is_this_machine() && http::somebody_listens_on(config.local_socket.value_or(config::kUsualLocalSocket))};
   const analysis::Diagnosis diagnosis = analysis::diagnose(*monitor.flush(), host);
   if (options.show_plan) ReportFile("").write(views::plan_text(monitor.plan()) + "\n");
   ReportFile("").write(views::doctor_text(diagnosis, environment.simulated));

@@ -114,6 +114,7 @@ config::Config every_part_alone() {
   config.topology.watch_every_part = true;
   config.sampling.write_assist = false;
   config.sampling.upi = false;
+  config.sampling.dram = false;
   return config;
 }
 

@@ -14,6 +14,7 @@ struct ServeOptions {
   std::string web_config_file;
   bool systemd_socket = false;
   std::string textfile;
+  std::optional<std::string> local_socket;
   std::string log_level;
   std::string log_format;
   bool check_config = false;
@@ -26,6 +27,8 @@ serve::Setup read_setup(const ServeOptions& options) {
     config.listen_addresses->push_back(http::parse_listen_address(text).value());
   if (!options.web_config_file.empty()) config.web_config_file = options.web_config_file;
   if (!options.textfile.empty()) config.textfile = options.textfile;
+  if (options.local_socket) config.local_socket = options.local_socket;
+  if (!config.local_socket && !options.source.is_this_machine()) config.local_socket = "";
   if (!options.log_level.empty()) config.log_level = options.log_level;
   if (!options.log_format.empty()) config.log_format = options.log_format;
   auto security = config.web_config_file.empty() ? http::Security{} : config::load_web_config(config.web_config_file);
@@ -37,7 +40,8 @@ int run_serve(const ServeOptions& options) {
     return serve::run_service([&] { return read_setup(options); }, options.source.environment(),
                               options.systemd_socket);
   read_setup(options);
-  fmt::print("{}: ok\n", options.source.config_file.empty() ? "the default configuration" : options.source.config_file);
+  const std::string file = options.source.chosen_config_file();
+  fmt::print("{}: ok\n", file.empty() ? "the default configuration" : file);
   return 0;
 }
 
@@ -55,6 +59,11 @@ void add_serve(CLI::App& app, int& status) {
   command
       ->add_option("--web.config.file", options->web_config_file,
                    "Read TLS and password settings from this file, in Prometheus's web configuration format")
+      ->type_name("FILE");
+  command
+      ->add_option_function<std::string>(
+          "--web.local-socket", [options](const std::string& path) { options->local_socket = path; },
+          "Answer top, stat and record on this socket, or on none if it is '' (default: /run/pciemon/socket)")
       ->type_name("FILE");
   command->add_flag("--web.systemd-socket", options->systemd_socket,
                     "Use the sockets that systemd passes in, and fail if it passes none");

@@ -3,11 +3,24 @@
 #include <filesystem>
 
 #include "commands/commands.h"
+#include "http/local_socket.h"
 
 namespace pciemon::commands {
 
+std::string SourceOptions::chosen_config_file() const {
+  std::error_code unknown;
+  const bool has_usual_file = is_this_machine() && std::filesystem::exists(config::kUsualFile, unknown);
+  return config_file.empty() && has_usual_file ? config::kUsualFile : config_file;
+}
+
 config::Config SourceOptions::load_config() const {
-  return config_file.empty() ? config::Config{} : config::load_config(config_file);
+  return chosen_config_file().empty() ? config::Config{} : config::load_config(chosen_config_file());
+}
+
+std::string SourceOptions::socket_of_running_daemon(const config::Config& config) const {
+  const bool is_usual = config_file.empty() || config_file == config::kUsualFile;
+  const std::string path = config.local_socket.value_or(is_usual ? config::kUsualLocalSocket : "");
+  return is_this_machine() && !path.empty() && http::somebody_listens_on(path) ? path : "";
 }
 
 Environment SourceOptions::environment() const {
@@ -17,7 +30,9 @@ Environment SourceOptions::environment() const {
 }
 
 void add_source_flags(CLI::App& command, SourceOptions& options) {
-  command.add_option("--config", options.config_file, "Read this YAML configuration file; flags override it")
+  command
+      .add_option("--config", options.config_file,
+                  "Read this YAML configuration file, which flags override (default: /etc/pciemon/pciemon.yaml)")
       ->type_name("FILE");
   auto* sysfs = command.add_option("--path.sysfs", options.sysfs_root, "The folder where sysfs is mounted");
   sysfs->type_name("DIR")->capture_default_str();

@@ -24,7 +24,13 @@ struct SourceOptions {
   [[nodiscard]] std::string chosen_state_folder() const {
     return state_folder.value_or(is_this_machine() ? "/var/lib/pciemon" : "");
   }
+  /// Without --config, it is the service's file if this machine has one. Empty for none.
+  [[nodiscard]] std::string chosen_config_file() const;
   [[nodiscard]] config::Config load_config() const;
+
+  /// Empty unless a daemon answers that watches this machine with this configuration.
+  [[nodiscard]] std::string socket_of_running_daemon(const config::Config& config) const;
+
   [[nodiscard]] Environment environment() const;
 };
 

@@ -27,15 +27,17 @@ class StatusSource {
  public:
   explicit StatusSource(const TopOptions& options) : daemon_(options.daemon) {
     const config::Config config = options.source.load_config();
+    if (!daemon_ && !options.local) socket_ = options.source.socket_of_running_daemon(config);
     const auto own = config.addresses_to_open();
-    if (!daemon_ && !options.local && options.source.is_this_machine() && !own.empty()) daemon_ = own.front();
+    if (!daemon_ && socket_.empty() && !options.local && options.source.is_this_machine() && !own.empty())
+      daemon_ = own.front();
     try {
-      if (daemon_) status_ = views::status_from_json(http::get(*daemon_, "/api/status"));
+      if (daemon_ || !socket_.empty()) status_ = ask_daemon();
     } catch (const Error& error) {
       if (options.daemon || error.error_number() != ECONNREFUSED) throw;
       daemon_.reset();
     }
-    if (!daemon_) monitor_.emplace(options.source.environment(), config).start();
+    if (!daemon_ && socket_.empty()) monitor_.emplace(options.source.environment(), config).start();
   }
 
   const analysis::Status& refresh() {
@@ -44,7 +46,7 @@ class StatusSource {
       return status_ = analysis::describe(*monitor_->snapshot(), monitor_->simulated());
     }
     try {
-      status_ = views::status_from_json(http::get(*daemon_, "/api/status"));
+      status_ = ask_daemon();
     } catch (const Error& error) {
       status_.ports.clear();  // old figures would look like new ones
       status_.trouble = error.what();
@@ -53,10 +55,16 @@ class StatusSource {
   }
 
   [[nodiscard]] std::string description() const {
-    return daemon_ ? "from the daemon at " + to_string(*daemon_) : "counting by itself";
+    return monitor_ ? "counting by itself" : "from the daemon at " + (daemon_ ? to_string(*daemon_) : socket_);
   }
 
  private:
+  [[nodiscard]] analysis::Status ask_daemon() const {
+    constexpr std::string_view kPath = "/api/status";
+    return views::status_from_json(daemon_ ? http::get(*daemon_, kPath) : http::get_local(socket_, kPath));
+  }
+
+  std::string socket_;
   std::optional<http::ListenAddress> daemon_;
   std::optional<Monitor> monitor_;
   analysis::Status status_;

@@ -181,14 +181,18 @@ void read_counting(Value section, Config& config) {
       {"peer_to_peer", flag(sampling.peer_to_peer)},
       {"device_counters", flag(config.device_counters)},
       {"upi", flag(sampling.upi)},
+      {"dram", flag(sampling.dram)},
+      {"ddio", flag(sampling.ddio)},
+      {"iommu", flag(sampling.iommu)},
       {"events",
        [&](Value events) {
          for (const auto& [key, entry] : events.entries()) sampling.events.push_back(read_event(key, entry));
        }},
   });
-  if (!config.topology.sharing && (sampling.peer_to_peer || std::ranges::any_of(sampling.events, takes_iio_counters))) {
+  if (!config.topology.sharing &&
+      (sampling.peer_to_peer || sampling.iommu || std::ranges::any_of(sampling.events, takes_iio_counters))) {
     section.refuse(
-        "peer_to_peer and events on uncore_iio take turns with the four flows, so they need 'sharing: true'");
+        "peer_to_peer, iommu and events on uncore_iio take turns with the four flows, so they need 'sharing: true'");
   }
 }
 
@@ -205,6 +209,11 @@ void read_web(Value section, const std::filesystem::path& folder, Config& config
   section.read_keys(
       {{"listen_address", [&](Value value) { config.listen_addresses = read_addresses(value); }},
        {"config_file", [&](Value value) { config.web_config_file = folder / value.text("a file's name"); }},
+       {"local_socket",
+        [&](Value value) {
+          const std::string name = value.text("a file's name, or \"\" for none");
+          config.local_socket = name.empty() ? name : (folder / name).string();
+        }},
        {"textfile", [&](Value value) {
           config.textfile = folder / value.text("a file's name");
           if (!is_textfile_name(config.textfile)) value.expected(kTextfileForm);
@@ -251,10 +260,14 @@ std::vector<std::string> keep_what_needs_a_restart(const Config& running, Config
   };
   keep("web.listen_address", running.listen_addresses, wanted.listen_addresses);
   keep("web.textfile", running.textfile, wanted.textfile);
+  keep("web.local_socket", running.local_socket, wanted.local_socket);
   keep("counting.sharing", running.topology.sharing, wanted.topology.sharing);
   keep("counting.write_assist", running.sampling.write_assist, wanted.sampling.write_assist);
   keep("counting.peer_to_peer", running.sampling.peer_to_peer, wanted.sampling.peer_to_peer);
   keep("counting.upi", running.sampling.upi, wanted.sampling.upi);
+  keep("counting.dram", running.sampling.dram, wanted.sampling.dram);
+  keep("counting.ddio", running.sampling.ddio, wanted.sampling.ddio);
+  keep("counting.iommu", running.sampling.iommu, wanted.sampling.iommu);
   keep("counting.events", running.sampling.events, wanted.sampling.events);
   return keys;
 }

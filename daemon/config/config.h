@@ -17,10 +17,14 @@ inline constexpr std::string_view kTextfileForm =
     "a file's name that ends in .prom, since node_exporter reads no other";
 inline bool is_textfile_name(std::string_view path) { return path.ends_with(".prom"); }
 
+inline const std::string kUsualFile = "/etc/pciemon/pciemon.yaml";
+inline const std::string kUsualLocalSocket = "/run/pciemon/socket";
+
 struct Config {
   std::optional<std::vector<http::ListenAddress>> listen_addresses;
   std::string web_config_file;
   std::string textfile;
+  std::optional<std::string> local_socket;  ///< Empty for none. Absent for kUsualLocalSocket, where that can be had.
   std::string log_level = "info";
   std::string log_format = "auto";
   /// Between surveys of links and devices. A device or CPU that comes or goes is noticed within a second anyway.

@@ -8,14 +8,16 @@
 
 #include "host/error.h"
 #include "host/text.h"
+#include "http/local_socket.h"
 
 namespace pciemon::http {
+namespace {
 
-std::string get(const ListenAddress& server, std::string_view path) {
+std::string get_through(const Descriptor& socket, const std::string& server, std::string_view path) {
   constexpr std::size_t kLargestAnswer = std::size_t{16} << 20U;
-  const std::string operation = "read the daemon at " + to_string(server);
-  const Descriptor socket = connect_to(server);
-  const std::string request = fmt::format("GET {} HTTP/1.0\r\nHost: {}\r\n\r\n", path, to_string(server));
+  const std::string operation = "read the daemon at " + server;
+  const std::string request = fmt::format("GET {} HTTP/1.0\r\nHost: {}\r\n\r\n", path,
+                                          server.find('/') == std::string::npos ? server : "localhost");
   if (::send(socket.get(), request.data(), request.size(), MSG_NOSIGNAL) < 0) throw system_failure(operation, errno);
   std::string answer;
   std::array<char, 16384> block{};
@@ -30,8 +32,19 @@ std::string get(const ListenAddress& server, std::string_view path) {
   const std::string status = printable(answer.substr(0, std::min<std::size_t>(answer.find('\r'), 60)));
   if (body != std::string::npos && status.starts_with("HTTP/1.") && status.find(" 200") != std::string::npos)
     return answer.substr(body + 4);
-  throw Error(fmt::format("cannot {}: {}; top speaks neither TLS nor passwords, and --local counts without the daemon",
-                          operation, status.starts_with("HTTP/") ? "it answers " + status : "it gives no HTTP answer"));
+  throw Error(
+      fmt::format("cannot {}: {}; TLS and passwords are not spoken here, but the daemon's local socket needs neither",
+                  operation, status.starts_with("HTTP/") ? "it answers " + status : "it gives no HTTP answer"));
+}
+
+}  // namespace
+
+std::string get(const ListenAddress& server, std::string_view path) {
+  return get_through(connect_to(server), to_string(server), path);
+}
+
+std::string get_local(const std::string& socket_file, std::string_view path) {
+  return get_through(connect_to_local_socket(socket_file), socket_file, path);
 }
 
 }  // namespace pciemon::http

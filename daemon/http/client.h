@@ -8,4 +8,7 @@ namespace pciemon::http {
 /// would be loaded into that daemon too.
 std::string get(const ListenAddress& server, std::string_view path);
 
+/// The same through the daemon's local socket.
+std::string get_local(const std::string& socket_file, std::string_view path);
+
 }  // namespace pciemon::http

@@ -71,15 +71,20 @@ Descriptor listen_on(const ListenAddress& address) {
   }
 }
 
+Descriptor impatient_socket(int family) {
+  Descriptor socket(::socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const timeval patience{3, 0};
+  ::setsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+  return socket;
+}
+
 Descriptor connect_to(const ListenAddress& address) {
   const std::string operation = "reach the daemon at " + to_string(address);
   const Addresses found = resolve(address.host.empty() ? "127.0.0.1" : address.host, address.port, operation);
   int failure = 0;
   for (const addrinfo* candidate = found.get(); candidate != nullptr; candidate = candidate->ai_next) {
-    Descriptor socket(::socket(candidate->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    const timeval patience{3, 0};
-    ::setsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-    ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    Descriptor socket = impatient_socket(candidate->ai_family);
     if (socket && ::connect(socket.get(), candidate->ai_addr, candidate->ai_addrlen) == 0) return socket;
     failure = errno == EINPROGRESS ? ETIMEDOUT : errno;
   }

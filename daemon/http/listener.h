@@ -25,7 +25,10 @@ std::string to_string(const ListenAddress& address);
 /// A listening socket. Throws Error.
 Descriptor listen_on(const ListenAddress& address);
 
-/// A connection to what listens there, on which no call waits longer than a few seconds. Throws Error.
+/// A stream socket on which no call waits longer than a few seconds. Empty if none can be made.
+Descriptor impatient_socket(int family);
+
+/// A connection to what listens there, on such a socket. Throws Error.
 Descriptor connect_to(const ListenAddress& address);
 
 /// Where a socket really listens, which tells the port that the kernel chose for port 0.

@@ -93,6 +93,28 @@ std::shared_ptr<const Snapshot> Monitor::flush() {
   return sampler_.snapshot();
 }
 
+Snapshot Monitor::look_for_a_run(TimePoint last_look) {
+  devices_.poll();
+  devices_.wait_for_round();
+  const std::lock_guard lock(sampler_mutex_);
+  return sampler_.look_for_a_run(last_look);
+}
+
+void Monitor::keep_counting_details() {
+  const std::lock_guard lock(sampler_mutex_);
+  details_until_ = real_clock().now() + 3 * kWatchPeriod;
+  sampler_.count_details(true);
+}
+
+bool Monitor::are_details_still_wanted() {
+  const std::lock_guard lock(sampler_mutex_);
+  if (details_until_ && real_clock().now() > *details_until_) {
+    details_until_.reset();
+    sampler_.count_details(false);
+  }
+  return details_until_.has_value();
+}
+
 // A capture lists the devices, and holds none of their counts.
 bool Monitor::reads_devices() const { return config_.device_counters && !environment_.recorded_probe; }
 
@@ -141,6 +163,7 @@ void Monitor::check_mapping() {
 
 void Monitor::watch() {
   if (devices_.poll_if_due()) check_mapping();
+  if (are_details_still_wanted()) next_survey_ = {};
   survey_if_needed();
   watched_at_ = real_clock().now();
 }

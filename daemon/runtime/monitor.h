@@ -15,7 +15,8 @@
 namespace pciemon {
 
 /// Keeps a machine counted. Sampling has a thread to itself, so that neither a survey of sysfs nor a scrape delays a
-/// turn. Only host_name(), snapshot(), snapshot_within() and stalled_part() may be called from several threads.
+/// turn. The const functions but last_survey(), and snapshot_within(), look_for_a_run() and keep_counting_details(),
+/// may be called from several threads.
 class Monitor {
  public:
   static constexpr Duration kWatchPeriod = std::chrono::seconds(1);
@@ -36,6 +37,12 @@ class Monitor {
   /// A snapshot of this very moment, from which the next interval starts.
   std::shared_ptr<const Snapshot> flush();
 
+  /// The totals of this very moment, for another process's run. The intervals go on undisturbed.
+  [[nodiscard]] Snapshot look_for_a_run(TimePoint last_look);
+
+  /// For the next few seconds, counts DDIO and the IOMMU, and reads the links' state every second.
+  void keep_counting_details();
+
   [[nodiscard]] std::shared_ptr<const Snapshot> snapshot() const;
   /// A snapshot whose totals are no older than `age`, unless the sampling loop fails to answer in time.
   [[nodiscard]] std::shared_ptr<const Snapshot> snapshot_within(Duration age);
@@ -53,6 +60,7 @@ class Monitor {
   void survey();
   void survey_if_needed();
   void check_mapping();
+  [[nodiscard]] bool are_details_still_wanted();
   void sample_until_stopped();
   void share_snapshot();
 
@@ -72,6 +80,7 @@ class Monitor {
   std::mutex sampler_mutex_;
   std::condition_variable wake_;
   sampling::Sampler sampler_;
+  std::optional<TimePoint> details_until_;
   bool stopping_ = false;
   std::exception_ptr failure_;
 

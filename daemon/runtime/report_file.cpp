@@ -20,4 +20,14 @@ void ReportFile::write(std::string_view text) const {
   if (!write_all(file_ ? file_.get() : STDOUT_FILENO, text)) throw system_failure("write " + name_, errno);
 }
 
+void RunReportFile::write(std::string_view text) {
+  try {
+    if (!failed_) file_.write(text);
+  } catch (const Error& error) {
+    if (!has_command_) throw;
+    failed_ = true;
+    write_all(STDERR_FILENO, std::string("pciemon: ") + error.what() + "\n");
+  }
+}
+
 }  // namespace pciemon

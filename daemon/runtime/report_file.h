@@ -18,4 +18,19 @@ class ReportFile {
   Descriptor file_;
 };
 
+/// The report of a run. A failed write ends the report, but must not orphan the user's command.
+class RunReportFile {
+ public:
+  RunReportFile(const std::string& path, bool has_command) : file_(path), has_command_(has_command) {}
+
+  /// Throws Error only if there is no command.
+  void write(std::string_view text);
+  [[nodiscard]] bool failed() const { return failed_; }
+
+ private:
+  ReportFile file_;
+  bool has_command_;
+  bool failed_ = false;
+};
+
 }  // namespace pciemon

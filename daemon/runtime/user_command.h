@@ -9,4 +9,8 @@ namespace pciemon {
 /// as a shell gives it. The loop must have been made with SIGINT, SIGTERM and SIGCHLD.
 int run_user_command(EventLoop& loop, const std::vector<std::string>& words, const Subprocess::Options& options = {});
 
+/// The same, with SIGHUP passed on to the command as well. Without a command, it runs the loop until a handler or one
+/// of those signals stops it, and returns no status.
+std::optional<int> run_command_or_until_stopped(EventLoop& loop, const std::vector<std::string>& words);
+
 }  // namespace pciemon

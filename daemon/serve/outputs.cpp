@@ -24,7 +24,7 @@ Outputs::Outputs(Monitor& monitor, const LoadSchedule& load, std::vector<Descrip
       routes_(monitor, load),
       sockets_(std::move(sockets)),
       security_(std::move(security)),
-      most_connections_(http::make_room_for_connections(sockets_.size(), open_descriptors())) {
+      most_connections_(http::make_room_for_connections(sockets_.size() + 1, open_descriptors())) {
   if (!textfile.empty()) {
     textfile_.emplace(textfile);
     write_textfile();
@@ -43,6 +43,11 @@ void Outputs::start_servers() {
   }
 }
 
+void Outputs::serve_locally(const Descriptor& socket) {
+  local_server_.emplace(socket, http::Security{}, most_connections_,
+                        [this](const http::Request& request) { return routes_.handle_local(request); });
+}
+
 void Outputs::secure(const http::Security& security) {
   if (security == security_) return;
   security_ = security;
@@ -59,6 +64,7 @@ void Outputs::write_textfile() {
 
 void Outputs::refresh() {
   for (http::Server& server : servers_) server.close_overdue();
+  if (local_server_) local_server_->close_overdue();
   if (!textfile_) return;
   try {
     write_textfile();

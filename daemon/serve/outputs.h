@@ -16,6 +16,9 @@ class Outputs {
   Outputs(Monitor& monitor, const LoadSchedule& load, std::vector<Descriptor> sockets, http::Security security,
           const std::string& textfile);
 
+  /// Also answers on the local socket, which must outlive this. It has neither TLS nor passwords.
+  void serve_locally(const Descriptor& socket);
+
   /// Serves with new certificates and passwords. If they changed, open connections are closed, and none is refused.
   void secure(const http::Security& security);
   /// Rewrites the textfile, and closes connections that are overdue. To be called about once a second.
@@ -32,6 +35,7 @@ class Outputs {
   http::Security security_;
   unsigned most_connections_;
   std::list<http::Server> servers_;
+  std::optional<http::Server> local_server_;
   std::optional<Textfile> textfile_;
   TimePoint textfile_of_;
   bool textfile_failing_ = false;

@@ -1,15 +1,18 @@
 #include "serve/routes.h"
 
+#include <thread>
+
+#include "embedded/kStatusPage.h"
 #include "http/gzip.h"
 #include "metrics/exposition.h"
-#include "status_page.h"
+#include "views/reading_json.h"
 #include "views/status_json.h"
 
 namespace pciemon::serve {
 namespace {
 
 http::Response status_page(bool simulated) {
-  std::string page(kStatusPage);
+  std::string page(embedded::kStatusPage);
   if (simulated) page.insert(page.find("<!--notice-->"), "<strong>All data is simulated.</strong>");
   http::Response response = http::text_response(200, std::move(page));
   response.content_type = "text/html; charset=utf-8";
@@ -55,6 +58,25 @@ http::Response Routes::handle(const http::Request& request) {
   }
   if (request.path == "/") return status_page(monitor_.simulated());
   return http::text_response(404, "Not found. The metrics are at /metrics.\n");
+}
+
+http::Response Routes::handle_local(const http::Request& request) {
+  if (request.path == views::kDetailsPath) {
+    monitor_.keep_counting_details();
+    return http::text_response(200, "ok\n");
+  }
+  if (!request.path.starts_with(views::kReadingPath)) return handle(request);
+  // A run needs the totals of its own moment, so nothing is cached. The pause keeps clients from making us work hard.
+  constexpr int kPauseForEachReading = 3;
+  std::this_thread::sleep_until(next_reading_);
+  const TimePoint start = real_clock().now();
+  const TimePoint last_look(
+      Duration(parse_integer<std::int64_t>(request.path.substr(views::kReadingPath.size())).value_or(0)));
+  std::string text = views::reading_to_json(
+      analysis::take_reading(monitor_.look_for_a_run(last_look), monitor_.host_name(), monitor_.simulated()));
+  next_reading_ = real_clock().now() +
+                  std::min<Duration>(kPauseForEachReading * (real_clock().now() - start), Monitor::kWatchPeriod / 4);
+  return http::text_response(200, std::move(text));
 }
 
 }  // namespace pciemon::serve

@@ -15,6 +15,9 @@ class Routes {
 
   http::Response handle(const http::Request& request);
 
+  /// The same, and the paths of `stat` and `record`. It must be called from one thread only.
+  http::Response handle_local(const http::Request& request);
+
  private:
   // A snapshot is rendered once, however many ask for it, and is renewed only so often, so that scrapers cannot make
   // the daemon work hard.
@@ -33,6 +36,7 @@ class Routes {
   std::mutex mutex_;
   Rendering metrics_;
   Rendering status_;
+  TimePoint next_reading_;
 };
 
 }  // namespace pciemon::serve

@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
+
 #include "host/error.h"
 #include "host/log.h"
 #include "host/version.h"
+#include "http/local_socket.h"
 #include "runtime/event_loop.h"
 #include "runtime/logging.h"
 #include "serve/outputs.h"
@@ -23,6 +26,19 @@ std::vector<Descriptor> open_sockets(const config::Config& config, bool must_be_
   return sockets;
 }
 
+// A second daemon, or one that an ordinary user starts, does without the usual socket.
+std::unique_ptr<http::LocalSocket> open_local_socket(const config::Config& config) {
+  if (config.local_socket)
+    return config.local_socket->empty() ? nullptr : std::make_unique<http::LocalSocket>(*config.local_socket);
+  try {
+    make_folder_for_unprivileged_user(std::filesystem::path(config::kUsualLocalSocket).parent_path());
+    return std::make_unique<http::LocalSocket>(config::kUsualLocalSocket);
+  } catch (const Error& error) {
+    log::info(fmt::format("stat and record cannot read from this daemon: {}", error.what()));
+    return nullptr;
+  }
+}
+
 std::string status_line(const Snapshot& snapshot) {
   if (!snapshot.counters_up()) return printable(to_string(snapshot.problems));
   return fmt::format("counting {} ports on {}", snapshot.traffic.size(), snapshot.machine->processor.name);
@@ -31,13 +47,15 @@ std::string status_line(const Snapshot& snapshot) {
 // The running daemon, after it has dropped its privilege.
 class Service {
  public:
-  Service(const Setup& setup, const Environment& environment, Monitor& monitor, std::vector<Descriptor> sockets)
+  Service(const Setup& setup, const Environment& environment, Monitor& monitor, std::vector<Descriptor> sockets,
+          const http::LocalSocket* local_socket)
       : config_(setup.config),
         monitor_(monitor),
         state_(environment),
         load_(config_.load),
         outputs_(monitor, load_, std::move(sockets), setup.security, config_.textfile),
         status_(status_line(*monitor.snapshot())) {
+    if (local_socket != nullptr) outputs_.serve_locally(local_socket->descriptor());
     notify("READY=1\nSTATUS=" + status_);
   }
 
@@ -90,10 +108,12 @@ class Service {
 }  // namespace
 
 int run_service(const SetupReader& read_setup, const Environment& environment, bool needs_systemd_socket) {
-  const Setup setup = read_setup();
+  Setup setup = read_setup();
   configure_logging(setup.config.log_level, setup.config.log_format);
   EventLoop loop{SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGPIPE};
   std::vector<Descriptor> sockets = open_sockets(setup.config, needs_systemd_socket);
+  const auto local_socket = open_local_socket(setup.config);
+  setup.config.sampling.details_on_request = local_socket != nullptr;
   Monitor monitor(environment, setup.config);
   if (!environment.state_folder.empty() && has_state_to_keep(*monitor.last_survey()))
     make_folder_for_unprivileged_user(environment.state_folder);
@@ -104,7 +124,7 @@ int run_service(const SetupReader& read_setup, const Environment& environment, b
   log::info(fmt::format("pciemon {} runs as {}, with no capabilities", version(), user));
   if (monitor.snapshot()->counters_up()) log::info(status_line(*monitor.snapshot()));
   monitor.start();
-  Service service(setup, environment, monitor, std::move(sockets));
+  Service service(setup, environment, monitor, std::move(sockets), local_socket.get());
 
   for (const int signal : {SIGINT, SIGTERM}) loop.on_signal(signal, [&] { loop.stop(); });
   loop.on_signal(SIGHUP, [&] { service.reload(read_setup); });

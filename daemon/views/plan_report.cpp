@@ -19,6 +19,7 @@ std::string describe_parts(PartMask parts, PartMask all) {
 }
 
 std::string describe_group(const PlannedGroup& group, PartMask all) {
+  if (group.is_iommu) return group.custom_name;
   if (group.purpose == Purpose::kCustom) return fmt::format("the configured event '{}'", group.custom_name);
   std::vector<std::string> events;
   for (const PlannedEvent& event : group.events) {

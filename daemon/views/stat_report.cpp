@@ -7,6 +7,7 @@
 
 #include "host/json.h"
 #include "views/columns.h"
+#include "views/host_lines.h"
 
 namespace pciemon::views {
 namespace {
@@ -16,7 +17,7 @@ constexpr std::string_view kSummaryRow = "{} {:20} {:5}{:>11}{:>10}{:>10}{}\n";
 constexpr std::string_view kLegend =
     "TO is data that goes to the device (disk write, NIC transmit). FROM is data that comes from it.\n"
     "USE is that rate as a share of the link's capacity. TIME is in seconds since the start.\n"
-    "A row marked \"own\" is one device, by its driver's own count.\n\n";
+    "A row marked \"own\" is one device, by its driver's own count. A ! marks a fault, which the summary names.\n\n";
 
 std::optional<double> mean_rate(const analysis::PortSummary& port, Direction direction) {
   return port.directions.at(direction).mean_bytes_per_second;
@@ -62,6 +63,8 @@ Json record(const analysis::PortSummary& port, bool is_summary, Duration elapsed
     row[fmt::format("own_{}_bytes_per_second", kDirectionNames.at(direction))] =
         whole(port.own_bytes_per_second(direction));
   }
+  row["link"] = port.port.link;
+  row["faults"] = join(port.port.faults, ". ");
   return row;
 }
 
@@ -142,6 +145,29 @@ std::string device_summary_rows(const analysis::PortSummary& port, const analysi
   return text;
 }
 
+std::string total_summary_rows(const analysis::TrafficTotal& total) {
+  std::string text;
+  for (const Direction direction : kDirections) {
+    const bool first = direction == kToDevice;
+    text += fmt::format(kSummaryRow, fit(first ? "total" : "", kNameColumns), "", first ? "to" : "from",
+                        megabytes(total.bytes.at(direction)), megabytes(total.bytes_per_second.at(direction)), "-", "");
+  }
+  return text;
+}
+
+std::string link_cell(const analysis::PortStatus& port) {
+  return port.link.empty() ? "" : "  " + port.link + (port.faults.empty() ? "" : "!");
+}
+
+std::string faults_and_host(const analysis::Tally& tally, const std::vector<analysis::PortSummary>& ports) {
+  std::vector<std::string> lines = host_lines(tally.host_totals());
+  for (const analysis::PortSummary& port : ports) {
+    for (const std::string& fault : port.port.faults) lines.push_back("FAULT: " + fault);
+  }
+  for (const std::string& missing : tally.last().missing_devices) lines.push_back("FAULT: " + missing);
+  return lines.empty() ? "" : "\n" + join(lines, "\n") + "\n";
+}
+
 std::string histogram_line(const analysis::PortSummary& port, Direction direction) {
   const auto& samples = port.directions.at(direction).samples;
   const auto all = static_cast<double>(std::reduce(samples.begin(), samples.end()));
@@ -175,26 +201,35 @@ std::string StatReport::header() const {
 
 std::string StatReport::interval(const std::vector<analysis::PortSummary>& ports, Duration elapsed) const {
   if (format != Format::kText) return records(*this, ports, false, elapsed);
-  constexpr std::string_view kRow = "{:>7} {} {:20} {:>10} {:>4} {:>10} {:>4}\n";
-  std::string text = fmt::format(kRow, "TIME", fit("NAME", kNameColumns), "PORT", "TO MB/s", "USE", "FROM MB/s", "USE");
+  constexpr std::string_view kRow = "{:>7} {} {:20} {:>10} {:>4} {:>10} {:>4}{}\n";
+  std::string text =
+      fmt::format(kRow, "TIME", fit("NAME", kNameColumns), "PORT", "TO MB/s", "USE", "FROM MB/s", "USE", "  LINK");
   for (const analysis::PortSummary& port : ports) {
     const auto& [to, from] = port.directions;
     const std::string time = fmt::format("{:.1f}", to_seconds(elapsed));
     if (!port.port.is_told_by_device_row()) {
       text += fmt::format(kRow, time, fit(port.port.name, kNameColumns), port.port.port,
                           megabytes(to.mean_bytes_per_second), percent(to.mean_utilization),
-                          megabytes(from.mean_bytes_per_second), percent(from.mean_utilization));
+                          megabytes(from.mean_bytes_per_second), percent(from.mean_utilization), link_cell(port.port));
     }
     for (const analysis::DeviceStatus& device : port.port.device_rows) {
       const std::string_view mark = port.own.contains(device.address) ? "own" : "-";
       text += fmt::format(kRow, time, device_name_text(port, device), device.address,
-                          own_rate_text(port, device, kToDevice), mark, own_rate_text(port, device, kFromDevice), mark);
+                          own_rate_text(port, device, kToDevice), mark, own_rate_text(port, device, kFromDevice), mark,
+                          port.port.is_told_by_device_row() ? link_cell(port.port) : "");
     }
+  }
+  if (ports.size() > 1) {
+    const auto [to, from] = total_of(ports).bytes_per_second;
+    text += fmt::format("{:>7.1f} {} {:20} {:>10} {:>15}\n", to_seconds(elapsed), fit("total", kNameColumns), "",
+                        megabytes(to), megabytes(from));
   }
   return text + "\n";
 }
 
-std::string StatReport::summary(const std::vector<analysis::PortSummary>& ports, Duration elapsed) const {
+std::string StatReport::summary(const analysis::Tally& tally) const {
+  const std::vector<analysis::PortSummary> ports = tally.totals();
+  const Duration elapsed = tally.elapsed();
   if (format != Format::kText) return records(*this, ports, true, elapsed);
   std::string text = fmt::format(
       "Summary of {:.2f} s. PEAK is the rate of the busiest fraction of a second, so it can exceed every row.\n"
@@ -209,6 +244,8 @@ std::string StatReport::summary(const std::vector<analysis::PortSummary>& ports,
     for (const analysis::DeviceStatus& device : port.port.device_rows) text += device_summary_rows(port, device);
     for (const Direction direction : kDirections) histogram += histogram_line(port, direction);
   }
+  if (ports.size() > 1) text += total_summary_rows(total_of(ports));
+  text += faults_and_host(tally, ports);
   if (histogram.empty()) return text;
   text +=
       fmt::format("\nPercent of the time in each band of USE. Each line adds up to 100, and a dot means never.\n{:>22}",

@@ -15,7 +15,7 @@ struct StatReport {
   [[nodiscard]] std::string header() const;
   /// `elapsed` is the time since the start of the run.
   [[nodiscard]] std::string interval(const std::vector<analysis::PortSummary>& ports, Duration elapsed) const;
-  [[nodiscard]] std::string summary(const std::vector<analysis::PortSummary>& ports, Duration elapsed) const;
+  [[nodiscard]] std::string summary(const analysis::Tally& tally) const;
 };
 
 /// Quoted where CSV needs it, and with an apostrophe before what a spreadsheet would run as a formula.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/link_faults.h"
+#include "analysis/link_settings.h"
 #include "host/json.h"
 
 namespace pciemon::views {
@@ -50,6 +51,7 @@ std::string describe_device(const pci::Device& device) {
   if (device.known_as.product.empty() && device.id)
     words.push_back(fmt::format("[{:04x}:{:04x}]", device.id->first, device.id->second));
   if (!device.driver.empty()) words.push_back("(" + device.driver + ")");
+  if (!device.iommu_mode.empty()) words.push_back(fmt::format(" IOMMU {}", device.iommu_mode));
   return join(words, " ");
 }
 
@@ -75,6 +77,9 @@ std::string describe_below(const Machine& machine, const Port& port) {
     const pci::Link& link = port.links[i];
     const std::size_t indent = 6 + 4 * static_cast<std::size_t>(link.depth);
     text += fmt::format("{:{}}link {}\n", "", indent, describe_link(port, i));
+    if (const auto ceiling = analysis::payload_ceiling(link, link.working_mode()); ceiling && link.carries_payload())
+      text +=
+          fmt::format("{:{}}ceiling {:.0f} MB/s; {}\n", "", indent + 5, *ceiling / 1e6, analysis::settings_text(link));
     if (machine.tree.at(link.lower).is_bridge()) {
       const bool is_switch = i + 1 < port.links.size() && port.links[i + 1].depth > link.depth;
       text += fmt::format("{:{}}{} {}\n", "", indent + 2, to_string(link.lower), is_switch ? "switch" : "bridge");
@@ -119,6 +124,16 @@ Json mode_json(const pci::LinkMode& mode) {
   return {{"gigatransfers_per_second", mode.gigatransfers}, {"lanes", mode.lanes}};
 }
 
+Json settings_json(const pci::FunctionSettings& settings) {
+  return {{"payload_bytes", settings.payload_bytes},
+          {"best_payload_bytes", settings.best_payload_bytes},
+          {"read_request_bytes", settings.read_request_bytes},
+          {"extended_tags", settings.extended_tags},
+          {"aspm_l0s", settings.aspm_l0s},
+          {"aspm_l1", settings.aspm_l1},
+          {"acs_redirects_peers", settings.redirects_peers}};
+}
+
 Json port_json(const Port& port) {
   Json json{{"port", port.id},
             {"kind", to_string(port.kind)},
@@ -153,7 +168,10 @@ Json port_json(const Port& port) {
                              {"inside_chip", link.inside_chip},
                              {"upstream_best", mode_json(link.upper_max)},
                              {"device_best", mode_json(link.lower_max)},
-                             {"slowest", &link == port.slowest_hop()}});
+                             {"slowest", &link == port.slowest_hop()},
+                             {"ceiling_bytes_per_second", analysis::payload_ceiling(link, link.working_mode())},
+                             {"upstream_settings", link.settings ? settings_json(link.settings->upper) : Json()},
+                             {"device_settings", link.settings ? settings_json(link.settings->lower) : Json()}});
   }
   for (const pci::Device& device : port.devices) {
     json["devices"].push_back({{"address", to_string(device.address)},
@@ -164,6 +182,7 @@ Json port_json(const Port& port) {
                                {"driver", device.driver},
                                {"slot", device.slot},
                                {"numa_node", device.numa_node},
+                               {"iommu_mode", device.iommu_mode},
                                {"link", device.link ? Json(to_string(*device.link)) : Json()}});
   }
   return json;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/link_faults.h"
+#include "analysis/link_settings.h"
 
 namespace pciemon::analysis {
 namespace {
@@ -74,9 +75,9 @@ void check_opening(const Snapshot& counted, Findings& findings) {
   if (counted.counters_up()) findings.push_back({Finding::kOk, "privilege", "this process may open the counters"});
 }
 
-Finding check_rivals(const Snapshot& counted, const std::vector<std::string>& process_names) {
+Finding check_rivals(const Snapshot& counted, const HostFacts& host) {
   const auto is_pcm = [](const std::string& name) { return name == "pcm" || name.starts_with("pcm-"); };
-  if (counted.statistics.impossible_counts > 0 || std::ranges::any_of(process_names, is_pcm)) {
+  if (counted.statistics.impossible_counts > 0 || std::ranges::any_of(host.process_names, is_pcm)) {
     return {Finding::kWarning, "rivals",
             "a tool such as Intel PCM writes the counter registers directly, which spoils counts",
             "stop that tool while pciemon runs"};
@@ -87,8 +88,9 @@ Finding check_rivals(const Snapshot& counted, const std::vector<std::string>& pr
     if (to_seconds(reads.observed) < 0.9 * to_seconds(reads.planned)) crowded.push_back(traffic.port->id);
   }
   if (crowded.empty()) return {Finding::kOk, "rivals", "no other program is using the counters"};
+  if (host.daemon_runs) return {Finding::kOk, "rivals", "the pciemon service is counting too"};
   return {Finding::kWarning, "rivals", "another perf user shares the counters of " + join(crowded, ", "),
-          "if that is the pciemon service, all is well; otherwise stop it, or accept rougher estimates"};
+          "stop it, or accept rougher estimates"};
 }
 
 void check_confirmation(const Machine& machine, Findings& findings) {
@@ -153,6 +155,21 @@ void check_links(const Snapshot& snapshot, Findings& findings) {
   findings.push_back({Finding::kOk, "links", "no link is down, narrowed, slow under load, or prone to errors"});
 }
 
+void check_settings(const Snapshot& snapshot, Findings& findings) {
+  const std::size_t before = findings.size();
+  bool any_is_known = false;
+  for (const Port& port : snapshot.machine->ports) {
+    any_is_known = any_is_known ||
+                   std::ranges::any_of(port.links, [](const pci::Link& link) { return link.settings.has_value(); });
+    for (const Problem& fault : settings_faults(snapshot, port))
+      findings.push_back(finding_of(Finding::kWarning, "settings", fault));
+  }
+  if (findings.size() > before) return;
+  findings.push_back(
+      any_is_known ? Finding{Finding::kOk, "settings", "no payload size, tag or ACS setting throttles a link"}
+                   : Finding{Finding::kNotChecked, "settings", "no link's settings could be read, which takes root"});
+}
+
 }  // namespace
 
 Diagnosis diagnose(const Snapshot& snapshot, const HostFacts& host) {
@@ -166,9 +183,10 @@ Diagnosis diagnose(const Snapshot& snapshot, const HostFacts& host) {
           {Finding::kNotChecked, "counters", "a capture does not show whether the counters can be opened"});
     }
     check_mapping(snapshot, findings);
-    if (host.has_counted && snapshot.counters_up()) findings.push_back(check_rivals(snapshot, host.process_names));
+    if (host.has_counted && snapshot.counters_up()) findings.push_back(check_rivals(snapshot, host));
   }
   check_links(snapshot, findings);
+  check_settings(snapshot, findings);
   return {findings, host.has_counted};
 }
 

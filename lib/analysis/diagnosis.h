@@ -22,6 +22,7 @@ struct HostFacts {
   std::string kernel_release;
   std::vector<std::string> process_names;
   bool has_counted = true;  ///< False for a capture, whose counters cannot be tried.
+  bool daemon_runs = false;
 };
 
 struct Diagnosis {

@@ -28,17 +28,13 @@ bool is_surely_loaded(const Snapshot& snapshot, const Port& port, const pci::Lin
 }
 
 Fault fault_of(FaultKind kind, const Machine& machine, const Port& port, const pci::Link& link, std::string cause) {
-  const auto devices = devices_below(machine, port, link);
-  const std::string names = list_devices(devices, 2);
   const bool is_dead = kind == FaultKind::kDown || kind == FaultKind::kUnresponsive;
   Fault fault{kind,
               port.id,
               link.lower,
               {},
-              {Problem::Kind::kLink,
-               name_with_place(link.leads_to_switch ? "the switch of " + names : names, link.slot, link.lower),
-               std::move(cause), is_dead ? kRevive : kReseat}};
-  for (const pci::Device* device : devices) fault.devices.push_back(device->address);
+              {Problem::Kind::kLink, label_of(machine, port, link), std::move(cause), is_dead ? kRevive : kReseat}};
+  for (const pci::Device* device : devices_below(machine, port, link)) fault.devices.push_back(device->address);
   return fault;
 }
 
@@ -58,6 +54,11 @@ pci::LinkMode expected_mode(const pci::Link& link) {
 }
 
 bool is_narrowed(const pci::Link& link) { return link.working_lanes && link.working_lanes < expected_mode(link).lanes; }
+
+std::string label_of(const Machine& machine, const Port& port, const pci::Link& link) {
+  const std::string names = list_devices(devices_below(machine, port, link), 2);
+  return name_with_place(link.leads_to_switch ? "the switch of " + names : names, link.slot, link.lower);
+}
 
 std::string state_text(const pci::Link& link) {
   switch (link.state) {

@@ -30,6 +30,9 @@ pci::LinkMode expected_mode(const pci::Link& link);
 
 bool is_narrowed(const pci::Link& link);
 
+/// The devices below a link, with their slot: "nvme0 in slot 4 (0000:b1:00.0)".
+std::string label_of(const Machine& machine, const Port& port, const pci::Link& link);
+
 /// "Gen4 x8", or a word such as "asleep" or "DOWN".
 std::string state_text(const pci::Link& link);
 

@@ -6,9 +6,9 @@
 namespace pciemon::analysis {
 namespace {
 
-auto readings_of(const Snapshot& snapshot, pci::Address device) {
+auto readings_of(const std::vector<DeviceTraffic>& all, pci::Address device) {
   const auto [first, last] =
-      std::equal_range(snapshot.devices.begin(), snapshot.devices.end(), DeviceTraffic{.address = device},
+      std::equal_range(all.begin(), all.end(), DeviceTraffic{.address = device},
                        [](const DeviceTraffic& a, const DeviceTraffic& b) { return a.address < b.address; });
   return std::span(first, last);
 }
@@ -16,7 +16,7 @@ auto readings_of(const Snapshot& snapshot, pci::Address device) {
 }  // namespace
 
 std::optional<PerDirection<double>> own_rates(const Snapshot& snapshot, pci::Address device) {
-  const auto readings = readings_of(snapshot, device);
+  const auto readings = readings_of(snapshot.devices, device);
   if (readings.empty()) return std::nullopt;
   PerDirection<double> sum{};
   for (const DeviceTraffic& reading : readings) {
@@ -26,7 +26,8 @@ std::optional<PerDirection<double>> own_rates(const Snapshot& snapshot, pci::Add
   return sum;
 }
 
-std::optional<PerDirection<Progress>> own_progress(const Snapshot& before, const Snapshot& after, pci::Address device) {
+std::optional<PerDirection<Progress>> own_progress(const std::vector<DeviceTraffic>& before,
+                                                   const std::vector<DeviceTraffic>& after, pci::Address device) {
   const auto earlier = readings_of(before, device);
   const auto later = readings_of(after, device);
   if (later.empty() || later.size() != earlier.size()) return std::nullopt;

@@ -8,7 +8,9 @@ namespace pciemon::analysis {
 /// Over the last round of readings. Absent for a device without counters.
 std::optional<PerDirection<double>> own_rates(const Snapshot& snapshot, pci::Address device);
 
-/// What a device moved between two snapshots. Absent unless both have a reading, and a different one, of each source.
-std::optional<PerDirection<Progress>> own_progress(const Snapshot& before, const Snapshot& after, pci::Address device);
+/// What a device moved between the figures of two snapshots. Absent unless both have a reading, and a different one, of
+/// each source.
+std::optional<PerDirection<Progress>> own_progress(const std::vector<DeviceTraffic>& before,
+                                                   const std::vector<DeviceTraffic>& after, pci::Address device);
 
 }  // namespace pciemon::analysis

@@ -6,7 +6,8 @@
 /// the same answers.
 namespace pciemon::analysis {
 
-/// Payload reaches only 76 to 96 % of the line rate, so above this share a link holds its devices back.
+/// Reads whose completions come in 64-byte pieces reach only 76 % of the line rate, so above this share a link may be
+/// holding its devices back.
 inline constexpr double kSaturatedShare = 0.7;
 
 using FlowValues = PerFlow<std::optional<double>>;

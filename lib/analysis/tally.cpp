@@ -9,10 +9,13 @@ namespace pciemon::analysis {
 namespace {
 
 constexpr Duration kEnoughForAMean = std::chrono::milliseconds(500);
+// Writes stay unsettled for at most a second, which is negligible in a run of this length.
+constexpr Duration kLongEnoughForUnsettledWrites = std::chrono::seconds(60);
 
 PortSummary difference(const PortTraffic& before, const PortTraffic& after, PortStatus status, Duration time) {
   PortSummary summary{
       std::move(status), {}, {}, time, after.flows[kDmaRead]->observed - before.flows[kDmaRead]->observed};
+  summary.writes_are_unsettled = after.writes_are_unsettled;
   for (const Flow flow : kFlows) {
     const auto& now = after.flows.at(flow);
     if (!now) continue;
@@ -42,6 +45,7 @@ PortTraffic at_rest_before(PortTraffic traffic, Duration interval) {
 }
 
 PortSummary settled(PortSummary summary) {
+  if (summary.writes_are_unsettled && summary.time < kLongEnoughForUnsettledWrites) summary.flows[kDmaWrite].reset();
   for (auto& flow : summary.flows) {
     // A flow that was not counted has no figure, which is not the same as no traffic.
     if (flow && (summary.observed <= Duration::zero() || flow->time < std::min(summary.time / 2, kEnoughForAMean)))
@@ -73,6 +77,7 @@ PortSummary settled(PortSummary summary) {
 
 void accumulate(PortSummary& total, const PortSummary& more) {
   total.port = more.port;
+  total.writes_are_unsettled = more.writes_are_unsettled;
   const Duration time_before = total.time;
   total.time += more.time;
   total.left_out += more.left_out;
@@ -95,21 +100,26 @@ void accumulate(PortSummary& total, const PortSummary& more) {
 }
 
 // Absent for a port that has no figures of either kind, or that has only just come.
-std::optional<PortSummary> summarize(const Snapshot& before, const Snapshot& after, const Port& port,
-                                     PortStatus status) {
+std::optional<PortSummary> summarize(const Reading& before, const Reading& after, const PortReading& port) {
   const Duration time = after.taken - before.taken;
-  PortSummary summary{.port = std::move(status), .time = time};
-  if (const PortTraffic* now = after.traffic_of(port)) {
-    const auto earlier =
-        std::ranges::find(before.traffic, port.id, [](const PortTraffic& traffic) { return traffic.port->id; });
-    const bool is_new = earlier == before.traffic.end();
-    if (is_new && !port.believed_empty) return std::nullopt;
-    summary = difference(is_new ? at_rest_before(*now, time) : *earlier, *now, std::move(summary.port), time);
-  } else if (summary.port.device_rows.empty()) {
-    return std::nullopt;
+  PortSummary summary{.port = port.status, .time = time};
+  if (!port.traffic && port.status.device_rows.empty()) return std::nullopt;
+  if (after.counting_since != before.counting_since) {
+    summary.left_out = time;
+    return summary;
   }
-  for (const pci::Device& device : port.devices) {
-    if (const auto moved = own_progress(before, after, device.address)) summary.own[to_string(device.address)] = *moved;
+  if (port.traffic) {
+    const auto earlier = std::ranges::find_if(
+        before.ports, [&](const PortReading& other) { return other.traffic && other.status.port == port.status.port; });
+    const bool is_new = earlier == before.ports.end();
+    if (is_new && !port.believed_empty) return std::nullopt;
+    summary =
+        difference(is_new ? at_rest_before(*port.traffic, time) : *earlier->traffic, *port.traffic, port.status, time);
+  }
+  for (const DeviceStatus& device : port.status.device_rows) {
+    const auto address = pci::parse_address(device.address);
+    if (const auto moved = address ? own_progress(before.devices, after.devices, *address) : std::nullopt)
+      summary.own[device.address] = *moved;
   }
   return summary;
 }
@@ -130,19 +140,71 @@ std::optional<double> PortSummary::own_bytes_per_second(Direction direction) con
 
 double PortSummary::coverage() const { return std::min(1.0, to_seconds(observed) / to_seconds(time)); }
 
-std::vector<PortSummary> Tally::add(std::shared_ptr<const Snapshot> snapshot) {
-  std::vector<PortSummary> interval;
-  for (const Port* port : snapshot->listed_ports()) {
-    PortStatus status = describe_port(*snapshot, *port);
-    if (!filter_.matches(status) || snapshot->taken <= last_->taken) continue;
-    const auto summary = summarize(*last_, *snapshot, *port, std::move(status));
-    if (!summary) continue;
-    accumulate(totals_[port->id], *summary);
-    interval.push_back(settled(*summary));
+TrafficTotal total_of(const std::vector<PortSummary>& ports) {
+  TrafficTotal total;
+  for (const Direction direction : kDirections) {
+    double bytes = 0;
+    double rate = 0;
+    bool is_whole = !ports.empty();
+    for (const PortSummary& port : ports) {
+      const PortSummary::OneWay& way = port.directions.at(direction);
+      is_whole = is_whole && (way.bytes || !port.port.is_counted);
+      bytes += way.bytes.value_or(port.own_bytes(direction).value_or(0));
+      rate += way.mean_bytes_per_second.value_or(port.own_bytes_per_second(direction).value_or(0));
+    }
+    if (!is_whole) continue;
+    total.bytes.at(direction) = bytes;
+    total.bytes_per_second.at(direction) = rate;
   }
-  last_ = std::move(snapshot);
+  return total;
+}
+
+void Tally::add_host(const Reading& reading, const std::map<std::string, double>& dma_by_stack) {
+  last_host_rates_ = reading.host_ceilings;
+  for (const auto& [key, count] : reading.host_counts) {
+    const auto earlier = last_.host_counts.find(key);
+    if (earlier == last_.host_counts.end() || reading.counting_since != last_.counting_since) continue;
+    const Progress moved = count - earlier->second;
+    if (moved.time <= Duration::zero()) continue;
+    last_host_rates_[key] = std::max(moved.rate(), 0.0);
+    host_totals_[key] = host_totals_[key] + moved;
+    if (const auto dma = dma_by_stack.find(key.first); key.second == kIommuWalkReads && dma != dma_by_stack.end()) {
+      Progress& total = dma_while_iommu_counted_[key.first];
+      total = total + Progress{dma->second * to_seconds(moved.time), moved.time};
+    }
+  }
+}
+
+std::vector<PortSummary> Tally::add(Reading reading) {
+  std::vector<PortSummary> interval;
+  if (reading.taken <= last_.taken) return interval;
+  std::map<std::string, double> dma_by_stack;
+  for (const PortReading& port : reading.ports) {
+    const auto summary = summarize(last_, reading, port);
+    if (!summary) continue;
+    PortSummary figures = settled(*summary);
+    for (const PortSummary::OneWay& way : figures.directions)
+      dma_by_stack[port.path.stack] += way.mean_bytes_per_second.value_or(0);
+    if (!filter_.matches(port.status)) continue;
+    accumulate(totals_[port.status.port], *summary);
+    interval.push_back(std::move(figures));
+  }
+  add_host(reading, dma_by_stack);
+  last_ = std::move(reading);
   std::ranges::sort(interval, {}, [](const PortSummary& summary) { return summary.port.port; });
   return interval;
+}
+
+HostFigures Tally::host_totals() const {
+  HostRates rates = last_.host_ceilings;
+  for (const auto& [key, total] : host_totals_) rates[key] = total.rate();
+  std::map<std::string, double> dma;
+  for (const PortReading& port : last_.ports) {
+    const auto counted = dma_while_iommu_counted_.find(port.path.stack);
+    if (counted != dma_while_iommu_counted_.end() && filter_.matches(port.status))
+      dma[counted->first] = counted->second.rate();
+  }
+  return figures_of_host(rates, dma);
 }
 
 std::vector<PortSummary> Tally::totals() const {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "analysis/status.h"
+#include "analysis/reading.h"
 
 namespace pciemon::analysis {
 
@@ -24,6 +24,8 @@ struct PortSummary {
   Duration observed{};  ///< Of DMA reads.
   Duration left_out{};  ///< The time that is missing from the DMA totals, as after a stall.
 
+  bool writes_are_unsettled = false;  ///< At its end.
+
   /// By the devices' own counts, and by their addresses.
   std::map<std::string, PerDirection<Progress>> own{};
 
@@ -34,22 +36,41 @@ struct PortSummary {
   [[nodiscard]] double coverage() const;
 };
 
-/// Adds up the snapshots of a run. A port that comes or goes keeps what it had.
+/// The sum of the ports. Where a port has no figure, its devices' own stand in.
+struct TrafficTotal {
+  PerDirection<std::optional<double>> bytes;
+  PerDirection<std::optional<double>> bytes_per_second;
+};
+
+/// A direction in which a counted port has no figure has no total.
+TrafficTotal total_of(const std::vector<PortSummary>& ports);
+
+/// Adds up the readings of a run. A port that comes or goes keeps what it had.
 class Tally {
  public:
-  Tally(std::shared_ptr<const Snapshot> start, Filter filter)
-      : started_(start->taken), last_(std::move(start)), filter_(std::move(filter)) {}
+  Tally(Reading start, Filter filter) : started_(start.taken), last_(std::move(start)), filter_(std::move(filter)) {}
+  Tally(const std::shared_ptr<const Snapshot>& start, Filter filter) : Tally(take_reading(*start), std::move(filter)) {}
 
-  /// Returns what each port did since the snapshot before.
-  std::vector<PortSummary> add(std::shared_ptr<const Snapshot> snapshot);
+  /// Returns what each port did since the reading before. Across a restart of the daemon, that time is left out.
+  std::vector<PortSummary> add(Reading reading);
+  std::vector<PortSummary> add(const std::shared_ptr<const Snapshot>& snapshot) { return add(take_reading(*snapshot)); }
+
   [[nodiscard]] std::vector<PortSummary> totals() const;
-  [[nodiscard]] Duration elapsed() const { return last_->taken - started_; }
+  [[nodiscard]] const HostRates& host_rates_of_last_interval() const { return last_host_rates_; }
+  [[nodiscard]] HostFigures host_totals() const;
+  [[nodiscard]] Duration elapsed() const { return last_.taken - started_; }
+  [[nodiscard]] const Reading& last() const { return last_; }
 
  private:
+  void add_host(const Reading& reading, const std::map<std::string, double>& dma_by_stack);
+
   TimePoint started_;
-  std::shared_ptr<const Snapshot> last_;
+  Reading last_;
   Filter filter_;
   std::map<std::string, PortSummary> totals_;
+  HostRates last_host_rates_;
+  std::map<HostKey, Progress> host_totals_;
+  std::map<std::string, Progress> dma_while_iommu_counted_;  ///< By stack, of all its ports.
 };
 
 }  // namespace pciemon::analysis

@@ -66,7 +66,7 @@ std::optional<Rates> own_rates_of_port(const Snapshot& before, const Snapshot& a
   Rates sum{};
   for (const pci::Device& device : port.devices) {
     if (std::ranges::count(after.devices, device.address, &DeviceTraffic::address) == 0) continue;
-    const auto moved = own_progress(before, after, device.address);
+    const auto moved = own_progress(before.devices, after.devices, device.address);
     if (!moved || std::chrono::abs(moved->front().time - (after.taken - before.taken)) > kMostSkew) return std::nullopt;
     add_to(sum, {(*moved)[kToDevice].rate(), (*moved)[kFromDevice].rate()});
   }

@@ -124,7 +124,6 @@ void Poller::follow(std::span<const Port> ports) {
 
 void Poller::poll() {
   const std::lock_guard lock(shared_->mutex);
-  next_poll_ = shared_->clock.now() + shared_->period;
   for (const auto& [address, device] : shared_->devices) {
     if (device->state != PolledDevice::State::kIdle) continue;
     device->state = PolledDevice::State::kQueued;
@@ -136,6 +135,8 @@ void Poller::poll() {
 bool Poller::poll_if_due() {
   if (shared_->clock.now() < next_poll_) return false;
   poll();
+  const std::lock_guard lock(shared_->mutex);
+  next_poll_ = shared_->clock.now() + shared_->period;
   return true;
 }
 

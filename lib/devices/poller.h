@@ -9,7 +9,7 @@
 namespace pciemon::devices {
 
 /// Reads the devices' counters on a thread of its own, which the first poll starts. If a read hangs, another thread
-/// takes over the other devices. Only traffic() may be called from several threads.
+/// takes over the other devices. Only follow() and poll_if_due() must stay on one thread.
 class Poller {
  public:
   /// The clock must last as long as the process, because a thread that hangs is left behind.

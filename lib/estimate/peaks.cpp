@@ -16,7 +16,7 @@ void Peaks::forget_old(TimePoint now) {
 }
 
 void Peaks::add(TimePoint now, double bytes_per_second, std::optional<double> utilization) {
-  if (seconds_.empty() || now - seconds_.back().start >= kSecond) {
+  if (seconds_.empty() || seconds_.back().is_cut || now - seconds_.back().start >= kSecond) {
     forget_old(now);
     seconds_.push_back({now, 0, {}});
   }
@@ -36,6 +36,15 @@ void Peaks::report(TimePoint now, Utilization& into) {
         std::max(into.recent_peak_bytes_per_second.value_or(0), second.bytes_per_second);
     into.recent_peak = std::max(into.recent_peak, second.utilization);
   }
+}
+
+std::optional<double> Peaks::cut_and_report_since(TimePoint since) {
+  if (!seconds_.empty()) seconds_.back().is_cut = true;
+  std::optional<double> peak;
+  for (const Second& second : seconds_) {
+    if (second.start > since) peak = std::max(peak.value_or(0), second.bytes_per_second);
+  }
+  return peak;
 }
 
 }  // namespace pciemon::estimate

@@ -17,12 +17,16 @@ class Peaks {
   /// Sets the two peaks of `into`.
   void report(TimePoint now, Utilization& into);
 
+  /// The highest rate since an earlier call, which was made at `since`.
+  std::optional<double> cut_and_report_since(TimePoint since);
+
  private:
-  /// The highest samples of one second.
+  /// The highest samples of one second, or of its part before a cut.
   struct Second {
     TimePoint start;
     double bytes_per_second = 0;
     std::optional<double> utilization;
+    bool is_cut = false;
   };
 
   void forget_old(TimePoint now);

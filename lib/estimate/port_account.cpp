@@ -131,4 +131,9 @@ PortTraffic PortAccount::report(const Port& port, TimePoint now, bool all_flows)
   return traffic;
 }
 
+void PortAccount::report_peaks_since(TimePoint since, PortTraffic& traffic) {
+  for (const Direction direction : kDirections)
+    traffic.utilization.at(direction).recent_peak_bytes_per_second = peaks_.at(direction).cut_and_report_since(since);
+}
+
 }  // namespace pciemon::estimate

@@ -21,6 +21,9 @@ class PortAccount {
   /// A peer flow is included once it has moved, or if `all_flows`.
   PortTraffic report(const Port& port, TimePoint now, bool all_flows);
 
+  /// Replaces the peak rates of a report by those since an earlier call, which was made at `since`.
+  void report_peaks_since(TimePoint since, PortTraffic& traffic);
+
   [[nodiscard]] const FlowEstimator& estimator(Flow flow) const { return flows_.at(flow).estimator; }
   [[nodiscard]] double ceiling() const { return ceiling_; }
 

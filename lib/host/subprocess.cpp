@@ -39,6 +39,8 @@ Subprocess::Subprocess(std::vector<std::string> words, const Options& options) {
   sigset_t none{};
   sigemptyset(&none);
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
+  if (options.ignores_terminal) ::setsid();
+  ::dup2(options.input, STDIN_FILENO);
   ::dup2(options.output, STDOUT_FILENO);
   ::dup2(options.errors, STDERR_FILENO);
   ::setrlimit(RLIMIT_NOFILE, &kOpenFilesAtStart);

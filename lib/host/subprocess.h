@@ -26,6 +26,8 @@ class Subprocess {
     std::string program{};  ///< The file to run. Otherwise the first word is looked up in PATH.
     int output = STDOUT_FILENO;
     int errors = STDERR_FILENO;
+    int input = STDIN_FILENO;
+    bool ignores_terminal = false;  ///< Then Ctrl-C does not reach it.
   };
 
   /// Throws Error if no process can be made. A program that cannot be run says so, and ends with 126 or 127.

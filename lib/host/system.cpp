@@ -1,5 +1,8 @@
 #include "host/system.h"
 
+#include <array>
+#include <ctime>
+
 namespace pciemon {
 
 std::string read_kernel_release(const FileTree& procfs) {
@@ -8,6 +11,13 @@ std::string read_kernel_release(const FileTree& procfs) {
 
 std::string read_host_name(const FileTree& procfs) {
   return printable(procfs.read("sys/kernel/hostname").value_or(""));
+}
+
+std::string utc_time_now() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", ::gmtime_r(&now, &parts))};
 }
 
 std::vector<std::string> read_process_names(const FileTree& procfs) {

@@ -5,7 +5,7 @@
 
 #include "host/file_tree.h"
 
-/// Facts about the running system, from procfs.
+/// Facts about the running system.
 namespace pciemon {
 
 /// Such as "6.12.1-amd64", or empty if it cannot be read.
@@ -13,6 +13,9 @@ std::string read_kernel_release(const FileTree& procfs);
 
 /// Empty if it cannot be read.
 std::string read_host_name(const FileTree& procfs);
+
+/// Such as "2026-03-01T09:30:00Z".
+std::string utc_time_now();
 
 /// The name of each process.
 std::vector<std::string> read_process_names(const FileTree& procfs);

@@ -25,6 +25,7 @@ using LoadStatus = std::vector<LoadRun>;
 
 Collector traffic_metrics(const Snapshot& snapshot);
 Collector event_metrics(const Snapshot& snapshot);
+Collector host_metrics(const Snapshot& snapshot);
 Collector port_metrics(const Snapshot& snapshot);
 Collector device_metrics(const Snapshot& snapshot);
 Collector link_metrics(const Snapshot& snapshot);

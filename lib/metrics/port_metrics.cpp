@@ -1,3 +1,4 @@
+#include "analysis/link_settings.h"
 #include "metrics/collectors.h"
 
 namespace pciemon::metrics {
@@ -43,6 +44,9 @@ void add_port_limits(Families& families, const Snapshot& snapshot) {
   Family& line_rate =
       families.declare({"pciemon_port_line_rate_bytes_per_second", kGauge, port_label_names(),
                         "Like the capacity, but at the speed that the links last ran at. Idle devices lower it."});
+  Family& ceiling = families.declare({"pciemon_port_ceiling_bytes_per_second", kGauge, port_label_names(),
+                                      "The payload that the capacity leaves after packet headers. Absent unless the "
+                                      "payload size is known."});
   Family& threshold = families.declare({"pciemon_port_busy_threshold_bytes_per_second", kGauge, port_label_names(),
                                         "The rate in either direction from which the port counts as busy."});
   Family& lanes = families.declare(
@@ -54,6 +58,7 @@ void add_port_limits(Families& families, const Snapshot& snapshot) {
     const Labels labels = port_labels(*port);
     capacity.add(labels, port->capacity());
     line_rate.add(labels, port->line_rate());
+    ceiling.add(labels, analysis::payload_ceiling(*port));
     threshold.add(labels, port->busy_bytes_per_second);
     if (const pci::Link* hop = port->slowest_hop()) lanes.add(labels, hop->working_lanes);
     wire.add(labels, port->wire_bytes_per_second);

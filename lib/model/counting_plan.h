@@ -43,7 +43,7 @@ enum class Purpose {
   kReadWatch,        ///< The DMA reads of four ports: two in bytes, and two in requests.
   kReadCalibration,  ///< The DMA reads of two ports, in both bytes and requests.
   kSharedGuard,      ///< Peer traffic on any part, and any traffic on the parts without a device.
-  kCustom,           ///< One event from the configuration.
+  kCustom,           ///< One event from the configuration, or of the IOMMU.
 };
 
 enum class GroupUse { kReserve, kMultiplexed, kAlwaysOn };
@@ -54,6 +54,8 @@ struct PlannedGroup {
   std::vector<PlannedEvent> events{};  ///< None for a custom event.
   std::string custom_name{};
   bool fits_beside_base = false;  ///< Of a custom event: whether it can use a lone port's free counter.
+  bool is_iommu = false;
+  bool is_paused = false;
   GroupUse use = GroupUse::kReserve;
 
   bool operator==(const PlannedGroup&) const = default;

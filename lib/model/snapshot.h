@@ -9,6 +9,7 @@
 #include "host/clock.h"
 #include "model/device_traffic.h"
 #include "model/flow.h"
+#include "model/host_figure.h"
 #include "model/machine.h"
 
 namespace pciemon {
@@ -36,7 +37,7 @@ struct FlowTraffic {
   std::optional<double> coverage;  ///< The share of the last interval in which the flow was counted.
 };
 
-/// Upper bounds of the utilisation histogram. Payload reaches 76 to 96 % of line rate, hence the detail from 0.7 on.
+/// Upper bounds of the utilisation histogram. A full link shows between 0.7 and 1, hence the detail from 0.7 on.
 inline constexpr std::array<double, 10> kUtilizationBounds{0.01, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 1};
 
 struct Utilization {
@@ -54,6 +55,7 @@ struct PortTraffic {
   Duration watched{};           ///< The time in which it was known whether the port was busy.
   Duration busy{};
   std::optional<bool> write_assisted;  ///< Absent where nothing is shared, or there is no free-running counter.
+  bool writes_are_unsettled = false;   ///< Some were seen that may be this port's, and are not yet in its total.
   bool believable = true;              ///< False while something else writes the counter registers.
 
   /// Takes the rates away. The byte totals stand still, and are not to be shown.
@@ -74,6 +76,15 @@ struct EventTotal {
   Duration observed{};  ///< The mean of the units.
 };
 
+struct HostCount {
+  HostFigure figure = kDramRead;
+  int socket = 0;
+  std::optional<StackId> stack{};  ///< Of the IOMMU's figures.
+  Progress progress{};
+  std::optional<double> ceiling{};  ///< Beside the DRAM reads: see kDramCeiling.
+  bool is_continuous = true;        ///< Otherwise it is counted only while somebody records.
+};
+
 /// What counting has cost, and what went wrong.
 struct Statistics {
   std::uint64_t samples = 0;
@@ -90,6 +101,7 @@ struct Statistics {
 /// All that is known at one moment. Every output is a view of one of these, and it never changes.
 struct Snapshot {
   TimePoint taken;
+  TimePoint counting_since;  ///< Totals of different starts cannot be compared.
   std::shared_ptr<const Machine> machine;
   std::vector<Problem> problems;  ///< Why some or all ports are not counted.
   std::vector<PortTraffic> traffic;
@@ -97,6 +109,7 @@ struct Snapshot {
   std::vector<DeviceTraffic> devices;  ///< In the order of their addresses.
   std::vector<EventTotal> upi_bytes;
   std::vector<EventTotal> events;
+  std::vector<HostCount> host;
   Statistics statistics;
 
   [[nodiscard]] bool counters_up() const { return problems.empty(); }

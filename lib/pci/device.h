@@ -25,6 +25,7 @@ struct Device {
   std::string driver;
   std::string slot;
   std::optional<int> numa_node;
+  std::string_view iommu_mode;              ///< See read_iommu_mode().
   std::vector<KernelName> kernel_names;     ///< The most familiar first.
   std::optional<double> remote_interrupts;  ///< The share of its interrupts that go to another socket.
   std::vector<ClassDevice> class_devices;   ///< Those of its virtual functions too.

@@ -97,15 +97,18 @@ DeviceClass most_telling_class(const Tree& tree, const Function& upper) {
   return best;
 }
 
-Link read_link(const FileTree& sysfs, const Function& upper, bool is_cut_off, const std::vector<Link>& previous) {
+Link read_link(const FileTree& sysfs, const Tree& tree, const Function& upper, bool is_cut_off,
+               const std::vector<Link>& previous) {
   Link link;
   link.upper = upper.address;
   link.lower = upper.children.front();
-  if (const auto old = std::ranges::find(previous, link.upper, &Link::upper); old != previous.end()) {
+  const auto old = std::ranges::find(previous, link.upper, &Link::upper);
+  if (old != previous.end()) {
     link.upper_max = old->upper_max;
     link.lower_max = old->lower_max;
     link.working_lanes = old->working_lanes;
     link.widest_lanes = old->widest_lanes;
+    link.settings = old->settings;
     link.upper_errors = old->upper_errors;
     link.lower_errors = old->lower_errors;
   }
@@ -113,6 +116,8 @@ Link read_link(const FileTree& sysfs, const Function& upper, bool is_cut_off, co
   link.lower_errors.update(sysfs, upper.children);
   link.state = LinkState::kCutOff;
   if (!is_cut_off) read_state(sysfs, upper, link);
+  const bool has_come_up = link.state == LinkState::kUp && (old == previous.end() || old->state != LinkState::kUp);
+  if (has_come_up && !link.settings) link.settings = read_link_settings(sysfs, tree, upper);
   return link;
 }
 
@@ -149,7 +154,7 @@ std::vector<Link> read_links(const FileTree& sysfs, const Tree& tree, const Func
     const auto [upper, depth, is_cut_off] = pending.back();
     pending.pop_back();
     if (!upper->is_bridge() || endpoints_below(tree, *upper).empty()) continue;
-    Link& link = links.emplace_back(read_link(sysfs, *upper, is_cut_off, previous));
+    Link& link = links.emplace_back(read_link(sysfs, tree, *upper, is_cut_off, previous));
     link.depth = depth;
     link.inside_chip = is_inside_chip(tree, link);
     if (link.inside_chip) link.current = link.lower_max = {};

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "sampling/event_counter.h"
+#include "sampling/host_counters.h"
 #include "sampling/unit_counter.h"
 #include "topology/survey.h"
 
@@ -15,6 +16,7 @@ struct DieCounters {
   FreeRunningUnits free_running;
   std::map<int, UnitCounter> units;
   std::vector<EventCounter> events;
+  std::vector<HostCounter> host;
   std::size_t descriptors = 0;
   std::vector<Problem> problems;
 };
@@ -25,9 +27,11 @@ struct DieOpener {
   const topology::Survey& survey;
   const Settings& settings;
   const std::vector<EventSource>& sources;
+  const HostPlan& host_plan;
   const Clock& clock;
   schedule::SharedTicks& ticks;
   EventTotals& event_totals;
+  HostTotals& host_totals;
   Statistics& statistics;
 
   /// An upper bound.

@@ -49,7 +49,9 @@ void Sampler::open_new_dies() {
   }
   if (new_dies.empty()) return;
   const auto sources = find_event_sources(sysfs_, survey_->uncore, settings_);
-  const DieOpener opener{perf_, *survey_, settings_, sources, clock_, ticks_, event_totals_, statistics_};
+  const HostPlan host_plan = plan_host(sysfs_, survey_->uncore, settings_);
+  const DieOpener opener{perf_,  *survey_, settings_,     sources,      host_plan,
+                         clock_, ticks_,   event_totals_, host_totals_, statistics_};
   for (const Die& die : new_dies) {
     dies_[die].unit_numbers = units_of(*survey_, die);
     dies_[die].descriptors = opener.count_events(die);
@@ -93,11 +95,20 @@ void Sampler::adopt(std::shared_ptr<const topology::Survey> survey) {
   std::erase_if(dies_, [&](const auto& die) { return is_outdated(die.first, die.second); });
   open_new_dies();
   assign_ports();
+  count_details(details_);
   if (snapshot_) return;
   const TimePoint now = clock_.now();
   next_sample_ = now + settings_.utilization_interval;
   next_snapshot_ = now + settings_.interval;
   publish(now, false);
+}
+
+void Sampler::count_details(bool wanted) {
+  details_ = wanted;
+  for (UnitCounter* unit : units_) unit->count_iommu(settings_.iommu || wanted);
+  for (auto& entry : dies_) {
+    for (HostCounter& counter : entry.second.host) counter.set_details(wanted, clock_.now());
+  }
 }
 
 void Sampler::retime(const Settings& settings) {
@@ -129,6 +140,7 @@ void Sampler::sample(TimePoint now, SampleKind kind) {
 void Sampler::publish(TimePoint now, bool close_interval) {
   auto snapshot = std::make_shared<Snapshot>();
   snapshot->taken = now;
+  snapshot->counting_since = snapshot_ ? snapshot_->counting_since : now;
   snapshot->machine = survey_;
   auto& problems = snapshot->problems;
   if (survey_->why_no_counters) problems.push_back(*survey_->why_no_counters);
@@ -138,6 +150,7 @@ void Sampler::publish(TimePoint now, bool close_interval) {
       if (std::ranges::count(problems, problem) == 0) problems.push_back(problem);
     }
     for (EventCounter& event : counters.events) event.collect(now);
+    for (HostCounter& counter : counters.host) counter.collect(now);
     for (auto& entry : counters.units) {
       if (!entry.second.dead()) entry.second.report(now, close_interval, *snapshot);
     }
@@ -146,6 +159,7 @@ void Sampler::publish(TimePoint now, bool close_interval) {
   snapshot->reads_devices = static_cast<bool>(device_traffic_);
   if (device_traffic_) snapshot->devices = device_traffic_();
   event_totals_.report(*snapshot);
+  host_totals_.report(*survey_->uncore.generation, settings_, details_, *snapshot);
   snapshot->statistics = statistics_;
   for (const Problem& problem : problems) {
     if (snapshot_ && std::ranges::count(snapshot_->problems, problem) > 0) continue;
@@ -169,6 +183,15 @@ void Sampler::refresh() {
     if (!unit->dead()) unit->collect();
   }
   publish(now, false);
+}
+
+Snapshot Sampler::look_for_a_run(TimePoint since) {
+  refresh();
+  Snapshot snapshot = *snapshot_;
+  for (PortTraffic& traffic : snapshot.traffic) {
+    if (traffic.believable) accounts_.at(traffic.port->id).report_peaks_since(since, traffic);
+  }
+  return snapshot;
 }
 
 TimePoint Sampler::step() {

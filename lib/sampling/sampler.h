@@ -31,6 +31,12 @@ class Sampler {
   /// Publishes the totals up to now, with the rates of the last whole interval.
   void refresh();
 
+  /// The same for a run that somebody else measures. The peaks are those since its last look, at `since`.
+  [[nodiscard]] Snapshot look_for_a_run(TimePoint since);
+
+  /// Switches on or off what Settings::details_on_request has opened.
+  void count_details(bool wanted);
+
   [[nodiscard]] const std::shared_ptr<const Snapshot>& snapshot() const { return snapshot_; }
   [[nodiscard]] CountingPlan plan() const;
   /// A die came online that this process, having dropped its privilege, cannot count. A new process could.
@@ -56,9 +62,11 @@ class Sampler {
   std::shared_ptr<const Snapshot> snapshot_;
   std::map<std::string, estimate::PortAccount> accounts_;
   EventTotals event_totals_;
+  HostTotals host_totals_;
   std::map<Die, DieCounters> dies_;
   /// Those of `dies_`. The loop wakes with cold caches, and walking the maps would be a tenth of its work.
   std::vector<UnitCounter*> units_;
+  bool details_ = false;
   bool refused_at_start_ = false;
   bool needs_restart_ = false;
 

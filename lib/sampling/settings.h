@@ -27,6 +27,10 @@ struct Settings {
   bool write_assist = true;   ///< Whether proxies are used.
   bool peer_to_peer = false;  ///< Whether peer traffic is counted even before it is noticed.
   bool upi = true;
+  bool dram = true;
+  bool ddio = false;
+  bool iommu = false;
+  bool details_on_request = false;  ///< Whether those two are opened all the same, to be switched on for a recording.
   std::vector<CustomEvent> events;
 
   bool operator==(const Settings&) const = default;

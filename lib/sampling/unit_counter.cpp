@@ -27,7 +27,8 @@ UnitCounter::UnitCounter(UnitPlan plan, std::vector<OpenGroup> groups, std::vect
     : plan_(std::move(plan)),
       context_(context),
       groups_(std::move(groups)),
-      spans_(plan_, std::move(custom), context.statistics),
+      custom_(std::move(custom)),
+      spans_(plan_, custom_, context.statistics),
       abilities_(abilities_of(plan_, context.always_counts_peers)),
       scheduler_(context.ticks, context.clock.now()) {}
 
@@ -55,6 +56,18 @@ void UnitCounter::assign(std::vector<CountedPort> ports) {
   scheduler_ = schedule::Scheduler(context_.ticks, now);
   slice_ends_ = now;
   advance(now);
+}
+
+void UnitCounter::count_iommu(bool wanted) {
+  wanted = wanted && std::ranges::any_of(ports_, [](const CountedPort& port) { return !port.port->believed_empty; });
+  for (std::size_t i = 0; i < plan_.groups.size(); ++i) {
+    PlannedGroup& group = plan_.groups[i];
+    if (!group.is_iommu || group.is_paused != wanted) continue;
+    group.is_paused = !wanted;
+    slice_ends_ = context_.clock.now();
+    scheduler_ = schedule::Scheduler(context_.ticks, slice_ends_);
+    if (wanted) custom_[i]->start(slice_ends_);
+  }
 }
 
 bool UnitCounter::update_demand(TimePoint now) {
@@ -142,6 +155,7 @@ void UnitCounter::report(TimePoint now, bool close_interval, Snapshot& snapshot)
     PortTraffic traffic = port.account->report(*port.port, now, context_.always_counts_peers);
     const auto has_moved = [](const std::optional<FlowTraffic>& flow) { return flow && flow->bytes > 0; };
     if (port.port->believed_empty && std::ranges::none_of(traffic.flows, has_moved)) continue;
+    traffic.writes_are_unsettled = port.awaits_free_running_match;
     if (spoiled) traffic.disbelieve();
     if (proxies_ && !port.port->believed_empty)
       traffic.write_assisted =

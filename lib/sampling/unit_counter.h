@@ -31,6 +31,9 @@ class UnitCounter {
 
   /// Sets the ports to count. Counting is not disturbed if they are the same as before.
   void assign(std::vector<CountedPort> ports);
+  /// Gives the IOMMU's events turns, if the stack has a card.
+  void count_iommu(bool wanted);
+
   /// Starts the next slice if the present one is over. Returns when that will next be so.
   TimePoint advance(TimePoint now);
   /// Brings the accounts up to date.
@@ -54,6 +57,7 @@ class UnitCounter {
   UnitPlan plan_;
   UnitContext context_;
   UnitGroups groups_;
+  std::vector<estimate::FlowEstimator*> custom_;
   SpanBuilder spans_;
   UnitAbilities abilities_;
   std::vector<CountedPort> ports_;

@@ -12,7 +12,7 @@ using Round = std::vector<GroupSet>;
 GroupSet groups_for(const UnitPlan& plan, Purpose purpose) {
   GroupSet found;
   for (std::size_t index = 0; index < plan.groups.size(); ++index) {
-    if (plan.groups[index].purpose == purpose) found.push_back(index);
+    if (plan.groups[index].purpose == purpose && !plan.groups[index].is_paused) found.push_back(index);
   }
   return found;
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <bit>
 
 #include "host/error.h"
 
@@ -42,6 +43,13 @@ Board::Board(Processor processor) : processor_(std::move(processor)) {
   for (unsigned link = 0; processor_.sockets > 1 && !processor_.units.empty() && link < kUpiLinks; ++link) {
     add_pmu(fmt::format("uncore_upi_{}", link), kUpiTypes + link, false);
   }
+  for (int channel = 0; channel < processor_.memory_channels; ++channel)
+    add_pmu(fmt::format("uncore_imc_{}", channel), kMemoryTypes + static_cast<unsigned>(channel), false);
+  for (int slice = 0; slice < processor_.cache_slices; ++slice) {
+    add_pmu(fmt::format("uncore_cha_{}", slice), kSliceTypes + static_cast<unsigned>(slice), false);
+    sysfs.write(pmus_.back() + "format/umask", "config:8-15,32-55");
+  }
+  sysfs.add_name("class/iommu");
   const int cpus = processor_.sockets * processor_.dies_per_socket * kCpusPerDie;
   online_.resize(static_cast<std::size_t>(cpus));
   for (int cpu = 0; cpu < cpus; ++cpu) set_cpu_online(cpu, true);
@@ -125,6 +133,22 @@ void Board::set(pci::Address at, const std::string& file, std::string_view text)
   sysfs.write(fmt::format("{}/{}", pci::sysfs_path(at), file), text);
 }
 
+void Board::configure(pci::Address at, const pci::FunctionSettings& settings) {
+  const auto size = [](int bytes) { return static_cast<unsigned>(std::countr_zero(static_cast<unsigned>(bytes)) - 7); };
+  const auto bit = [](bool set, unsigned place) { return set ? 1U << place : 0U; };
+  const auto write = [&](unsigned offset, std::uint32_t value) { sysfs.write_dword(config_of(at), offset, value); };
+  write(0x34, 0x40);
+  write(0x40, 0x7001);  // power management, and then PCI Express at 0x70
+  write(0x70, 0x0010);
+  write(0x74, size(settings.best_payload_bytes) | bit(settings.supports_extended_tags, 5));
+  write(0x78,
+        size(settings.payload_bytes) << 5U | bit(settings.extended_tags, 8) | size(settings.read_request_bytes) << 12U);
+  write(0x80, bit(settings.aspm_l0s, 0) | bit(settings.aspm_l1, 1));
+  write(0x100, 0x14810001);  // error reporting, and then Access Control Services at 0x148
+  write(0x148, 0x0001000d);
+  write(0x14c, settings.redirects_peers ? 0x001d001f : 0x0000001f);
+}
+
 void Board::set_errors(pci::Address at, int correctable) {
   set(at, "aer_dev_correctable", fmt::format("RxErr {0}\nBadTLP {0}\nTOTAL_ERR_COR {0}\n", correctable));
   set(at, "aer_dev_nonfatal", "DLP 0\nTOTAL_ERR_NONFATAL 0\n");
@@ -153,6 +177,7 @@ void Board::install(pci::Address at, Installed installed) {
   if (card.generation > 0) {
     write_link(at, "max", card.generation, card.lanes);
     write_link(at, "current", 1, 0);
+    configure(at, kUsualSettings);
   }
   installed_[at] = std::move(installed);
 }

@@ -7,6 +7,7 @@
 #include "host/memory_tree.h"
 #include "model/flow.h"
 #include "model/place.h"
+#include "pci/settings.h"
 #include "perf/pmu.h"
 
 namespace pciemon::sim {
@@ -24,6 +25,8 @@ struct Processor {
   /// From Sapphire Rapids on, free-running unit N sees the stack at this many places after the N-th of `units`.
   int free_running_shift = 0;
   int sockets_per_chassis = 16;  ///< The registers number the sockets of each chassis from 0.
+  int memory_channels = 0;       ///< Of each socket, like the slices of the cache.
+  int cache_slices = 0;
 
   [[nodiscard]] bool is_before_sapphire_rapids() const { return model < 0x8f; }
   [[nodiscard]] bool is_xeon6() const { return model == 0xad || model == 0xaf; }
@@ -35,6 +38,8 @@ inline constexpr int kCpusPerDie = 4;
 inline constexpr std::uint32_t kIioTypes = 100;  ///< A PMU's type is one of these plus its number.
 inline constexpr std::uint32_t kFreeRunningTypes = 200;
 inline constexpr std::uint32_t kUpiTypes = 300;
+inline constexpr std::uint32_t kMemoryTypes = 400;
+inline constexpr std::uint32_t kSliceTypes = 500;
 inline constexpr int kUpiLinks = 3;
 
 struct Card {
@@ -44,6 +49,9 @@ struct Card {
   int generation = 0;  ///< The best link it supports; 0 for a function without one.
   int lanes = 0;
 };
+
+/// What a function with a link has at first.
+inline constexpr pci::FunctionSettings kUsualSettings{256, 256, 512, true, true};
 
 inline Card bridge(int generation, int lanes) { return {0x8086, 0x347a, 0x060400, generation, lanes}; }
 
@@ -81,6 +89,8 @@ class Board {
   /// Gives a function a disk, interface or RDMA device, whose counters show what `moved` returns.
   void add_class_device(pci::Address at, std::string_view subsystem, const std::string& name,
                         const std::function<double(Direction)>& moved);
+  /// Writes the PCI Express capability and the Access Control Services into a function's configuration space.
+  void configure(pci::Address at, const pci::FunctionSettings& settings);
   void set_errors(pci::Address at, int correctable);
   /// Gives a device one interrupt on each of these CPUs.
   void route_interrupts(pci::Address at, const std::vector<int>& cpus);

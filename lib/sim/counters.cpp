@@ -134,6 +134,10 @@ double Counters::Counter::events_until(TimePoint now) const {
 
 Counters::Counter Counters::decode(const perf::Pmu& pmu, const Die& die, const perf::Event& event) {
   const Processor& processor = board_.processor();
+  if (pmu.type >= kSliceTypes) return {&host_sources_[die.socket], decode_slice(processor, event)};
+  if (pmu.type >= kMemoryTypes) return {&host_sources_[die.socket], decode_memory(processor, event)};
+  if (const auto iommu = pmu.type < kFreeRunningTypes ? decode_iommu(processor, event) : std::nullopt)
+    return {&iommu_sources_[{die, static_cast<int>(pmu.type - kIioTypes)}], *iommu};
   if (pmu.type >= kUpiTypes) return {&upi_sources_[die.socket], decode_upi(event)};
   if (pmu.type < kFreeRunningTypes)
     return {&sources_[{die, static_cast<int>(pmu.type - kIioTypes)}], decode_programmable(processor, event)};
@@ -188,6 +192,14 @@ void Counters::count_reads(const std::string& path, unsigned times) {
 }
 
 void Counters::set_upi_traffic(int socket, const Traffic& traffic) { replace(upi_sources_[socket], 0, traffic); }
+
+void Counters::set_host_traffic(int socket, HostFigure figure, const Traffic& traffic) {
+  replace(host_sources_[socket], figure, traffic);
+}
+
+void Counters::set_iommu_events(const StackId& stack, HostFigure figure, const Traffic& traffic) {
+  replace(iommu_sources_[stack], figure, traffic);
+}
 
 double Counters::moved(const Wire& wire, Flow flow) {
   return sources_[wire.stack].each.at(source_index(wire.part, flow)).moved(clock_.now());

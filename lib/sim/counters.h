@@ -42,6 +42,12 @@ class Counters final : public perf::Perf {
   void set_request_bytes(const Wire& wire, double bytes);
   /// Replaces the data that a socket sends over its UPI links.
   void set_upi_traffic(int socket, const Traffic& traffic);
+  /// Replaces a socket's bytes or requests of one kind.
+  void set_host_traffic(int socket, HostFigure figure, const Traffic& traffic);
+
+  /// Replaces the misses or the page-walk reads of a stack's IOMMU.
+  void set_iommu_events(const StackId& stack, HostFigure figure, const Traffic& traffic);
+
   /// The bytes that one flow has really moved.
   [[nodiscard]] double moved(const Wire& wire, Flow flow);
 
@@ -110,6 +116,8 @@ class Counters final : public perf::Perf {
   const Clock& clock_;
   std::map<StackId, Sources> sources_;
   std::map<int, Sources> upi_sources_;
+  std::map<int, Sources> host_sources_;
+  std::map<StackId, Sources> iommu_sources_;
   std::map<std::pair<Die, std::uint32_t>, Box> boxes_;
   std::map<std::string, Wire> config_files_;
   std::optional<unsigned> refused_code_;

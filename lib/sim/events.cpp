@@ -1,5 +1,7 @@
 #include "sim/events.h"
 
+#include <map>
+
 namespace pciemon::sim {
 namespace {
 
@@ -64,6 +66,43 @@ std::optional<Selection> decode_free_running(const Processor& processor, const p
 Selection decode_upi(const perf::Event& event) {
   const bool is_data = event_code(event) == 0x02 && event_umask(event) == 0x0f;
   return {is_data ? 1U : 0U, 64.0 / 9 * kUpiLinks};
+}
+
+// Memory traffic spreads evenly over the channels, and on Xeon 6 over their halves.
+Selection decode_memory(const Processor& processor, const perf::Event& event) {
+  const bool is_skylake = processor.parts == 4;
+  const std::uint64_t code = processor.is_xeon6() && event_code(event) == 0x06 ? event[0] - 1 : event[0];
+  const std::uint64_t reads = is_skylake ? 0x0304 : processor.is_before_sapphire_rapids() ? 0x0f04 : 0xcf05;
+  const std::uint64_t writes = is_skylake ? 0x0c04 : processor.is_before_sapphire_rapids() ? 0x3004 : 0xf005;
+  return {code == reads    ? 1U << kDramRead
+          : code == writes ? 1U << kDramWrite
+                           : 0U,
+          64.0 * processor.memory_channels * (processor.is_xeon6() ? 2 : 1)};
+}
+
+Selection decode_slice(const Processor& processor, const perf::Event& event) {
+  static const std::map<std::uint64_t, std::size_t> source_of_extension{
+      {0xc8f3ff, kIoReads},
+      {0xc8f3fe, kIoReadMisses},
+      {0xc8f2ff, kIoToLocalMemory},
+      {0xc8f37f, kIoToRemoteMemory},
+      {0xcc43ff, kIoWrites},
+      {0xcc43fe, kIoWriteMisses},
+      {0xcc42ff, kIoToLocalMemory + kWritesAfterReads},
+      {0xcc437f, kIoToRemoteMemory + kWritesAfterReads}};
+  const auto source = source_of_extension.find(event[0] >> 32U);
+  if ((event[0] & 0xffffU) != 0x0435 || source == source_of_extension.end()) return {};
+  return {std::uint64_t{1} << source->second, static_cast<double>(processor.cache_slices)};
+}
+
+std::optional<Selection> decode_iommu(const Processor& processor, const perf::Event& event) {
+  const bool is_skylake = processor.parts == 4;
+  const std::uint64_t walk_reads = is_skylake                              ? 0x710000000484
+                                   : processor.is_before_sapphire_rapids() ? 0x4041
+                                                                           : 0xc041;
+  if (event[0] == (is_skylake ? 0x2041 : 0x2040)) return Selection{1U << kIommuMisses, 1};
+  if (event[0] == walk_reads) return Selection{1U << kIommuWalkReads, 1};
+  return std::nullopt;
 }
 
 // On Xeon 6 the kernel would put event 0x84 on a counter that does not count it. The simulator refuses that instead,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/flow.h"
+#include "model/host_figure.h"
 #include "sim/board.h"
 
 /// What the simulated silicon makes of an event's encoding. Nothing here comes from lib/iio, so a mistake there shows.
@@ -35,6 +36,13 @@ Selection decode_programmable(const Processor& processor, const perf::Event& eve
 /// Absent for an encoding that the kernel refuses.
 std::optional<Selection> decode_free_running(const Processor& processor, const perf::Event& event);
 Selection decode_upi(const perf::Event& event);
+
+/// The host's side has a source for each HostFigure, and another for the writes to local and to remote memory.
+inline constexpr std::size_t kWritesAfterReads = 16;
+Selection decode_memory(const Processor& processor, const perf::Event& event);
+Selection decode_slice(const Processor& processor, const perf::Event& event);
+/// Absent for any other event of a stack.
+std::optional<Selection> decode_iommu(const Processor& processor, const perf::Event& event);
 
 CounterDemand counters_needed(const Processor& processor, const perf::Event& event);
 

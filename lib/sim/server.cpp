@@ -30,7 +30,9 @@ Processor sapphire_rapids(int sockets) {
           .has_die_files = false,
           .die_type = 3,
           .sockets = sockets,
-          .numa_nodes = sockets};
+          .numa_nodes = sockets,
+          .memory_channels = 8,
+          .cache_slices = 56};
 }
 
 // The units of the chipset's stack and the five PCIe stacks of a Platinum 8480+, in the order of the address decoder.
@@ -42,6 +44,7 @@ void fit(Board& board, pci::Address parent, pci::Address at, const Product& prod
   board.sysfs.link(pci::sysfs_path(at) + "/driver", fmt::format("../../../bus/pci/drivers/{}", product.driver));
   board.set(at, fmt::format("{}/{}/uevent", product.subsystem, name), "");
   board.set(at, "numa_node", std::to_string(socket));
+  board.set(at, "iommu_group/type", "DMA-FQ");
   board.set_errors(parent, 0);
   board.set_errors(at, 0);
 }
@@ -122,7 +125,30 @@ class DemoBuilder {
     add_slot(1, 3, 0, kRootPort, "5");
   }
 
+  // The drives of socket 1 feed the GPUs of socket 0.
+  void add_host_traffic() {
+    counters_.set_upi_traffic(0, {.bytes_per_second = 0.9e9, .swell = 0.3});
+    counters_.set_upi_traffic(1, {.bytes_per_second = 5.8e9, .swell = 0.35, .swell_period = 75});
+    counters_.set_host_traffic(0, kDramRead, {70e9, 35e9, 0.8, 0.25, 0.1, 40});
+    counters_.set_host_traffic(0, kDramWrite, {.bytes_per_second = 38e9, .swell = 0.3, .swell_period = 95});
+    counters_.set_host_traffic(1, kDramRead, {.bytes_per_second = 14e9, .swell = 0.2});
+    counters_.set_host_traffic(1, kDramWrite, {.bytes_per_second = 6e9, .swell = 0.4, .swell_period = 75});
+    add_requests(0, 800e6, 0.01);
+    add_requests(1, 150e6, 0.55);
+  }
+
  private:
+  void add_requests(int socket, double per_second, double remote_share) {
+    for (const auto& [figure, share] : {std::pair{kIoReads, 0.6},
+                                        {kIoReadMisses, 0.55},
+                                        {kIoWrites, 0.4},
+                                        {kIoWriteMisses, 0.25},
+                                        {kIoToLocalMemory, 1 - remote_share},
+                                        {kIoToRemoteMemory, remote_share}}) {
+      counters_.set_host_traffic(socket, figure, {.bytes_per_second = per_second * share});
+    }
+  }
+
   struct Slot {
     pci::Address port;
     pci::Address device;
@@ -158,6 +184,9 @@ class DemoBuilder {
     counters_.set_traffic(wire, kDmaWrite, dma_write);
     counters_.set_traffic(wire, kMmioWrite, {.bytes_per_second = base / 2000});
     counters_.set_traffic(wire, kMmioRead, {.bytes_per_second = base / 100000});
+    const double pages = (pages_per_second_[wire.stack] += base / 4096);
+    counters_.set_iommu_events(wire.stack, kIommuMisses, {.bytes_per_second = 0.2 * pages});
+    counters_.set_iommu_events(wire.stack, kIommuWalkReads, {.bytes_per_second = 0.3 * pages});
   }
 
   // The same for a card whose driver counts its bytes too.
@@ -174,6 +203,7 @@ class DemoBuilder {
   Board& board_;
   Counters& counters_;
   const Clock& clock_;
+  std::map<StackId, double> pages_per_second_;
 };
 
 }  // namespace
@@ -187,9 +217,7 @@ std::unique_ptr<Server> make_demo_server(const Clock& clock) {
   builder.add_nics();
   builder.add_drives();
   builder.add_idle_card_and_empty_slot();
-  // The drives of socket 1 feed the GPUs of socket 0.
-  server->counters.set_upi_traffic(0, {.bytes_per_second = 0.9e9, .swell = 0.3});
-  server->counters.set_upi_traffic(1, {.bytes_per_second = 5.8e9, .swell = 0.35, .swell_period = 75});
+  builder.add_host_traffic();
   return server;
 }
 

@@ -17,8 +17,8 @@
 namespace pciemon::topology {
 namespace {
 
-// For what is costly to read and seldom changes: the CPUs of the interrupts, the owners of the interfaces, and the
-// speeds of network cables.
+// For what is costly to read and seldom changes: the CPUs of the interrupts, the owners of the interfaces, the
+// IOMMU's modes, and the speeds of network cables.
 constexpr unsigned kSurveysPerSlowCheck = 12;
 
 std::set<pci::ProductId> products_in(const pci::Tree& tree) {
@@ -70,9 +70,11 @@ void Surveyor::add_slow_facts(const Port& before, const Port& port, pci::Device&
   if (known != before.devices.end() && surveys_ % kSurveysPerSlowCheck != 0) {
     device.remote_interrupts = known->remote_interrupts;
     device.wire_bytes_per_second = known->wire_bytes_per_second;
+    device.iommu_mode = known->iommu_mode;
     return;
   }
   device.wire_bytes_per_second = pci::read_wire_speed(sysfs_, device);
+  device.iommu_mode = pci::read_iommu_mode(sysfs_, device.address);
   std::optional<int> socket;
   if (port.stack) {
     socket = port.stack->die.socket;

@@ -2,8 +2,8 @@
 
 Each host is the demo with eight switches of three cards each, padded to 1,500 series. The history group's series are
 backfilled for as far as the rules look, and the scraped series are really scraped until the longest window over them is
-as full as at an interval of 15 s. The rules run until every recorded series exists. Then each expression is timed alone,
-while the scraping goes on: five groups at once on a small machine would mostly measure each other.
+as full as at an interval of 15 s. The rules run until every recorded series exists. Then each expression is timed
+alone, while the scraping goes on: five groups at once on a small machine would mostly measure each other.
 """
 import http.server
 import json
@@ -136,7 +136,8 @@ def main():
             prometheus.configure(15, [folder / path.name for path in FILES])
             prometheus.process.send_signal(1)
             wait_for(lambda: prometheus.query('count(count_over_time(ALERTS{category="usage"}[5m]) > 1)'), 300)
-            assert all(rule["health"] != "err" for group in prometheus.api("rules")["groups"] for rule in group["rules"])
+            for group in prometheus.api("rules")["groups"]:
+                assert all(rule["health"] != "err" for rule in group["rules"]), group
             # Unloading the rules would end their series, so they only become too rare to run again.
             prometheus.configure(15, [folder / path.name for path in FILES], evaluation_interval="1d")
             prometheus.process.send_signal(1)
@@ -145,7 +146,8 @@ def main():
             times = {group["name"]: [(seconds_for(prometheus, rule), rule.get("alert") or rule["record"])
                                      for rule in group["rules"]] for group in GROUPS}
     for group, rules in times.items():
-        print(f"{group:18}{sum(seconds for seconds, _ in rules):6.2f} s   slowest: {max(rules)[1]}, {max(rules)[0]:.2f} s")
+        longest, slowest = max(rules)
+        print(f"{group:18}{sum(seconds for seconds, _ in rules):6.2f} s   slowest: {slowest}, {longest:.2f} s")
     print(f"{'all groups':18}{sum(seconds for rules in times.values() for seconds, _ in rules):6.2f} s")
 
 

@@ -137,7 +137,7 @@ TEST(Tally, AStallWithoutProxiesIsLeftOutOfTheMeanAndNamed) {
   tally.add(rig.sampler->snapshot());
   for (const auto& port : tally.totals())
     EXPECT_NEAR(port.directions[kToDevice].mean_bytes_per_second.value(), 2e9, 0.02e9);
-  EXPECT_THAT(views::StatReport{}.summary(tally.totals(), 8s), testing::ContainsRegex("6.. s were not counted"));
+  EXPECT_THAT(views::StatReport{}.summary(tally), testing::ContainsRegex("6.. s were not counted"));
 }
 
 TEST(Top, SaysWhenNoPortMatches) {
@@ -194,9 +194,10 @@ TEST(Doctor, WarnsOfPcmAndOfBadLinksButNotOfAnIdleGpu) {
   Rig rig(sim::make_demo_server);
   rig.board.procfs.write("77/comm", "pcm-iio");
   rig.board.set_errors(address("41:00.0"), 3);  // harmless
-  EXPECT_THAT(complaints(rig),
-              testing::ElementsAre(HasSubstr("Intel PCM"), HasSubstr("eth1 in slot 6 (0000:c1:00.0): its link runs at Gen4 x2"),
-                                   HasSubstr("214 correctable")));
+  EXPECT_THAT(
+      complaints(rig),
+      testing::ElementsAre(HasSubstr("Intel PCM"), HasSubstr("eth1 in slot 6 (0000:c1:00.0): its link runs at Gen4 x2"),
+                           HasSubstr("214 correctable")));
 }
 
 }  // namespace

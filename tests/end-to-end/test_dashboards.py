@@ -26,7 +26,8 @@ def expand(query):
 def prometheus(binary, tmp_path_factory):
     with contextlib.ExitStack() as stack:
         config = tmp_path_factory.mktemp("config") / "load.yaml"
-        config.write_text("load: {kernels: {stream: {size: 1MB, duration: 40ms, threads: 1}}}")
+        config.write_text("load: {kernels: {stream: {size: 1MB, duration: 40ms, threads: 1}}}\n"
+                          "counting: {ddio: true, iommu: true}")
         hosts = [stack.enter_context(Daemon(binary, "--demo", "--config", config)) for _ in range(3)]
         folder = tmp_path_factory.mktemp("prometheus")
         server = stack.enter_context(Prometheus(folder, hosts, hastened_rules(folder, "recording-rules.yaml")))

@@ -18,8 +18,9 @@ def described(history, name, key="address"):
 
 def test_saturation_is_a_warning_only_where_something_could_be_better():
     history = History(30)
-    for port, rate, capacity, switch in (("drive", 3.2e9, 4e9, ""), ("slowed", 3.2e9, 8e9, ""), ("narrowed", 3.2e9, 4e9, ""),
-                                         ("uplink", 3.2e9, 4e9, "true"), ("half", 2e9, 4e9, ""), ("stale", 10e9, 63e9, "")):
+    for port, rate, capacity, switch in (("drive", 3.2e9, 4e9, ""), ("slowed", 3.2e9, 8e9, ""),
+                                         ("narrowed", 3.2e9, 4e9, ""), ("uplink", 3.2e9, 4e9, "true"),
+                                         ("half", 2e9, 4e9, ""), ("stale", 10e9, 63e9, "")):
         history.counter("pciemon_dma_write_bytes_total", rate, port=port)
         history.gauge("pciemon_port_line_rate_bytes_per_second", 4e9, port=port)
         history.gauge("pciemon_port_capacity_bytes_per_second", capacity, port=port)
@@ -28,12 +29,14 @@ def test_saturation_is_a_warning_only_where_something_could_be_better():
     alerts = history.firing("PcieLinkSaturated")
     assert {alert["port"]: alert["severity"] for alert in alerts} == {
         "drive": "info", "slowed": "warning", "narrowed": "warning", "uplink": "warning"}
-    assert alerts[0]["description"] == "Port drive on a, with nvme0, carries 80% of its line rate in direction from_device."
+    assert alerts[0]["description"] \
+        == "Port drive on a, with nvme0, carries 80% of its line rate in direction from_device."
 
 
 def test_a_dead_device_is_critical_at_once_and_a_reset_is_not():
     history = History(10)
-    for address, kind, minutes in (("gone", "down", (8, 10)), ("mute", "unresponsive", (8, 10)), ("reset", "down", (4,))):
+    for address, kind, minutes in (("gone", "down", (8, 10)), ("mute", "unresponsive", (8, 10)),
+                                   ("reset", "down", (4,))):
         add_link(history, "p", address, slot="3")
         history.gauge("pciemon_link_fault", lambda minute, minutes=minutes: 1 if minute in minutes else None,
                       port="p", address=address, kind=kind)
@@ -67,7 +70,8 @@ def test_only_a_link_that_stays_slow_under_its_own_load_alerts():
     for address, port, rate in (("resting-neighbour", "busy", 0), ("stuck-behind-switch", "idle", 3.3e9)):
         add_link(history, port, address, speed=2.5e9, shares_port="true")
         history.gauge("pciemon_link_busy_threshold_bytes_per_second", 630e6, port=port, address=address)
-        history.gauge("pciemon_device_info", 1, port=port, address=address, link=address, class_="gpu", pci_bus_id=address)
+        history.gauge("pciemon_device_info", 1, port=port, address=address, link=address, class_="gpu",
+                      pci_bus_id=address)
         history.gauge("DCGM_FI_PROF_PCIE_RX_BYTES", rate, job="dcgm", instance="a:9400", pci_bus_id=address)
     alerts = described(history, "PcieLinkSlowWhileBusy")
     assert alerts.keys() == {"stuck", "stuck-behind-switch"}
@@ -157,5 +161,6 @@ def test_coverage_is_judged_against_the_planned_share():
 def test_time_that_is_left_out_for_good_alerts_and_one_stall_does_not():
     history = History(26)
     history.counter("pciemon_left_out_seconds_total", 1, port="spoiled", flow="dma_read")
-    history.gauge("pciemon_left_out_seconds_total", lambda minute: 20.0 * (minute > 15), port="stalled", flow="dma_read")
+    history.gauge("pciemon_left_out_seconds_total", lambda minute: 20.0 * (minute > 15), port="stalled",
+                  flow="dma_read")
     assert described(history, "PcieTrafficLeftOut", key="port").keys() == {"spoiled"}

@@ -86,7 +86,7 @@ def test_topology_marks_the_slowest_hop_and_how_each_place_is_known(binary):
     text = run(binary, "topology", "--demo").stdout
     assert "part 0, root port 0000:10:01.0: card0, card1 [from a table, confirmed by the probe]" in text
     assert "link Gen5 x16, slot 1, its devices can demand 2.0x its capacity, slowest hop\n" \
-        "        0000:11:00.0 switch" in text
+        "           ceiling 57614 MB/s; payload 256 B, ASPM off\n        0000:11:00.0 switch" in text
     ports = {port["port"]: port for port in json.loads(run(binary, "topology", "--demo", "--json").stdout)["ports"]}
     assert [link["slowest"] for link in ports["0000:10:01.0"]["links"]] == [True, False, False]
     assert ports["0000:b0:01.0"]["devices"] == []
@@ -104,6 +104,6 @@ def test_a_capture_reads_back(binary, tmp_path, source):
 def test_doctor(binary, tmp_path):
     healthy = run(binary, "doctor", "--demo").stdout
     assert [line.split()[1] for line in healthy.splitlines() if line.startswith("ok")] \
-        == ["CPU", "hypervisor", "kernel", "driver", "descriptors", "privilege", "mapping", "rivals"]
+        == ["CPU", "hypervisor", "kernel", "driver", "descriptors", "privilege", "mapping", "rivals", "settings"]
     empty = run(binary, "doctor", "--path.sysfs", tmp_path, status=1).stdout
     assert "FAILED   CPU" in empty and "no device is behind a root port" in empty

@@ -9,7 +9,8 @@ GEN5_X16 = 63.015e9
 def add_port(history, port, *, mean=0.0, peak=0.0, busy=0.0, threshold=GEN5_X16 / 100, up=lambda minute: True, **info):
     def while_up(value):
         return lambda minute: (value(minute) if callable(value) else value) if up(minute) else None
-    labels = {"kind": "root_port", "name": port, "devices": port, "class": "gpu", "slot": "4", "mode": "Gen5 x16"} | info
+    labels = {"kind": "root_port", "name": port, "devices": port, "class": "gpu", "slot": "4",
+              "mode": "Gen5 x16"} | info
     history.gauge("pciemon_port_info", while_up(1), port=port, **labels)
     for metric, value in (("capacity_bytes_per_second", GEN5_X16), ("lanes", 16), ("peak_bytes_per_second", peak),
                           ("busy_threshold_bytes_per_second", threshold)):

@@ -35,7 +35,7 @@ class Golden : public testing::Test {
       rig.run(1s);
       text += report.interval(tally.add(rig.sampler->snapshot()), elapsed);
     }
-    return text + report.summary(tally.totals(), 2s);
+    return text + report.summary(tally);
   }
 
   Rig rig{sim::make_demo_server};

@@ -63,7 +63,8 @@ class Child:
 
 class Daemon(Child):
     def __init__(self, binary, *flags, listen="127.0.0.1:0", **options):
-        super().__init__([binary, "serve", *([f"--web.listen-address={listen}"] if listen else []), *flags], **options)
+        super().__init__([binary, "serve", *([f"--web.listen-address={listen}"] if listen else []), *flags,
+                          *([] if "local-socket" in str(flags) else ["--web.local-socket", ""])], **options)
         self.url, self.address, port = self.wait_for_log(r"listening on (https?://(\S+:(\d+)))/").groups()
         self.port = int(port)
 

@@ -71,7 +71,8 @@ class History:
     def firing(self, *names):
         """The labels and annotations of each alert that fires at the end. promtool is told to expect none, and then
         lists those that it got."""
-        checks = [{"alertname": name, "eval_time": f"{self.minutes}m", "exp_alerts": []} for name in names or ALERT_NAMES]
+        checks = [{"alertname": name, "eval_time": f"{self.minutes}m", "exp_alerts": []}
+                  for name in names or ALERT_NAMES]
         series = [{"series": name, "values": values} for name, values in self.series.items()]
         # promtool evaluates every group at one interval. For long runs it is that of the history group.
         test = {"rule_files": [str(path) for path in FILES], "group_eval_order": [group["name"] for group in GROUPS],

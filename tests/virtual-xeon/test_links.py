@@ -53,7 +53,8 @@ def test_captured_machine_raises_only_real_faults_in_a_week(binary, tmp_path, na
                 serve; sleep 8; fetch first; sleep 12; fetch second"""
     guest = Guest(binary, tmp_path, captured(name), script, "--devices")
     first, second = guest["first"], guest["second"]
-    watched = [max(value for _, value in scrape.find("pciemon_port_watched_seconds_total")) for scrape in (first, second)]
+    watched = [max(value for _, value in scrape.find("pciemon_port_watched_seconds_total"))
+               for scrape in (first, second)]
     history = History(minutes=7 * 24 * 60 + 120)
     history.continue_scrapes(first, second, watched[1] - watched[0])
     faults = [("PcieLinkNarrowed", "0000:d8:00.0")] if name == "skx-2s-downtrained" else []

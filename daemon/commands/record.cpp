@@ -1,0 +1,117 @@
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "commands/commands.h"
+#include "commands/run_source.h"
+#include "host/error.h"
+#include "host/system.h"
+#include "runtime/cpu_sampler.h"
+#include "runtime/logging.h"
+#include "runtime/report_file.h"
+#include "runtime/user_command.h"
+
+namespace pciemon::commands {
+namespace {
+
+constexpr Duration kRecordingStep = std::chrono::milliseconds(100);
+
+struct RecordOptions {
+  RunSourceOptions from;
+  std::string output_file = "run.pciemon";
+  std::optional<Duration> duration;
+  bool without_samples = false;
+  Words command;
+};
+
+// As it could be typed again.
+std::string command_text(Words words) {
+  constexpr std::string_view kSpecial = " \t\n\"'\\$`*?[]{}()<>|&;#~!";
+  for (std::string& word : words) {
+    if (!word.empty() && word.find_first_of(kSpecial) == std::string::npos) continue;
+    std::string quoted = "'";
+    for (const char c : word) quoted += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
+    word = quoted + "'";
+  }
+  return join(words, " ");
+}
+
+// Sampling every CPU takes privilege. Without it, the command's own processes may still be sampled.
+// Returns what the recording should say about that.
+std::string start_sampling(std::optional<CpuSampler>& sampler, bool has_command) {
+  try {
+    sampler.emplace(CpuSampler::Scope::kAllCpus);
+    return {};
+  } catch (const Error& error) {
+    if (!has_command) return fmt::format("The CPUs were not sampled, because {}", error.what());
+  }
+  try {
+    sampler.emplace(CpuSampler::Scope::kOwnChildren);
+    return "Only the command's own processes were sampled. Root can sample every CPU.";
+  } catch (const Error& error) {
+    return fmt::format("The CPUs were not sampled, because {}", error.what());
+  }
+}
+
+int run_record(const RecordOptions& options) {
+  const bool has_command = !options.command.empty();
+  configure_logging("warn", "text");
+  EventLoop loop{SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGPIPE, SIGXFSZ};
+  RunSource source(options.from, kRecordingStep, true);
+  source.require_ports({});
+  RunReportFile file(options.output_file, has_command);
+
+  std::optional<CpuSampler> sampler;
+  const bool wants_samples = !options.without_samples && !options.from.source.demo;
+  const std::string about_samples = wants_samples ? start_sampling(sampler, has_command) : "";
+  const analysis::Reading start = source.start();
+  record::RecordingWriter writer(
+      [&](std::string_view lines) { file.write(lines); },
+      {start.host, start.processor, utc_time_now(), command_text(options.command), start.simulated}, start);
+  if (!about_samples.empty()) {
+    writer.remark(about_samples);
+    fmt::print(stderr, "pciemon: {}\n", about_samples);
+  }
+  if (!start.trouble.empty()) writer.remark("Not all traffic was counted: " + start.trouble + ".");
+  for (const std::string& missing : start.missing_devices) writer.remark(missing + ".");
+
+  const auto take_step = [&] {
+    if (auto reading = source.read()) writer.add(std::move(*reading));
+    if (sampler) writer.add(sampler->take());
+  };
+  loop.every(kRecordingStep, take_step);
+  loop.every(Monitor::kWatchPeriod, [&] { source.watch(); });
+  if (options.duration) loop.every(*options.duration, [&] { loop.stop(); });
+  const std::optional<int> status = run_command_or_until_stopped(loop, options.command);
+  take_step();
+  if (sampler) writer.add(sampler->finish());
+  writer.finish(status);
+  if (file.failed()) return status > 0 ? *status : 1;
+  fmt::print(stderr, "pciemon: recorded; see 'pciemon report {}'\n", command_text({options.output_file}));
+  return status.value_or(0);
+}
+
+}  // namespace
+
+void add_record(CLI::App& app, const Words& user_command, int& status) {
+  const auto options = std::make_shared<RecordOptions>();
+  options->command = user_command;
+  auto* command = app.add_subcommand("record", "Record a timeline of a run, for 'pciemon report'");
+  add_run_source_flags(*command, options->from);
+  command->add_option("-o,--output", options->output_file, "Write the recording to this file (default: run.pciemon)")
+      ->type_name("FILE");
+  add_duration_flag(*command, "--duration", options->duration,
+                    "Without a command, stop after this long (default: at Ctrl-C)")
+      ->each([options](const std::string& /*time*/) {
+        if (!options->command.empty()) throw CLI::ValidationError("a command decides when the run ends");
+      });
+  command->add_flag("--no-samples", options->without_samples,
+                    "Do not sample what the CPUs run, even if perf is installed");
+  describe_user_command(*command, "After --, a command to run. The recording has all traffic while it runs.");
+  command->footer(
+      "Beside a running daemon this needs no privilege. The command's exit status is passed on. Example:\n"
+      "    pciemon record -o run.pciemon -- fio job.fio");
+  command->callback([options, &status] { status = run_record(*options); });
+}
+
+}  // namespace pciemon::commands

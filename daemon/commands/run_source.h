@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+
+#include "analysis/reading.h"
+#include "commands/shared_flags.h"
+#include "runtime/monitor.h"
+
+namespace pciemon::commands {
+
+struct RunSourceOptions {
+  SourceOptions source;
+  std::string daemon_socket;
+  bool local = false;
+};
+
+void add_run_source_flags(CLI::App& command, RunSourceOptions& options);
+
+/// Where `stat` and `record` get their readings: this host's daemon if one runs, and otherwise counters of their own.
+class RunSource {
+ public:
+  /// Readings will be taken every `interval`. With `details`, DDIO and the IOMMU are counted too. Throws Error.
+  RunSource(const RunSourceOptions& options, Duration interval, bool details);
+
+  /// Throws Error unless something is counted that the filter matches.
+  void require_ports(const analysis::Filter& filter) const;
+
+  /// The first reading. Throws Error.
+  analysis::Reading start();
+
+  /// Absent while the daemon does not answer, which is said once on standard error.
+  std::optional<analysis::Reading> read();
+
+  /// To be called every Monitor::kWatchPeriod.
+  void watch();
+
+ private:
+  analysis::Reading ask_daemon();
+
+  std::string socket_;
+  bool details_;
+  std::optional<Monitor> monitor_;
+  analysis::Reading preview_;
+  TimePoint last_read_at_;
+  bool daemon_is_away_ = false;
+};
+
+}  // namespace pciemon::commands

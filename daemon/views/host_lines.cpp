@@ -1,0 +1,35 @@
+#include "views/host_lines.h"
+
+#include <fmt/core.h>
+
+#include "host/text.h"
+#include "views/columns.h"
+
+namespace pciemon::views {
+
+std::vector<std::string> host_lines(const analysis::HostFigures& host) {
+  std::vector<std::string> lines;
+  for (const analysis::SocketFigures& socket : host.sockets) {
+    std::vector<std::string> parts;
+    if (socket.dram_read || socket.dram_write) {
+      parts.push_back(fmt::format("DRAM read {} and written {} MB/s{}", megabytes(socket.dram_read),
+                                  megabytes(socket.dram_write),
+                                  socket.dram_share ? ", " + percent(socket.dram_share) + " of its best" : ""));
+    }
+    if (socket.upi_sent) parts.push_back(fmt::format("UPI sent {} MB/s", megabytes(socket.upi_sent)));
+    if (!parts.empty()) lines.push_back(socket.place + ": " + join(parts, "; "));
+    parts.clear();
+    if (socket.read_miss_share) parts.push_back(percent(socket.read_miss_share) + " of device reads missed the cache");
+    if (socket.write_miss_share) parts.push_back(percent(socket.write_miss_share) + " of device writes missed it");
+    if (socket.remote_share) parts.push_back(percent(socket.remote_share) + " went to remote memory");
+    if (!parts.empty()) lines.push_back(socket.place + ": " + join(parts, "; "));
+  }
+  const auto per_page = [](std::optional<double> count) { return count ? fmt::format("{:.2f}", *count) : "-"; };
+  for (const analysis::StackFigures& stack : host.stacks) {
+    lines.push_back(fmt::format("{}: {} IOMMU misses and {} page-walk reads for each 4 KiB of DMA", stack.place,
+                                per_page(stack.misses_per_page), per_page(stack.walk_reads_per_page)));
+  }
+  return lines;
+}
+
+}  // namespace pciemon::views

@@ -1,0 +1,163 @@
+#include "views/run_page.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "embedded/kChartLibrary.h"
+#include "embedded/kRunPage.h"
+#include "embedded/kRunPageScript.h"
+#include "record/path_json.h"
+
+namespace pciemon::views {
+namespace {
+
+using analysis::Series;
+
+// A browser stays quick with this much. A longer run has several steps in each point.
+constexpr std::size_t kMostPoints = 40'000;
+constexpr std::size_t kMostPointsOfAllLines = 2'000'000;
+constexpr std::size_t kMostSampleRows = 500'000;
+
+struct Line {
+  std::string name;
+  Series series;
+};
+
+struct Chart {
+  std::string title;
+  std::string unit;
+  double scale = 1;
+  std::vector<Line> lines{};
+};
+
+void add_line(Chart& chart, std::string name, Series series) {
+  constexpr double kLeastWorthDrawing = 0.05;
+  if (std::ranges::any_of(series, [&](float value) { return value * chart.scale > kLeastWorthDrawing; }))
+    chart.lines.push_back({std::move(name), std::move(series)});
+}
+
+Chart traffic_chart(const RunReport& report, Direction direction) {
+  Chart chart{direction == kToDevice ? "To devices: disk writes, transmits, uploads"
+                                     : "From devices: disk reads, receives, downloads",
+              "MB/s", 1e-6};
+  for (const analysis::RecordedPort& port : report.ports) {
+    add_line(chart, port.path().name, port.directions.at(direction).series);
+    if (port.path().devices.size() == 1) continue;
+    for (const analysis::PathDevice& device : port.path().devices)
+      add_line(chart, device.name + " (own count)", own_series(*report.run, {device.address}, direction));
+  }
+  return chart;
+}
+
+Series remote_share(const Series& remote, const Series& local) {
+  Series share(remote.size());
+  std::ranges::transform(remote, local, share.begin(), [](float far, float near) { return far / (far + near); });
+  return share;
+}
+
+std::vector<Chart> charts_of(const RunReport& report) {
+  const analysis::Run& run = *report.run;
+  Chart memory{"Memory and UPI", "MB/s", 1e-6};
+  Chart remote{"I/O that goes to another socket's memory", "%", 100};
+  Chart iommu{"IOMMU page-walk reads", "thousands a second", 1e-3};
+  for (const auto& entry : host_rates_of(run, run.all_steps())) {
+    const auto& [place, figure] = entry.first;
+    const Series& series = run.series.at(analysis::host_series_name(entry.first));
+    const auto local = run.series.find(analysis::host_series_name({place, kIoToLocalMemory}));
+    if (figure == kDramRead) add_line(memory, place + " DRAM read", series);
+    if (figure == kDramWrite) add_line(memory, place + " DRAM written", series);
+    if (figure == kUpiSent) add_line(memory, place + " UPI sent", series);
+    if (figure == kIoToRemoteMemory && local != run.series.end())
+      add_line(remote, place, remote_share(series, local->second));
+    if (figure == kIommuWalkReads) add_line(iommu, place, series);
+  }
+  std::vector charts{traffic_chart(report, kFromDevice), traffic_chart(report, kToDevice), memory, remote, iommu};
+  std::erase_if(charts, [](const Chart& chart) { return chart.lines.empty(); });
+  return charts;
+}
+
+Json points_of(const analysis::Run& run, const Series& series, double scale, std::size_t steps_in_a_point) {
+  Json points = Json::array();
+  for (std::size_t first = 0; first < run.steps(); first += steps_in_a_point) {
+    Progress sum;
+    for (std::size_t step = first; step < std::min(first + steps_in_a_point, run.steps()); ++step) {
+      if (!std::isnan(series[step]))
+        sum = sum + Progress{series[step] * run.seconds_of(step), from_seconds(run.seconds_of(step))};
+    }
+    points.push_back(sum.time > Duration::zero() ? Json(std::round(10 * scale * sum.rate()) / 10) : Json());
+  }
+  return points;
+}
+
+Json timeline_of(const RunReport& report) {
+  const analysis::Run& run = *report.run;
+  const std::vector<Chart> charts = charts_of(report);
+  std::size_t lines = 1;
+  for (const Chart& chart : charts) lines += chart.lines.size();
+  const std::size_t steps_in_a_point =
+      1 + std::max(run.steps() / kMostPoints, run.steps() * lines / kMostPointsOfAllLines);
+
+  Json timeline{{"seconds", Json::array()}, {"charts", Json::array()}};
+  for (std::size_t first = 0; first < run.steps(); first += steps_in_a_point) {
+    const double start = run.step_ends[first] - run.seconds_of(first);
+    const double end = run.step_ends[std::min(first + steps_in_a_point, run.steps()) - 1];
+    timeline["seconds"].push_back(std::round(1000 * (start + end) / 2) / 1000);
+  }
+  for (const Chart& chart : charts) {
+    Json drawn = Json::array();
+    for (const Line& line : chart.lines)
+      drawn.push_back({{"name", line.name}, {"points", points_of(run, line.series, chart.scale, steps_in_a_point)}});
+    timeline["charts"].push_back({{"title", chart.title}, {"unit", chart.unit}, {"lines", std::move(drawn)}});
+  }
+  return timeline;
+}
+
+// Rows of the slot of time, the function, the socket and the count.
+Json samples_of(const analysis::Run& run) {
+  const auto tenths_in_a_slot = static_cast<std::uint32_t>(1 + run.samples.size() / kMostSampleRows);
+  std::map<std::array<std::uint32_t, 3>, std::uint64_t> counts;
+  for (const analysis::SampleCount& sample : run.samples)
+    counts[{sample.tenth / tenths_in_a_slot, sample.function, sample.socket}] += sample.count;
+  Json samples{{"slot_seconds", tenths_in_a_slot / 10.0}, {"functions", Json::array()}};
+  for (const analysis::SampledFunction& function : run.functions)
+    samples["functions"].push_back({{"name", function.name}, {"program", function.program}});
+  std::vector<std::uint64_t> rows;
+  for (const auto& [key, count] : counts) rows.insert(rows.end(), {key[0], key[1], key[2], count});
+  samples["rows"] = rows;
+  return samples;
+}
+
+// With no '<' in it, no text of the data can end the element that holds it.
+std::string safe_inside_a_script(std::string_view json) {
+  std::string safe;
+  for (const char c : json) {
+    if (c == '<') {
+      safe += "\\u003c";
+    } else {
+      safe += c;
+    }
+  }
+  return safe;
+}
+
+}  // namespace
+
+std::string run_page(const std::vector<RunReport>& reports) {
+  Json data = findings_of(reports);
+  for (std::size_t i = 0; i < reports.size(); ++i) {
+    Json& run = data["runs"][i];
+    run["timeline"] = timeline_of(reports[i]);
+    run["samples"] = samples_of(*reports[i].run);
+    for (std::size_t port = 0; port < reports[i].ports.size(); ++port)
+      run["ports"][port]["path"] = nlohmann::json(reports[i].ports[port].path());
+  }
+  const std::string_view library =
+      embedded::kChartLibrary.substr(0, embedded::kChartLibrary.rfind("//# sourceMappingURL"));
+  return fmt::format(
+      "{}<script type=\"application/json\" id=\"data\">{}</script>\n<script>{}</script>\n<script>{}</script>\n",
+      embedded::kRunPage, safe_inside_a_script(dump(data)), library, embedded::kRunPageScript);
+}
+
+}  // namespace pciemon::views

@@ -1,0 +1,217 @@
+// Draws the report from the JSON in #data. All of a recording's text enters the page as text nodes.
+'use strict';
+
+const report = JSON.parse(document.getElementById('data').textContent);
+const DIRECTIONS = ['to_device', 'from_device'];
+const MOST_FUNCTIONS = 12;
+
+const byId = id => document.getElementById(id);
+const styleOf = name => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
+const numberText = value => value.toLocaleString('en', {maximumFractionDigits: value < 100 ? 1 : 0});
+const megabytes = bytes => bytes === null ? '-' : numberText(bytes / 1e6);
+const percent = share => `${Math.round(100 * share)} %`;
+
+function element(tag, className, ...children) {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+  made.append(...children);
+  return made;
+}
+
+function row(tag, texts, numbers) {
+  return element('tr', '', ...texts.map(text => element(tag, '', text)), ...numbers.map(text => element(tag, 'number', text)));
+}
+
+function showFindings(run) {
+  byId('about').textContent = `${run.file}: ${run.about}`;
+  byId('command').textContent = run.command;
+  const causes = run.causes.map(
+      cause => element('div', 'cause', element('p', '', cause.evidence), element('p', 'faint', cause.remedy)));
+  byId('causes').replaceChildren(...causes.length ? causes : [element('div', 'cause none', run.verdict)]);
+  byId('remarks').replaceChildren(...run.remarks.map(remark => element('li', '', remark)));
+}
+
+function showChanges() {
+  byId('comparison').hidden = false;
+  byId('changes').append(
+      row('th', ['Mean MB/s', ''], [...report.runs.map(run => run.file), 'Change']),
+      ...report.changes.map(change => row(
+          'td', [change.name, change.direction.replace('_', ' ')],
+          [megabytes(change.first_bytes_per_second), megabytes(change.second_bytes_per_second), change.change])));
+}
+
+// A slot of time at the edge of the range counts with the part that lies inside.
+function samplesBetween({rows, slot_seconds: length}, from, until) {
+  const byFunction = new Map();
+  for (let i = 0; i < rows.length; i += 4) {
+    const [slot, number, socket, count] = [rows[i], rows[i + 1], rows[i + 2], rows[i + 3]];
+    const inside = (Math.min(until, (slot + 1) * length) - Math.max(from, slot * length)) / length;
+    if (inside <= 0) continue;
+    if (!byFunction.has(number)) byFunction.set(number, {number, count: 0, bySocket: new Map()});
+    const found = byFunction.get(number);
+    found.count += count * inside;
+    found.bySocket.set(socket, (found.bySocket.get(socket) ?? 0) + count * inside);
+  }
+  return [...byFunction.values()].sort((a, b) => b.count - a.count);
+}
+
+function socketsText({count, bySocket}) {
+  const sockets = [...bySocket].sort((a, b) => b[1] - a[1]);
+  return sockets.map(([socket, there]) => sockets.length > 1 ? `${socket} (${percent(there / count)})` : socket).join(', ');
+}
+
+function showFunctions(run, from, until) {
+  const found = samplesBetween(run.samples, from, until);
+  const all = found.reduce((sum, each) => sum + each.count, 0);
+  byId('range').textContent = `What ran from ${from.toFixed(1)} to ${until.toFixed(1)} s (${Math.round(all)} samples)`;
+  byId('functions').replaceChildren(row('th', ['Function'], ['Share', 'Socket']), ...found.slice(0, MOST_FUNCTIONS).map(each => {
+    const {name, program} = run.samples.functions[each.number];
+    const label = element('div', '', element('code', '', name), element('small', '', program));
+    return row('td', [label], [percent(each.count / all), socketsText(each)]);
+  }));
+}
+
+// A name keeps its colour from chart to chart.
+function colorPicker() {
+  const palette = styleOf('--lines').split(/\s+/);
+  const names = [];
+  return name => palette[(names.includes(name) ? names.indexOf(name) : names.push(name) - 1) % palette.length];
+}
+
+function drawChart(run, chart, colorOf, onSelect) {
+  const plot = element('div', 'plot');
+  const legend = element('div', 'legend');
+  byId('charts').append(element('h3', '', chart.title, ' ', element('small', '', chart.unit)), plot, legend);
+  const colors = chart.lines.map(line => colorOf(line.name));
+  const outputs = chart.lines.map(() => element('output'));
+  const showValues = point => chart.lines.forEach(({points}, index) => {
+    outputs[index].textContent = typeof points[point] === 'number' ? numberText(points[point]) : '';
+  });
+  // The library's own legend writes HTML, so it gets no names and is never shown.
+  const graph = new Dygraph(plot, run.timeline.seconds.map((time, i) => [time, ...chart.lines.map(line => line.points[i])]), {
+    labels: ['time', ...chart.lines.map((line, index) => `line${index}`)],
+    legend: 'never',
+    colors,
+    strokeWidth: 1.5,
+    includeZero: true,
+    dateWindow: [0, run.seconds],
+    gridLineColor: styleOf('--rule'),
+    gridLineWidth: 1,
+    axisLineColor: styleOf('--faint'),
+    axes: {
+      x: {drawGrid: false, axisLabelFormatter: time => `${+time.toFixed(2)} s`},
+      y: {axisLabelWidth: 52, pixelsPerLabel: 36, axisLabelFormatter: numberText},
+    },
+    highlightCallback: (event, time, points, point) => showValues(point),
+    unhighlightCallback: () => showValues(-1),
+    drawCallback: (drawn, isFirst) => isFirst || onSelect(drawn),
+  });
+  chart.lines.forEach((line, index) => {
+    const swatch = element('i');
+    swatch.style.background = colors[index];
+    const button = legend.appendChild(element('button', '', swatch, line.name, outputs[index]));
+    button.onclick = () => {
+      graph.setVisibility(index, !graph.visibility()[index]);
+      button.ariaPressed = graph.visibility()[index];
+    };
+  });
+  return graph;
+}
+
+let graphs = [];
+
+function showTimeline(run) {
+  graphs.forEach(graph => graph.destroy());
+  graphs = [];
+  byId('charts').replaceChildren();
+  byId('samples').hidden = run.samples.rows.length === 0;
+  let isFollowing = false;
+  const onSelect = selected => {
+    if (isFollowing) return;
+    isFollowing = true;
+    const range = selected.xAxisRange();
+    graphs.filter(graph => graph !== selected).forEach(graph => graph.updateOptions({dateWindow: range}));
+    isFollowing = false;
+    showFunctions(run, ...range);
+  };
+  const colorOf = colorPicker();
+  graphs = run.timeline.charts.map(chart => drawChart(run, chart, colorOf, onSelect));
+  if (!graphs.length) byId('charts').append(element('p', '', 'Nothing moved.'));
+  showFunctions(run, 0, run.seconds);
+}
+
+function histogram(port) {
+  const bars = report.utilization_bands.map((bound, band) => element('div', '', ...DIRECTIONS.map(direction => {
+    const share = port[direction].time_in_utilization_bands[band] ?? 0;
+    const bar = element('span', direction);
+    bar.style.height = `${100 * share}%`;
+    bar.title = `${percent(share)} of the time`;
+    return bar;
+  })));
+  const bounds = report.utilization_bands.map(bound => element('span', '', Math.round(100 * bound)));
+  return element('div', '', element('h3', '', port.name), element('div', 'bars', ...bars), element('div', 'bounds', ...bounds));
+}
+
+function showHistograms(run) {
+  const withLinks = run.ports.filter(port => DIRECTIONS.some(way => port[way].time_in_utilization_bands.length));
+  byId('utilization').hidden = withLinks.length === 0;
+  byId('histograms').replaceChildren(...withLinks.map(histogram));
+}
+
+function showTopology(run) {
+  const unmarked = new Map(run.causes.map(cause => [cause.place, cause.kind === 'idle' ? 'idle' : 'bottleneck']).reverse());
+  const node = (place, title, ...details) => {
+    const mark = place && unmarked.has(place) ? [element('span', 'bottleneck', unmarked.get(place))] : [];
+    unmarked.delete(place);
+    return element('div', 'node', title, ...mark, ...details.filter(Boolean).map(text => element('small', '', text)));
+  };
+  const hostSide = place => run.host_side.filter(line => line.startsWith(`${place}: `)).map(line => line.slice(place.length + 2));
+  const groups = new Map();
+  const group = (parent, place, title) => {
+    if (!groups.has(place)) groups.set(place, parent.appendChild(node(place, element('b', '', title), ...hostSide(place))));
+    return groups.get(place);
+  };
+
+  byId('topology').replaceChildren();
+  const inPlaceOrder = (a, b) => `${a.path.stack} ${a.port}`.localeCompare(`${b.path.stack} ${b.port}`, 'en', {numeric: true});
+  for (const {path, to_device: to, from_device: from} of [...run.ports].sort(inPlaceOrder)) {
+    let parent = path.socket === null ? group(byId('topology'), 'host', 'Host')
+                                      : group(byId('topology'), `socket${path.socket}`, `Socket ${path.socket}`);
+    if (path.stack) parent = group(parent, path.stack, path.stack.replace(/^socket\d+\//, ''));
+    const port = parent.appendChild(node(
+        path.port, `Port ${path.port}: mean ${megabytes(to.mean_bytes_per_second)} MB/s to it, ` +
+            `${megabytes(from.mean_bytes_per_second)} MB/s from it`));
+    const byDepth = [port];
+    const holders = new Map();
+    for (const hop of path.hops) {
+      const mode = hop.line_rate < hop.expected_line_rate ? `${hop.mode}, and can do ${hop.expected_mode}` : hop.mode;
+      const ceiling = hop.ceiling ? `, ceiling ${megabytes(hop.ceiling)} MB/s` : '';
+      const above = byDepth[Math.min(hop.depth, byDepth.length - 1)] ?? port;
+      byDepth[hop.depth + 1] = above.appendChild(node(hop.address, `Link ${mode}${ceiling}`, hop.settings));
+      hop.devices.forEach(address => holders.set(address, byDepth[hop.depth + 1]));
+    }
+    for (const device of path.devices) {
+      const details = [device.address, device.product, device.iommu_mode && `IOMMU ${device.iommu_mode}`].filter(Boolean);
+      (holders.get(device.address) ?? port).append(node(device.address, element('b', '', device.name), details.join(', ')));
+    }
+  }
+}
+
+let shown = report.runs.at(-1);
+
+function show(run) {
+  shown = run;
+  [...byId('runs').children].forEach((button, index) => button.ariaPressed = report.runs[index] === run);
+  showFindings(run);
+  showTimeline(run);
+  showHistograms(run);
+  showTopology(run);
+}
+
+if (report.runs.length > 1) {
+  byId('runs').hidden = false;
+  for (const run of report.runs) byId('runs').appendChild(element('button', '', run.file)).onclick = () => show(run);
+  showChanges();
+}
+matchMedia('(prefers-color-scheme: dark)').onchange = () => show(shown);
+show(shown);

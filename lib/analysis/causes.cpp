@@ -1,0 +1,299 @@
+#include "analysis/causes.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/rates.h"
+#include "host/text.h"
+
+namespace pciemon::analysis {
+namespace {
+
+// A port takes part in the run if it reaches this rate, and this share of the busiest port's high rate.
+constexpr double kLeastWorkingBytesPerSecond = 5e6;
+constexpr double kWorkingShareOfBusiest = 0.05;
+// It is idle in a step below this share of its own high rate.
+constexpr double kIdleShareOfHighRate = 0.05;
+
+// A link limits a run if it is full for this much of its port's working time, and of the whole run.
+constexpr double kFullShareOfWorkingTime = 0.4;
+constexpr double kFullShareOfRun = 0.1;
+// A rate further above the line rate shows that the link has sped up since it was read.
+constexpr double kMostOfLineRate = 1.1;
+constexpr double kLeastOversubscription = 1.1;
+
+// One miss for each page is inherent in strict mode (Rubin et al., "Fast & Safe IO Memory Protection", SOSP 2024).
+constexpr double kMostWalkReadsPerPage = 1.5;
+constexpr double kHarmlessRemoteShare = 0.05;
+constexpr double kMostRemoteShare = 0.2;
+constexpr double kMostDramShare = 0.7;
+
+constexpr std::size_t kMostNamesInASentence = 8;
+
+std::string rate_text(double bytes_per_second) { return fmt::format("{:.0f} MB/s", bytes_per_second / 1e6); }
+std::string share_text(double share) { return fmt::format("{:.0f} %", 100 * share); }
+
+std::string names_text(std::vector<std::string> names) {
+  const std::size_t all = names.size();
+  names.resize(std::min(all, kMostNamesInASentence));
+  return join(names, ", ") + (all > names.size() ? fmt::format(" and {} more", all - names.size()) : "");
+}
+
+struct WorkingPort {
+  const RecordedPort* port;
+  Series rate;  // of the busier direction
+  Steps working;
+};
+
+// The ports of one stack or socket that worked with room to spare on their links.
+struct Suspects {
+  std::vector<std::string> names;
+  std::set<std::string> iommu_modes;
+  Steps working;
+};
+
+class Explainer {
+ public:
+  Explainer(const Run& run, const std::vector<RecordedPort>& ports) : run_(run), ports_(ports) {}
+
+  Explanation explain() && {
+    const std::vector<WorkingPort> working = find_working_ports();
+    for (const WorkingPort& port : working) {
+      if (!is_held_by_a_link(port)) suspect_the_host(port);
+    }
+    for (const auto& [stack, suspects] : by_stack_) look_at_iommu(stack, suspects);
+    for (const auto& [socket, suspects] : by_socket_) look_at_socket(socket, suspects);
+    look_for_pauses(working);
+    look_for_idle_peers();
+    remark_on_faults();
+    std::ranges::stable_sort(found_.causes, {}, &Cause::kind);
+    return std::move(found_);
+  }
+
+ private:
+  [[nodiscard]] std::vector<WorkingPort> find_working_ports() const {
+    std::vector<WorkingPort> working;
+    double busiest = 0;
+    for (const RecordedPort& port : ports_) busiest = std::max(busiest, high_rate(port));
+    for (const RecordedPort& port : ports_) {
+      if (high_rate(port) < std::max(kLeastWorkingBytesPerSecond, kWorkingShareOfBusiest * busiest)) continue;
+      WorkingPort& added = working.emplace_back(
+          WorkingPort{&port, busier_of({port.directions[kToDevice].series, port.directions[kFromDevice].series}), {}});
+      const double least = kIdleShareOfHighRate * high_rate(port);
+      added.working = run_.steps_where([&](std::size_t step) { return added.rate[step] >= least; });
+    }
+    return working;
+  }
+
+  static double high_rate(const RecordedPort& port) {
+    return std::max(port.directions[kToDevice].high, port.directions[kFromDevice].high).value_or(0);
+  }
+
+  [[nodiscard]] bool is_often(const Steps& full, const WorkingPort& port) const {
+    return run_.seconds_of(full) >=
+           std::max(kFullShareOfWorkingTime * run_.seconds_of(port.working), kFullShareOfRun * run_.seconds());
+  }
+
+  // Returns whether the hop was full, be it degraded, an uplink, or as fast as it can be.
+  bool look_at_hop(const WorkingPort& port, const Hop& hop) {
+    const Series rate =
+        hop.carries_all
+            ? port.rate
+            : busier_of({own_series(run_, hop.devices, kToDevice), own_series(run_, hop.devices, kFromDevice)});
+    const auto hop_at = [&](std::size_t step) -> const Hop& {
+      const std::vector<Hop>& hops = path_at(*port.port->history, step).hops;
+      const auto then = std::ranges::find(hops, hop.address, &Hop::address);
+      return then != hops.end() ? *then : hop;
+    };
+    const Steps full = run_.steps_where([&](std::size_t step) {
+      const auto line_rate = hop_at(step).line_rate;
+      return line_rate > 0 && rate[step] > kSaturatedShare * *line_rate && rate[step] < kMostOfLineRate * *line_rate;
+    });
+    if (!is_often(full, port)) return false;
+
+    const Steps degraded = run_.steps_where(
+        [&](std::size_t step) { return full[step] && hop_at(step).line_rate < hop_at(step).expected_line_rate; });
+    const Steps& held = is_often(degraded, port) ? degraded : full;
+    const Hop& then = hop_at(static_cast<std::size_t>(std::find(held.begin(), held.end(), true) - held.begin()));
+    const std::string evidence =
+        fmt::format("For {} of the run it carried {}, and its {} is {}.",
+                    share_text(run_.seconds_of(held) / run_.seconds()), rate_text(mean_of(run_, rate, held).value()),
+                    then.ceiling ? "ceiling" : "line rate", rate_text(then.ceiling.value_or(then.line_rate.value())));
+    if (is_often(degraded, port)) {
+      add({CauseKind::kDegradedLink, hop.address,
+           fmt::format("A degraded link limits {}: it runs at {}, and should run at {}. {}", hop.label, then.mode,
+                       then.expected_mode, evidence),
+           "Check how the slot is wired and set up, and reseat the card, riser or cable."});
+      explained_faults_.insert(hop.label);
+    } else if (then.oversubscription > kLeastOversubscription) {
+      add({CauseKind::kSwitchUplink, hop.address,
+           fmt::format("The uplink of {} is the limit: its devices can demand {:.1f} times what {} carries. {}",
+                       hop.label, *then.oversubscription, then.mode, evidence),
+           "Spread the work over devices on other root ports."});
+    } else {
+      remark(fmt::format("The link of {} is healthy and full. {}", hop.label, evidence));
+    }
+    return true;
+  }
+
+  bool is_held_by_a_link(const WorkingPort& port) {
+    const Path& path = port.port->path();
+    bool is_held = false;
+    for (const Hop& hop : path.hops) is_held = look_at_hop(port, hop) || is_held;
+    if (is_held || !(path.wire_speed > 0)) return is_held;
+    const Steps full =
+        run_.steps_where([&](std::size_t step) { return port.rate[step] > kSaturatedShare * *path.wire_speed; });
+    if (!is_often(full, port)) return false;
+    remark(fmt::format("{} moved {}, and its cables carry {}.", path.name,
+                       rate_text(mean_of(run_, port.rate, full).value()), rate_text(*path.wire_speed)));
+    return true;
+  }
+
+  void suspect_the_host(const WorkingPort& port) {
+    const Path& path = port.port->path();
+    if (!path.socket) return;
+    for (Suspects* suspects : {&by_stack_[path.stack], &by_socket_[socket_place(*path.socket)]}) {
+      suspects->names.push_back(path.name);
+      for (const PathDevice& device : path.devices) suspects->iommu_modes.insert(device.iommu_mode);
+      suspects->working.resize(run_.steps());
+      suspects->working =
+          run_.steps_where([&](std::size_t step) { return suspects->working[step] || port.working[step]; });
+    }
+  }
+
+  void look_at_iommu(const std::string& stack, const Suspects& suspects) {
+    const StackFigures figures =
+        figures_of_stack(host_rates_of(run_, suspects.working), stack, dma_by_stack(run_, suspects.working)[stack]);
+    if (!figures.walk_reads_per_page) unmeasured_.insert("the IOMMU");
+    if (!(figures.walk_reads_per_page > kMostWalkReadsPerPage)) return;
+    const bool is_strict = suspects.iommu_modes.contains("strict");
+    add({CauseKind::kIommu, stack,
+         fmt::format("IOMMU misses slow {}: each 4 KiB of DMA on {} took {}{:.1f} page-walk reads, and more than {} "
+                     "costs throughput. The links had room.",
+                     names_text(suspects.names), stack,
+                     figures.misses_per_page ? fmt::format("{:.1f} misses and ", *figures.misses_per_page) : "",
+                     *figures.walk_reads_per_page, kMostWalkReadsPerPage),
+         fmt::format("Use huge pages and buffers that stay mapped, or boot with {} if your security policy allows it.",
+                     is_strict ? "iommu.strict=0" : "iommu=pt")});
+  }
+
+  void look_at_socket(const std::string& socket, const Suspects& suspects) {
+    const SocketFigures figures = figures_of_socket(host_rates_of(run_, suspects.working), socket);
+    const std::string names = names_text(suspects.names);
+    if (!figures.remote_share) unmeasured_.insert("I/O to another socket's memory");
+    if (!figures.dram_share) unmeasured_.insert("memory bandwidth");
+    if (figures.remote_share > kMostRemoteShare) {
+      add({CauseKind::kWrongSocket, socket,
+           fmt::format("Devices on {} are used from the wrong socket: while {} worked, {} of that socket's I/O went to "
+                       "another socket's memory. The links had room.",
+                       socket, names, share_text(*figures.remote_share)),
+           fmt::format("Run the job, and keep its buffers, on {}: see numactl --cpunodebind and --membind.", socket)});
+    } else if (figures.remote_share > kHarmlessRemoteShare) {
+      remark(fmt::format("{} of the I/O of {} went to another socket's memory.", share_text(*figures.remote_share),
+                         socket));
+    }
+    if (figures.dram_share > kMostDramShare) {
+      add({CauseKind::kMemoryBandwidth, socket,
+           fmt::format(
+               "Memory bandwidth probably limits {}: meanwhile {} moved {} of DRAM, which is {} of what its "
+               "channels carry at best. The links had room. Memory latency, which would prove it, is not measured.",
+               names, socket, rate_text(*figures.dram_read + *figures.dram_write), share_text(*figures.dram_share)),
+           "Move other memory-bound work away, avoid copies, or populate more memory channels."});
+    }
+  }
+
+  void look_for_pauses(const std::vector<WorkingPort>& working) {
+    if (working.empty() && !ports_.empty()) {
+      add({CauseKind::kIdle, "",
+           fmt::format("Every port was idle most of the time: none stayed above {} for a twentieth of the run.",
+                       rate_text(kLeastWorkingBytesPerSecond)),
+           "The limit is in the program, and not in PCIe."});
+    }
+    for (const WorkingPort& port : working) {
+      const Steps idle =
+          run_.steps_where([&](std::size_t step) { return port.rate[step] >= 0 && !port.working[step]; });
+      const double idle_share = run_.seconds_of(idle) / run_.seconds();
+      if (idle_share <= 0.5) continue;
+      add({CauseKind::kIdle, port.port->path().port,
+           fmt::format("{} was idle for {} of the run, and moved {} while it worked.", port.port->path().name,
+                       share_text(idle_share), rate_text(mean_of(run_, port.rate, port.working).value())),
+           "It waits for the program. Select a pause in the timeline of 'pciemon report --html' to see what ran."});
+      explained_idleness_.insert(port.port->path().port);
+    }
+  }
+
+  // A device without work is no surprise, unless at least two, and at least half, of its model have some.
+  void look_for_idle_peers() {
+    struct Peer {
+      const PathDevice* device;
+      double high;
+    };
+    std::map<std::string, std::vector<Peer>> by_model;
+    for (const RecordedPort& port : ports_) {
+      if (explained_idleness_.contains(port.path().port)) continue;
+      for (const PathDevice& device : port.path().devices) {
+        const auto high = port.path().devices.size() == 1
+                              ? high_rate(port)
+                              : high_rate_of(busier_of({own_series(run_, {device.address}, kToDevice),
+                                                        own_series(run_, {device.address}, kFromDevice)}));
+        if (high && !device.model.empty()) by_model[device.model].push_back({&device, *high});
+      }
+    }
+    for (const auto& entry : by_model) {
+      const std::vector<Peer>& peers = entry.second;
+      const double best = std::ranges::max(peers, {}, &Peer::high).high;
+      const auto is_idle = [&](const Peer& peer) { return peer.high < kIdleShareOfHighRate * best; };
+      const auto at_work = std::ssize(peers) - std::ranges::count_if(peers, is_idle);
+      if (best < kLeastWorkingBytesPerSecond || at_work < 2 || 2 * at_work < std::ssize(peers)) continue;
+      for (const Peer& peer : peers) {
+        if (!is_idle(peer)) continue;
+        add({CauseKind::kIdle, peer.device->address,
+             fmt::format(
+                 "{} was idle most of the time: it reached {}, while {} others of its model worked at up to {}.",
+                 peer.device->name, rate_text(peer.high), at_work, rate_text(best)),
+             "If the job should use it, check the job's list of devices."});
+      }
+    }
+  }
+
+  void remark_on_faults() {
+    for (const RecordedPort& port : ports_) {
+      for (const std::string& fault : port.path().faults) {
+        const auto names_it = [&](const std::string& label) { return fault.starts_with(label + ": its link runs"); };
+        if (std::ranges::none_of(explained_faults_, names_it)) remark(fault + ".");
+      }
+    }
+    if (std::ranges::any_of(ports_, &RecordedPort::is_by_own_count))
+      remark("Ports without counters are given by their devices' own counts.");
+    if (!unmeasured_.empty()) remark("Not measured: " + join({unmeasured_.begin(), unmeasured_.end()}, "; ") + ".");
+  }
+
+  void add(Cause cause) { found_.causes.push_back(std::move(cause)); }
+  void remark(std::string text) { found_.remarks.push_back(std::move(text)); }
+
+  const Run& run_;
+  const std::vector<RecordedPort>& ports_;
+  std::map<std::string, Suspects> by_stack_;
+  std::map<std::string, Suspects> by_socket_;
+  std::set<std::string> unmeasured_;
+  std::set<std::string> explained_faults_;
+  std::set<std::string> explained_idleness_;
+  Explanation found_;
+};
+
+}  // namespace
+
+std::string_view to_string(CauseKind kind) {
+  constexpr std::array<std::string_view, 6> kNames{"degraded_link", "switch_uplink",    "iommu",
+                                                   "wrong_socket",  "memory_bandwidth", "idle"};
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
+Explanation explain(const Run& run, const std::vector<RecordedPort>& ports) {
+  if (run.steps() == 0) return {};
+  return Explainer(run, ports).explain();
+}
+
+}  // namespace pciemon::analysis

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "analysis/run_summary.h"
+
+/// Why a recorded run was slow. docs/recording.md states each rule.
+namespace pciemon::analysis {
+
+/// From the most to the least certain, which is the order of a report.
+enum class CauseKind { kDegradedLink, kSwitchUplink, kIommu, kWrongSocket, kMemoryBandwidth, kIdle };
+
+std::string_view to_string(CauseKind kind);
+
+struct Cause {
+  CauseKind kind;
+  std::string place;  ///< The bottleneck: the address of a hop or a device, a port, a stack or a socket.
+  std::string evidence;
+  std::string remedy;
+};
+
+struct Explanation {
+  std::vector<Cause> causes;
+  std::vector<std::string> remarks;  ///< What is worth knowing, and is not shown to have held the run back.
+};
+
+Explanation explain(const Run& run, const std::vector<RecordedPort>& ports);
+
+}  // namespace pciemon::analysis

@@ -1,0 +1,73 @@
+#include "analysis/host_figures.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+namespace pciemon::analysis {
+namespace {
+
+constexpr double kPageBytes = 4096;
+
+// Below these, rings and interrupts outweigh the bulk DMA that the ratios are about.
+constexpr double kFewestSampledRequestsPerSecond = 1000;
+constexpr double kLeastDmaBytesPerSecond = 1e6;
+
+std::optional<double> rate_of(const HostRates& rates, const std::string& place, HostFigure figure) {
+  const auto found = rates.find({place, figure});
+  return found != rates.end() ? std::optional(found->second) : std::nullopt;
+}
+
+std::optional<double> sum_of(std::optional<double> a, std::optional<double> b) {
+  return a && b ? std::optional(*a + *b) : std::nullopt;
+}
+
+std::optional<double> share_of_requests(std::optional<double> some, std::optional<double> all) {
+  return some && all >= kFewestSampledRequestsPerSecond ? std::optional(std::min(*some / *all, 1.0)) : std::nullopt;
+}
+
+}  // namespace
+
+std::string socket_place(int socket) { return fmt::format("socket{}", socket); }
+
+SocketFigures figures_of_socket(const HostRates& rates, const std::string& place) {
+  const auto rate = [&](HostFigure figure) { return rate_of(rates, place, figure); };
+  SocketFigures figures{.place = place,
+                        .dram_read = rate(kDramRead),
+                        .dram_write = rate(kDramWrite),
+                        .upi_sent = rate(kUpiSent),
+                        .read_miss_share = share_of_requests(rate(kIoReadMisses), rate(kIoReads)),
+                        .write_miss_share = share_of_requests(rate(kIoWriteMisses), rate(kIoWrites)),
+                        .remote_share = share_of_requests(rate(kIoToRemoteMemory),
+                                                          sum_of(rate(kIoToLocalMemory), rate(kIoToRemoteMemory)))};
+  if (const auto dram = sum_of(figures.dram_read, figures.dram_write); dram && rate(kDramCeiling) > 0)
+    figures.dram_share = *dram / *rate(kDramCeiling);
+  return figures;
+}
+
+StackFigures figures_of_stack(const HostRates& rates, const std::string& place, double dma_bytes_per_second) {
+  const auto per_page = [&](std::optional<double> events) -> std::optional<double> {
+    if (!events || dma_bytes_per_second < kLeastDmaBytesPerSecond) return std::nullopt;
+    return *events * kPageBytes / dma_bytes_per_second;
+  };
+  const auto misses = rate_of(rates, place, kIommuMisses);
+  const auto walk_reads = rate_of(rates, place, kIommuWalkReads);
+  return {place, misses, walk_reads, per_page(misses), per_page(walk_reads)};
+}
+
+HostFigures figures_of_host(const HostRates& rates, const std::map<std::string, double>& dma_by_stack) {
+  std::set<std::string> sockets;
+  for (const auto& entry : rates) {
+    if (entry.first.second < kIommuMisses) sockets.insert(entry.first.first);
+  }
+  HostFigures figures;
+  for (const std::string& socket : sockets) figures.sockets.push_back(figures_of_socket(rates, socket));
+  for (const auto& [stack, dma] : dma_by_stack) {
+    const StackFigures of_stack = figures_of_stack(rates, stack, dma);
+    if (of_stack.misses_per_page || of_stack.walk_reads_per_page) figures.stacks.push_back(of_stack);
+  }
+  return figures;
+}
+
+}  // namespace pciemon::analysis

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/host_figure.h"
+
+/// What the counts on the host's side of the path amount to.
+namespace pciemon::analysis {
+
+/// A socket such as "socket0", or a stack such as "socket0/stack3", and a figure of it.
+using HostKey = std::pair<std::string, HostFigure>;
+
+/// Bytes or events a second.
+using HostRates = std::map<HostKey, double>;
+
+std::string socket_place(int socket);
+
+struct SocketFigures {
+  std::string place;
+  std::optional<double> dram_read;
+  std::optional<double> dram_write;
+  std::optional<double> dram_share;  ///< Both together, of the ceiling.
+  std::optional<double> upi_sent;
+  std::optional<double> read_miss_share;  ///< Of the devices' requests, as are the next two.
+  std::optional<double> write_miss_share;
+  std::optional<double> remote_share;
+};
+
+struct StackFigures {
+  std::string place;
+  std::optional<double> misses;
+  std::optional<double> walk_reads;
+  std::optional<double> misses_per_page;  ///< For each 4 KiB of DMA.
+  std::optional<double> walk_reads_per_page;
+};
+
+struct HostFigures {
+  std::vector<SocketFigures> sockets;
+  std::vector<StackFigures> stacks;
+};
+
+SocketFigures figures_of_socket(const HostRates& rates, const std::string& place);
+
+/// `dma_bytes_per_second` is that of all the stack's ports, in both directions.
+StackFigures figures_of_stack(const HostRates& rates, const std::string& place, double dma_bytes_per_second);
+
+/// Every socket, and each stack that has had DMA.
+HostFigures figures_of_host(const HostRates& rates, const std::map<std::string, double>& dma_by_stack);
+
+}  // namespace pciemon::analysis

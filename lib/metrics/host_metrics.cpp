@@ -1,0 +1,79 @@
+#include <cmath>
+
+#include "metrics/collectors.h"
+
+namespace pciemon::metrics {
+namespace {
+
+// A figure that is counted only while somebody records would make a counter with holes.
+void add_host_figure(Family& family, const Snapshot& snapshot, HostFigure figure, const Labels& more = {}) {
+  for (const HostCount& count : snapshot.host) {
+    if (count.figure != figure || !count.is_continuous) continue;
+    Labels labels{std::to_string(count.socket)};
+    if (count.stack) {
+      labels.push_back(count.stack->die.index > 0 ? std::to_string(count.stack->die.index) : "");
+      labels.push_back(std::to_string(count.stack->unit));
+    }
+    labels.insert(labels.end(), more.begin(), more.end());
+    family.add(labels, std::floor(count.progress.amount));
+  }
+}
+
+void add_dram(Families& families, const Snapshot& snapshot) {
+  Family& bytes = families.declare({"pciemon_dram_bytes_total",
+                                    kCounter,
+                                    {"socket", "access"},
+                                    "Bytes that cores and devices read from or wrote to the socket's memory."});
+  add_host_figure(bytes, snapshot, kDramRead, {"read"});
+  add_host_figure(bytes, snapshot, kDramWrite, {"write"});
+  Family& ceiling = families.declare({"pciemon_dram_ceiling_bytes_per_second",
+                                      kGauge,
+                                      {"socket"},
+                                      "What the memory channels in use would carry at the CPU's top memory speed."});
+  for (const HostCount& count : snapshot.host) ceiling.add({std::to_string(count.socket)}, count.ceiling);
+}
+
+void add_ddio(Families& families, const Snapshot& snapshot) {
+  Family& requests = families.declare(
+      {"pciemon_ddio_sampled_requests_total",
+       kCounter,
+       {"socket", "access"},
+       "Reads and full-line writes of the socket's devices, at a sample of the cache's slices. With counting.ddio."});
+  add_host_figure(requests, snapshot, kIoReads, {"read"});
+  add_host_figure(requests, snapshot, kIoWrites, {"write"});
+  Family& misses = families.declare({"pciemon_ddio_sampled_misses_total",
+                                     kCounter,
+                                     {"socket", "access"},
+                                     "Those of the sampled requests that missed the cache. The others were hits."});
+  add_host_figure(misses, snapshot, kIoReadMisses, {"read"});
+  add_host_figure(misses, snapshot, kIoWriteMisses, {"write"});
+  Family& targets = families.declare({"pciemon_io_sampled_requests_total",
+                                      kCounter,
+                                      {"socket", "memory"},
+                                      "Another sample of those requests, by whether they went to local or remote "
+                                      "memory. With counting.ddio, from Ice Lake on."});
+  add_host_figure(targets, snapshot, kIoToLocalMemory, {"local"});
+  add_host_figure(targets, snapshot, kIoToRemoteMemory, {"remote"});
+}
+
+void add_iommu(Families& families, const Snapshot& snapshot) {
+  const std::vector<std::string> labels{"socket", "die", "stack"};
+  add_host_figure(families.declare({"pciemon_iommu_misses_total", kCounter, labels,
+                                    "Address translations that missed the IOMMU's cache. With counting.iommu."}),
+                  snapshot, kIommuMisses);
+  add_host_figure(families.declare({"pciemon_iommu_walk_reads_total", kCounter, labels,
+                                    "Memory reads with which the IOMMU walked its page tables. With counting.iommu."}),
+                  snapshot, kIommuWalkReads);
+}
+
+}  // namespace
+
+Collector host_metrics(const Snapshot& snapshot) {
+  return Collector([&snapshot](Families& families) {
+    add_dram(families, snapshot);
+    add_ddio(families, snapshot);
+    add_iommu(families, snapshot);
+  });
+}
+
+}  // namespace pciemon::metrics

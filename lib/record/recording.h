@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+/// What the writer and the reader of a recording share. docs/recording.md gives the format.
+namespace pciemon::record {
+
+inline constexpr int kRecordingFormat = 1;
+inline constexpr std::string_view kRecordingName = "pciemon recording";
+
+/// A step's values are in millions a second.
+inline constexpr double kRecordedUnit = 1e6;
+
+/// The line ["CHECKSUM",ENTRY], with its newline. The checksum lets a reader tell a garbled digit from a true one.
+std::string checked_line(std::string_view entry);
+
+/// The entry of such a line, given without its newline. Empty if the checksum does not fit.
+std::string_view entry_of(std::string_view line);
+
+}  // namespace pciemon::record

@@ -1,0 +1,221 @@
+#include "record/recording_reader.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <fstream>
+
+#include "host/error.h"
+#include "host/text.h"
+#include "record/path_json.h"
+#include "record/recording.h"
+#include "record/versioned_json.h"
+
+namespace pciemon::record {
+namespace {
+
+using nlohmann::json;
+
+// docs/recording.md states these limits.
+constexpr std::size_t kLongestLine = std::size_t{4} << 20U;
+constexpr std::size_t kMostBytes = std::size_t{1} << 30U;
+constexpr std::size_t kMostBytesOfNames = std::size_t{64} << 20U;  // paths, columns, functions and remarks
+constexpr std::size_t kMostValues = 50'000'000;
+constexpr std::size_t kMostSampleCounts = 10'000'000;
+constexpr std::size_t kMostPorts = 1024;
+constexpr std::size_t kMostHopsOrDevices = 256;
+constexpr std::size_t kMostDamagedLines = 10'000;
+
+constexpr double kLongestRunSeconds = 1e8;
+constexpr double kHighestValue = 1e9;
+
+void make_printable(json& entry) {
+  for (std::vector<json*> pending{&entry}; !pending.empty();) {
+    json& value = *pending.back();
+    pending.pop_back();
+    if (value.is_string()) value = printable(value.get_ref<const std::string&>());
+    if (!value.is_structured()) continue;
+    for (json& child : value) pending.push_back(&child);
+  }
+}
+
+class RunBuilder {
+ public:
+  // Throws an Error, or an exception of the JSON library, for an entry that makes no sense. An unknown one is skipped.
+  void take(std::string_view text) {
+    json entry = parse_within_limits(text);
+    if (entry.contains("values")) return take_step(entry);
+    make_printable(entry);
+    if (entry.contains("samples")) return take_samples(entry.at("samples"));
+    bytes_of_names_ += text.size();
+    if (entry.contains("title")) take_title(entry.at("title"));
+    if (entry.contains("path")) take_path(entry.at("path").get<analysis::Path>());
+    if (entry.contains("columns")) take_columns(entry);
+    if (entry.contains("remark")) run_.remarks.push_back(entry.at("remark"));
+    if (entry.contains("exit_status")) {
+      entry.at("exit_status").get_to(run_.exit_status);
+      has_ended_ = true;
+    }
+  }
+
+  // The work on a run grows with its steps times its series and hops.
+  [[nodiscard]] bool is_full() const {
+    return (run_.steps() + 1) * width() > kMostValues || bytes_of_names_ > kMostBytesOfNames ||
+           run_.samples.size() > kMostSampleCounts;
+  }
+
+  [[nodiscard]] bool has_ended() const { return has_ended_; }
+
+  analysis::Run build() && {
+    for (auto& entry : run_.series) entry.second.resize(run_.steps(), NAN);
+    return std::move(run_);
+  }
+
+ private:
+  [[nodiscard]] std::size_t width() const {
+    constexpr std::size_t kForTheStepItself = 10;
+    return kForTheStepItself + std::max(run_.series.size(), parts_of_paths_);
+  }
+
+  void require_room_for(std::size_t more_series) const {
+    if (run_.steps() * (width() + more_series) > kMostValues) throw Error("too many values");
+  }
+
+  void take_title(const json& title) {
+    run_.title = {title.at("host"), title.at("processor"), title.at("started"), title.at("command"),
+                  title.at("simulated")};
+  }
+
+  void take_path(analysis::Path path) {
+    const auto size_of = [](const analysis::Path& each) {
+      std::size_t size = 2 + each.devices.size();
+      for (const analysis::Hop& hop : each.hops) size += 1 + hop.devices.size() / 8;
+      return size;
+    };
+    const auto known = run_.paths.find(path.port);
+    if ((known == run_.paths.end() && run_.paths.size() == kMostPorts) ||
+        std::max(path.hops.size(), path.devices.size()) > kMostHopsOrDevices) {
+      throw Error("too many ports or devices");
+    }
+    require_room_for(size_of(path));
+    if (known != run_.paths.end()) parts_of_paths_ -= size_of(last_path(known->second));
+    parts_of_paths_ += size_of(path);
+    analysis::PathHistory& history = run_.paths[path.port];
+    history[run_.steps()] = std::move(path);
+  }
+
+  void take_columns(const json& entry) {
+    const auto names = entry.at("columns").get<std::vector<std::string>>();
+    require_room_for(names.size());
+    layout_ = entry.at("layout").get<int>();
+    columns_.clear();
+    for (const std::string& name : names) columns_.push_back(&run_.series[name]);
+  }
+
+  // Where a step was lost, the next one must not seem to have lasted for both.
+  void take_step(const json& entry) {
+    const json& values = entry.at("values");
+    const double until = entry.at("until");
+    if (entry.at("layout") != layout_ || !values.is_array() || values.size() != columns_.size() ||
+        !(until > run_.seconds() && until < kLongestRunSeconds)) {
+      throw Error("a step that does not follow from the lines before it");
+    }
+    const double from = entry.at("from");
+    if (from > run_.seconds() && from < until) run_.step_ends.push_back(from);
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      const bool is_known = values[i].is_number() && values[i] >= 0 && values[i] < kHighestValue;
+      columns_[i]->resize(run_.steps(), NAN);
+      columns_[i]->push_back(is_known ? static_cast<float>(values[i].get<double>() * kRecordedUnit) : NAN);
+    }
+    run_.step_ends.push_back(until);
+  }
+
+  void take_samples(const json& functions) {
+    constexpr std::size_t kBytesForAFunction = 200;
+    for (const json& entry : functions) {
+      const analysis::SampledFunction function{entry.at("name"), entry.at("program")};
+      const auto [number, is_new] = numbers_.try_emplace(function, run_.functions.size());
+      if (is_new) {
+        run_.functions.push_back(function);
+        bytes_of_names_ += function.name.size() + function.program.size() + kBytesForAFunction;
+      }
+      for (const json& row : entry.at("counts"))
+        run_.samples.push_back({row.at(0), number->second, row.at(1), row.at(2)});
+    }
+  }
+
+  analysis::Run run_;
+  std::vector<analysis::Series*> columns_;
+  int layout_ = 0;
+  std::map<analysis::SampledFunction, std::uint32_t> numbers_;
+  std::size_t parts_of_paths_ = 0;
+  std::size_t bytes_of_names_ = 0;
+  bool has_ended_ = false;
+};
+
+// A line that is too long comes in pieces, none of which has a fitting checksum.
+class LineReader {
+ public:
+  explicit LineReader(std::istream& file) : file_(file), buffer_(kLongestLine) {}
+
+  std::optional<std::string_view> next() {
+    file_.getline(buffer_.data(), std::ssize(buffer_));
+    const auto size = static_cast<std::size_t>(file_.gcount());
+    if (size == 0) return std::nullopt;
+    bytes_ += size;
+    const bool had_newline = file_.good();
+    if (!file_.eof()) file_.clear();
+    return std::string_view(buffer_.data(), had_newline ? size - 1 : size);
+  }
+
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+
+ private:
+  std::istream& file_;
+  std::vector<char> buffer_;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace
+
+analysis::Run read_recording(std::istream& file, const std::string& file_name) {
+  LineReader lines(file);
+  read_versioned_json(lines.next().value_or(""), {file_name, "a recording", kRecordingFormat}, [](const json& header) {
+    if (header.at("format") != kRecordingName) throw Error("not a recording of 'pciemon record'");
+  });
+
+  RunBuilder builder;
+  std::size_t damaged = 0;
+  bool is_beyond_limits = false;
+  while (const auto line = lines.next()) {
+    is_beyond_limits = builder.is_full() || lines.bytes() > kMostBytes || damaged == kMostDamagedLines;
+    if (is_beyond_limits) break;
+    try {
+      builder.take(entry_of(*line));
+    } catch (const json::exception&) {
+      ++damaged;
+    } catch (const Error&) {
+      ++damaged;
+    }
+  }
+
+  const bool has_ended = builder.has_ended();
+  analysis::Run run = std::move(builder).build();
+  if (damaged > 0) run.remarks.push_back(fmt::format("Damaged lines of the recording are left out: {}.", damaged));
+  if (is_beyond_limits) {
+    run.remarks.push_back(
+        fmt::format("The recording goes beyond what a report can hold. This is its first {:.1f} s.", run.seconds()));
+  } else if (!has_ended) {
+    run.remarks.emplace_back("The recording has no end: it was cut short, or is still being written.");
+  }
+  return run;
+}
+
+analysis::Run load_recording(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  if (file.peek() == EOF && !file.eof()) throw system_failure("read " + path, errno);
+  if (file.eof()) throw Error(path + ": the file is empty");
+  return read_recording(file, path);
+}
+
+}  // namespace pciemon::record

@@ -1,0 +1,180 @@
+#include "analysis/causes.h"
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "support/recorded.h"
+
+namespace pciemon::test {
+namespace {
+
+using analysis::CauseKind;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+constexpr double kDriveLineRate = 7.877e9;
+
+// Four drives that share a stack, four more behind a switch with a x8 uplink, and a network card. A seed chooses the
+// generation, who works, how hard, and how much harmless noise there is on the host's side.
+class Storage {
+ public:
+  explicit Storage(unsigned seed) : random_(seed), rig_(processor_for(seed)) {
+    rig_.seed = seed;
+    rig_.settings.details_on_request = true;
+    rig_.add_drives(4);
+    rig_.add_stack(kSwitchWire.stack, "20", 2);
+    const pci::Address upstream = rig_.add_card("20:02.0", sim::bridge(4, 8));
+    rig_.counters.connect(address("20:02.0"), kSwitchWire);
+    for (std::uint8_t bay = 0; bay < 4; ++bay) {
+      rig_.board.plug(upstream, {{0, 0x22}, bay, 0}, sim::bridge(4, 4));
+      rig_.board.plug({{0, 0x22}, bay, 0}, {{0, static_cast<std::uint8_t>(0x23 + bay)}, 0, 0},
+                      {0x1344, 0x51c0, 0x010802, 4, 4});
+    }
+    flow_ = between(0, 1) < 0.5 ? kDmaWrite : kDmaRead;
+    victim_ = static_cast<int>(seed / 3 % 4);
+    for (sim::Traffic& drive : drives_)
+      drive = {.bytes_per_second = between(0.3, 0.55) * kDriveLineRate, .swell = between(0, 0.15), .swell_period = 2};
+    behind_switch_.bytes_per_second = between(0, 1) < 0.5 ? 0 : between(2e9, 9e9);
+    walk_reads_per_page_ = between(0.05, 1.2);
+    remote_share_ = between(0, 0.15);
+    dram_share_ = between(0.1, 0.55);
+  }
+
+  // Returns the bottleneck's place.
+  std::string plant(CauseKind cause) {
+    const pci::Address drive{{0, static_cast<std::uint8_t>(0xb1 + victim_)}, 0, 0};
+    sim::Traffic& traffic = drives_.at(static_cast<std::size_t>(victim_));
+    switch (cause) {
+      case CauseKind::kDegradedLink:
+        between(0, 1) < 0.5 ? rig_.board.train(drive, 4, 2) : rig_.board.train(drive, 3, 4);
+        traffic = {.bytes_per_second = between(0.78, 0.91) * kDriveLineRate / 2};
+        return to_string(drive);
+      case CauseKind::kSwitchUplink:
+        behind_switch_.bytes_per_second = between(0.78, 0.91) * 2 * kDriveLineRate;
+        return "0000:21:00.0";
+      case CauseKind::kIommu:
+        walk_reads_per_page_ = between(1.8, 4.4);
+        return "socket1/stack2";
+      case CauseKind::kWrongSocket:
+        remote_share_ = between(0.4, 1);
+        return "socket1";
+      case CauseKind::kMemoryBandwidth:
+        dram_share_ = between(0.75, 0.9);
+        return "socket1";
+      case CauseKind::kIdle:
+        traffic = between(0, 1) < 0.5 ? sim::Traffic{} : sim::bursts(4e9, between(1.2, 2), between(0.2, 0.35));
+        return traffic.burst_length > 0 ? Rig::drive_port(victim_) : to_string(drive);
+    }
+    return {};
+  }
+
+  analysis::Explanation record_and_explain() {
+    double dma = 0;
+    for (int part = 0; part < 4; ++part) {
+      const sim::Traffic& drive = drives_.at(static_cast<std::size_t>(part));
+      rig_.counters.set_traffic(Rig::drive_wire(part), flow_, drive);
+      dma += drive.moved(60) / 60;
+    }
+    rig_.counters.set_traffic(kSwitchWire, flow_, behind_switch_);
+    const StackId stack = Rig::drive_wire(0).stack;
+    rig_.counters.set_iommu_events(stack, kIommuMisses, {.bytes_per_second = walk_reads_per_page_ / 2 * dma / 4096});
+    rig_.counters.set_iommu_events(stack, kIommuWalkReads, {.bytes_per_second = walk_reads_per_page_ * dma / 4096});
+    rig_.counters.set_host_traffic(1, kIoToRemoteMemory, {.bytes_per_second = remote_share_ * dma / 64});
+    rig_.counters.set_host_traffic(1, kIoToLocalMemory, {.bytes_per_second = (1 - remote_share_) * dma / 64});
+    const unsigned model = rig_.board.processor().model;
+    const double ceiling = 8 * 8 * (model == 0x6a ? 3200e6 : model == 0xcf ? 5600e6 : 6400e6);
+    rig_.counters.set_host_traffic(1, kDramRead, {.bytes_per_second = 0.6 * dram_share_ * ceiling});
+    rig_.counters.set_host_traffic(1, kDramWrite, {.bytes_per_second = 0.4 * dram_share_ * ceiling});
+    rig_.run(from_seconds(between(0, 2)));
+    const analysis::Run run = read_text(record_rig(rig_, 50));
+    return explain(run, summarize_ports(run, {}));
+  }
+
+ private:
+  static constexpr sim::Wire kSwitchWire{stack(0, 1), 0};
+
+  static sim::Processor processor_for(unsigned seed) {
+    sim::Processor processor = seed % 3 == 0 ? ice_lake() : with_registers(seed % 3 == 1 ? 0xcf : 0xad);
+    processor.memory_channels = 8;
+    processor.cache_slices = 32;
+    return processor;
+  }
+
+  double between(double least, double most) { return std::uniform_real_distribution(least, most)(random_); }
+
+  std::mt19937 random_;
+  Rig rig_;
+  Flow flow_ = kDmaWrite;
+  int victim_ = 0;
+  std::array<sim::Traffic, 4> drives_;
+  sim::Traffic behind_switch_;
+  double walk_reads_per_page_ = 0;
+  double remote_share_ = 0;
+  double dram_share_ = 0;
+};
+
+constexpr unsigned kSeedsForEachCause = 30;
+
+class PlantedCauseSweep : public testing::TestWithParam<CauseKind> {};
+
+TEST_P(PlantedCauseSweep, IsNamedFirstAndAlone) {
+  for (unsigned seed = 0; seed < kSeedsForEachCause; ++seed) {
+    Storage storage(seed);
+    const std::string place = storage.plant(GetParam());
+    const auto causes = storage.record_and_explain().causes;
+    ASSERT_FALSE(causes.empty()) << "seed " << seed;
+    EXPECT_EQ(causes.front().kind, GetParam()) << "seed " << seed << ": " << causes.front().evidence;
+    EXPECT_EQ(causes.front().place, place) << "seed " << seed;
+    EXPECT_EQ(causes.size(), 1) << "seed " << seed << ": " << causes.back().evidence;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, PlantedCauseSweep,
+                         testing::Values(CauseKind::kDegradedLink, CauseKind::kSwitchUplink, CauseKind::kIommu,
+                                         CauseKind::kWrongSocket, CauseKind::kMemoryBandwidth, CauseKind::kIdle),
+                         [](const auto& each) { return std::string(to_string(each.param)); });
+
+TEST(HealthyRunSweep, HasNoCause) {
+  for (unsigned seed = 0; seed < 2 * kSeedsForEachCause; ++seed) {
+    const auto causes = Storage(seed).record_and_explain().causes;
+    EXPECT_TRUE(causes.empty()) << "seed " << seed << ": " << causes.front().evidence;
+  }
+}
+
+class OneDriveOfFour : public testing::Test {
+ protected:
+  OneDriveOfFour() { rig.add_drives(4); }
+
+  analysis::Explanation explain_at(double bytes_per_second) {
+    rig.counters.set_traffic(Rig::drive_wire(0), kDmaWrite, {.bytes_per_second = bytes_per_second});
+    const analysis::Run run = read_text(record_rig(rig, 30));
+    return explain(run, summarize_ports(run, {}));
+  }
+
+  Rig rig{ice_lake()};
+};
+
+TEST_F(OneDriveOfFour, ThatFillsAHealthyLinkIsNoCauseAndNeitherAreItsIdleNeighbours) {
+  const analysis::Explanation found = explain_at(7e9);
+  EXPECT_THAT(found.causes, IsEmpty());
+  EXPECT_THAT(found.remarks,
+              testing::ElementsAre(testing::ContainsRegex("healthy and full.*7000 MB/s.*ceiling is 7202")));
+}
+
+TEST_F(OneDriveOfFour, WithRoomOnANarrowedLinkIsOnlyRemarkedOn) {
+  rig.board.train(address("b1:00.0"), 4, 2);
+  const analysis::Explanation found = explain_at(1e9);
+  EXPECT_THAT(found.causes, IsEmpty());
+  EXPECT_THAT(found.remarks,
+              testing::ElementsAre(HasSubstr("should run at Gen4 x4"), HasSubstr("Not measured: I/O to")));
+}
+
+TEST_F(OneDriveOfFour, ThatDoesNothingEitherLeavesTheProgramAsTheLimit) {
+  const auto causes = explain_at(0).causes;
+  ASSERT_EQ(causes.size(), 1);
+  EXPECT_THAT(causes.front().evidence, HasSubstr("Every port was idle"));
+}
+
+}  // namespace
+}  // namespace pciemon::test

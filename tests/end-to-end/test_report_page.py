@@ -1,0 +1,79 @@
+"""The report's page in a real browser."""
+import json
+import os
+import re
+import subprocess
+import zlib
+
+import pytest
+from daemons import ROOT, need
+
+MARKUP = "</script><img src=x onerror=alert(1)><!--"
+
+
+@pytest.fixture
+def page_of(binary, schema_faults):
+    def open_page(recording, *seconds):
+        subprocess.run([binary, "report", recording, "--html"], check=True, capture_output=True)
+        page = json.loads(schema_faults("report.js", need("chromium"), f"{recording}.html", *map(str, seconds)))
+        assert page["troubles"] == []
+        return page
+    return open_page
+
+
+def entries_of(recording):
+    return [json.loads(line)[1] for line in recording.read_text().splitlines()[1:]]
+
+
+def test_the_bottleneck_is_marked_and_a_selection_zooms_every_chart(page_of, tmp_path):
+    (tmp_path / "run").write_bytes((ROOT / "tests/recordings/demo.pciemon").read_bytes())
+    page = page_of(tmp_path / "run", 0.5, 1)
+    assert page["text"].index("A degraded link limits eth1") < page["text"].index("Timeline")
+    assert any(text.startswith("Link Gen4 x2") for text in page["marked"])
+    assert len(page["ranges"]) == 5 and all(each == pytest.approx([0.5, 1], abs=0.02) for each in page["ranges"])
+
+
+def test_names_with_markup_stay_text(page_of, tmp_path):
+    stored = ROOT / "tests/recordings/demo.pciemon"
+    texts = [json.dumps(entry).replace("eth1", MARKUP) for entry in entries_of(stored)]
+    texts.append(json.dumps({"samples": [{"name": MARKUP, "program": MARKUP, "counts": [[1, 0, 5]]}]}))
+    (tmp_path / "run").write_text(stored.read_text().splitlines(keepends=True)[0]
+                                  + "".join(f'["{zlib.crc32(text.encode()):08x}",{text}]\n' for text in texts))
+    page = page_of(tmp_path / "run")
+    assert page["images"] == 0 and page["text"].count(MARKUP) >= 6 and page["functions"][0].count(MARKUP) == 2
+
+
+def longest_pause(recording):
+    """The start and end of the longest time in which no device read a tenth of the highest rate."""
+    steps, columns = [], []
+    for entry in entries_of(recording):
+        columns = entry.get("columns", columns)
+        if "values" in entry:
+            steps.append((entry, sum(value or 0 for name, value in zip(columns, entry["values"])
+                                     if re.fullmatch("device/.*/from_device", name))))
+    highest = max(rate for _, rate in steps)
+    if highest < 10:
+        pytest.skip("the build folder is not on a PCI device with its own counters")
+    pause = max(re.finditer("_+", "".join("_" if rate < highest / 10 else "#" for _, rate in steps)),
+                key=lambda found: len(found[0]))
+    return steps[pause.start()][0]["from"], steps[pause.end() - 1][0]["until"]
+
+
+def test_selecting_a_dip_lists_the_function_that_ran_instead_of_reading(binary, page_of, tmp_path):
+    need("perf")
+    program = binary.parents[1] / "tests/read_and_spin"
+    data = program.with_suffix(".data")
+    with data.open("wb") as file:
+        file.write(os.urandom(1 << 20))
+        os.fsync(file.fileno())
+    result = subprocess.run([binary, "record", "--local", "-o", tmp_path / "run", "--", program, data],
+                            capture_output=True, text=True, check=False)
+    if re.search("cannot be counted|perf said: .*(ccess|ermission)", result.stderr):
+        pytest.skip(result.stderr)
+    assert result.returncode == 0, result.stderr
+    start, end = longest_pause(tmp_path / "run")
+    functions = page_of(tmp_path / "run", start, end)["functions"]
+    # Other tests may keep the other CPUs just as busy.
+    own = [row for row in functions if "read_and_spin" in row]
+    assert re.match(r"\s*spin_between_reads\s+read_and_spin\s+\d+ %\s+\d", own[0]), functions
+    print(functions)
