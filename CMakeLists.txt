@@ -1,5 +1,5 @@
-cmake_minimum_required(VERSION 3.25)
-project(pciemon VERSION 0.1.0 DESCRIPTION "PCIe bandwidth per port on Intel Xeon servers" LANGUAGES CXX)
+cmake_minimum_required(VERSION 3.22)
+project(pciemon VERSION 0.2.0 DESCRIPTION "PCIe bandwidth per port on Intel Xeon servers" LANGUAGES CXX)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -12,6 +12,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 option(BUILD_TESTING "Build the tests" ON)
+option(PCIEMON_LOAD "Build the load generator, which needs Highway and the OpenCL headers" ON)
 option(PCIEMON_WERROR "Treat compiler warnings as errors" OFF)
 set(PCIEMON_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
@@ -24,8 +25,9 @@ include(cmake/embed.cmake)
 add_subdirectory(lib)
 add_subdirectory(daemon)
 include(cmake/install.cmake)
+include(cmake/packages.cmake)
 
-if(BUILD_TESTING)
+if(BUILD_TESTING AND PCIEMON_LOAD)
   enable_testing()
   add_subdirectory(tests)
 endif()

@@ -1,22 +1,27 @@
-# scripts/lib.sh names the Debian package of each.
+# scripts/lib.sh names the Debian package of each. A least version is the oldest that has been tested.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
+find_package(CLI11 2.1 REQUIRED)
+find_package(fmt 9 CONFIG REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(spdlog 1.10 REQUIRED)
+find_package(ZLIB 1.2.11 REQUIRED)
 # Its CMake package would also ask for the web server and the push client, which pciemon does not use.
-pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-core)
-find_package(spdlog REQUIRED)
-find_package(yaml-cpp REQUIRED)
-find_package(ZLIB REQUIRED)
-find_library(PFM_LIBRARY pfm REQUIRED)
-pkg_check_modules(SERVICE REQUIRED IMPORTED_TARGET libcap libsystemd)
-pkg_check_modules(SECURITY REQUIRED IMPORTED_TARGET gnutls libcrypt)
-find_package(nlohmann_json REQUIRED)
-pkg_check_modules(HIGHWAY REQUIRED IMPORTED_TARGET libhwy)
-pkg_check_modules(CURSES REQUIRED IMPORTED_TARGET ncursesw)
-pkg_check_modules(URING REQUIRED IMPORTED_TARGET liburing)
-find_path(OPENCL_HEADERS CL/cl.h REQUIRED)
+pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-core>=1.0)
+pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-cpp>=0.7)
+pkg_check_modules(SERVICE REQUIRED IMPORTED_TARGET libcap>=2.44 libsystemd>=249)
+pkg_check_modules(GNUTLS REQUIRED IMPORTED_TARGET gnutls>=3.7)
+pkg_check_modules(CURSES REQUIRED IMPORTED_TARGET ncursesw>=6.2)
+pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.75)
+find_library(PFM_LIBRARY pfm REQUIRED)  # 4.13; it publishes no version
+# libxcrypt 4.4. Distributions give its shared library different names, so the archive is preferred.
+find_library(CRYPT_LIBRARY NAMES libcrypt.a crypt REQUIRED)
+# dygraphs 2.2, for the report's charts. Elsewhere, take it from npm, and name the file with -DDYGRAPHS=.
 find_file(DYGRAPHS dygraph.min.js PATHS /usr/share/javascript/dygraphs REQUIRED)
-set(MPI_CXX_SKIP_MPICXX ON)
-find_package(MPI COMPONENTS CXX)
-pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
+
+if(PCIEMON_LOAD)
+  pkg_check_modules(HIGHWAY REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
+  find_path(OPENCL_HEADERS CL/cl.h REQUIRED)  # 1.2
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI COMPONENTS CXX)
+endif()

@@ -1,4 +1,4 @@
-install(TARGETS pciemon)
+install(TARGETS pciemon RUNTIME_DEPENDENCY_SET libraries)
 install(DIRECTORY config/ DESTINATION ${CMAKE_INSTALL_DATADIR}/pciemon)
 install(DIRECTORY dashboards DESTINATION ${CMAKE_INSTALL_DATADIR}/pciemon PATTERN generate EXCLUDE)
 install(FILES README.md TYPE DOC)
@@ -6,34 +6,30 @@ install(FILES LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY docs TYPE DOC)
 install(FILES packaging/pciemon.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES packaging/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME pciemon)
-install(FILES systemd/pciemon.socket DESTINATION lib/systemd/system)
+install(FILES systemd/pciemon.socket systemd/pciemon-socket-handover.service DESTINATION lib/systemd/system)
 install(FILES systemd/pciemon.sysusers DESTINATION lib/sysusers.d RENAME pciemon.conf)
 
-# The unit names the program and its configuration, whose places are known only when installing: `cmake --install
-# --prefix` and cpack each choose their own prefix. A configuration that is already there is left alone.
-install(CODE "
-  set(CMAKE_INSTALL_FULL_BINDIR \"\${CMAKE_INSTALL_PREFIX}/${CMAKE_INSTALL_BINDIR}\")
-  set(CMAKE_INSTALL_FULL_SYSCONFDIR \"\${CMAKE_INSTALL_PREFIX}/etc\")
-  if(CMAKE_INSTALL_PREFIX MATCHES \"^/usr/?$\")
+# The unit names the program and its configuration, whose places are known only when installing. cpack installs into a
+# folder of its own, and package_formats.cmake says where that will end up.
+set(find_places "
+  set(prefix \"\${CMAKE_INSTALL_PREFIX}\")
+  set(CMAKE_INSTALL_FULL_SYSCONFDIR \"\${prefix}/etc\")
+  if(DEFINED ENV{PCIEMON_PACKAGE_PREFIX})
+    set(prefix \"\$ENV{PCIEMON_PACKAGE_PREFIX}\")
+  endif()
+  if(DEFINED ENV{PCIEMON_PACKAGE_PREFIX} OR prefix MATCHES \"^/usr/?$\")
     set(CMAKE_INSTALL_FULL_SYSCONFDIR /etc)
   endif()
+  set(CMAKE_INSTALL_FULL_BINDIR \"\${prefix}/${CMAKE_INSTALL_BINDIR}\")
+")
+install(CODE "${find_places}
   configure_file(\"${PROJECT_SOURCE_DIR}/systemd/pciemon.service.in\" \"${PROJECT_BINARY_DIR}/pciemon.service\" @ONLY)
   file(INSTALL \"${PROJECT_BINARY_DIR}/pciemon.service\" DESTINATION \"\${CMAKE_INSTALL_PREFIX}/lib/systemd/system\")
+")
+
+# A configuration that is already there is left alone. The packages' scripts do the same, so no upgrade asks a question.
+install(CODE "${find_places}
   if(NOT EXISTS \"\$ENV{DESTDIR}\${CMAKE_INSTALL_FULL_SYSCONFDIR}/pciemon/pciemon.yaml\")
     file(INSTALL \"${PROJECT_SOURCE_DIR}/config/pciemon.yaml\" DESTINATION \"\${CMAKE_INSTALL_FULL_SYSCONFDIR}/pciemon\")
   endif()
-")
-
-set(CPACK_GENERATOR DEB)
-set(CPACK_SET_DESTDIR ON)
-set(CPACK_INSTALL_PREFIX /usr)
-set(CPACK_STRIP_FILES ON)
-set(CPACK_PACKAGE_CONTACT "The pciemon maintainers")
-set(CPACK_PACKAGE_DESCRIPTION "A daemon that exports it to Prometheus, with link health, alert rules and dashboards.")
-set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
-set(CPACK_DEBIAN_PACKAGE_SECTION admin)
-set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "init-system-helpers, passwd, pci.ids, procps")
-set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
-file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA packaging/debian/*)
-include(CPack)
+" COMPONENT configuration)

@@ -1,8 +1,8 @@
-add_layer(http PUBLIC pciemon_host Threads::Threads PRIVATE PkgConfig::MICROHTTPD PkgConfig::SECURITY ZLIB::ZLIB)
-add_layer(config PUBLIC pciemon_http pciemon_load pciemon_sampling yaml-cpp)
+add_layer(http PUBLIC pciemon_host Threads::Threads PRIVATE PkgConfig::MICROHTTPD PkgConfig::GNUTLS ${CRYPT_LIBRARY} ZLIB::ZLIB)
+add_layer(config PUBLIC pciemon_http pciemon_load pciemon_sampling PkgConfig::YAML)
 add_layer(views PUBLIC pciemon_analysis PRIVATE pciemon_record PkgConfig::CURSES)
 add_layer(runtime PUBLIC pciemon_analysis pciemon_config pciemon_devices pciemon_record pciemon_sim
-          PRIVATE PkgConfig::SERVICE spdlog::spdlog)
+          PRIVATE PkgConfig::SERVICE spdlog::spdlog_header_only)
 add_layer(serve PUBLIC pciemon_metrics pciemon_runtime PRIVATE pciemon_views PkgConfig::SERVICE)
 add_layer(commands PUBLIC pciemon_serve pciemon_views CLI11::CLI11)
 
@@ -17,10 +17,10 @@ embed_file(pciemon_views kRunPage views/run_page.html)
 embed_file(pciemon_views kRunPageScript views/run_page.js)
 embed_file(pciemon_views kChartLibrary ${DYGRAPHS})
 
-add_executable(pciemon main.cpp)
+add_executable(pciemon main.cpp portability.cpp)
 target_link_libraries(pciemon PRIVATE pciemon_commands)
 set_target_properties(pciemon PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
-if(MPI_FOUND)
+if(PCIEMON_LOAD AND MPI_FOUND)
   add_subdirectory(mpi)
 endif()

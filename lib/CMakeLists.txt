@@ -1,5 +1,5 @@
 # In the order in which data flows. docs/architecture.md has the diagram.
-add_layer(host PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE spdlog::spdlog)
+add_layer(host PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE spdlog::spdlog_header_only)
 target_compile_definitions(pciemon_host PUBLIC PCIEMON_VERSION="${PROJECT_VERSION}")
 add_layer(pci PUBLIC pciemon_host)
 add_layer(perf PUBLIC pciemon_host PRIVATE ${PFM_LIBRARY})

@@ -7,9 +7,11 @@ build=$root/build
 
 build_packages=(cmake curl g++ ninja-build pci.ids pkg-config libcap-dev libcli11-dev libcrypt-dev libfmt-dev
   libgmock-dev libgnutls28-dev libgtest-dev libhwy-dev libjs-dygraphs libmicrohttpd-dev libncurses-dev libpfm4-dev
-  libspdlog-dev libsystemd-dev liburing-dev libyaml-cpp-dev nlohmann-json3-dev opencl-c-headers prometheus-cpp-dev
+  libspdlog-dev libsystemd-dev libyaml-cpp-dev nlohmann-json3-dev opencl-c-headers prometheus-cpp-dev
   zlib1g-dev)
-test_packages=(chromium dpkg-dev file libopenmpi-dev linux-perf ocl-icd-libopencl1 openmpi-bin openssl pocl-opencl-icd
+packaging_packages=(dpkg-dev file rpm)
+test_packages=("${packaging_packages[@]}" chromium libopenmpi-dev
+  linux-perf ocl-icd-libopencl1 openmpi-bin openssl pocl-opencl-icd
   procps prometheus prometheus-alertmanager python3-pytest python3-yaml tmux)
 xeon_packages=(qemu-system-x86 busybox-static cpio fio kmod xz-utils make gcc-12 libelf1 python3 linux-perf systemd)
 lint_packages=(clang clang-format clang-tidy flake8 git mypy python3-typeshed shellcheck)
@@ -64,6 +66,13 @@ need_schemas() {
   [ ! -d "$folder/node_modules" ] || return 0
   echo "Installing with npm, into $folder: the Grafana and Kubernetes schemas, and Playwright" >&2
   npm install --prefix "$folder" --loglevel=error --ignore-scripts --no-audit --no-fund >&2
+}
+
+# Debian 12 has no Helm, and conda-forge does. Without either, the chart's tests say that they cannot run.
+need_helm() {
+  if command -v helm >/dev/null || [ -x "$build/helm/bin/helm" ] || ! command -v micromamba >/dev/null; then return 0; fi
+  echo "Installing with micromamba, into $build/helm: Helm" >&2
+  micromamba create --quiet --yes --prefix "$build/helm" --channel conda-forge kubernetes-helm >&2
 }
 
 need_xeon() {

@@ -4,7 +4,7 @@ include(GoogleTest)
 add_library(test_support STATIC support/rig.cpp fuzz/targets.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(test_support PUBLIC PCIEMON_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(test_support PUBLIC pciemon_commands GTest::gmock PRIVATE spdlog::spdlog)
+target_link_libraries(test_support PUBLIC pciemon_commands GTest::gmock PRIVATE spdlog::spdlog_header_only)
 
 file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(unit_tests ${sources})

@@ -30,13 +30,19 @@ def folder():
 
 
 @pytest.fixture(scope="session")
-def package(binary, tmp_path_factory):
-    if not shutil.which("dpkg-shlibdeps") or not shutil.which("file"):
-        pytest.skip("dpkg-dev and file are not both installed")
-    out = tmp_path_factory.mktemp("package")
-    subprocess.run(["cpack", "-G", "DEB", "-B", out], cwd=binary.parents[1], check=True, capture_output=True)
-    [made] = out.glob("*.deb")
-    return made
+def packaged(binary, tmp_path_factory):
+    """Makes the package of one of cpack's formats."""
+    def make(kind, ending):
+        out = tmp_path_factory.mktemp("package")
+        subprocess.run(["cpack", "-G", kind, "-B", out], cwd=binary.parents[1], check=True, capture_output=True)
+        [made] = out.glob(f"*.{ending}")
+        return made
+    return make
+
+
+@pytest.fixture(scope="session")
+def package(packaged):
+    return packaged("DEB", "deb") if shutil.which("dpkg") else pytest.skip("dpkg is not installed")
 
 
 @pytest.fixture(scope="session")

@@ -39,6 +39,7 @@ int run_command_line(int argc, char** argv) {
   add_report(app);
   add_topology(app);
   add_doctor(app, status);
+  add_check(app, status);
   add_accept(app);
   add_capture(app);
   add_identify(app, user_command, status);

@@ -20,6 +20,7 @@ void add_record(CLI::App& app, const Words& user_command, int& status);
 void add_report(CLI::App& app);
 void add_topology(CLI::App& app);
 void add_doctor(CLI::App& app, int& status);
+void add_check(CLI::App& app, int& status);
 void add_accept(CLI::App& app);
 void add_capture(CLI::App& app);
 void add_identify(CLI::App& app, const Words& user_command, int& status);

@@ -18,6 +18,8 @@ constexpr Duration kTrialCount = std::chrono::milliseconds(1800);
 struct DoctorOptions {
   SourceOptions source;
   bool show_plan = false;
+  bool json = false;
+  bool strict = false;
 };
 
 int run_doctor(const DoctorOptions& options) {
@@ -35,8 +37,9 @@ int run_doctor(const DoctorOptions& options) {
       source.is_this_machine() && http::somebody_listens_on(config.local_socket.value_or(config::kUsualLocalSocket))};
   const analysis::Diagnosis diagnosis = analysis::diagnose(*monitor.flush(), host);
   if (options.show_plan) ReportFile("").write(views::plan_text(monitor.plan()) + "\n");
-  ReportFile("").write(views::doctor_text(diagnosis, environment.simulated));
-  return diagnosis.count(analysis::Finding::kFailure) > 0 ? 1 : 0;
+  ReportFile("").write((options.json ? views::doctor_json : views::doctor_text)(diagnosis, environment.simulated));
+  const bool has_warning = diagnosis.count(analysis::Finding::kWarning) > 0;
+  return diagnosis.count(analysis::Finding::kFailure) > 0 || (options.strict && has_warning) ? 1 : 0;
 }
 
 }  // namespace
@@ -45,7 +48,9 @@ void add_doctor(CLI::App& app, int& status) {
   const auto options = std::make_shared<DoctorOptions>();
   auto* command = app.add_subcommand("doctor", "Check that traffic can be counted and that the links are healthy");
   add_source_flags(*command, options->source);
-  command->add_flag("--plan", options->show_plan, "Also print which events each counter unit counts");
+  auto* plan = command->add_flag("--plan", options->show_plan, "Also print which events each counter unit counts");
+  command->add_flag("--json", options->json, "Print JSON instead of text")->excludes(plan);
+  command->add_flag("--strict", options->strict, "Exit with 1 for a warning too, such as a narrowed link");
   command->footer(
       "It gives a remedy for each problem, and exits with 1 if traffic cannot be counted. Example:\n"
       "    sudo pciemon doctor");

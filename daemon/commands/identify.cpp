@@ -1,10 +1,9 @@
 #include <algorithm>
 
 #include "commands/commands.h"
+#include "commands/device_loads.h"
 #include "commands/shared_flags.h"
 #include "host/error.h"
-#include "load/io/disk.h"
-#include "load/io/gpu.h"
 #include "runtime/logging.h"
 #include "runtime/monitor.h"
 #include "runtime/report_file.h"
@@ -41,27 +40,20 @@ const Port& find_port(const IdentifyOptions& options, const std::shared_ptr<cons
   return *port;
 }
 
-// Returns the bytes that it moved.
-using Driver = std::function<double(const load::Run&)>;
+using Driver = std::optional<load::KernelOptions>;
 
-double bytes_of(const std::vector<load::Row>& rows) {
+double bytes_of(const load::Report& report) {
   double bytes = 0;
-  for (const load::Row& row : rows) bytes += row.details.at("bytes");
+  for (const load::Row& row : report.rows) bytes += row.details.at("bytes");
   return bytes;
 }
 
-// Any device of the port proves the port, so the first that can be driven will do. Neither load changes any data.
-Driver find_driver(const Port& port) {
+// Any device of the port proves the port, and any of its disks the device, so the first that can be driven will do.
+Driver find_driver(const FileTree& sysfs, const Port& port) {
   for (const pci::Device& device : port.devices) {
-    if (const auto block = std::ranges::find(device.kernel_names, "block", &pci::KernelName::subsystem);
-        block != device.kernel_names.end()) {
-      return [name = block->name](const load::Run& run) { return bytes_of(load::run_disk(run, {"/dev/" + name})); };
-    }
-    if (device.device_class == pci::DeviceClass::kGpu) {
-      return [address = to_string(device.address)](const load::Run& run) {
-        return bytes_of(load::run_gpu(run, {address, true}).rows);
-      };
-    }
+    Driver driver = load_for(sysfs, device);
+    if (auto* disks = driver ? std::get_if<load::DiskOptions>(&*driver) : nullptr) disks->paths.resize(1);
+    if (driver) return driver;
   }
   throw Error(
       fmt::format("only a drive or a GPU can be driven without a command, and {} has neither; for a network card, "
@@ -85,20 +77,14 @@ analysis::Baseline take_baseline(EventLoop& loop, Monitor& monitor, Duration tim
   return baseline;
 }
 
-analysis::Trial run_workload(const IdentifyOptions& options, const Environment& environment, const Driver& driver,
-                             EventLoop& loop) {
+analysis::Trial run_workload(const IdentifyOptions& options, const Driver& driver, EventLoop& loop) {
   analysis::Trial trial;
   if (driver) {
     const auto not_interrupted = [&](const std::string& /*row*/, double /*done*/) {
       return loop.signals().wait({}).value_or(SIGCHLD) == SIGCHLD;
     };
-    trial.moved_bytes = driver({*environment.sysfs,
-                                *environment.procfs,
-                                load::choose_cpus(*environment.sysfs, 1),
-                                options.duration,
-                                {},
-                                {},
-                                not_interrupted});
+    trial.moved_bytes =
+        bytes_of(load::run_kernel(*driver, {.threads = 1, .duration = options.duration}, not_interrupted));
     return trial;
   }
   // Standard output is kept for the report, which a program may read.
@@ -128,7 +114,7 @@ int run_identify(const IdentifyOptions& options) {
     throw Error("a simulated device cannot be loaded; run this on real hardware, or give a command after --");
   const auto mapped = environment.surveyor().survey(options.source.load_config().topology);
   const Port* port = options.device.empty() ? nullptr : &find_port(options, mapped);
-  const Driver driver = drives ? find_driver(*port) : Driver();
+  const Driver driver = drives ? find_driver(*environment.sysfs, *port) : Driver();
 
   Monitor monitor(environment, every_part_alone());
   if (!monitor.snapshot()->counters_up())
@@ -137,7 +123,7 @@ int run_identify(const IdentifyOptions& options) {
   const analysis::Baseline baseline = take_baseline(loop, monitor, options.baseline);
   const auto start = monitor.flush();
   analysis::Tally tally(start, {});
-  analysis::Trial trial = run_workload(options, environment, driver, loop);
+  analysis::Trial trial = run_workload(options, driver, loop);
   std::this_thread::sleep_until(start->taken + kSlice);
   tally.add(monitor.flush());
   trial.movers = baseline.movers(*start->machine, tally.totals());

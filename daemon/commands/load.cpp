@@ -1,6 +1,6 @@
 #include "commands/load.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -95,8 +95,9 @@ KernelHelp add_own_flags(CLI::App& /*command*/, load::FftOptions& /*options*/, L
 
 KernelHelp add_own_flags(CLI::App& command, load::DiskOptions& options, LoadRequest& /*request*/) {
   command
-      .add_option("path", options.path,
-                  "A file or block device, which is only read, or a folder for a scratch file [.]")
+      .add_option("path", options.paths,
+                  "Drives by name, such as nvme0, or 'storage' for all; block devices or files, which are only read; "
+                  "or a folder for a scratch file [.]")
       ->type_name("PATH");
   const auto parse_block_bytes = [](const std::string& text) -> std::optional<std::size_t> {
     const auto bytes = load::kBytesForm.parse(text);
@@ -107,12 +108,13 @@ KernelHelp add_own_flags(CLI::App& command, load::DiskOptions& options, LoadRequ
                   "Bytes in each read, a multiple of 512 such as 1MiB [128KiB]")
       ->type_name("SIZE");
   command.add_option("--depth", options.depth, "Reads that each thread keeps in flight, up to 4096 [32]")
+      ->transform(in_decimal)
       ->check(CLI::Range(1, 4096).description(""))
       ->type_name("N");
   command.add_flag("--random", options.random, "Read blocks in random order");
-  return {"Read a disk with direct I/O, through io_uring",
+  return {"Read one or several disks with direct I/O",
           "Bytes at the start of the file or device to read from [all of it, or a scratch file of 1GiB]",
-          "disk /dev/nvme0n1 --block-size 1MiB --rate 2GB/s"};
+          "disk nvme0 nvme1 --block-size 1MiB"};
 }
 
 KernelHelp add_own_flags(CLI::App& command, load::GpuOptions& options, LoadRequest& /*request*/) {
@@ -159,7 +161,13 @@ void add_common_load_flags(CLI::App& command, const load::Kernel& kernel, const 
   if (kernel.size != nullptr) add_kernel_size_flag(command, kernel, common.size, help.size);
   const std::string default_threads =
       kernel.default_threads ? std::to_string(*kernel.default_threads) : "one on every allowed CPU";
-  command.add_option("--threads", common.threads, fmt::format("The number of threads to run [{}]", default_threads))
+  // A flag that does nothing for this kernel is still accepted, and only left out of its help.
+  const bool is_gpu = std::holds_alternative<load::GpuOptions>(kernel.defaults);
+  const char* threads_help =
+      kernel.runs_on_cpus ? "The number of threads to run" : "The number of threads for each disk";
+  command.add_option("--threads", common.threads, fmt::format("{} [{}]", threads_help, default_threads))
+      ->group(is_gpu ? "" : "Options")
+      ->transform(in_decimal)
       ->check(CLI::Range(1, load::kMostThreads).description(""))
       ->type_name("N");
   add_duration_flag(command, "--duration", common.duration,
@@ -169,8 +177,9 @@ void add_common_load_flags(CLI::App& command, const load::Kernel& kernel, const 
                     fmt::format("Pause as needed to hold {} [full speed]", kernel.rate->description));
   }
   command
-      .add_option("--instruction-set", request.instruction_set,
+      .add_option("--instruction-set", common.instruction_set,
                   "The CPU instructions to use: avx512, avx2, sse4 or scalar [the best available]")
+      ->group(kernel.runs_on_cpus ? "Options" : "")
       ->type_name("NAME");
   command.add_flag("--background", request.background, "Run at idle priority, and end when the parent process ends");
   command.add_flag("--json", request.json, "Print the results as JSON");

@@ -1,6 +1,6 @@
 #include "commands/load_run.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -8,9 +8,11 @@
 #include <cerrno>
 #include <fstream>
 
+#include "commands/device_loads.h"
 #include "host/error.h"
-#include "load/cpu/instruction_set.h"
 #include "load/roofline/plot.h"
+#include "runtime/environment.h"
+#include "runtime/logging.h"
 #include "runtime/report_file.h"
 #include "runtime/signals.h"
 
@@ -57,12 +59,24 @@ load::Report run_until_interrupted(const LoadRequest& request) {
   });
 }
 
+load::Report read_drives(LoadRequest request) {
+  configure_logging("off", "text");
+  Environment environment = real_environment("/sys", "/proc", "");
+  environment.recorded_probe.emplace();  // the mapping plays no part here
+  topology::Surveyor surveyor = environment.surveyor();
+  std::vector<std::string>& paths = std::get<load::DiskOptions>(request.kernel).paths;
+  paths = resolve_drive_names(*environment.sysfs, *surveyor.survey({}), paths);
+  load::Report report = run_until_interrupted(request);
+  add_link_shares(*environment.sysfs, *surveyor.survey({}), paths, report);
+  return report;
+}
+
 }  // namespace
 
 void run_load(const LoadRequest& request) {
   if (request.background) step_into_background();
-  if (!request.instruction_set.empty()) load::use_instruction_set(to_lower(request.instruction_set));
-  const load::Report report = run_until_interrupted(request);
+  const bool reads_drives = std::holds_alternative<load::DiskOptions>(request.kernel);
+  const load::Report report = reads_drives ? read_drives(request) : run_until_interrupted(request);
   ReportFile("").write(request.json ? load::report_as_json(report) : load::report_as_text(report));
   if (!request.svg_file.empty() && report.ceilings)
     ReportFile(request.svg_file).write(load::draw_roofline({*report.ceilings, report.rows}));

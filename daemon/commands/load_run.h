@@ -10,7 +10,6 @@ namespace pciemon::commands {
 struct LoadRequest {
   load::KernelOptions kernel;
   load::CommonOptions common;
-  std::string instruction_set;  ///< If empty, the best that the CPU has.
   bool background = false;
   bool json = false;
   std::string svg_file;

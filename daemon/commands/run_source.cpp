@@ -1,6 +1,6 @@
 #include "commands/run_source.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "host/error.h"
 #include "http/client.h"

@@ -2,7 +2,9 @@
 #include "commands/shared_flags.h"
 #include "config/web_config.h"
 #include "host/error.h"
+#include "http/client.h"
 #include "serve/service.h"
+#include "serve/textfile_link.h"
 
 namespace pciemon::commands {
 namespace {
@@ -18,6 +20,8 @@ struct ServeOptions {
   std::string log_level;
   std::string log_format;
   bool check_config = false;
+  bool check_health = false;
+  std::string textfile_link;
 };
 
 serve::Setup read_setup(const ServeOptions& options) {
@@ -36,6 +40,14 @@ serve::Setup read_setup(const ServeOptions& options) {
 }
 
 int run_serve(const ServeOptions& options) {
+  if (options.textfile_link == "make") serve::make_textfile_link(options.source.load_config().textfile);
+  if (options.textfile_link == "remove") serve::remove_textfile_link();
+  if (!options.textfile_link.empty()) return 0;
+  if (options.check_health) {
+    const auto socket = options.local_socket ? options.local_socket : options.source.load_config().local_socket;
+    fmt::print("{}", http::get_local(socket.value_or(config::kUsualLocalSocket), "/healthz"));
+    return 0;
+  }
   if (!options.check_config)
     return serve::run_service([&] { return read_setup(options); }, options.source.environment(),
                               options.systemd_socket);
@@ -74,13 +86,21 @@ void add_serve(CLI::App& app, int& status) {
       ->check(is_of_form(config::is_textfile_name, std::string(config::kTextfileForm)));
   command->add_option("--log.level", options->log_level, "Log messages of this level and above (default: info)")
       ->type_name("LEVEL")
-      ->check(CLI::IsMember(config::kLogLevels));
+      ->transform(CLI::IsMember(config::kLogLevels, CLI::ignore_case));
   command
       ->add_option("--log.format", options->log_format,
                    "The format of the log (default: auto, which is journal under systemd and text elsewhere)")
       ->type_name("FORMAT")
-      ->check(CLI::IsMember(config::kLogFormats));
+      ->transform(CLI::IsMember(config::kLogFormats, CLI::ignore_case));
   command->add_flag("--check-config", options->check_config, "Check the configuration, and exit without serving");
+  command->add_flag("--check-health", options->check_health,
+                    "Ask the running daemon for /healthz on its local socket, and exit");
+  command
+      ->add_option(
+          "--textfile-link", options->textfile_link,
+          "For the systemd unit: make or remove the link through which the sandboxed daemon's textfile is read")
+      ->type_name("ACTION")
+      ->check(CLI::IsMember({"make", "remove"}));
   command->footer(
       "The metrics are at /metrics, and a status page is at /. Example:\n"
       "    sudo pciemon serve --config /etc/pciemon/pciemon.yaml --web.listen-address 127.0.0.1:10100");

@@ -67,6 +67,7 @@ void add_filter_flags(CLI::App& command, analysis::Filter& filter) {
       ->type_name("NAME")
       ->allow_extra_args(false);
   command.add_option("--socket", filter.socket, "Show only the ports of this CPU socket, counted from 0")
+      ->transform(in_decimal)
       ->type_name("NUMBER");
 }
 

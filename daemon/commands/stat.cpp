@@ -95,6 +95,7 @@ void add_stat(CLI::App& app, const Words& user_command, int& status) {
       ->type_name("TIME");
   command->add_option("--count", options->count, "Stop after this many intervals (default: run until Ctrl-C)")
       ->type_name("NUMBER")
+      ->transform(in_decimal)
       ->check(CLI::Validator(CLI::PositiveNumber).description(""))
       ->each([options](const std::string& /*count*/) {
         if (!options->command.empty()) throw CLI::ValidationError("a command decides when the run ends");

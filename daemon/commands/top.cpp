@@ -130,7 +130,7 @@ void add_top(CLI::App& app) {
   add_filter_flags(*command, options->choices.filter);
   command->add_option("--sort", options->choices.sort, "Sort the rows by this column (default: port)")
       ->type_name("COLUMN")
-      ->check(CLI::IsMember(views::kSortKeys));
+      ->transform(CLI::IsMember(views::kSortKeys, CLI::ignore_case));
   auto* daemon = add_parsed_flag(*command, "--daemon", options->daemon, http::parse_listen_address,
                                  std::string(http::kListenAddressForm),
                                  "Show the figures of the daemon at this address (default: this host's, if it runs)");

@@ -10,7 +10,7 @@
 
 namespace pciemon::config {
 
-inline const std::vector<std::string> kLogLevels{"debug", "info", "warn", "error"};
+inline const std::vector<std::string> kLogLevels{"debug", "info", "warn", "warning", "error"};
 inline const std::vector<std::string> kLogFormats{"auto", "text", "logfmt", "json", "journal"};
 
 inline constexpr std::string_view kTextfileForm =

@@ -1,6 +1,6 @@
 #include "config/yaml_value.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <yaml-cpp/eventhandler.h>
 
 #include <algorithm>
@@ -181,8 +181,9 @@ int YamlValue::integer(int least, int most) const {
 }
 
 Duration YamlValue::duration(Duration least, Duration most) const {
-  const auto form = fmt::format("a time from {} to {}, with a unit as in 500ms or 1.5s", format_duration(least),
-                                format_duration(most));
+  const auto form =
+      fmt::format("a time from {} to {}, with a unit as in 500ms, 1.5s, 1m for a minute or 30d for a month",
+                  format_duration(least), format_duration(most));
   return parsed(form, [&](const std::string& text) {
     const auto time = parse_duration(text);
     return time >= least && time <= most ? time : std::nullopt;

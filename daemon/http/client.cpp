@@ -1,6 +1,6 @@
 #include "http/client.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -32,9 +32,11 @@ std::string get_through(const Descriptor& socket, const std::string& server, std
   const std::string status = printable(answer.substr(0, std::min<std::size_t>(answer.find('\r'), 60)));
   if (body != std::string::npos && status.starts_with("HTTP/1.") && status.find(" 200") != std::string::npos)
     return answer.substr(body + 4);
-  throw Error(
-      fmt::format("cannot {}: {}; TLS and passwords are not spoken here, but the daemon's local socket needs neither",
-                  operation, status.starts_with("HTTP/") ? "it answers " + status : "it gives no HTTP answer"));
+  throw Error(fmt::format("cannot {}: {}{}", operation,
+                          status.starts_with("HTTP/") ? "it answers " + status : "it gives no HTTP answer",
+                          server.find('/') == std::string::npos
+                              ? "; top speaks neither TLS nor passwords, and on the daemon's own host needs neither"
+                              : ""));
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "http/security.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gnutls/gnutls.h>
 
 #include <memory>
@@ -16,6 +16,26 @@ gnutls_datum_t datum(const std::string& text) {
 }
 
 }  // namespace
+
+std::string priorities_of(const Tls& tls) {
+  std::string text = "NORMAL:-RSA:-VERS-ALL";
+  if (tls.allows_tls13) text += ":+VERS-TLS1.3";
+  if (tls.allows_tls12) text += ":+VERS-TLS1.2";
+  if (!tls.ciphers.empty() && tls.allows_tls12) {
+    text += ":-CIPHER-ALL";
+    for (const std::string& cipher : tls.ciphers) text += ":+" + cipher;
+  }
+  if (!tls.groups.empty()) text += ":-GROUP-ALL";
+  for (const std::string& group : tls.groups) text += ":+" + group;
+  return text;
+}
+
+std::optional<std::string_view> lost_protection(const Security& before, const Security& after) {
+  if (before.tls && !after.tls) return "TLS";
+  if (before.tls && after.tls->client_certificate < before.tls->client_certificate) return "client certificates";
+  if (!before.password_hashes.empty() && after.password_hashes.empty()) return "passwords";
+  return std::nullopt;
+}
 
 void check_tls(const Tls& tls) {
   gnutls_certificate_credentials_t credentials = nullptr;

@@ -2,7 +2,9 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
+#include <vector>
 
 namespace pciemon::http {
 
@@ -14,7 +16,12 @@ struct Tls {
   std::string key;
   std::string client_authorities;
   ClientCertificate client_certificate = ClientCertificate::kIgnored;
+  std::vector<std::string> allowed_client_names;  ///< With any, a client's certificate must have one of them.
   bool allows_tls12 = true;
+  bool allows_tls13 = true;
+  /// By GnuTLS's names. With none, its own choice stands.
+  std::set<std::string> ciphers;
+  std::vector<std::string> groups;
 
   bool operator==(const Tls&) const = default;
 };
@@ -22,9 +29,16 @@ struct Tls {
 struct Security {
   std::optional<Tls> tls;
   std::map<std::string, std::string> password_hashes;  ///< bcrypt, by user. With none, no password is asked for.
+  std::map<std::string, std::string> headers;          ///< For every answer.
 
   bool operator==(const Security&) const = default;
 };
+
+/// The priority string of GnuTLS.
+std::string priorities_of(const Tls& tls);
+
+/// "TLS", "client certificates" or "passwords", if `before` asks for it and `after` does not.
+std::optional<std::string_view> lost_protection(const Security& before, const Security& after);
 
 /// Throws Error if the key does not go with the certificate, or something is not PEM.
 void check_tls(const Tls& tls);

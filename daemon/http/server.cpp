@@ -1,5 +1,6 @@
 #include "http/server.h"
 
+#include <arpa/inet.h>
 #include <gnutls/gnutls.h>
 #include <gnutls/x509.h>
 #include <microhttpd.h>
@@ -27,6 +28,7 @@ struct Context {
   explicit Context(unsigned most_connections) : connections(most_connections) {}
 
   Security security;
+  std::string tls_priorities;
   Handler handler;
   Connections connections;
   std::optional<Passwords> passwords;
@@ -36,7 +38,7 @@ int socket_of(MHD_Connection* connection) {
   return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
 }
 
-MHD_Result send(MHD_Connection* connection, const Response& response) {
+MHD_Result send(const Context& context, MHD_Connection* connection, const Response& response) {
   auto body = std::make_unique<Body>(response.body);
   const auto release = [](void* held) { delete static_cast<Body*>(held); };
   const std::unique_ptr<MHD_Response, void (*)(MHD_Response*)> reply(
@@ -47,12 +49,33 @@ MHD_Result send(MHD_Connection* connection, const Response& response) {
   static_cast<void>(body.release());  // the reply owns it now
   const auto header = [&](const char* name, const char* value) { MHD_add_response_header(reply.get(), name, value); };
   header("Content-Type", response.content_type);
-  header("X-Content-Type-Options", "nosniff");
+  for (const auto& [name, value] : context.security.headers) header(name.c_str(), value.c_str());
+  if (!context.security.headers.contains("X-Content-Type-Options")) header("X-Content-Type-Options", "nosniff");
   header("Vary", "Accept-Encoding");
   if (response.gzipped) header("Content-Encoding", "gzip");
   if (response.status == MHD_HTTP_METHOD_NOT_ALLOWED) header("Allow", "GET, HEAD");
   if (response.status == MHD_HTTP_UNAUTHORIZED) header("WWW-Authenticate", "Basic realm=\"pciemon\"");
   return MHD_queue_response(connection, response.status, reply.get());
+}
+
+bool has_one_of_the_names(const gnutls_datum_t& encoded, const std::vector<std::string>& names) {
+  gnutls_x509_crt_t certificate = nullptr;
+  if (gnutls_x509_crt_init(&certificate) < 0) return false;
+  const std::unique_ptr<gnutls_x509_crt_int, void (*)(gnutls_x509_crt_t)> owner(certificate, gnutls_x509_crt_deinit);
+  if (gnutls_x509_crt_import(certificate, &encoded, GNUTLS_X509_FMT_DER) < 0) return false;
+  for (unsigned index = 0;; ++index) {
+    std::array<char, 1024> name{};
+    std::size_t size = name.size();
+    const int kind = gnutls_x509_crt_get_subject_alt_name(certificate, index, name.data(), &size, nullptr);
+    if (kind < 0) return false;
+    std::string text(name.data(), size);
+    if (kind == GNUTLS_SAN_IPADDRESS) {
+      std::array<char, INET6_ADDRSTRLEN> address{};
+      ::inet_ntop(size == sizeof(in_addr) ? AF_INET : AF_INET6, name.data(), address.data(), address.size());
+      text = address.data();
+    }
+    if (std::ranges::count(names, text) > 0) return true;
+  }
 }
 
 // libmicrohttpd asks the client for a certificate, and leaves judging it to us.
@@ -61,9 +84,10 @@ bool client_is_trusted(const Tls& tls, MHD_Connection* connection) {
   auto* session = static_cast<gnutls_session_t>(
       MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session);
   unsigned chain_length = 0;
-  if (gnutls_certificate_get_peers(session, &chain_length) == nullptr) {
-    return tls.client_certificate == Tls::ClientCertificate::kVerifiedIfGiven;
-  }
+  const gnutls_datum_t* chain = gnutls_certificate_get_peers(session, &chain_length);
+  if (chain == nullptr)
+    return tls.client_certificate == Tls::ClientCertificate::kVerifiedIfGiven && tls.allowed_client_names.empty();
+  if (!tls.allowed_client_names.empty() && !has_one_of_the_names(*chain, tls.allowed_client_names)) return false;
   std::string purpose = GNUTLS_KP_TLS_WWW_CLIENT;
   gnutls_typed_vdata_st demand{GNUTLS_DT_KEY_PURPOSE_OID, reinterpret_cast<unsigned char*>(purpose.data()), 0};
   unsigned faults = 0;
@@ -85,20 +109,22 @@ std::optional<Login> login_of(MHD_Connection* connection) {
 
 MHD_Result answer(Context& context, MHD_Connection* connection, const char* path, void** stage) {
   if (context.security.tls && !client_is_trusted(*context.security.tls, connection)) {
-    return send(connection, text_response(MHD_HTTP_FORBIDDEN, "A trusted client certificate is needed.\n"));
+    return send(context, connection, text_response(MHD_HTTP_FORBIDDEN, "A trusted client certificate is needed.\n"));
   }
   const auto login = context.passwords ? login_of(connection) : std::nullopt;
   if (context.passwords && !(login && context.passwords->remembers(login->user, login->password))) {
     // The request is put aside while its password is checked, and then comes here again.
     const bool checked = std::exchange(*stage, &context.passwords) == &context.passwords;
-    if (!login || checked) return send(connection, text_response(MHD_HTTP_UNAUTHORIZED, "A password is needed.\n"));
+    if (!login || checked)
+      return send(context, connection, text_response(MHD_HTTP_UNAUTHORIZED, "A password is needed.\n"));
     const bool queued = context.passwords->check(
         login->user, login->password, [=] { MHD_suspend_connection(connection); },
         [=] { MHD_resume_connection(connection); });
-    return queued ? MHD_YES : send(connection, text_response(MHD_HTTP_TOO_MANY_REQUESTS, "Too many logins at once.\n"));
+    return queued ? MHD_YES
+                  : send(context, connection, text_response(MHD_HTTP_TOO_MANY_REQUESTS, "Too many logins at once.\n"));
   }
   const char* encodings = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Accept-Encoding");
-  return send(connection, context.handler({path, encodings != nullptr && accepts_gzip(encodings)}));
+  return send(context, connection, context.handler({path, encodings != nullptr && accepts_gzip(encodings)}));
 }
 
 // NOLINTBEGIN(readability-non-const-parameter): the signature is libmicrohttpd's
@@ -107,7 +133,8 @@ MHD_Result on_request(void* context, MHD_Connection* connection, const char* pat
                       void** stage) noexcept {
   try {
     if (std::string_view(method) != "GET" && std::string_view(method) != "HEAD") {
-      return send(connection, text_response(MHD_HTTP_METHOD_NOT_ALLOWED, "Only GET and HEAD are served.\n"));
+      return send(*static_cast<Context*>(context), connection,
+                  text_response(MHD_HTTP_METHOD_NOT_ALLOWED, "Only GET and HEAD are served.\n"));
     }
     // The first call comes with the headers. A reply to that one would close the connection.
     if (*stage == nullptr) {
@@ -138,17 +165,16 @@ void on_connection(void* context, MHD_Connection* connection, void** /*own*/,
   }
 }
 
-std::vector<MHD_OptionItem> options_for(const Descriptor& socket, unsigned most_connections, std::optional<Tls>& tls) {
+std::vector<MHD_OptionItem> options_for(const Descriptor& socket, unsigned most_connections, Context& context) {
   std::vector<MHD_OptionItem> options{
       {MHD_OPTION_LISTEN_SOCKET, socket.get(), nullptr},
       {MHD_OPTION_CONNECTION_LIMIT, most_connections + kConnectionsInTransit, nullptr},
       {MHD_OPTION_CONNECTION_MEMORY_LIMIT, kConnectionBytes, nullptr},
       {MHD_OPTION_CONNECTION_TIMEOUT, kIdleSeconds, nullptr},
   };
-  if (tls) {
-    const char* versions =
-        tls->allows_tls12 ? "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2:-RSA" : "NORMAL:-VERS-ALL:+VERS-TLS1.3";
-    options.push_back({MHD_OPTION_HTTPS_PRIORITIES, 0, const_cast<char*>(versions)});
+  if (std::optional<Tls>& tls = context.security.tls) {
+    context.tls_priorities = priorities_of(*tls);
+    options.push_back({MHD_OPTION_HTTPS_PRIORITIES, 0, context.tls_priorities.data()});
     options.push_back({MHD_OPTION_HTTPS_MEM_CERT, 0, tls->certificate.data()});
     options.push_back({MHD_OPTION_HTTPS_MEM_KEY, 0, tls->key.data()});
     if (tls->client_certificate != Tls::ClientCertificate::kIgnored) {
@@ -188,7 +214,7 @@ Server::Server(const Descriptor& socket, Security security, unsigned most_connec
   if (!context.security.password_hashes.empty()) context.passwords.emplace(context.security.password_hashes);
   const unsigned flags =
       MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME | (context.security.tls ? MHD_USE_TLS : 0);
-  auto options = options_for(socket, most_connections, context.security.tls);
+  auto options = options_for(socket, most_connections, context);
   state_->daemon.reset(MHD_start_daemon(flags, 0, nullptr, nullptr, on_request, &context, MHD_OPTION_ARRAY,
                                         options.data(), MHD_OPTION_NOTIFY_COMPLETED, on_answered, &context,
                                         MHD_OPTION_NOTIFY_CONNECTION, on_connection, &context, MHD_OPTION_END));

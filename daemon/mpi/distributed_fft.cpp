@@ -1,6 +1,6 @@
 #include "distributed_fft.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <climits>

@@ -1,6 +1,6 @@
 #include "serve/load_schedule.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include "host/error.h"

@@ -1,12 +1,13 @@
 #include "serve/outputs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ctime>
 
 #include "host/error.h"
 #include "host/log.h"
 #include "metrics/exposition.h"
+#include "serve/textfile_link.h"
 
 namespace pciemon::serve {
 namespace {
@@ -26,7 +27,7 @@ Outputs::Outputs(Monitor& monitor, const LoadSchedule& load, std::vector<Descrip
       security_(std::move(security)),
       most_connections_(http::make_room_for_connections(sockets_.size() + 1, open_descriptors())) {
   if (!textfile.empty()) {
-    textfile_.emplace(textfile);
+    textfile_.emplace(textfile_to_write(textfile));
     write_textfile();
     log::info("writing the metrics to " + textfile);
   }
@@ -50,6 +51,8 @@ void Outputs::serve_locally(const Descriptor& socket) {
 
 void Outputs::secure(const http::Security& security) {
   if (security == security_) return;
+  if (const auto lost = http::lost_protection(security_, security))
+    throw Error(fmt::format("it would switch off {}; if that is meant, restart the daemon", *lost));
   security_ = security;
   start_servers();
 }

@@ -20,6 +20,7 @@ class Outputs {
   void serve_locally(const Descriptor& socket);
 
   /// Serves with new certificates and passwords. If they changed, open connections are closed, and none is refused.
+  /// Throws Error rather than switch a protection off: a web configuration that is half written looks the same.
   void secure(const http::Security& security);
   /// Rewrites the textfile, and closes connections that are overdue. To be called about once a second.
   void refresh();

@@ -1,6 +1,6 @@
 #include "serve/service.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

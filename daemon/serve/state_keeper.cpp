@@ -1,6 +1,6 @@
 #include "serve/state_keeper.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "host/error.h"
 #include "host/log.h"

@@ -1,7 +1,9 @@
 #include "serve/textfile.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
+#include "host/error.h"
 #include "host/whole_file.h"
 
 namespace pciemon::serve {
@@ -9,8 +11,14 @@ namespace pciemon::serve {
 Textfile::~Textfile() { ::unlink(path_.c_str()); }
 
 void Textfile::write(std::string_view text) const {
-  replace_file(path_, text,
-               "the daemon's user must be able to write its folder, which under systemd also takes ReadWritePaths=");
+  try {
+    replace_file(path_, text, "the daemon's user must be able to write its folder");
+  } catch (const Error&) {
+    // A folder that has been closed to us still lets us empty our own file.
+    if (::unlink(path_.c_str()) != 0)
+      static_cast<void>(Descriptor(::open(path_.c_str(), O_WRONLY | O_TRUNC | O_NOFOLLOW | O_CLOEXEC)));
+    throw;
+  }
 }
 
 }  // namespace pciemon::serve

@@ -13,7 +13,7 @@ class Textfile {
   Textfile& operator=(const Textfile&) = delete;
   ~Textfile();
 
-  /// Throws Error, and leaves the previous file as it was.
+  /// Throws Error, and then removes the file.
   void write(std::string_view text) const;
 
  private:

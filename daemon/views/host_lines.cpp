@@ -1,6 +1,6 @@
 #include "views/host_lines.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "host/text.h"
 #include "views/columns.h"

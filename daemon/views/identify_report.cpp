@@ -1,6 +1,6 @@
 #include "views/identify_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

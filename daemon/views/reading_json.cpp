@@ -1,6 +1,6 @@
 #include "views/reading_json.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "host/error.h"
 #include "host/version.h"

@@ -1,6 +1,6 @@
 #include "views/run_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

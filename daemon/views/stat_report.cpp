@@ -1,6 +1,6 @@
 #include "views/stat_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numeric>

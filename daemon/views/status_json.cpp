@@ -1,6 +1,6 @@
 #include "views/status_json.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "host/error.h"
 #include "host/json.h"

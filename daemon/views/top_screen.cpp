@@ -1,6 +1,6 @@
 #include "views/top_screen.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

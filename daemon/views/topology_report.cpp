@@ -1,6 +1,6 @@
 #include "views/topology_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "analysis/diagnosis.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

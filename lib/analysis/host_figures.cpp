@@ -1,6 +1,6 @@
 #include "analysis/host_figures.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

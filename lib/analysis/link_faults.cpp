@@ -1,6 +1,6 @@
 #include "analysis/link_faults.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/own_traffic.h"
 #include "analysis/rates.h"

@@ -1,6 +1,6 @@
 #include "analysis/link_settings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "analysis/path.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/link_faults.h"
 #include "analysis/link_settings.h"

@@ -1,6 +1,6 @@
 #include "host/cpu.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace pciemon {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 
@@ -17,6 +17,12 @@ CLI::Validator is_of_form(Parse parse, const std::string& form) {
     return parse(text) ? std::string() : fmt::format("expected {}, found '{}'", form, printable(text));
   };
   return {complaint, ""};
+}
+
+/// For the transform of a flag with an integer. CLI11 would read 010 as octal.
+inline std::string in_decimal(const std::string& text) {
+  const auto number = parse_integer<long>(text);
+  return number ? std::to_string(*number) : text;
 }
 
 /// Adds a flag whose text `parse` turns into a value, or into an empty optional if it is not of the accepted `form`.

@@ -1,6 +1,6 @@
 #include "host/units.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -37,6 +37,7 @@ constexpr double kLongestSeconds = 1e9;  // keeps nanoseconds within 64 bits
 std::optional<Duration> parse_duration(std::string_view text) {
   const auto quantity = parse_quantity(text);
   if (!quantity || quantity->value < 0) return std::nullopt;
+  if (quantity->unit == "M") return std::nullopt;
   const auto* unit = std::ranges::find(kTimeUnits, to_lower(quantity->unit), &Unit::name);
   if (unit == kTimeUnits.end() || quantity->value * unit->size > kLongestSeconds) return std::nullopt;
   return from_seconds(quantity->value * unit->size);

@@ -1,6 +1,6 @@
 #include "iio/stack_buses.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -43,6 +43,7 @@ struct Kernel {
   const Form<Work>* rate = nullptr;            ///< Null if the kernel cannot hold a rate.
   std::optional<std::size_t> default_threads;  ///< If absent, one thread runs on every allowed CPU.
   bool can_be_scheduled = false;               ///< Whether the daemon's configuration may name it.
+  bool runs_on_cpus = true;                    ///< Whether the instruction set matters.
 };
 
 std::span<const Kernel> kernels();
@@ -59,11 +60,12 @@ struct CommonOptions {
   Duration duration = kDefaultDuration;
   std::optional<double> size;
   std::optional<Work> rate;
+  std::string instruction_set{};  ///< If empty, the one that is in use, which at first is the best.
 
   bool operator==(const CommonOptions&) const = default;
 };
 
-/// Runs a kernel on this machine, with the instruction set that is in use. Throws Error.
+/// Runs a kernel on this machine. Throws Error.
 Report run_kernel(const KernelOptions& options, const CommonOptions& common, const Progress& progress);
 
 }  // namespace pciemon::load

@@ -1,52 +1,26 @@
 #include "load/memory.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include <cerrno>
 
 #include "host/error.h"
+#include "load/cgroups.h"
 
 namespace pciemon::load {
 namespace {
 
 constexpr std::size_t kHugePage = std::size_t{2} << 20U;
 
-// The number after `key` in a file such as /proc/meminfo or memory.stat.
-std::optional<double> keyed_number(const std::string& text, std::string_view key) {
-  for (const auto line : split(text, '\n')) {
-    if (const auto number = line.starts_with(key) ? parse_quantity(line.substr(key.size())) : std::nullopt)
-      return number->value;
-  }
-  return std::nullopt;
-}
-
 struct CgroupFiles {
-  std::string_view mount;
   std::string_view limit;
   std::string_view usage;
   std::string_view reclaimable;
 };
 
-constexpr CgroupFiles kCgroupV2{"fs/cgroup", "memory.max", "memory.current", "inactive_file "};
-constexpr CgroupFiles kCgroupV1{"fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes",
-                                "total_inactive_file "};
-
-void limit_by_cgroup(const FileTree& sysfs, const CgroupFiles& files, std::string_view group,
-                     std::optional<MemoryRoom>& room) {
-  while (true) {
-    const auto file = [&](std::string_view name) {
-      return sysfs.read(fmt::format("{}{}/{}", files.mount, group, name)).value_or("");
-    };
-    if (const auto limit = keyed_number(file(files.limit), "")) {
-      const double used = keyed_number(file(files.usage), "").value_or(0) -
-                          keyed_number(file("memory.stat"), files.reclaimable).value_or(0);
-      if (!room || *limit - used < room->bytes) room = {std::max(*limit - used, 0.0), "the cgroup's memory limit"};
-    }
-    if (group.rfind('/') == std::string_view::npos) return;
-    group = group.substr(0, group.rfind('/'));
-  }
-}
+constexpr CgroupFiles kCgroupV2{"memory.max", "memory.current", "inactive_file "};
+constexpr CgroupFiles kCgroupV1{"memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file "};
 
 }  // namespace
 
@@ -55,11 +29,16 @@ std::optional<MemoryRoom> read_memory_room(const FileTree& sysfs, const FileTree
   if (const auto kibibytes = keyed_number(procfs.read("meminfo").value_or(""), "MemAvailable:")) {
     room = {*kibibytes * 1024, "free memory"};
   }
-  const std::string groups = procfs.read("self/cgroup").value_or("");
-  for (const auto line : split(groups, '\n')) {
-    const auto fields = split(line, ':');
-    if (fields.size() == 3 && fields[1].empty()) limit_by_cgroup(sysfs, kCgroupV2, fields[2], room);
-    if (fields.size() == 3 && fields[1] == "memory") limit_by_cgroup(sysfs, kCgroupV1, fields[2], room);
+  for (const Cgroup& group : cgroups_of_this_process(procfs, "memory")) {
+    const CgroupFiles& files = group.is_version_2 ? kCgroupV2 : kCgroupV1;
+    const auto file = [&](std::string_view name) {
+      return sysfs.read(fmt::format("{}/{}", group.folder, name)).value_or("");
+    };
+    const auto limit = keyed_number(file(files.limit), "");
+    if (!limit) continue;
+    const double used = keyed_number(file(files.usage), "").value_or(0) -
+                        keyed_number(file("memory.stat"), files.reclaimable).value_or(0);
+    if (!room || *limit - used < room->bytes) room = {std::max(*limit - used, 0.0), "the cgroup's memory limit"};
   }
   return room;
 }

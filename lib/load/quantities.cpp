@@ -1,6 +1,6 @@
 #include "load/quantities.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

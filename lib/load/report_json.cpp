@@ -1,9 +1,10 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
 #include "host/error.h"
 #include "host/json.h"
+#include "host/version.h"
 #include "load/report.h"
 
 namespace pciemon::load {
@@ -46,7 +47,12 @@ void to_json(Json& json, const Report& report) {
   json = {{"kernel", report.kernel},
           {"instruction_set", report.instruction_set},
           {"interrupted", report.interrupted},
-          {"results", report.rows}};
+          {"results", report.rows},
+          {"notes", report.notes},
+          {"host", report.host},
+          {"cpu", report.cpu},
+          {"time", report.time},
+          {"version", version()}};
   if (report.ceilings) json["ceilings"] = *report.ceilings;
   if (!report.device.empty()) json["device"] = report.device;
   if (report.link_bytes_per_second) json["link_bytes_per_second"] = *report.link_bytes_per_second;

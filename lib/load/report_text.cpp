@@ -1,7 +1,8 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
+#include "host/version.h"
 #include "load/report.h"
 
 namespace pciemon::load {
@@ -28,6 +29,8 @@ std::string draw_rows(const std::vector<Row>& rows) {
        }},
       {"fetched MB/s", 1e6, 0, detail_column("fetched_bytes_per_second")},
       {"reads/s", 1, 0, detail_column("reads_per_second")},
+      {"link MB/s", 1e6, 0, detail_column("link_bytes_per_second")},
+      {"% of link", 0.01, 0, detail_column("link_ratio")},
       {"GFLOP/s", 1e9, 2, &Row::flops_per_second},
       {"theoretical", 1e9, 1, detail_column("theoretical_flops_per_second")},
       {"FLOPs/byte", 1, 2, detail_column("flops_per_byte")},
@@ -99,7 +102,9 @@ std::string report_as_text(const Report& report) {
                         spell_seconds(job->memory_seconds), spell_seconds(job->compute_seconds),
                         spell_seconds(job->transfer_seconds), job->limit());
   }
-  return text;
+  for (const std::string& note : report.notes) text += "Note: " + note + "\n";
+  if (report.rows.empty()) return report.interrupted ? text + "Interrupted before anything was measured.\n" : text;
+  return text + fmt::format("On {} ({}) at {}, by pciemon {}\n", report.host, report.cpu, report.time, version());
 }
 
 }  // namespace pciemon::load

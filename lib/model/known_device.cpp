@@ -1,6 +1,6 @@
 #include "model/known_device.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace pciemon {
 

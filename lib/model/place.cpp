@@ -1,6 +1,6 @@
 #include "model/place.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

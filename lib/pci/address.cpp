@@ -1,6 +1,6 @@
 #include "pci/address.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "host/text.h"
 

@@ -1,6 +1,6 @@
 #include "pci/aer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

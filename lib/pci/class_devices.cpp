@@ -1,6 +1,6 @@
 #include "pci/class_devices.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

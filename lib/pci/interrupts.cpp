@@ -1,6 +1,6 @@
 #include "pci/interrupts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "host/cpu.h"
 

@@ -1,6 +1,6 @@
 #include "pci/link_reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "perf/kernel_perf.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <linux/capability.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
@@ -40,9 +41,24 @@ class KernelGroup final : public Group {
   std::vector<Descriptor> events_;
 };
 
+bool has_cap_sys_admin(const FileTree& procfs) {
+  constexpr std::string_view kEffective = "CapEff:";
+  const std::string status = procfs.read("self/status").value_or("");
+  for (const std::string_view line : split(status, '\n')) {
+    if (line.starts_with(kEffective))
+      return (parse_integer<std::uint64_t>(trim(line.substr(kEffective.size())), 16).value_or(0) >> CAP_SYS_ADMIN &
+              1U) != 0;
+  }
+  return false;
+}
+
 }  // namespace
 
-std::string remedy_for_open(int error_number, std::optional<int> paranoid) {
+std::string remedy_for_open(int error_number, std::optional<int> paranoid, bool has_cap_sys_admin) {
+  if (error_number == EACCES && has_cap_sys_admin) {
+    return "this process has CAP_SYS_ADMIN, so SELinux, another security module or a user namespace refuses it: see "
+           "'ausearch -m avc', and run a container as the SELinux type spc_t";
+  }
   const std::string level = paranoid ? fmt::format("kernel.perf_event_paranoid is {}", *paranoid) : "";
   if (error_number == EACCES && paranoid > 2) {
     return level + ", at which Debian and Ubuntu refuse CAP_PERFMON: start pciemon as root or with CAP_SYS_ADMIN, " +
@@ -76,7 +92,8 @@ std::unique_ptr<Group> KernelPerf::open(const Pmu& pmu, int cpu, std::span<const
     if (!descriptor) {
       const int failure = errno;
       throw system_failure(fmt::format("open event {:#x} of {} on CPU {}", event[0], pmu.name, cpu), failure,
-                           remedy_for_open(failure, procfs_.read_integer<int>("sys/kernel/perf_event_paranoid")));
+                           remedy_for_open(failure, procfs_.read_integer<int>("sys/kernel/perf_event_paranoid"),
+                                           has_cap_sys_admin(procfs_)));
     }
     opened.push_back(std::move(descriptor));
   }

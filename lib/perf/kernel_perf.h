@@ -22,6 +22,6 @@ class KernelPerf final : public Perf {
 };
 
 /// What to do about an errno of perf_event_open, given the value of kernel.perf_event_paranoid.
-std::string remedy_for_open(int error_number, std::optional<int> paranoid);
+std::string remedy_for_open(int error_number, std::optional<int> paranoid, bool has_cap_sys_admin = false);
 
 }  // namespace pciemon::perf

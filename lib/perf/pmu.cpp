@@ -1,6 +1,6 @@
 #include "perf/pmu.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "record/mapping_state.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "host/error.h"

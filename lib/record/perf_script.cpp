@@ -1,6 +1,6 @@
 #include "record/perf_script.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "host/text.h"
 

@@ -1,6 +1,6 @@
 #include "record/recording.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zlib.h>
 
 namespace pciemon::record {

@@ -1,6 +1,6 @@
 #include "record/recording_reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <fstream>

@@ -1,6 +1,6 @@
 #include "record/versioned_json.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "host/error.h"
 #include "host/text.h"

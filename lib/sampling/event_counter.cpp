@@ -1,6 +1,6 @@
 #include "sampling/event_counter.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "sampling/host_counters.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

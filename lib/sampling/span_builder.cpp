@@ -1,6 +1,6 @@
 #include "sampling/span_builder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "sim/server.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace pciemon::sim {
 namespace {

@@ -1,6 +1,6 @@
 #include "topology/mapping_notes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

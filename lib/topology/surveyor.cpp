@@ -1,6 +1,6 @@
 #include "topology/surveyor.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

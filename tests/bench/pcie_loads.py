@@ -33,7 +33,8 @@ def compare_disk():
 
 def compare_gpu():
     def pair():
-        output = subprocess.check_output([ROOT / "build/bin/pciemon", "load", "gpu", "--json", "--duration=6s"])
+        output = subprocess.check_output([ROOT / "build/bin/pciemon", "load", "gpu", "--device=0", "--json",
+                                          "--duration=6s"])
         rows = json.loads(output)["results"]
         peer = subprocess.check_output(["clpeak", "--global-bandwidth", "--compute-sp", "--transfer-bandwidth"],
                                        text=True, stderr=subprocess.DEVNULL)

@@ -3,7 +3,7 @@
 //   simulated_server bursty    serves the demo with a drive whose writes never stop bursting, which costs the most
 //   simulated_server month     counts the demo for 30 simulated days, and prints its resident bytes each day
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "metrics/exposition.h"
 #include "sampling/sampler.h"

@@ -1,6 +1,6 @@
 #include "config/config.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/rig.h"
 
@@ -45,7 +45,7 @@ ports:
 TEST(Config, RefusesWithFileLineAndAcceptedForm) {
   const std::vector<std::pair<const char*, const char*>> cases{
       {"log:\n  levle: info", "f:2: log: unknown key 'levle'; accepted here: format, level"},
-      {"log:\n  level: loud", "f:2: log.level: expected one of debug, info, warn, error, found 'loud'"},
+      {"log:\n  level: loud", "f:2: log.level: expected one of debug, info, warn, warning, error, found 'loud'"},
       {"counting:\n\n  interval: 5", "f:3: counting.interval: expected a time from 100ms to 1m, with a unit"},
       {"counting: {interval: -1s}", "found '-1s'"},
       {"counting: {interval: 1e300s}", "found '1e300s'"},
@@ -111,7 +111,7 @@ TEST(Config, NamesWhatItCannotRead) {
       {"log:\n\tlevel: info", "f:2: indented with a tab"},
       {"log:\n\xc2\xa0\xc2\xa0level: info", "f:2: indented with a tab or a no-break space"},
       {"\xff\xfel\0o\0g\0"sv, "save it as UTF-8"},
-      {"counting: {interval: '1,5s'}", "as in 500ms or 1.5s"},
+      {"counting: {interval: '1,5s'}", "as in 500ms, 1.5s"},
       {"ports: {1a:01.0: {name: caf\xe9}}", "expected UTF-8 text"},
   };
   for (const auto& entry : cases)

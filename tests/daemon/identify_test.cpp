@@ -57,7 +57,7 @@ TEST_F(Identification, ADirectReadOfNBytesShowsAboutNFromTheDevice) {
   const DiskTree procfs("/proc");
   std::vector<load::Row> rows;
   const std::string failure = error_of([&] {
-    rows = load::run_disk({sysfs, procfs, load::choose_cpus(sysfs, 1), 1ns, 4e6}, {"/var/tmp"});
+    rows = load::run_disk({sysfs, procfs, load::choose_cpus(sysfs, 1), 1ns, 4e6}, {{"/var/tmp"}}).rows;
   });
   if (rows.empty()) GTEST_SKIP() << failure;
   const double bytes = rows.front().details.at("bytes");

@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 import time
@@ -148,3 +149,29 @@ def test_the_daemons_load_is_an_idle_child_that_ends_with_it(binary, folder):
 def test_the_load_is_off_by_default(binary):
     with Daemon(binary, "--demo") as daemon:
         assert "pciemon_load_" not in daemon.scrape().text
+
+
+def test_a_result_says_where_it_is_from_and_when_its_rate_was_missed(binary):
+    made = report(binary, "flops", "--rate=900TFLOP/s", "--duration=50ms")
+    assert made["host"] == os.uname().nodename and made["cpu"] in Path("/proc/cpuinfo").read_text(encoding="utf-8")
+    assert made["cpu"] and made["time"].endswith("Z") and made["version"]
+    assert made["notes"][0].startswith("The rate was missed")
+
+
+def test_a_long_product_ends_with_the_duration_and_its_finished_part_is_verified(binary):
+    """A whole pass of this would take minutes."""
+    result = subprocess.run([binary, "load", "gemm", "--size=8000", "--threads=1", "--instruction-set=scalar",
+                             "--duration=100ms"], capture_output=True, text=True, timeout=60, check=True)
+    assert "results verified" in result.stdout
+
+
+def test_scalar_code_has_no_packed_arithmetic(binary):
+    code = subprocess.check_output(["objdump", "-dC", "--no-show-raw-insn", binary], text=True)
+    kernels = [text for text in code.split("\n\n") if re.match(r"\w+ <.*load::N_SCALAR::", text)]
+    assert len(kernels) > 10 and not [text.partition("\n")[0] for text in kernels if re.search(r"\t(add|mul)p[sd]", text)]
+
+
+def test_a_kernels_help_lists_only_what_applies_to_it(binary):
+    helps = {name: load(binary, name, "--help").stdout for name in ("stream", "disk", "gpu")}
+    assert [name for name, text in helps.items() if "--instruction-set" in text] == ["stream"]
+    assert [name for name, text in helps.items() if "--threads N" in text] == ["stream", "disk"]

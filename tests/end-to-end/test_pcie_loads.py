@@ -26,16 +26,6 @@ def report(*command):
     return json.loads(result.stdout)
 
 
-@pytest.fixture
-def io_uring():
-    """Asks the kernel for a ring, with system call 425."""
-    libc = ctypes.CDLL(None, use_errno=True)
-    ring = libc.syscall(425, 1, ctypes.create_string_buffer(120))
-    if ring < 0:
-        pytest.skip(f"io_uring is not available: {os.strerror(ctypes.get_errno())}")
-    os.close(ring)
-
-
 COUNT_OPENCL_DEVICES = """
 import ctypes, ctypes.util
 devices = 0
@@ -65,7 +55,6 @@ def disk():
         yield Path(name)
 
 
-@pytest.mark.usefixtures("io_uring")
 def test_disk_only_reads_a_file(binary, disk):
     content = os.urandom(1 << 20)
     (disk / "data").write_bytes(content)
@@ -77,7 +66,6 @@ def test_disk_only_reads_a_file(binary, disk):
     assert ((disk / "data").read_bytes(), (disk / "data").stat().st_mtime_ns) == (content, changed)
 
 
-@pytest.mark.usefixtures("io_uring")
 def test_disk_holds_a_rate_on_its_scratch_file_and_leaves_nothing(binary, disk):
     start = time.monotonic()
     [row] = report(binary, "load", "disk", disk, "--size=1MiB", "--block-size=4KiB", "--rate=1MB/s",
@@ -89,7 +77,6 @@ def test_disk_holds_a_rate_on_its_scratch_file_and_leaves_nothing(binary, disk):
     assert not list(disk.iterdir())
 
 
-@pytest.mark.usefixtures("io_uring")
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_run_leaves_no_scratch_file(binary, disk, how):
     with subprocess.Popen([binary, "load", "disk", disk, "--size=64MiB", "--duration=1h", "--rate=10MB/s"],
@@ -109,6 +96,19 @@ def forbid_io_uring():
     assert libc.prctl(22, 2, struct.pack("HP", len(steps), ctypes.addressof(code))) == 0  # PR_SET_SECCOMP
 
 
+def test_disk_works_where_io_uring_is_forbidden(binary, disk):
+    assert run(binary, "load", "disk", disk, "--size=4MB", "--duration=50ms", preexec_fn=forbid_io_uring).returncode == 0
+
+
+def test_disk_reads_several_paths_and_notes_a_sparse_one(binary, disk):
+    (disk / "full").write_bytes(os.urandom(1 << 20))
+    (disk / "sparse").touch()
+    os.truncate(disk / "sparse", 1 << 20)
+    made = report(binary, "load", "disk", disk / "full", disk / "sparse", "--duration=100ms", "--depth=010")
+    assert [row["name"] for row in made["results"]] == [f"read {disk}/full", f"read {disk}/sparse", "read"]
+    assert [note.split()[0] for note in made["notes"] if "holes" in note] == [f"{disk}/sparse"]
+
+
 def refusal(*command, **options):
     result = run(*command, **options)
     assert (result.returncode, result.stdout) == (1, "")
@@ -116,7 +116,6 @@ def refusal(*command, **options):
 
 
 def test_what_is_missing_is_named(binary, disk):
-    assert "cannot set up io_uring" in refusal(binary, "load", "disk", disk, preexec_fn=forbid_io_uring)
     assert "multiple of 512" in refusal(binary, "load", "disk", disk, "--block-size=1000")
     no_drivers = os.environ | {"OCL_ICD_VENDORS": str(disk)}
     assert "install ocl-icd-libopencl1" in refusal(binary, "load", "gpu", env=no_drivers)
@@ -124,7 +123,6 @@ def test_what_is_missing_is_named(binary, disk):
     assert "a simulated device cannot be loaded" in refusal(binary, "identify", "--demo", "--device=nvme0")
 
 
-@pytest.mark.usefixtures("io_uring")
 def test_a_path_that_is_no_disk_is_named(binary):
     assert "cannot read /dev/nvme99n1: No such file" in refusal(binary, "load", "disk", "/dev/nvme99n1")
     assert "not a block device" in refusal(binary, "load", "disk", "/dev/null")
@@ -136,6 +134,14 @@ def test_an_unknown_gpu_is_named_beside_the_known_ones(binary):
     assert "there is no OpenCL device '0000:fe:1f.7'" in refusal(binary, "load", "gpu", "--device=FE:1F.7")
 
 
+@pytest.mark.usefixtures("opencl")
+def test_a_cpu_is_not_passed_off_as_a_gpu(binary):
+    only_pocl = os.environ | {"OCL_ICD_VENDORS": "pocl.icd"}
+    assert "OpenCL offers no GPU, only 0 (" in refusal(binary, "load", "gpu", env=only_pocl)
+    asked = run(binary, "load", "gpu", "--device=0", "--rate=10MB/s", "--size=4KiB", "--duration=50ms", env=only_pocl)
+    assert "Note: This device is no GPU" in asked.stdout
+
+
 def test_only_the_gpu_load_needs_opencl(binary):
     libraries = run("ldd", binary).stdout
     assert "libc.so" in libraries and "OpenCL" not in libraries
@@ -143,8 +149,8 @@ def test_only_the_gpu_load_needs_opencl(binary):
 
 @pytest.mark.usefixtures("opencl")
 def test_gpu_rows_feed_the_roofline(binary):
-    made = report(binary, "load", "roofline", "--gpu", "--size=1MiB", "--duration=200ms", "--job-bytes=1MB",
-                  "--job-transfer=1TB")
+    made = report(binary, "load", "roofline", "--gpu", "--device=0", "--size=1MiB", "--duration=200ms",
+                  "--job-bytes=1MB", "--job-transfer=1TB")
     rows = {row["name"]: row for row in made["results"]}
     assert {"upload/pinned/bytes:4096", "download/pageable/bytes:1048576", "copy/float", "copy/float16",
             "add/chains:1", "multiply_add/chains:4"} <= rows.keys() and len(rows) == 21

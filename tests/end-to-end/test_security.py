@@ -1,5 +1,6 @@
 import base64
 import http.client
+import json
 import socket
 import ssl
 import subprocess
@@ -10,6 +11,7 @@ from credentials import SECRET_HASH, make_certificate
 from daemons import Daemon
 
 TLS = "tls_server_config:\n  cert_file: server.crt\n  key_file: server.key\n"
+CLIENTS = "  client_ca_file: ca.crt\n  client_auth_type: RequireAndVerifyClientCert\n"
 
 
 @pytest.fixture
@@ -65,6 +67,36 @@ def test_client_certificates(serve, folder, kind, without):
             == [200, without, 403, 403]
 
 
+def test_the_toolkits_other_keys_take_effect(serve, folder):
+    settings = {"tls_server_config": {"cert": (folder / "server.crt").read_text(), "max_version": "TLS12",
+                                      "key": (folder / "server.key").read_text(), "min_version": "TLS10",
+                                      "cipher_suites": ["TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256"],
+                                      "curve_preferences": ["X25519", "CurveP256"],
+                                      "prefer_server_cipher_suites": True},
+                "http_server_config": {"http2": False, "headers": {"X-Frame-Options": "deny"}}}
+    with serve(json.dumps(settings)) as daemon:
+        connection = http.client.HTTPSConnection(daemon.address, context=trusting(folder), timeout=20)
+        connection.request("GET", "/healthz")
+        assert connection.sock.cipher()[:2] == ("ECDHE-ECDSA-AES128-GCM-SHA256", "TLSv1.2")
+        assert connection.getresponse().getheader("X-Frame-Options") == "deny"
+
+
+@pytest.mark.parametrize("allowed, answer", [("127.0.0.1", 200), ("prometheus.example", 403)])
+def test_a_client_must_have_an_allowed_name(serve, folder, allowed, answer):
+    make_certificate(folder, "client", "ca")
+    with serve(TLS + CLIENTS + f"  client_allowed_sans: [{allowed}]") as daemon:
+        assert status(daemon, trusting(folder, client="client")) == answer
+
+
+def test_a_reload_switches_no_protection_off(serve, folder):
+    make_certificate(folder, "client", "ca")
+    with serve(TLS + CLIENTS + f"basic_auth_users: {{a: {SECRET_HASH}}}") as daemon:
+        for text, lost in (("", "TLS"), (TLS, "client certificates"), (TLS + CLIENTS, "passwords")):
+            (folder / "web.yaml").write_text(text)
+            assert f"it would switch off {lost};" in daemon.reload()
+        assert status(daemon, trusting(folder, client="client")) == 401
+
+
 def test_passwords_guard_every_path(serve):
     with serve(f"basic_auth_users:\n  prometheus: {SECRET_HASH}") as daemon:
         logins = [None, "prometheus:wrong", "other:secret", "prometheus:secret", "prometheus:secret", "prometheus:"]
@@ -95,7 +127,8 @@ def test_a_reload_brings_a_new_certificate_and_refuses_a_broken_one(serve, folde
 
 @pytest.mark.parametrize("text, cause", [
     ("rate_limit: {}", "web.yaml:1: unknown key 'rate_limit'"),
-    (TLS + "  cipher_suites: []", "web.yaml:4: tls_server_config: unknown key 'cipher_suites'"),
+    (TLS + "  cipher_suites: [TLS_RSA_WITH_RC4_128_SHA]", "web.yaml:4: tls_server_config.cipher_suites: expected a"),
+    (TLS + "  client_allowed_sans: [a]", "needs a 'client_auth_type' that verifies"),
     (TLS + "  client_auth_type: RequireAnyClientCert", "expected one of NoClientCert"),
     (TLS + "  client_ca_file: ca.crt", "must be given together"),
     (TLS + "  client_ca_file: ca.key\n  client_auth_type: VerifyClientCertIfGiven", "holds no PEM certificate"),

@@ -93,3 +93,15 @@ def test_the_textfile_is_always_whole_and_needs_no_port(binary, folder):
 def test_log_formats(binary, log_format, line):
     with Daemon(binary, "--demo", f"--log.format={log_format}") as daemon:
         assert re.search(line, daemon.log())
+
+
+def test_a_textfile_that_cannot_be_refreshed_is_removed(binary, folder):
+    path = folder / "pciemon.prom"
+    with Child([binary, "serve", "--demo", "--textfile", path, "--log.level", "INFO"],
+               preexec_fn=lambda: signal.signal(signal.SIGXFSZ, signal.SIG_IGN)) as child:
+        child.wait_for_log("writing the metrics to")
+        owner = path.stat()
+        subprocess.run(["prlimit", f"--pid={child.process.pid}", "--fsize=4096"], user=owner.st_uid, group=owner.st_gid,
+                       check=True)
+        child.wait_for_log("File too large")
+        assert not list(folder.iterdir())

@@ -107,3 +107,28 @@ def test_doctor(binary, tmp_path):
         == ["CPU", "hypervisor", "kernel", "driver", "descriptors", "privilege", "mapping", "rivals", "settings"]
     empty = run(binary, "doctor", "--path.sysfs", tmp_path, status=1).stdout
     assert "FAILED   CPU" in empty and "no device is behind a root port" in empty
+
+
+def test_doctor_for_scripts(binary):
+    report = json.loads(run(binary, "doctor", "--demo", "--json", "--strict", status=1).stdout)
+    assert (report["failures"], report["warnings"]) == (0, 2)
+    assert {row["check"] for row in report["findings"] if row["result"] == "warning"} == {"links"}
+
+
+def test_as_people_type(binary, tmp_path):
+    rows = run(binary, "stat", "--demo", "--json", "--device=eth0", "--interval=100ms", "--count=010").stdout
+    assert rows.count('"interval"') == 10
+    run(binary, "serve", "--demo", "--check-config", "--log.level", "WARN", "--log.format=JSON")
+    (tmp_path / "c.yaml").write_text("load: {every: 1M}")
+    refusal = run(binary, "serve", "--check-config", "--config", tmp_path / "c.yaml", status=1).stderr
+    assert "1m for a minute or 30d for a month, found '1M'" in refusal
+
+
+@pytest.mark.parametrize("key, limit", [("a/" * 20_000, "512 bytes in a key"), ("a/" * 100, "16 folders")])
+def test_a_capture_beyond_the_limits_is_refused_before_it_takes_memory(binary, tmp_path, key, limit):
+    capture = json.loads(run(binary, "capture", "--demo").stdout)
+    capture["sysfs"]["files"][key] = ""
+    (tmp_path / "machine.json").write_text(json.dumps(capture))
+    refused = run(binary, "topology", "--capture", tmp_path / "machine.json", status=1,
+                  preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (50 << 20, 50 << 20)))
+    assert f"the limit of {limit}" in refused.stderr

@@ -1,5 +1,6 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include "load/circumstances.h"
 #include "load/cpu/gemm.h"
 #include "load/roofline/model.h"
 #include "support/rig.h"
@@ -83,6 +84,18 @@ TEST(Memory, TheTightestOfFreeMemoryAndEveryCgroupAboveIsTheLimit) {
   EXPECT_EQ(load::read_memory_room(sysfs, procfs).value().bytes, 500e6);
   EXPECT_THAT(error_of([&] { run.require_memory(600e6); }), HasSubstr("the cgroup's memory limit"));
   EXPECT_EQ(error_of([&] { run.require_memory(400e6); }), "no error");
+}
+
+TEST(Circumstances, AQuotaOrAReadLimitOfAnyCgroupAboveIsFound) {
+  MemoryTree sysfs;
+  MemoryTree procfs;
+  procfs.write("self/cgroup", "0::/pod/container\n");
+  sysfs.write("fs/cgroup/pod/cpu.stat", "nr_periods 9\nnr_throttled 4\nthrottled_usec 7\n");
+  sysfs.write("fs/cgroup/pod/io.max", "8:0 rbps=max wbps=1000 riops=max wiops=max");
+  EXPECT_EQ(load::read_throttled_periods(sysfs, procfs), 4);
+  EXPECT_FALSE(load::has_read_limit(sysfs, procfs));
+  sysfs.write("fs/cgroup/pod/io.max", "8:0 rbps=1000 wbps=max riops=max wiops=max");
+  EXPECT_TRUE(load::has_read_limit(sysfs, procfs));
 }
 
 }  // namespace

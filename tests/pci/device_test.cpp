@@ -1,6 +1,6 @@
 #include "pci/device.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/link_faults.h"
 #include "support/rig.h"
@@ -32,12 +32,11 @@ TEST_F(Devices, AGpuOnVfioIsMeasuredAndJoinsWithOtherExporters) {
   rig.board.set(gpu, "numa_node", "1");
   rig.board.sysfs.write("bus/pci/slots/21/address", "0000:b1:00");
   rig.counters.set_traffic(Rig::drive_wire(0), kDmaRead, {.bytes_per_second = 1e9});
-  EXPECT_THAT(scrape(),
-              HasSubstr(R"(pciemon_device_info{port="0000:b0:01.0",address="0000:b1:00.0",name="Big GPU",)"
-                        R"(class="gpu",vendor="Graphics Maker",product="Big GPU",vendor_id="0x10de",)"
-                        R"(device_id="0x2330",driver="vfio-pci",slot="21",numa_node="1",)"
-                        R"(pci_bus_id="00000000:B1:00.0",segment="0000",bus="b1",device="00",function="0",)"
- R"(link="0000:b1:00.0"} 1)"));
+  EXPECT_THAT(scrape(), HasSubstr(R"(pciemon_device_info{port="0000:b0:01.0",address="0000:b1:00.0",name="Big GPU",)"
+                                  R"(class="gpu",vendor="Graphics Maker",product="Big GPU",vendor_id="0x10de",)"
+                                  R"(device_id="0x2330",driver="vfio-pci",slot="21",numa_node="1",)"
+                                  R"(pci_bus_id="00000000:B1:00.0",segment="0000",bus="b1",device="00",function="0",)"
+                                  R"(link="0000:b1:00.0"} 1)"));
   EXPECT_EQ(rig.bytes(port, kDmaRead), 1e9);
 }
 

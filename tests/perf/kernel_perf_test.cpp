@@ -17,6 +17,10 @@ TEST(KernelPerf, NamesTheSysctlWhenCapPerfmonIsNotEnough) {
   EXPECT_THAT(perf::remedy_for_open(EACCES, 2), AllOf(HasSubstr("or CAP_PERFMON"), Not(HasSubstr("refuse"))));
 }
 
+TEST(KernelPerf, NamesSelinuxWhenAHeldCapabilityIsRefused) {
+  EXPECT_THAT(perf::remedy_for_open(EACCES, 3, true), AllOf(HasSubstr("SELinux"), Not(HasSubstr("as root"))));
+}
+
 TEST(KernelPerf, DoesNotCallAShortageOfDescriptorsAPermissionProblem) {
   EXPECT_THAT(perf::remedy_for_open(EMFILE, 3), AllOf(HasSubstr("open files"), Not(HasSubstr("root"))));
 }

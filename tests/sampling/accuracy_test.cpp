@@ -1,6 +1,6 @@
 // The errors of ports that share a stack. docs/benchmarks.md quotes what these print.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/drives.h"
 

@@ -1,6 +1,6 @@
 // Situations in which taking turns alone gives wrong numbers.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/rates.h"
 #include "analysis/tally.h"

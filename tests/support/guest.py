@@ -23,6 +23,14 @@ serve() {
 stop() { kill $pid; wait $pid; }
 # Keeps a scrape, and what has really moved, under a name.
 mark() { fetch "$1"; xeon truth > "/out/$1.truth"; }
+# Reading the host's package database would take dpkg minutes here, so this one has only what /out/*.deb depend on.
+own_dpkg_database() {
+  mkdir -p /var/lib/db/info /var/lib/db/updates /var/lib/db/triggers; echo 1 > /var/lib/db/info/format
+  needed=$(for deb in /out/*.deb; do dpkg-deb -f $deb Depends; done | tr ',|' '\\n\\n' | awk '{print $1}' | sort -u)
+  fields='Package: ${Package}\\nStatus: ${Status}\\nArchitecture: ${Architecture}\\nVersion: ${Version}\\n'
+  dpkg-query -W -f "${fields}Maintainer: -\\nDescription: -\\n\\n" $needed > /var/lib/db/status 2>/dev/null || true
+  mount --bind /var/lib/db /var/lib/dpkg
+}
 quiet() { xeon truth | while read device flow bytes; do xeon traffic $device $flow 0; done; }
 """
 

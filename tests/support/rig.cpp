@@ -1,6 +1,6 @@
 #include "support/rig.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <spdlog/sinks/base_sink.h>
 #include <spdlog/spdlog.h>
 

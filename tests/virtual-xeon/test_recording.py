@@ -17,7 +17,7 @@ record() {
   as_user pciemon record --no-samples -o $1 -- $fio "${@:2}"
   pciemon report --json $1 > $1.json
 }
-serve; sleep 3
+serve; sleep 3; xeon traffic 0000:4b:00.0 dma_read 20000000
 record idle $(job $a 60M) $(job $b 60M) $(job $c 60M)
 for end in $a $port; do xeon link $end 1 1; done
 record degraded $(job $a 200M) $(job $b 60M) $(job $c 60M) $(job $d 60M)
@@ -47,8 +47,11 @@ def test_the_degraded_link_is_named_first(guest):
 
 
 def test_the_iommu_is_counted_while_recording_and_not_exported(guest):
-    [line] = [line for line in findings(guest, "idle")["host_side"] if "IOMMU" in line]
-    assert list(map(float, re.findall(r"\d+\.\d+", line))) == pytest.approx([1, 2], rel=0.5), line
+    """The model has one miss and two reads a page. A steady lone port shows that closely, and fio's bursts roughly."""
+    steady, bursts = [[float(number) for number in re.findall(r"\d+\.\d+", line)]
+                      for line in findings(guest, "idle")["host_side"] if "IOMMU" in line]
+    print(steady, bursts)
+    assert steady == pytest.approx([1, 2], rel=0.1) and bursts == pytest.approx([1, 2], rel=0.7)
     assert "pciemon_iommu" not in guest.text("end")
 
 
@@ -59,3 +62,16 @@ def test_a_short_run_is_right_and_its_command_is_the_callers(guest):
 
 def test_doctor_takes_the_daemon_for_no_rival(guest):
     assert re.search(r"(?m)^ok +rivals", guest.text("doctor"))
+
+
+@pytest.mark.parametrize("machine", ["skx", "icx", "spr-xcc", "srf"])
+def test_the_driver_opens_every_host_event_of_the_units_that_it_lists(binary, tmp_path, machine):
+    script = """ls /sys/bus/event_source/devices > /out/units
+                echo 'counting: {ddio: true, iommu: true}' > /out/all.yaml
+                $pciemon doctor --plan --config /out/all.yaml > /out/plan
+                serve --config /out/all.yaml; sleep 2; fetch all"""
+    guest = Guest(binary, tmp_path, machine, script)
+    print(machine, sorted(set(re.findall(r"uncore_([a-z]+)", guest.text("units")))))
+    assert not re.search("(is|not) counted", guest.text("log"))
+    assert "iommu_walk_reads" in guest.text("plan")
+    assert bool(guest["all"].find("pciemon_ddio_sampled_requests_total")) == ("uncore_cha" in guest.text("units"))

@@ -12,10 +12,7 @@ exec 9>/sys/kernel/debug/xeon/control
 echo integrity > /sys/kernel/security/lockdown; cat /sys/kernel/security/lockdown > /out/lockdown
 rmmod msr; rm -f /dev/mem
 echo 1 > /sys/bus/pci/devices/$late/remove
-# Reading the file lists of the host's packages would take dpkg minutes here, so its database has only their status.
-mkdir -p /var/lib/db/info /var/lib/db/updates /var/lib/db/triggers
-cp /var/lib/dpkg/status /var/lib/db; echo 1 > /var/lib/db/info/format
-mount --bind /var/lib/db /var/lib/dpkg
+own_dpkg_database
 dpkg -i /out/pciemon.deb >/out/dpkg 2>&1; await 'fetch started'
 main() { systemctl show --value -p MainPID pciemon; }
 cat /proc/$(main)/task/*/status > /out/threads
@@ -74,7 +71,7 @@ def test_every_thread_is_without_privilege(guest):
 
 def test_the_sandbox_is_tight(guest):
     print(guest.text("exposure"))
-    assert float(re.search(r": (\d+\.\d)", guest.text("exposure"))[1]) <= 2.5
+    assert float(re.search(r": (\d+\.\d)", guest.text("exposure"))[1]) <= 2.0
 
 
 @pytest.mark.parametrize("stage", ["added", "killed", "returned"])

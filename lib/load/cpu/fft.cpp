@@ -45,8 +45,9 @@ Complex fft_noise(std::size_t index) {
           static_cast<double>(bits >> 16U & 0xffffffU) * 0x1p-24 - 0.5};
 }
 
-Fft::Fft(Team& team, std::size_t length)
+Fft::Fft(Team& team, std::size_t length, PassWatch* watch)
     : team_(team),
+      watch_(watch),
       plan_(length),
       tile_doubles_(2 * kFftGroup * (std::max(plan_.first.length, plan_.second.length) + 1)),
       data_(sizeof(Complex) * length),
@@ -63,13 +64,14 @@ Fft::Fft(Team& team, std::size_t length)
 Duration Fft::transform(bool inverse) {
   return team_.run([&](std::size_t thread) {
     const Range own_rows = team_.share(fft_groups(plan_.first.length), thread);
+    const auto goes_on = [&] { return watch_ == nullptr || !watch_->is_over(thread); };
     const FftPass pass{
         &plan_,  data_.as<Complex>(),       transposed_.as<double>(), tiles_.as<double>() + thread * tile_doubles_,
         inverse, own_rows.begin * kFftGroup};
-    for (auto [group, end] = team_.share(fft_groups(plan_.second.length), thread); group < end; ++group)
+    for (auto [group, end] = team_.share(fft_groups(plan_.second.length), thread); group < end && goes_on(); ++group)
       fft_first_pass(pass, group);
     team_.wait_for_all();
-    for (auto [group, end] = own_rows; group < end; ++group) fft_second_pass(pass, group);
+    for (auto [group, end] = own_rows; group < end && goes_on(); ++group) fft_second_pass(pass, group);
   });
 }
 
@@ -78,26 +80,38 @@ std::vector<Row> run_fft(const Run& run) {
   const double points = run.size.value_or(static_cast<double>(std::bit_ceil(last_cache_bytes(run.cpus) / 4)));
   run.require_memory(32 * points + 1024 * std::sqrt(points) * static_cast<double>(run.cpus.size() + 1));
   Team team(run.cpus);
-  Fft fft(team, static_cast<std::size_t>(points));
+  // Half a transform cannot be checked, so only Ctrl-C ends one.
+  PassWatch watch(run, "fft");
+  Fft fft(team, static_cast<std::size_t>(points), &watch);
   team.run([&](std::size_t thread) {
     for (auto [i, end] = team.share(fft.data().size(), thread); i < end; ++i) fft.data()[i] = fft_noise(i);
   });
-  fft.forward();
+  const Duration first_time = fft.forward();
+  if (watch.has_ended_a_pass()) return {};
   verify(frequency_is_right(team, fft.data()), "fft");
 
   // Each transform reads and writes the data twice.
   const Work work{4 * sizeof(Complex) * points, 5 * points * std::log2(points)};
+  const auto row_of = [&](const Timing& timing) {
+    Row row = make_row("fft", timing, work, team.size());
+    row.details["points"] = points;
+    return row;
+  };
+  if (first_time > std::max<Duration>(run.duration, std::chrono::seconds(1)) && !run.rate)
+    return {row_of({.mean = 1 / to_seconds(first_time), .passes = 1})};
+
   bool is_spectrum = true;
+  Duration last_whole_time = first_time;
   const Timing timing = repeat(run, "fft", run.duration, work, [&] {
     is_spectrum = !is_spectrum;
-    return is_spectrum ? fft.forward() : fft.inverse();
+    const Duration time = is_spectrum ? fft.forward() : fft.inverse();
+    return watch.has_ended_a_pass() ? last_whole_time : last_whole_time = time;
   });
   if (is_spectrum) fft.inverse();
-  const double error = distance_from_noise(team, fft.data());
-  verify(error < 1e-14 * static_cast<double>(timing.passes + 2), "fft");
-  Row row = make_row("fft", timing, work, team.size());
-  row.details["points"] = points;
-  row.details["rms_error"] = error;
+  Row row = row_of(timing);
+  if (watch.has_ended_a_pass()) return {row};
+  row.details["rms_error"] = distance_from_noise(team, fft.data());
+  verify(row.details["rms_error"] < 1e-14 * static_cast<double>(timing.passes + 2), "fft");
   return {row};
 }
 

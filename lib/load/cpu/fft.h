@@ -3,15 +3,15 @@
 #include <span>
 
 #include "load/cpu/fft_plan.h"
-#include "load/run.h"
+#include "load/pass_watch.h"
 
 namespace pciemon::load {
 
 /// A one-dimensional transform of complex doubles, in place and in natural order.
 class Fft {
  public:
-  /// Throws Error unless the length is 2^a 3^b 5^c.
-  Fft(Team& team, std::size_t length);
+  /// Throws Error unless the length is 2^a 3^b 5^c. A transform that the watch ends leaves nonsense.
+  Fft(Team& team, std::size_t length, PassWatch* watch = nullptr);
 
   [[nodiscard]] std::span<Complex> data() const { return {data_.as<Complex>(), plan_.length}; }
   Duration forward() { return transform(false); }
@@ -22,6 +22,7 @@ class Fft {
   Duration transform(bool inverse);
 
   Team& team_;
+  PassWatch* watch_;
   FftPlan plan_;
   std::size_t tile_doubles_;
   Pages data_;

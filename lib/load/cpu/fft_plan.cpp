@@ -1,6 +1,6 @@
 #include "load/cpu/fft_plan.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <numbers>

@@ -1,6 +1,6 @@
 #include "load/cpu/flops.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>

@@ -8,6 +8,7 @@
 
 #include "load/cpu/flops_simd.h"
 #include "load/cpu/gemm_simd.h"
+#include "load/pass_watch.h"
 
 namespace pciemon::load {
 namespace {
@@ -22,8 +23,9 @@ constexpr std::size_t round_up(std::size_t n, std::size_t step) { return (n + st
 // The matrices are padded with zeros to whole tiles, so the kernel needs no edge cases.
 class Product {
  public:
-  Product(Team& team, std::size_t order)
+  Product(Team& team, PassWatch& watch, std::size_t order)
       : team_(team),
+        watch_(watch),
         order_(order),
         rows_(round_up(order, kKernelRows)),
         columns_(round_up(order, tile_columns_)),
@@ -35,7 +37,7 @@ class Product {
         packed_a_(8 * kBlockRows * kBlockDepth * team.size()) {
     team.run([&](std::size_t thread) {
       std::minstd_rand random(thread + 1);
-      for (auto [row, end] = team.share(order, thread); row < end; ++row) {
+      for (auto [row, end] = team.share(order, thread); row < end && !watch.is_over(thread); ++row) {
         // Small whole numbers make every sum exact.
         for (const Pages* matrix : {&a_, &b_}) {
           std::generate_n(matrix->as<double>() + row * stride_, order,
@@ -46,36 +48,50 @@ class Product {
     });
   }
 
+  // The watch can end it early. Each block that was begun is finished, and the first one always.
   Duration multiply() {
-    const std::size_t across = round_up(columns_, kBlockColumns) / kBlockColumns;
-    const std::size_t blocks = across * (round_up(rows_, kBlockRows) / kBlockRows);
+    const std::size_t blocks = blocks_down() * (round_up(columns_, kBlockColumns) / kBlockColumns);
     std::atomic<std::size_t> next = 0;
-    return team_.run([&](std::size_t thread) {
+    const Duration time = team_.run([&](std::size_t thread) {
       pack_b(team_.share(order_, thread));
       team_.wait_for_all();
-      for (std::size_t block = next++; block < blocks; block = next++) {
-        const std::size_t down = blocks / across;
-        multiply_block(block % down * kBlockRows, block / down * kBlockColumns,
+      for (std::size_t block = next++; block < blocks; block = watch_.is_over(thread) ? blocks : next++) {
+        multiply_block(block % blocks_down() * kBlockRows, block / blocks_down() * kBlockColumns,
                        packed_a_.as<double>() + thread * kBlockRows * kBlockDepth);
       }
     });
+    const std::size_t done = std::min(next.load(), blocks);
+    blocks_ever_done_ = std::max(blocks_ever_done_, done);
+    const std::size_t columns_done = std::min(done / blocks_down() * kBlockColumns, order_);
+    const std::size_t elements_done =
+        order_ * columns_done + done % blocks_down() * kBlockRows * std::min(kBlockColumns, order_ - columns_done);
+    share_done_ = static_cast<double>(elements_done) / static_cast<double>(order_ * order_);
+    return time;
   }
 
-  // Freivalds' check: C x equals A (B x).
+  // Of the last multiplication.
+  [[nodiscard]] double share_done() const { return share_done_; }
+
+  // Freivalds' check, of the rectangle of C that has been computed: C x equals A (B x).
   [[nodiscard]] bool is_right() const {
-    const auto times = [&](const Pages& matrix, const std::vector<double>& vector) {
-      std::vector<double> result(order_);
-      for (std::size_t row = 0; row < order_; ++row) {
+    const std::size_t rows = std::min(blocks_ever_done_ * kBlockRows, order_);
+    const std::size_t columns =
+        std::min(std::max<std::size_t>(blocks_ever_done_ / blocks_down(), 1) * kBlockColumns, order_);
+    const auto times = [&](const Pages& matrix, std::size_t height, const std::vector<double>& vector) {
+      std::vector<double> result(height);
+      for (std::size_t row = 0; row < height; ++row) {
         result[row] = std::inner_product(vector.begin(), vector.end(), matrix.as<double>() + row * stride_, 0.0);
       }
       return result;
     };
-    std::vector<double> x(order_);
-    for (std::size_t i = 0; i < order_; ++i) x[i] = static_cast<double>(1 + i % 997);
-    return times(c_, x) == times(a_, times(b_, x));
+    std::vector<double> x(columns);
+    for (std::size_t i = 0; i < columns; ++i) x[i] = static_cast<double>(1 + i % 997);
+    return times(c_, rows, x) == times(a_, rows, times(b_, order_, x));
   }
 
  private:
+  [[nodiscard]] std::size_t blocks_down() const { return round_up(rows_, kBlockRows) / kBlockRows; }
+
   // For each block of rows of B, its slivers lie one after another, in the order in which the kernel reads them.
   [[nodiscard]] double* sliver(std::size_t first_row, std::size_t column) const {
     return packed_b_.as<double>() + first_row * columns_ + column * std::min(kBlockDepth, order_ - first_row);
@@ -119,6 +135,9 @@ class Product {
   }
 
   Team& team_;
+  PassWatch& watch_;
+  std::size_t blocks_ever_done_ = 0;
+  double share_done_ = 0;
   GemmKernel kernel_ = gemm_kernel();
   std::size_t tile_columns_ = 2 * vector_lanes(Precision::kDouble);
   std::size_t order_;
@@ -143,9 +162,13 @@ std::vector<Row> run_gemm(const Run& run) {
   const double order = std::floor(run.size.value_or(64 * std::round(24 * std::cbrt(run.cpus.size()))));
   run.require_memory(4 * 8 * (order + 48) * (order + 48));
   Team team(run.cpus);
-  Product product(team, static_cast<std::size_t>(order));
+  PassWatch watch(run, "gemm");
+  Product product(team, watch, static_cast<std::size_t>(order));
+  if (watch.has_ended_a_pass()) return {};
   const Work work = gemm_work(order, 8);
-  const Timing timing = repeat(run, "gemm", run.duration, work, [&] { return product.multiply(); });
+  watch.start_timing();
+  Timing timing = repeat(run, "gemm", run.duration, work, [&] { return product.multiply(); });
+  timing.mean *= 1 - (1 - product.share_done()) / static_cast<double>(timing.passes);
   verify(product.is_right(), "gemm");
   Row row = make_row("gemm", timing, work, team.size());
   row.details["order"] = order;

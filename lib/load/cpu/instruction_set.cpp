@@ -1,6 +1,6 @@
 #include "load/cpu/instruction_set.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hwy/targets.h>
 
 #include "host/error.h"

@@ -1,6 +1,6 @@
 #include "load/cpu/stream.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -5,14 +5,20 @@
 namespace pciemon::load {
 
 struct DiskOptions {
-  /// A file or block device, which is only ever opened for reading. In a folder, a scratch file of `run.size` is made.
-  std::string path = ".";
+  /// Files or block devices, which are only ever opened for reading. In a folder, a scratch file of `run.size` is made.
+  std::vector<std::string> paths{"."};
   std::size_t block_bytes = std::size_t{128} << 10U;
   std::size_t depth = 32;  ///< Reads in flight, for each thread.
   bool random = false;
 };
 
-/// Direct reads through io_uring. The row's detail "bytes" is the total that was read.
-std::vector<Row> run_disk(const Run& run, const DiskOptions& options);
+struct DiskResults {
+  std::vector<Row>
+      rows;  ///< One for each path, and if there are several, their total. The detail "bytes" is all that was read.
+  std::vector<std::string> notes;
+};
+
+/// Direct reads of all paths at once, with as many threads for each as the run has CPUs. A held rate is their total.
+DiskResults run_disk(const Run& run, const DiskOptions& options);
 
 }  // namespace pciemon::load

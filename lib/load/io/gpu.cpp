@@ -1,6 +1,6 @@
 #include "load/io/gpu.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <span>
@@ -168,7 +168,7 @@ GpuResults run_gpu(const Run& run, const GpuOptions& options) {
   for (const auto& step : steps) {
     if (!bench.interrupted) step(bench);
   }
-  return {device.name(), bench.rows,
+  return {device.name(), device.is_gpu(), bench.rows,
           everything && !bench.interrupted ? std::optional(summarize(bench.rows, largest)) : std::nullopt};
 }
 

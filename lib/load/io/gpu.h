@@ -11,6 +11,7 @@ struct GpuOptions {
 
 struct GpuResults {
   std::string device;
+  bool is_gpu = true;
   std::vector<Row> rows;           ///< A transfer's detail "bytes" is the total that it moved.
   std::optional<Offload> offload;  ///< Absent unless every row was measured.
 };

@@ -1,7 +1,7 @@
 #include "load/io/opencl.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -63,15 +63,22 @@ std::string address_of(cl_device_id device) {
   return fmt::format("{:04x}:{:02x}:{:02x}.{}", place[0], place[1], place[2], place[3]);
 }
 
+bool is_of_gpu_type(cl_device_id device) {
+  return (device_info<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0;
+}
+
 cl_device_id choose_device(const std::string& choice) {
   const auto devices = all_devices();
   std::vector<std::string> known;
   for (cl_device_id device : devices) {
-    const bool is_gpu = (device_info<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0;
-    if (choice.empty() ? is_gpu : choice == std::to_string(known.size()) || choice == address_of(device)) return device;
+    if (choice.empty() ? is_of_gpu_type(device)
+                       : choice == std::to_string(known.size()) || choice == address_of(device))
+      return device;
     known.push_back(fmt::format("{} ({})", known.size(), device_name(device)));
   }
-  if (choice.empty()) return devices.front();
+  if (choice.empty())
+    throw Error(fmt::format("OpenCL offers no GPU, only {}; choose one of those with --device, or {}",
+                            join(known, ", "), kRuntimeRemedy));
   throw Error(fmt::format("there is no OpenCL device '{}', only {}", printable(choice), join(known, ", ")));
 }
 
@@ -88,6 +95,8 @@ OpenCl::OpenCl(const std::string& choice) : device_(choose_device(choice)) {
 }
 
 std::string OpenCl::name() const { return device_name(device_); }
+bool OpenCl::is_gpu() const { return is_of_gpu_type(device_); }
+
 std::size_t OpenCl::largest_buffer() const { return device_info<cl_ulong>(device_, CL_DEVICE_MAX_MEM_ALLOC_SIZE); }
 std::size_t OpenCl::compute_units() const { return device_info<cl_uint>(device_, CL_DEVICE_MAX_COMPUTE_UNITS); }
 std::size_t OpenCl::float_lanes() const {

@@ -15,10 +15,11 @@ class OpenCl {
   using Buffer = std::shared_ptr<std::remove_pointer_t<cl_mem>>;
   using Kernel = std::shared_ptr<std::remove_pointer_t<cl_kernel>>;
 
-  /// `choice` is a device's number or its PCI address. Without one it is the first GPU, or else the first device.
+  /// `choice` is a device's number or its PCI address. Without one it is the first GPU.
   explicit OpenCl(const std::string& choice);
 
   [[nodiscard]] std::string name() const;
+  [[nodiscard]] bool is_gpu() const;
   [[nodiscard]] std::size_t largest_buffer() const;
   [[nodiscard]] std::size_t compute_units() const;
   [[nodiscard]] std::size_t float_lanes() const;

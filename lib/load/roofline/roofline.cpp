@@ -18,7 +18,7 @@ Roofline run_roofline(const Run& run, std::optional<double> bytes_per_second, st
   Roofline roofline;
   const auto add = [&](const std::vector<Row>& rows) {
     roofline.rows.insert(roofline.rows.end(), rows.begin(), rows.end());
-    return rows.back();
+    return rows.empty() ? Row{} : rows.back();
   };
   const Row triad = add(run_stream(arrays, {StreamPass::kTriad}));
   const Row peak = add(run_flops(own_size, {Precision::kDouble, true}));

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "load/kernels.h"
+#include "model/machine.h"
+
+/// Where the load generator meets the machine's devices.
+namespace pciemon::commands {
+
+/// The files in /dev of a device's disks. Empty ones, such as a card reader's, are left out.
+std::vector<std::string> disks_of(const FileTree& sysfs, const pci::Device& device);
+
+/// Reads of a drive, or transfers to and from a GPU. Neither changes any data. Absent for any other device.
+std::optional<load::KernelOptions> load_for(const FileTree& sysfs, const pci::Device& device);
+
+/// Replaces each word that is no file, and is a drive's name, address or class, by that drive's disks.
+std::vector<std::string> resolve_drive_names(const FileTree& sysfs, const Machine& machine,
+                                             const std::vector<std::string>& words);
+
+/// Gives the row of each path the ceiling of its drive's link, and its share of that.
+void add_link_shares(const FileTree& sysfs, const Machine& machine, const std::vector<std::string>& paths,
+                     load::Report& report);
+
+}  // namespace pciemon::commands

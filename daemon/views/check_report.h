@@ -1,0 +1,10 @@
+#pragma once
+
+#include "analysis/acceptance.h"
+
+namespace pciemon::views {
+
+std::string check_text(const analysis::TriedNode& node, const std::vector<analysis::CheckRow>& rows, bool simulated);
+std::string check_json(const analysis::TriedNode& node, const std::vector<analysis::CheckRow>& rows, bool simulated);
+
+}  // namespace pciemon::views

@@ -1,0 +1,148 @@
+#include "analysis/acceptance.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/link_faults.h"
+
+namespace pciemon::analysis {
+namespace {
+
+using Rows = std::vector<CheckRow>;
+
+// One harmless correctable error must not fail a node.
+std::uint64_t errors_that_matter(const pci::Link& before, const pci::Link& after) {
+  std::uint64_t errors = 0;
+  for (std::size_t severity = 0; severity < pci::kSeverities.size(); ++severity) {
+    const auto count = [&](const pci::Link& link) {
+      return link.upper_errors.totals().at(severity).value_or(0) + link.lower_errors.totals().at(severity).value_or(0);
+    };
+    const std::uint64_t rise = count(after) - std::min(count(before), count(after));
+    if (severity > 0 || rise > kHarmlessCorrectableErrorsIn15Minutes) errors += rise;
+  }
+  return errors;
+}
+
+const pci::Link& link_in(const Machine& machine, const pci::Link& otherwise) {
+  for (const Port& port : machine.ports) {
+    const auto link = std::ranges::find(port.links, otherwise.lower, &pci::Link::lower);
+    if (link != port.links.end()) return *link;
+  }
+  return otherwise;
+}
+
+std::string label_of_device(const KnownDevice& device) {
+  return name_with_place(device.name, device.slot, device.address);
+}
+
+std::string model_of(const KnownDevice& device) {
+  return fmt::format("{:04x}:{:04x}", device.id.first, device.id.second);
+}
+
+template <typename T>
+bool falls_short(std::optional<T> found, std::optional<T> wanted) {
+  return found && wanted && *found < *wanted;
+}
+
+void judge_link(const TriedLink& link, const pci::LinkMode& wanted, Rows& rows) {
+  CheckRow row{CheckRow::kOk, link.label, "link", to_string(wanted), to_string(link.mode)};
+  if (!link.dead_state.empty()) row.found = link.dead_state;
+  if (!link.dead_state.empty() || falls_short(link.mode.lanes, wanted.lanes) ||
+      falls_short(link.mode.gigatransfers, wanted.gigatransfers)) {
+    row.result = CheckRow::kFailed;
+  } else if (!link.mode.line_rate()) {
+    row.result = CheckRow::kSkipped;
+    row.found += ", while it rests";
+  }
+  rows.push_back(row);
+  if (link.new_errors > 0)
+    rows.push_back({CheckRow::kFailed, link.label, "errors", "none", fmt::format("{} under load", link.new_errors)});
+}
+
+// What rested on the good node is held to what its two ends allowed there.
+pci::LinkMode wanted_of(const TriedLink& good) {
+  return {good.mode.gigatransfers ? good.mode.gigatransfers : good.expected.gigatransfers,
+          good.mode.lanes ? good.mode.lanes : good.expected.lanes};
+}
+
+void judge_ceiling(const std::string& subject, const std::string& check, const Ceiling& found,
+                   std::optional<double> least, Rows& rows) {
+  if (!found.bytes_per_second && found.why_not.empty() && !least) return;
+  CheckRow row{CheckRow::kOk, subject, check, least ? fmt::format("{:.0f} MB/s or more", *least / 1e6) : "-",
+               found.bytes_per_second ? fmt::format("{:.0f} MB/s", *found.bytes_per_second / 1e6)
+                                      : "not measured" + (found.why_not.empty() ? "" : ": " + found.why_not)};
+  if (!found.bytes_per_second) row.result = CheckRow::kSkipped;
+  if (found.has_failed || found.bytes_per_second < least) row.result = CheckRow::kFailed;
+  rows.push_back(row);
+}
+
+std::optional<double> least_of(const Ceiling& good, double tolerance) {
+  return good.bytes_per_second ? std::optional(*good.bytes_per_second * (1 - tolerance)) : std::nullopt;
+}
+
+void judge_device(const TriedDevice& tried, const TriedDevice* good, double tolerance,
+                  std::set<std::string>& judged_links, Rows& rows) {
+  const std::string label = label_of_device(tried.device);
+  if (good != nullptr && good->device.id != tried.device.id)
+    rows.push_back({CheckRow::kFailed, label, "model", model_of(good->device), model_of(tried.device)});
+  const bool has_same_way = good != nullptr && good->links.size() == tried.links.size();
+  for (std::size_t i = 0; i < tried.links.size(); ++i) {
+    if (judged_links.insert(tried.links[i].address).second)
+      judge_link(tried.links[i], has_same_way ? wanted_of(good->links[i]) : tried.links[i].expected, rows);
+  }
+  judge_ceiling(label, "alone", tried.alone, good != nullptr ? least_of(good->alone, tolerance) : std::nullopt, rows);
+}
+
+}  // namespace
+
+std::vector<TriedLink> links_of(pci::Address device, const Machine& before, const Machine& loaded, bool was_loaded) {
+  std::vector<TriedLink> links;
+  for (const Port& port : before.ports) {
+    for (const pci::Link& earlier : port.links) {
+      const auto below = devices_below(before, port, earlier);
+      if (!earlier.carries_payload() || std::ranges::count(below, device, &pci::Device::address) == 0) continue;
+      const pci::Link& link = link_in(loaded, earlier);
+      TriedLink& tried = links.emplace_back(
+          TriedLink{to_string(link.lower), label_of(before, port, earlier), link.current, expected_mode(link)});
+      if (!was_loaded && link.may_rest() && link.slowed()) tried.mode = {std::nullopt, link.working_lanes};
+      if (link.state != pci::LinkState::kUp && !link.asleep()) tried.dead_state = state_text(link);
+      tried.new_errors = errors_that_matter(earlier, link);
+    }
+  }
+  return links;
+}
+
+std::vector<CheckRow> judge_node(const TriedNode& node, const BaselineMatch* match) {
+  Rows rows;
+  std::vector<const TriedDevice*> good_of(node.devices.size());
+  for (std::size_t i = 0; match != nullptr && i < match->successors.size(); ++i) {
+    const TriedDevice& good = match->baseline.devices.at(i);
+    if (match->successors[i]) {
+      good_of.at(*match->successors[i]) = &good;
+    } else {
+      rows.push_back({CheckRow::kFailed, label_of_device(good.device), "present", "there", "missing"});
+    }
+  }
+  std::set<std::string> judged_links;
+  for (std::size_t i = 0; i < node.devices.size(); ++i) {
+    const TriedDevice& tried = node.devices[i];
+    if (tried.device.is_missing) {
+      rows.push_back({CheckRow::kFailed, label_of_device(tried.device), "present", "there", "missing"});
+      continue;
+    }
+    if (match != nullptr && good_of[i] == nullptr)
+      rows.push_back({CheckRow::kSkipped, label_of_device(tried.device), "present", "-", "not in the baseline"});
+    judge_device(tried, good_of[i], match != nullptr ? match->tolerance : 0, judged_links, rows);
+  }
+  judge_ceiling("all drives", "together", node.drives_together,
+                match != nullptr ? least_of(match->baseline.drives_together, match->tolerance) : std::nullopt, rows);
+  return rows;
+}
+
+bool has_passed(const std::vector<CheckRow>& rows) {
+  return std::ranges::count(rows, CheckRow::kFailed, &CheckRow::result) == 0;
+}
+
+}  // namespace pciemon::analysis

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/machine.h"
+
+/// Whether a node is as good as it should be, by itself or against the baseline of a good one.
+namespace pciemon::analysis {
+
+struct TriedLink {
+  std::string address;
+  std::string label;
+  pci::LinkMode mode;  ///< What may only be resting is unknown.
+  pci::LinkMode expected;
+  std::string dead_state{};  ///< "DOWN" or "DEAD". Empty for a link that works or sleeps.
+  std::uint64_t new_errors = 0;
+};
+
+/// A measured ceiling, or why there is none.
+struct Ceiling {
+  std::optional<double> bytes_per_second;
+  std::string why_not;
+  bool has_failed = false;  ///< Otherwise it merely could not be tried.
+};
+
+struct TriedDevice {
+  KnownDevice device;
+  std::vector<TriedLink> links;  ///< From its root port down to it.
+  Ceiling alone{};
+};
+
+struct TriedNode {
+  std::string host;
+  std::string time;
+  std::vector<TriedDevice> devices;
+  Ceiling drives_together;
+};
+
+/// The links above a device, as `loaded` found them. `was_loaded` says whether the device was working then.
+std::vector<TriedLink> links_of(pci::Address device, const Machine& before, const Machine& loaded, bool was_loaded);
+
+struct CheckRow {
+  enum Result { kOk, kSkipped, kFailed };
+
+  Result result = kOk;
+  std::string subject;
+  std::string check;
+  std::string expected;
+  std::string found;
+};
+
+/// The baseline, if there is one, comes with the index in `node.devices` of each of its devices that is there.
+struct BaselineMatch {
+  const TriedNode& baseline;
+  std::vector<std::optional<std::size_t>> successors;
+  double tolerance = 0;  ///< The share by which a ceiling may fall short.
+};
+
+std::vector<CheckRow> judge_node(const TriedNode& node, const BaselineMatch* match);
+
+bool has_passed(const std::vector<CheckRow>& rows);
+
+}  // namespace pciemon::analysis

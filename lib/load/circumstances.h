@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "load/run.h"
+
+/// What a reader of a result must know besides its rates.
+namespace pciemon::load {
+
+/// The sum, over this process's cgroup and those above it, of the periods in which a CPU quota stopped it.
+double read_throttled_periods(const FileTree& sysfs, const FileTree& procfs);
+
+/// Whether one of those cgroups limits reads from some disk.
+bool has_read_limit(const FileTree& sysfs, const FileTree& procfs);
+
+/// A sentence if the last row fell short of the rate that the run was to hold.
+std::optional<std::string> missed_rate(const Work& rate, const std::vector<Row>& rows);
+
+/// As /proc/cpuinfo has it, or empty.
+std::string read_cpu_name(const FileTree& procfs);
+
+}  // namespace pciemon::load

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <linux/aio_abi.h>
+
+#include <random>
+#include <vector>
+
+#include "host/descriptor.h"
+#include "load/io/disk.h"
+
+namespace pciemon::load {
+
+struct DiskSource {
+  Descriptor file;
+  std::string name;
+  std::size_t blocks = 0;
+  bool is_scratch = false;  ///< Each block of a scratch file starts with its number, so reads can be checked.
+};
+
+/// One thread's queue of reads, which is kept full from one pass to the next. It uses Linux's native asynchronous I/O:
+/// containers and RHEL forbid io_uring by default.
+class DirectReader {
+ public:
+  /// The options and the source must outlive it. Throws Error.
+  DirectReader(const DiskOptions& options, const DiskSource& source, std::size_t first_block);
+  DirectReader(const DirectReader&) = delete;
+  DirectReader& operator=(const DirectReader&) = delete;
+  ~DirectReader();
+
+  /// Keeps the queue full until `count` reads have ended, or the time has come.
+  void read(std::size_t count, TimePoint until);
+
+  /// Leaves nothing in flight, so that no read runs ahead of a held rate.
+  void read_burst(std::size_t count);
+
+  void drain();
+
+  const DiskSource& source;
+  std::size_t bytes = 0;
+  int failure = 0;  ///< An errno.
+  bool right = true;
+
+ private:
+  [[nodiscard]] char* buffer(std::size_t slot) const { return buffers_.as<char>() + slot * options_.block_bytes; }
+  void submit(std::size_t count);
+  /// Returns how many reads have ended, which is at most `most`, and 0 only after a failure.
+  std::size_t complete(std::size_t most);
+
+  const DiskOptions& options_;
+  Pages buffers_;
+  std::mt19937_64 random_;
+  std::vector<iocb> requests_;
+  std::vector<iocb*> idle_;
+  std::vector<io_event> ended_;
+  std::size_t next_;
+  aio_context_t context_ = 0;
+};
+
+}  // namespace pciemon::load

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "analysis/acceptance.h"
+
+/// The file of `pciemon check --save`. docs/check.md gives the format.
+namespace pciemon::record {
+
+inline constexpr int kBaselineFormat = 1;
+
+std::string baseline_text(const analysis::TriedNode& node);
+
+/// Throws Error.
+analysis::TriedNode load_baseline(const std::string& path);
+
+}  // namespace pciemon::record

@@ -1,0 +1,1 @@
+../../../config/recording-rules.yaml

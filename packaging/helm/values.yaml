@@ -1,0 +1,38 @@
+# Where you pushed packaging/Containerfile.
+image: pciemon:0.2.0
+
+# The daemon's configuration. It listens on port 10100.
+config:
+  log:
+    format: json
+
+# A Secret with web.yaml, in the format of Prometheus's exporter-toolkit, and the certificates that it names.
+webConfigSecret: ""
+
+# Every Linux node with an x86-64 CPU. One without IIO counters still exports its devices, their own bytes and its links.
+nodeSelector:
+  kubernetes.io/os: linux
+  kubernetes.io/arch: amd64
+tolerations:
+  - operator: Exists
+
+# No CPU limit: a throttled process stretches its turns.
+resources:
+  requests: {cpu: 20m, memory: 32Mi}
+  limits: {memory: 128Mi}
+
+# The PodMonitor and the PrometheusRule, which need the Prometheus Operator.
+prometheus:
+  enabled: true
+  # kube-prometheus-stack picks up only what carries the name of its own Helm release.
+  labels:
+    release: kube-prometheus-stack
+  # Added to the PodMonitor's endpoint, such as scheme, tlsConfig and basicAuth for a webConfigSecret.
+  endpoint:
+    interval: 15s
+
+# ConfigMaps that Grafana's sidecar loads.
+dashboards:
+  enabled: true
+  labels:
+    grafana_dashboard: "1"

@@ -1,0 +1,88 @@
+"""check on captures of the demo. tests/virtual-xeon/test_check.py has it with real loads."""
+import json
+import subprocess
+
+import pytest
+
+DRIVE, NARROWED_NIC, IDLE_GPU = "0000:92:00.0", "0000:c1:00.0", "0000:a1:00.0"
+
+
+class Node:
+    def __init__(self, binary, folder):
+        self.binary, self.folder = binary, folder
+        self.capture = json.loads(subprocess.check_output([binary, "capture", "--demo"]))
+
+    def set_file(self, address, name, text):
+        self.capture["sysfs"]["files"][f"bus/pci/devices/{address}/{name}"] = text
+
+    def remove(self, address):
+        sysfs = self.capture["sysfs"]
+        sysfs["folders"]["bus/pci/devices"].remove(address)
+        for kind, entries in sysfs.items():
+            sysfs[kind] = {path: value for path, value in entries.items() if address not in path}
+
+    def check(self, *arguments):
+        (self.folder / "machine.json").write_text(json.dumps(self.capture))
+        return subprocess.run([self.binary, "check", "--capture=machine.json", *arguments], cwd=self.folder,
+                              capture_output=True, text=True, check=False)
+
+    def failures(self, *arguments):
+        result = self.check("--json", *arguments)
+        report = json.loads(result.stdout)
+        assert result.returncode == int(not report["passed"])
+        return [(row["subject"], row["check"], row["found"]) for row in report["checks"] if row["result"] == "failed"]
+
+
+@pytest.fixture
+def node(binary, tmp_path):
+    """A good one, whose baseline is good.json."""
+    made = Node(binary, tmp_path)
+    for end in (NARROWED_NIC, "0000:c0:01.0"):
+        made.set_file(end, "current_link_width", "8")
+    assert made.check("--save=good.json").returncode == 0
+    return made
+
+
+def test_a_node_that_fails_is_no_baseline(binary, tmp_path):
+    result = Node(binary, tmp_path).check("--save=good.json")
+    assert result.returncode == 1 and not (tmp_path / "good.json").exists()
+    assert result.stdout.endswith(f"The node FAILED, because of eth1 in slot 6 ({NARROWED_NIC}).\n")
+
+
+def test_a_good_node_passes_and_a_resting_gpu_is_not_judged(node):
+    result = node.check("good.json")
+    assert result.returncode == 0 and result.stdout.endswith("The node passed.\n")
+    assert [line.split()[0] for line in result.stdout.splitlines() if IDLE_GPU in line] == ["skipped"]
+
+
+@pytest.mark.parametrize("name, text, found", [("current_link_width", "2", ("link", "Gen4 x2")),
+                                               ("current_link_speed", "8.0 GT/s PCIe", ("link", "Gen3 x4")),
+                                               ("device", "0xa808", ("model", "144d:a808"))])
+def test_what_differs_is_named(node, name, text, found):
+    node.set_file(DRIVE, name, text)
+    assert node.failures("good.json") == [(f"nvme1 in slot 11 ({DRIVE})", *found)]
+
+
+def test_a_slot_that_is_slower_than_the_good_nodes_fails_only_against_the_baseline(node):
+    for end, name in (("0000:90:03.0", "max_link_width"), (DRIVE, "current_link_width")):
+        node.set_file(end, name, "2")
+    assert node.failures() == [] and len(node.failures("good.json")) == 1
+
+
+def test_a_missing_drive_is_named(node):
+    node.remove(DRIVE)
+    assert node.failures("good.json") == [(f"nvme1 in slot 11 ({DRIVE})", "present", "missing")]
+
+
+def test_a_ceiling_that_the_baseline_has_must_be_measured(node, tmp_path):
+    baseline = json.loads((tmp_path / "good.json").read_text())
+    next(device for device in baseline["devices"] if device["address"] == DRIVE)["bytes_per_second"] = 7e9
+    (tmp_path / "good.json").write_text("\ufeff" + json.dumps(baseline, indent=1).replace("\n", "\r\n"))
+    assert node.failures("good.json") == [(f"nvme1 in slot 11 ({DRIVE})", "alone", "not measured")]
+
+
+@pytest.mark.parametrize("text, cause", [("", "not a baseline"), ('{"format_version": 2}', "upgrade it")])
+def test_a_bad_baseline_fails_and_says_why(node, tmp_path, text, cause):
+    (tmp_path / "good.json").write_text(text)
+    result = node.check("good.json")
+    assert result.returncode == 1 and cause in result.stderr

@@ -1,0 +1,57 @@
+"""The Helm chart, as Helm renders it."""
+import json
+import re
+import subprocess
+
+import pytest
+import yaml
+from credentials import make_certificate
+from daemons import ROOT, Daemon, need
+
+CHART = ROOT / "packaging/helm"
+
+
+@pytest.fixture
+def render(binary):
+    own = binary.parents[1] / "helm/bin/helm"
+
+    def objects(*settings):
+        text = subprocess.run([own if own.exists() else need("helm"), "template", "pciemon", CHART, *settings],
+                              check=True, capture_output=True, text=True).stdout
+        return {(item["kind"], item["metadata"]["name"]): item for item in yaml.safe_load_all(text) if item}
+    return objects
+
+
+def test_the_schemas_accept_the_chart_and_refuse_a_broken_one(render, schema_faults):
+    text = json.dumps(list(render("--set=webConfigSecret=web,prometheus.endpoint.scheme=https").values()))
+    assert schema_faults("kubernetes.js", text=text) == ""
+    assert "DaemonSet" in schema_faults("kubernetes.js", text=text.replace("10100", '"port"'))
+
+
+def test_it_holds_the_shipped_rules_and_dashboards_where_kube_prometheus_stack_looks(render, binary):
+    objects = render()
+    groups = [group for name in ("recording-rules.yaml", "alerts.yaml")
+              for group in yaml.safe_load((ROOT / "config" / name).read_text())["groups"]]
+    assert objects["PrometheusRule", "pciemon"]["spec"]["groups"] == groups
+    assert objects["ConfigMap", "pciemon-dashboards"]["data"] \
+        == {f"pciemon-{name}": (ROOT / "dashboards" / name).read_text() for name in ("fleet.json", "host.json")}
+    monitor, pod = objects["PodMonitor", "pciemon"], objects["DaemonSet", "pciemon"]["spec"]["template"]
+    assert monitor["metadata"]["labels"] == {"release": "kube-prometheus-stack"}
+    assert monitor["spec"]["selector"]["matchLabels"] == pod["metadata"]["labels"]
+    assert pod["spec"]["containers"][0]["image"] \
+        == subprocess.check_output([binary, "--version"], text=True).strip().replace(" ", ":")
+
+
+def test_the_pods_arguments_work_and_its_probe_survives_tls_on_a_node_without_counters(render, binary, folder):
+    objects = render("--set=webConfigSecret=web")
+    [container] = objects["DaemonSet", "pciemon"]["spec"]["template"]["spec"]["containers"]
+    (folder / "pciemon.yaml").write_text(objects["ConfigMap", "pciemon"]["data"]["pciemon.yaml"])
+    make_certificate(folder, "server")
+    (folder / "web.yaml").write_text("tls_server_config: {cert_file: server.crt, key_file: server.key}")
+
+    def here(words):
+        return [re.sub("/etc/pciemon(-web)?|/host/sys|/host/state|/run/pciemon", str(folder), word) for word in words[1:]]
+    probe = [binary, *here(container["livenessProbe"]["exec"]["command"])]
+    with Daemon(binary, *here(container["args"])) as daemon:
+        assert daemon.url.startswith("https") and subprocess.check_output(probe, text=True) == "ok\n"
+    assert subprocess.run(probe, capture_output=True, check=False).returncode == 1
