@@ -50,7 +50,8 @@ def test_the_pods_arguments_work_and_its_probe_survives_tls_on_a_node_without_co
     (folder / "web.yaml").write_text("tls_server_config: {cert_file: server.crt, key_file: server.key}")
 
     def here(words):
-        return [re.sub("/etc/pciemon(-web)?|/host/sys|/host/state|/run/pciemon", str(folder), word) for word in words[1:]]
+        mounts = "/etc/pciemon(-web)?|/host/sys|/host/state|/run/pciemon"
+        return [re.sub(mounts, str(folder), word) for word in words[1:]]
     probe = [binary, *here(container["livenessProbe"]["exec"]["command"])]
     with Daemon(binary, *here(container["args"])) as daemon:
         assert daemon.url.startswith("https") and subprocess.check_output(probe, text=True) == "ok\n"

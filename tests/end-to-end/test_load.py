@@ -168,7 +168,8 @@ def test_a_long_product_ends_with_the_duration_and_its_finished_part_is_verified
 def test_scalar_code_has_no_packed_arithmetic(binary):
     code = subprocess.check_output(["objdump", "-dC", "--no-show-raw-insn", binary], text=True)
     kernels = [text for text in code.split("\n\n") if re.match(r"\w+ <.*load::N_SCALAR::", text)]
-    assert len(kernels) > 10 and not [text.partition("\n")[0] for text in kernels if re.search(r"\t(add|mul)p[sd]", text)]
+    assert len(kernels) > 10
+    assert not [text.partition("\n")[0] for text in kernels if re.search(r"\t(add|mul)p[sd]", text)]
 
 
 def test_a_kernels_help_lists_only_what_applies_to_it(binary):

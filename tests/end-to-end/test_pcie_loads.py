@@ -97,7 +97,8 @@ def forbid_io_uring():
 
 
 def test_disk_works_where_io_uring_is_forbidden(binary, disk):
-    assert run(binary, "load", "disk", disk, "--size=4MB", "--duration=50ms", preexec_fn=forbid_io_uring).returncode == 0
+    result = run(binary, "load", "disk", disk, "--size=4MB", "--duration=50ms", preexec_fn=forbid_io_uring)
+    assert result.returncode == 0, result.stderr
 
 
 def test_disk_reads_several_paths_and_notes_a_sparse_one(binary, disk):

@@ -7,7 +7,7 @@ from guest import Guest
 
 SCRIPT = r"""
 cd /out
-check() { name=$1; shift; $pciemon check --json --duration 600ms "$@" > $name.json && echo 0 > $name || echo $? > $name; }
+check() { $pciemon check --json --duration 600ms "${@:2}" > $1.json && echo 0 > $1 || echo $? > $1; }
 check saved --save baseline
 check same baseline --tolerance 90%
 $pciemon load disk storage --json --duration 300ms > drives.json
