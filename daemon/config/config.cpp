@@ -211,7 +211,7 @@ void read_web(Value section, const std::filesystem::path& folder, Config& config
        {"config_file", [&](Value value) { config.web_config_file = folder / value.text("a file's name"); }},
        {"local_socket",
         [&](Value value) {
-          const std::string name = value.text("a file's name, or \"\" for none");
+          const std::string name = value.text(R"(a file's name, or "" for none)");
           config.local_socket = name.empty() ? name : (folder / name).string();
         }},
        {"textfile", [&](Value value) {

@@ -20,7 +20,7 @@ constexpr std::size_t kMostPoints = 40'000;
 constexpr std::size_t kMostPointsOfAllLines = 2'000'000;
 constexpr std::size_t kMostSampleRows = 500'000;
 
-struct Line {
+struct ChartLine {
   std::string name;
   Series series;
 };
@@ -29,7 +29,7 @@ struct Chart {
   std::string title;
   std::string unit;
   double scale = 1;
-  std::vector<Line> lines{};
+  std::vector<ChartLine> lines{};
 };
 
 void add_line(Chart& chart, std::string name, Series series) {
@@ -107,7 +107,7 @@ Json timeline_of(const RunReport& report) {
   }
   for (const Chart& chart : charts) {
     Json drawn = Json::array();
-    for (const Line& line : chart.lines)
+    for (const ChartLine& line : chart.lines)
       drawn.push_back({{"name", line.name}, {"points", points_of(run, line.series, chart.scale, steps_in_a_point)}});
     timeline["charts"].push_back({{"title", chart.title}, {"unit", chart.unit}, {"lines", std::move(drawn)}});
   }

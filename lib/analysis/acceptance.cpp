@@ -42,15 +42,15 @@ std::string model_of(const KnownDevice& device) {
 }
 
 template <typename T>
-bool falls_short(std::optional<T> found, std::optional<T> wanted) {
+bool is_known_to_be_less(std::optional<T> found, std::optional<T> wanted) {
   return found && wanted && *found < *wanted;
 }
 
 void judge_link(const TriedLink& link, const pci::LinkMode& wanted, Rows& rows) {
   CheckRow row{CheckRow::kOk, link.label, "link", to_string(wanted), to_string(link.mode)};
   if (!link.dead_state.empty()) row.found = link.dead_state;
-  if (!link.dead_state.empty() || falls_short(link.mode.lanes, wanted.lanes) ||
-      falls_short(link.mode.gigatransfers, wanted.gigatransfers)) {
+  if (!link.dead_state.empty() || is_known_to_be_less(link.mode.lanes, wanted.lanes) ||
+      is_known_to_be_less(link.mode.gigatransfers, wanted.gigatransfers)) {
     row.result = CheckRow::kFailed;
   } else if (!link.mode.line_rate()) {
     row.result = CheckRow::kSkipped;

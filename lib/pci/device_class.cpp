@@ -27,9 +27,9 @@ bool manages_a_switch(const Function& function) {
   const unsigned id = function.device_id.value_or(0);
   // Broadcom's pose as SAS controllers. Its switches have the IDs c0xx.
   const bool is_broadcom = function.vendor_id == 0x1000 && (id == 0x00b2 || id == 0x02b2 || id >> 8U == 0xc0);
-  const bool is_switchtec =
-      (function.vendor_id == 0x11f8 || function.vendor_id == 0x1055) && function.class_id == 0x0580;
-  const bool is_nvswitch = function.vendor_id == 0x10de && function.class_id == 0x0680;
+  const unsigned vendor = function.vendor_id.value_or(0);
+  const bool is_switchtec = (vendor == 0x11f8 || vendor == 0x1055) && function.class_id == 0x0580;
+  const bool is_nvswitch = vendor == 0x10de && function.class_id == 0x0680;
   return is_broadcom || is_switchtec || is_nvswitch;
 }
 

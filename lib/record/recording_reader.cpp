@@ -20,7 +20,7 @@ using nlohmann::json;
 constexpr std::size_t kLongestLine = std::size_t{4} << 20U;
 constexpr std::size_t kMostBytes = std::size_t{1} << 30U;
 constexpr std::size_t kMostBytesOfNames = std::size_t{64} << 20U;  // paths, columns, functions and remarks
-constexpr std::size_t kMostValues = 50'000'000;
+constexpr std::size_t kMostValuesOfARun = 50'000'000;
 constexpr std::size_t kMostSampleCounts = 10'000'000;
 constexpr std::size_t kMostPorts = 1024;
 constexpr std::size_t kMostHopsOrDevices = 256;
@@ -60,7 +60,7 @@ class RunBuilder {
 
   // The work on a run grows with its steps times its series and hops.
   [[nodiscard]] bool is_full() const {
-    return (run_.steps() + 1) * width() > kMostValues || bytes_of_names_ > kMostBytesOfNames ||
+    return (run_.steps() + 1) * width() > kMostValuesOfARun || bytes_of_names_ > kMostBytesOfNames ||
            run_.samples.size() > kMostSampleCounts;
   }
 
@@ -78,7 +78,7 @@ class RunBuilder {
   }
 
   void require_room_for(std::size_t more_series) const {
-    if (run_.steps() * (width() + more_series) > kMostValues) throw Error("too many values");
+    if (run_.steps() * (width() + more_series) > kMostValuesOfARun) throw Error("too many values");
   }
 
   void take_title(const json& title) {

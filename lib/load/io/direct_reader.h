@@ -22,7 +22,7 @@ struct DiskSource {
 class DirectReader {
  public:
   /// The options and the source must outlive it. Throws Error.
-  DirectReader(const DiskOptions& options, const DiskSource& source, std::size_t first_block);
+  DirectReader(const DiskOptions& options, const DiskSource& from, std::size_t first_block);
   DirectReader(const DirectReader&) = delete;
   DirectReader& operator=(const DirectReader&) = delete;
   ~DirectReader();
