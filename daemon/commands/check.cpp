@@ -1,10 +1,11 @@
 #include <fmt/format.h>
 
+#include <filesystem>
+
 #include "commands/commands.h"
-#include "commands/device_loads.h"
+#include "commands/node_trial.h"
 #include "commands/shared_flags.h"
 #include "host/error.h"
-#include "host/system.h"
 #include "host/whole_file.h"
 #include "record/baseline.h"
 #include "runtime/logging.h"
@@ -30,82 +31,15 @@ std::optional<double> parse_tolerance(std::string_view text) {
                                                                                  : std::nullopt;
 }
 
-// Loads the devices one after another, and looks at the links meanwhile.
-class NodeTrial {
- public:
-  NodeTrial(const CheckOptions& options, Environment environment)
-      : duration_(options.duration),
-        can_load_(options.source.is_this_machine()),
-        settings_(options.source.load_config().topology),
-        environment_(std::move(environment)),
-        surveyor_(environment_.surveyor()),
-        before_(surveyor_.survey(settings_)),
-        loaded_(before_) {}
+// A script's unset variable must not pass for "no baseline".
+std::string refuse_empty_name(const std::string& name) { return name.empty() ? "the name of the file is empty" : ""; }
 
-  // A baseline knows better than the daemon's memory which devices there should be.
-  analysis::TriedNode run(bool has_baseline) {
-    analysis::TriedNode node{read_host_name(*environment_.procfs), utc_time_now(), {}, {}};
-    load::DiskOptions all_drives{{}};
-    std::size_t drives = 0;
-    for (const KnownDevice& known : before_->known_devices) {
-      if (known.is_missing && has_baseline) continue;
-      analysis::TriedDevice& tried = node.devices.emplace_back(analysis::TriedDevice{known, {}});
-      if (known.is_missing) continue;
-      const auto load = can_load_ ? load_for(*environment_.sysfs, device_at(known.address)) : std::nullopt;
-      if (load) tried.alone = measure(*load);
-      tried.links = analysis::links_of(known.address, *before_, *loaded_, tried.alone.bytes_per_second.has_value());
-      const auto* disks = tried.alone.bytes_per_second ? std::get_if<load::DiskOptions>(&*load) : nullptr;
-      if (disks == nullptr) continue;
-      all_drives.paths.insert(all_drives.paths.end(), disks->paths.begin(), disks->paths.end());
-      ++drives;
-    }
-    if (drives > 1) node.drives_together = measure(all_drives);
-    return node;
-  }
-
- private:
-  [[nodiscard]] const pci::Device& device_at(pci::Address address) const {
-    for (const Port& port : before_->ports) {
-      const auto device = std::ranges::find(port.devices, address, &pci::Device::address);
-      if (device != port.devices.end()) return *device;
-    }
-    throw Error(to_string(address) + " is on no port");
-  }
-
-  // The best of three slices, so that a hiccup fails no node. The look at the links disturbs only the first.
-  analysis::Ceiling measure(const load::KernelOptions& options) {
-    constexpr int kSlices = 3;
-    bool has_looked = false;
-    const auto look_once = [&](const std::string& /*row*/, double done) {
-      if (done >= 0.5 && !std::exchange(has_looked, true)) loaded_ = surveyor_.survey(settings_);
-      return true;
-    };
-    try {
-      double best = 0;
-      for (int slice = 0; slice < kSlices; ++slice) {
-        const load::Report report =
-            load::run_kernel(options, {.threads = 1, .duration = duration_ / kSlices}, look_once);
-        // Of disks, the last row is their total. Of a GPU, the slower direction counts.
-        const bool is_gpu = std::holds_alternative<load::GpuOptions>(options);
-        best = std::max(best, is_gpu ? std::ranges::min(report.rows, {}, &load::Row::bytes_per_second).bytes_per_second
-                                     : report.rows.back().bytes_per_second);
-      }
-      return {best, "", false};
-    } catch (const Error& error) {
-      // Many good hosts have GPUs and no OpenCL. A drive that cannot be read is another matter.
-      const char* remedy = error.problem().kind == Problem::Kind::kPrivilege ? "; run this as root" : "";
-      return {std::nullopt, printable(error.what()) + remedy, std::holds_alternative<load::DiskOptions>(options)};
-    }
-  }
-
-  Duration duration_;
-  bool can_load_;
-  topology::Settings settings_;
-  Environment environment_;
-  topology::Surveyor surveyor_;
-  std::shared_ptr<const Machine> before_;
-  std::shared_ptr<const Machine> loaded_;
-};
+// Saving replaces the name, which would remove a link or a device such as /dev/stdout.
+std::string refuse_special_file(const std::string& name) {
+  std::error_code unknown;
+  const auto status = std::filesystem::symlink_status(name, unknown);
+  return exists(status) && !is_regular_file(status) ? printable(name) + " exists, and is not a plain file" : "";
+}
 
 std::vector<KnownDevice> devices_of(const analysis::TriedNode& node) {
   std::vector<KnownDevice> devices(node.devices.size());
@@ -119,7 +53,10 @@ int run_check(const CheckOptions& options) {
       options.baseline_file.empty() ? std::nullopt : std::optional(record::load_baseline(options.baseline_file));
   Environment environment = options.source.environment();
   environment.recorded_probe.emplace();  // the mapping plays no part here
-  const analysis::TriedNode node = NodeTrial(options, environment).run(baseline.has_value());
+  const analysis::TriedNode node = try_node(environment, {.settings = options.source.load_config().topology,
+                                                          .duration = options.duration,
+                                                          .can_load = options.source.is_this_machine(),
+                                                          .has_baseline = baseline.has_value()});
   if (!baseline && node.devices.empty()) throw Error("no device is behind a root port, so there is nothing to check");
 
   std::optional<analysis::BaselineMatch> match;
@@ -132,8 +69,9 @@ int run_check(const CheckOptions& options) {
   if (options.save_file.empty()) return has_passed(rows) ? 0 : 1;
   if (!has_passed(rows))
     throw Error("a node that fails is no baseline; if a slot is wired narrow, give it 'lanes' in the configuration");
+  keep_earlier_file(options.save_file);
   replace_file(options.save_file, record::baseline_text(node), "");
-  fmt::print(stderr, "pciemon: saved the baseline in {}\n", options.save_file);
+  tell_user("saved the baseline in " + options.save_file);
   return 0;
 }
 
@@ -145,9 +83,11 @@ void add_check(CLI::App& app, int& status) {
   add_source_flags(*command, options->source);
   auto* baseline =
       command->add_option("baseline,--baseline", options->baseline_file, "Compare the node with this baseline");
-  baseline->type_name("FILE");
+  baseline->type_name("FILE")->check(refuse_empty_name);
   command->add_option("--save", options->save_file, "If the node passes, save it as a baseline in this file")
       ->type_name("FILE")
+      ->check(refuse_empty_name)
+      ->check(refuse_special_file)
       ->excludes(baseline);
   add_parsed_flag(*command, "--tolerance", options->tolerance, parse_tolerance, "a share such as 10%",
                   "How far a measured ceiling may fall short of the baseline's (default: 20%)")

@@ -6,6 +6,13 @@
 
 namespace pciemon {
 
+/// One line on standard error. It never throws, because a closed pipe must not end the user's command.
+void tell_user(std::string_view text);
+
+/// Renames a plain file that is about to be overwritten to the first free name of PATH.1, PATH.2 and so on, and says
+/// so.
+void keep_earlier_file(const std::string& path);
+
 /// Where a command's report goes: a file, or standard output if the path is empty or "-". Nothing is buffered, and a
 /// full disk is an Error.
 class ReportFile {

@@ -46,10 +46,24 @@ bool is_known_to_be_less(std::optional<T> found, std::optional<T> wanted) {
   return found && wanted && *found < *wanted;
 }
 
-void judge_link(const TriedLink& link, const pci::LinkMode& wanted, Rows& rows) {
-  CheckRow row{CheckRow::kOk, link.label, "link", to_string(wanted), to_string(link.mode)};
+// What rested on the good node is held to what its two ends allowed there.
+pci::LinkMode wanted_of(const TriedLink& good) {
+  return {good.mode.gigatransfers ? good.mode.gigatransfers : good.expected.gigatransfers,
+          good.mode.lanes ? good.mode.lanes : good.expected.lanes};
+}
+
+// A card may drop lanes as it rests, but not at a speed at which the good node's card kept them.
+bool rests_narrower(const TriedLink& link, const TriedLink* good) {
+  return good != nullptr && good->resting && link.resting &&
+         link.resting->gigatransfers == good->resting->gigatransfers &&
+         is_known_to_be_less(link.resting->lanes, good->resting->lanes);
+}
+
+void judge_link(const TriedLink& link, const TriedLink* good, Rows& rows) {
+  const pci::LinkMode wanted = good != nullptr ? wanted_of(*good) : link.expected;
+  CheckRow row{CheckRow::kOk, link.label, "link", to_string(wanted), to_string(link.resting.value_or(link.mode))};
   if (!link.dead_state.empty()) row.found = link.dead_state;
-  if (!link.dead_state.empty() || is_known_to_be_less(link.mode.lanes, wanted.lanes) ||
+  if (!link.dead_state.empty() || rests_narrower(link, good) || is_known_to_be_less(link.mode.lanes, wanted.lanes) ||
       is_known_to_be_less(link.mode.gigatransfers, wanted.gigatransfers)) {
     row.result = CheckRow::kFailed;
   } else if (!link.mode.line_rate()) {
@@ -59,12 +73,6 @@ void judge_link(const TriedLink& link, const pci::LinkMode& wanted, Rows& rows) 
   rows.push_back(row);
   if (link.new_errors > 0)
     rows.push_back({CheckRow::kFailed, link.label, "errors", "none", fmt::format("{} under load", link.new_errors)});
-}
-
-// What rested on the good node is held to what its two ends allowed there.
-pci::LinkMode wanted_of(const TriedLink& good) {
-  return {good.mode.gigatransfers ? good.mode.gigatransfers : good.expected.gigatransfers,
-          good.mode.lanes ? good.mode.lanes : good.expected.lanes};
 }
 
 void judge_ceiling(const std::string& subject, const std::string& check, const Ceiling& found,
@@ -87,28 +95,37 @@ void judge_device(const TriedDevice& tried, const TriedDevice* good, double tole
   const std::string label = label_of_device(tried.device);
   if (good != nullptr && good->device.id != tried.device.id)
     rows.push_back({CheckRow::kFailed, label, "model", model_of(good->device), model_of(tried.device)});
+  if (good != nullptr && tried.disks < good->disks)
+    rows.push_back({CheckRow::kFailed, label, "disks", std::to_string(good->disks), std::to_string(tried.disks)});
   const bool has_same_way = good != nullptr && good->links.size() == tried.links.size();
   for (std::size_t i = 0; i < tried.links.size(); ++i) {
     if (judged_links.insert(tried.links[i].address).second)
-      judge_link(tried.links[i], has_same_way ? wanted_of(good->links[i]) : tried.links[i].expected, rows);
+      judge_link(tried.links[i], has_same_way ? &good->links[i] : nullptr, rows);
   }
   judge_ceiling(label, "alone", tried.alone, good != nullptr ? least_of(good->alone, tolerance) : std::nullopt, rows);
 }
 
 }  // namespace
 
-std::vector<TriedLink> links_of(pci::Address device, const Machine& before, const Machine& loaded, bool was_loaded) {
+std::vector<TriedLink> links_of(pci::Address device, const Looks& looks) {
+  const Machine& before = *looks.before;
   std::vector<TriedLink> links;
   for (const Port& port : before.ports) {
     for (const pci::Link& earlier : port.links) {
       const auto below = devices_below(before, port, earlier);
       if (!earlier.carries_payload() || std::ranges::count(below, device, &pci::Device::address) == 0) continue;
-      const pci::Link& link = link_in(loaded, earlier);
+      const pci::Link& link = link_in(looks.loaded != nullptr ? *looks.loaded : before, earlier);
+      const pci::Link& later = link_in(*looks.after, link);
       TriedLink& tried = links.emplace_back(
           TriedLink{to_string(link.lower), label_of(before, port, earlier), link.current, expected_mode(link)});
-      if (!was_loaded && link.may_rest() && link.slowed()) tried.mode = {std::nullopt, link.working_lanes};
-      if (link.state != pci::LinkState::kUp && !link.asleep()) tried.dead_state = state_text(link);
-      tried.new_errors = errors_that_matter(earlier, link);
+      if (looks.loaded == nullptr && link.may_rest() && link.slowed()) {
+        tried.mode = {std::nullopt, link.working_lanes};
+        tried.resting = link.current;
+      }
+      for (const pci::Link* seen : {&link, &later}) {
+        if (seen->state != pci::LinkState::kUp && !seen->asleep()) tried.dead_state = state_text(*seen);
+      }
+      tried.new_errors = errors_that_matter(earlier, later);
     }
   }
   return links;

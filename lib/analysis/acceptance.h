@@ -14,7 +14,8 @@ struct TriedLink {
   std::string label;
   pci::LinkMode mode;  ///< What may only be resting is unknown.
   pci::LinkMode expected;
-  std::string dead_state{};  ///< "DOWN" or "DEAD". Empty for a link that works or sleeps.
+  std::optional<pci::LinkMode> resting{};  ///< Its mode, if it may only be resting.
+  std::string dead_state{};                ///< "DOWN" or "DEAD". Empty for a link that works or sleeps.
   std::uint64_t new_errors = 0;
 };
 
@@ -29,6 +30,7 @@ struct TriedDevice {
   KnownDevice device;
   std::vector<TriedLink> links;  ///< From its root port down to it.
   Ceiling alone{};
+  std::size_t disks = 0;
 };
 
 struct TriedNode {
@@ -38,8 +40,15 @@ struct TriedNode {
   Ceiling drives_together;
 };
 
-/// The links above a device, as `loaded` found them. `was_loaded` says whether the device was working then.
-std::vector<TriedLink> links_of(pci::Address device, const Machine& before, const Machine& loaded, bool was_loaded);
+/// The machine before all loads, while one device worked, and after all loads.
+struct Looks {
+  const Machine* before;
+  const Machine* loaded;  ///< Null if the device could not be loaded.
+  const Machine* after;
+};
+
+/// The links above a device, with their modes under its load, and their errors under all loads.
+std::vector<TriedLink> links_of(pci::Address device, const Looks& looks);
 
 struct CheckRow {
   enum Result { kOk, kSkipped, kFailed };

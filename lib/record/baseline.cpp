@@ -29,9 +29,12 @@ std::string baseline_text(const analysis::TriedNode& node) {
   for (const analysis::TriedDevice& tried : node.devices) {
     Json device = device_to_json(tried.device);
     device["bytes_per_second"] = whole_rate(tried.alone);
+    device["disks"] = tried.disks;
     device["links"] = Json::array();
-    for (const analysis::TriedLink& link : tried.links)
+    for (const analysis::TriedLink& link : tried.links) {
       device["links"].push_back({{"found", mode_to_json(link.mode)}, {"expected", mode_to_json(link.expected)}});
+      if (link.resting) device["links"].back()["resting"] = mode_to_json(*link.resting);
+    }
     devices.push_back(device);
   }
   return dump({{"format_version", kBaselineFormat},
@@ -52,8 +55,11 @@ analysis::TriedNode load_baseline(const std::string& path) {
     for (const auto& entry : json.at("devices")) {
       analysis::TriedDevice& tried = node.devices.emplace_back(analysis::TriedDevice{device_from_json(entry), {}});
       entry.at("bytes_per_second").get_to(tried.alone.bytes_per_second);
-      for (const auto& link : entry.at("links"))
+      entry.at("disks").get_to(tried.disks);
+      for (const auto& link : entry.at("links")) {
         tried.links.push_back({"", "", mode_from_json(link.at("found")), mode_from_json(link.at("expected"))});
+        if (link.contains("resting")) tried.links.back().resting = mode_from_json(link.at("resting"));
+      }
     }
     if (node.devices.empty()) throw Error("it lists no device, so every node would pass");
   };

@@ -52,7 +52,33 @@ def test_a_node_that_fails_is_no_baseline(binary, tmp_path):
 def test_a_good_node_passes_and_a_resting_gpu_is_not_judged(node):
     result = node.check("good.json")
     assert result.returncode == 0 and result.stdout.endswith("The node passed.\n")
-    assert [line.split()[0] for line in result.stdout.splitlines() if IDLE_GPU in line] == ["skipped"]
+    assert [line.split()[0] for line in result.stdout.splitlines() if IDLE_GPU in line] == ["skipped"] * 2
+
+
+def test_a_gpu_that_rests_with_fewer_lanes_than_the_good_nodes_fails(node):
+    for end in (IDLE_GPU, "0000:a0:01.0"):
+        node.set_file(end, "current_link_width", "4")
+    assert node.failures() == []
+    assert node.failures("good.json") == [(f"card2 in slot 4 ({IDLE_GPU})", "link", "Gen1 x4")]
+
+
+def test_a_drive_without_its_disk_fails(node):
+    node.capture["sysfs"]["files"]["block/nvme1n1/size"] = "0"
+    assert node.failures("good.json") == [(f"nvme1 in slot 11 ({DRIVE})", "disks", "0")]
+    assert "not measured: it has no disk" in node.check().stdout
+
+
+def test_saving_loses_no_file(node, tmp_path):
+    (tmp_path / "good.json").write_text("edited")
+    assert node.check("--save=good.json").returncode == 0 and (tmp_path / "good.json.1").read_text() == "edited"
+    (tmp_path / "link").symlink_to("good.json")
+    assert "not a plain file" in node.check("--save=link").stderr and (tmp_path / "link").is_symlink()
+
+
+@pytest.mark.parametrize("arguments", [[""], ["--baseline", ""], ["--save", ""]])
+def test_an_unset_variable_passes_no_node(node, arguments):
+    result = node.check(*arguments)
+    assert result.returncode == 2 and "is empty" in result.stderr
 
 
 @pytest.mark.parametrize("name, text, found", [("current_link_width", "2", ("link", "Gen4 x2")),
@@ -78,7 +104,8 @@ def test_a_ceiling_that_the_baseline_has_must_be_measured(node, tmp_path):
     baseline = json.loads((tmp_path / "good.json").read_text())
     next(device for device in baseline["devices"] if device["address"] == DRIVE)["bytes_per_second"] = 7e9
     (tmp_path / "good.json").write_text("\ufeff" + json.dumps(baseline, indent=1).replace("\n", "\r\n"))
-    assert node.failures("good.json") == [(f"nvme1 in slot 11 ({DRIVE})", "alone", "not measured")]
+    [(subject, check, found)] = node.failures("good.json")
+    assert (subject, check) == (f"nvme1 in slot 11 ({DRIVE})", "alone") and found.startswith("not measured: ")
 
 
 @pytest.mark.parametrize("text, cause", [("", "not a baseline"), ('{"format_version": 2}', "upgrade it")])

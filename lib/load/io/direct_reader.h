@@ -37,7 +37,8 @@ class DirectReader {
 
   const DiskSource& source;
   std::size_t bytes = 0;
-  int failure = 0;  ///< An errno.
+  double seconds = 0;  ///< From the start of the run until its last read had ended.
+  int failure = 0;     ///< An errno.
   bool right = true;
 
  private:

@@ -85,6 +85,7 @@ Timing read_for_the_duration(const Run& run, const DiskOptions& options, Team& t
   const bool in_bursts = paced_reads < static_cast<double>(options.depth);
   const auto per_pass = static_cast<std::size_t>(std::clamp(paced_reads, 1.0, 1e9));
   const Work work{static_cast<double>(per_pass * options.block_bytes * team.size()), 0};
+  const TimePoint start = run.timer.now();
   const Timing timing = repeat(run, "read", run.duration, work, [&] {
     const TimePoint until = SteadyClock().now() + std::min(kLongestPass, run.duration);
     const Duration time = team.run([&](std::size_t thread) {
@@ -97,7 +98,11 @@ Timing read_for_the_duration(const Run& run, const DiskOptions& options, Team& t
     }
     return time;
   });
-  team.run([&](std::size_t thread) { readers[thread]->drain(); });
+  // Each has its own end, or a fast drive's rate would include the wait for a slow one's queue.
+  team.run([&](std::size_t thread) {
+    readers[thread]->drain();
+    readers[thread]->seconds = to_seconds(run.timer.now() - start);
+  });
   return timing;
 }
 
@@ -118,23 +123,24 @@ DiskResults run_disk(const Run& run, const DiskOptions& options) {
     if (has_holes(source, options.block_bytes))
       results.notes.push_back(printable(path) +
                               " is sparse or unwritten, and reads of its holes never reach the drive.");
-    for (std::size_t thread = 0; thread < threads_each; ++thread)
-      readers.push_back(std::make_unique<DirectReader>(options, source, source.blocks * thread / threads_each));
+    for (std::size_t thread = 0; thread < threads_each; ++thread) {
+      const std::size_t first_block = options.first_byte / options.block_bytes + source.blocks * thread / threads_each;
+      readers.push_back(std::make_unique<DirectReader>(options, source, first_block));
+    }
   }
   // Readers are not pinned. They are fastest near the drive's interrupts, and the scheduler moves them there.
   Team team(std::vector<Cpu>(readers.size()), false);
-  const TimePoint start = run.timer.now();
   const Timing timing = read_for_the_duration(run, options, team, readers);
 
   // Reads go on between passes, and a pass ends when its time is up, so the rate is that of the whole run.
-  const double seconds = to_seconds(run.timer.now() - start);
   const auto add_row = [&](const std::string& name, std::span<const std::unique_ptr<DirectReader>> of) {
     Row& row = results.rows.emplace_back(make_row(name, timing, {}, of.size()));
+    row.bytes_per_second = 0;
     for (const auto& reader : of) {
       verify(reader->right, name);
       row.details["bytes"] += static_cast<double>(reader->bytes);
+      row.bytes_per_second += static_cast<double>(reader->bytes) / reader->seconds;
     }
-    row.bytes_per_second = row.details["bytes"] / seconds;
     row.details["reads_per_second"] = row.bytes_per_second / static_cast<double>(options.block_bytes);
   };
   for (std::size_t i = 0; options.paths.size() > 1 && i < options.paths.size(); ++i)

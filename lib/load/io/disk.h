@@ -10,6 +10,7 @@ struct DiskOptions {
   std::size_t block_bytes = std::size_t{128} << 10U;
   std::size_t depth = 32;  ///< Reads in flight, for each thread.
   bool random = false;
+  std::size_t first_byte = 0;  ///< Where reads in order start. They wrap around at the end.
 };
 
 struct DiskResults {

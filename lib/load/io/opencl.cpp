@@ -9,6 +9,7 @@
 
 #include "host/error.h"
 #include "host/text.h"
+#include "load/unavailable.h"
 
 // An OpenCL function by its name, with its own type.
 #define PCIEMON_CL(name) reinterpret_cast<decltype(&::name)>(opencl_symbol(#name))
@@ -21,7 +22,7 @@ constexpr const char* kRuntimeRemedy = "install ocl-icd-libopencl1 and the OpenC
 void* opencl_symbol(const char* name) {
   static void* const library = ::dlopen("libOpenCL.so.1", RTLD_NOW);
   void* symbol = library != nullptr ? ::dlsym(library, name) : nullptr;
-  if (symbol == nullptr) throw Error(fmt::format("cannot load {} from libOpenCL.so.1; {}", name, kRuntimeRemedy));
+  if (symbol == nullptr) throw Unavailable(fmt::format("cannot load {} from libOpenCL.so.1; {}", name, kRuntimeRemedy));
   return symbol;
 }
 
@@ -41,7 +42,7 @@ std::vector<cl_device_id> all_devices() {
     PCIEMON_CL(clGetDeviceIDs)(platforms.at(i), CL_DEVICE_TYPE_ALL, kMost, found.data(), &count);
     devices.insert(devices.end(), found.begin(), found.begin() + std::min(count, kMost));
   }
-  if (devices.empty()) throw Error(fmt::format("there is no OpenCL device; {}", kRuntimeRemedy));
+  if (devices.empty()) throw Unavailable(fmt::format("there is no OpenCL device; {}", kRuntimeRemedy));
   return devices;
 }
 
@@ -77,9 +78,9 @@ cl_device_id choose_device(const std::string& choice) {
     known.push_back(fmt::format("{} ({})", known.size(), device_name(device)));
   }
   if (choice.empty())
-    throw Error(fmt::format("OpenCL offers no GPU, only {}; choose one of those with --device, or {}",
-                            join(known, ", "), kRuntimeRemedy));
-  throw Error(fmt::format("there is no OpenCL device '{}', only {}", printable(choice), join(known, ", ")));
+    throw Unavailable(fmt::format("OpenCL offers no GPU, only {}; choose one of those with --device, or {}",
+                                  join(known, ", "), kRuntimeRemedy));
+  throw Unavailable(fmt::format("there is no OpenCL device '{}', only {}", printable(choice), join(known, ", ")));
 }
 
 }  // namespace

@@ -1,0 +1,125 @@
+#include "commands/node_trial.h"
+
+#include <filesystem>
+
+#include "commands/device_loads.h"
+#include "host/system.h"
+#include "load/unavailable.h"
+
+namespace pciemon::commands {
+namespace {
+
+// A USB stick, an optical drive and a BMC's virtual media are no part of the node.
+std::vector<std::string> fixed_disks_of(const FileTree& sysfs, const pci::Device& device) {
+  if (device.device_class != pci::DeviceClass::kStorage) return {};
+  std::vector<std::string> disks = disks_of(sysfs, device);
+  std::erase_if(disks, [&](const std::filesystem::path& disk) {
+    return sysfs.read("block/" + disk.filename().string() + "/removable") == "1";
+  });
+  return disks;
+}
+
+class NodeTrial {
+ public:
+  NodeTrial(const Environment& environment, const TrialOptions& options)
+      : environment_(environment), options_(options), surveyor_(environment.surveyor()), before_(look()) {}
+
+  analysis::TriedNode run() && {
+    analysis::TriedNode node{read_host_name(*environment_.procfs), utc_time_now(), {}, {}};
+    std::vector<std::shared_ptr<const Machine>> while_loaded;
+    for (const KnownDevice& known : before_->known_devices) {
+      if (known.is_missing && options_.has_baseline) continue;
+      analysis::TriedDevice& tried = node.devices.emplace_back(analysis::TriedDevice{known, {}});
+      if (!known.is_missing) load_alone(tried);
+      while_loaded.push_back(tried.alone.bytes_per_second ? loaded_ : nullptr);
+    }
+    if (drives_ > 1) node.drives_together = measure(all_drives_);
+    const auto after = look();
+    for (std::size_t i = 0; i < node.devices.size(); ++i) {
+      analysis::TriedDevice& tried = node.devices[i];
+      tried.links = analysis::links_of(tried.device.address, {before_.get(), while_loaded[i].get(), after.get()});
+    }
+    return node;
+  }
+
+ private:
+  std::shared_ptr<const Machine> look() { return surveyor_.survey(options_.settings); }
+
+  [[nodiscard]] const pci::Device& device_at(pci::Address address) const {
+    for (const Port& port : before_->ports) {
+      const auto device = std::ranges::find(port.devices, address, &pci::Device::address);
+      if (device != port.devices.end()) return *device;
+    }
+    throw Error(to_string(address) + " is on no port");
+  }
+
+  void load_alone(analysis::TriedDevice& tried) {
+    const pci::Device& device = device_at(tried.device.address);
+    const std::vector<std::string> disks = fixed_disks_of(*environment_.sysfs, device);
+    tried.disks = disks.size();
+    if (device.device_class == pci::DeviceClass::kGpu) {
+      tried.alone = measure(load::GpuOptions{to_string(device.address), true});
+    } else if (!disks.empty()) {
+      tried.alone = measure(load::DiskOptions{disks});
+      if (!tried.alone.bytes_per_second) return;
+      all_drives_.paths.insert(all_drives_.paths.end(), disks.begin(), disks.end());
+      ++drives_;
+    } else if (device.device_class == pci::DeviceClass::kStorage) {
+      tried.alone.why_not = "it has no disk";
+    }
+  }
+
+  analysis::Ceiling measure(const load::KernelOptions& kernel) {
+    if (!options_.can_load) return {std::nullopt, "a device can be loaded only through /sys itself", false};
+    try {
+      return {best_of_three_slices(kernel), "", false};
+    } catch (const load::Unavailable& error) {
+      return {std::nullopt, printable(error.what()), false};  // many good hosts have GPUs and no OpenCL
+    } catch (const Error& error) {
+      const char* remedy = error.problem().kind == Problem::Kind::kPrivilege ? "; run this as root" : "";
+      return {std::nullopt, printable(error.what()) + remedy, true};
+    }
+  }
+
+  // So a hiccup fails no node, and the look at the links disturbs only the first slice.
+  double best_of_three_slices(load::KernelOptions kernel) {
+    constexpr int kSlices = 3;
+    loaded_ = nullptr;
+    const auto look_once = [&](const std::string& /*row*/, double done) {
+      if (done >= 0.5 && !loaded_) loaded_ = look();
+      return true;
+    };
+    double best = 0;
+    for (int slice = 0; slice < kSlices; ++slice) {
+      const auto rows =
+          load::run_kernel(kernel, {.threads = 1, .duration = options_.duration / kSlices}, look_once).rows;
+      if (auto* disks = std::get_if<load::DiskOptions>(&kernel)) {
+        const load::Row& total = rows.back();
+        best = std::max(best, total.bytes_per_second);
+        // What has been read once might come from a drive's or a controller's cache.
+        disks->first_byte += static_cast<std::size_t>(total.details.at("bytes"));
+        all_drives_.first_byte = std::max(all_drives_.first_byte, disks->first_byte);
+      } else {
+        const load::Row slower_direction = std::ranges::min(rows, {}, &load::Row::bytes_per_second);
+        best = std::max(best, slower_direction.bytes_per_second);
+      }
+    }
+    return best;
+  }
+
+  const Environment& environment_;
+  const TrialOptions& options_;
+  topology::Surveyor surveyor_;
+  std::shared_ptr<const Machine> before_;
+  std::shared_ptr<const Machine> loaded_;
+  load::DiskOptions all_drives_{{}};
+  std::size_t drives_ = 0;
+};
+
+}  // namespace
+
+analysis::TriedNode try_node(const Environment& environment, const TrialOptions& options) {
+  return NodeTrial(environment, options).run();
+}
+
+}  // namespace pciemon::commands
