@@ -25,6 +25,8 @@ systemctl enable --now pciemon.socket 2>>/out/log; await 'fetch activated'
 systemctl is-active pciemon.socket > /out/socket; tr '\0' '\n' < /proc/$(main)/environ > /out/environment
 systemctl stop pciemon.socket pciemon
 install new; systemctl is-active pciemon > /out/after_stopped_upgrade || true
+dpkg --remove pciemon >>/out/log 2>&1
+install new; systemctl is-active pciemon > /out/after_reinstall || true; systemctl stop pciemon
 
 collector=/var/lib/prometheus/node-exporter; mkdir -p $collector
 echo "web: {textfile: $collector/pciemon.prom}" > /etc/pciemon/pciemon.yaml
@@ -72,6 +74,10 @@ def test_any_user_reads_from_the_sandboxed_service(guest):
 
 def test_an_upgrade_starts_no_stopped_service(guest):
     assert guest.text("after_stopped_upgrade") == "inactive\n"
+
+
+def test_an_install_after_a_removal_starts_the_service(guest):
+    assert guest.text("after_reinstall") == "active\n"
 
 
 def test_the_socket_takes_over_from_a_running_service(guest):
