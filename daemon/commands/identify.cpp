@@ -89,8 +89,7 @@ analysis::Trial run_workload(const IdentifyOptions& options, const Driver& drive
   }
   // Standard output is kept for the report, which a program may read.
   trial.command_status = run_user_command(loop, options.command, {.output = STDERR_FILENO});
-  if (trial.command_status != 0)
-    fmt::print(stderr, "pciemon: the command ended with status {}\n", trial.command_status);
+  if (trial.command_status != 0) tell_user(fmt::format("the command ended with status {}", trial.command_status));
   return trial;
 }
 

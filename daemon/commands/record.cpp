@@ -59,6 +59,7 @@ int run_record(const RecordOptions& options) {
   EventLoop loop{SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGPIPE, SIGXFSZ};
   RunSource source(options.from, kRecordingStep, true);
   source.require_ports({});
+  keep_earlier_file(options.output_file);
   RunReportFile file(options.output_file, has_command);
 
   std::optional<CpuSampler> sampler;
@@ -70,10 +71,8 @@ int run_record(const RecordOptions& options) {
       {start.host, start.processor, utc_time_now(), command_text(options.command), start.simulated}, start);
   if (!about_samples.empty()) {
     writer.remark(about_samples);
-    fmt::print(stderr, "pciemon: {}\n", about_samples);
+    tell_user(about_samples);
   }
-  if (!start.trouble.empty()) writer.remark("Not all traffic was counted: " + start.trouble + ".");
-  for (const std::string& missing : start.missing_devices) writer.remark(missing + ".");
 
   const auto take_step = [&] {
     if (auto reading = source.read()) writer.add(std::move(*reading));
@@ -84,10 +83,11 @@ int run_record(const RecordOptions& options) {
   if (options.duration) loop.every(*options.duration, [&] { loop.stop(); });
   const std::optional<int> status = run_command_or_until_stopped(loop, options.command);
   take_step();
+  if (auto gap = source.gap_at_the_end()) writer.add(std::move(*gap));
   if (sampler) writer.add(sampler->finish());
   writer.finish(status);
   if (file.failed()) return status > 0 ? *status : 1;
-  fmt::print(stderr, "pciemon: recorded; see 'pciemon report {}'\n", command_text({options.output_file}));
+  tell_user(fmt::format("recorded; see 'pciemon report {}'", command_text({options.output_file})));
   return status.value_or(0);
 }
 

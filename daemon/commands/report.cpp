@@ -27,7 +27,7 @@ void run_report(const ReportOptions& options) {
     auto ports = analysis::summarize_ports(run, options.filter);
     if (ports.empty() && (!options.filter.names.empty() || options.filter.socket))
       throw Error(file + ": no port matches; without --device and --socket, the report lists them");
-    analysis::Explanation explanation = analysis::explain(run, ports);
+    analysis::Explanation explanation = analysis::explain(run, ports, options.filter);
     reports.push_back({printable(file), &run, std::move(ports), std::move(explanation)});
   }
   if (options.html_file) {
@@ -36,7 +36,7 @@ void run_report(const ReportOptions& options) {
       throw Error(
           fmt::format("the page '{}' does not end in .html; name the recording before --html", printable(page)));
     ReportFile(page).write(views::run_page(reports));
-    fmt::print(stderr, "pciemon: wrote {}\n", page);
+    tell_user("wrote " + page);
   }
   ReportFile("").write(options.json ? views::findings_json(reports) : views::findings_text(reports));
 }

@@ -4,6 +4,7 @@
 
 #include "host/error.h"
 #include "http/client.h"
+#include "runtime/report_file.h"
 #include "views/reading_json.h"
 
 namespace pciemon::commands {
@@ -26,10 +27,10 @@ RunSource::RunSource(const RunSourceOptions& options, Duration interval, bool de
   config::Config config = options.source.load_config();
   if (socket_.empty() && !options.local) socket_ = options.source.socket_of_running_daemon(config);
   if (!socket_.empty()) {
-    preview_ = ask_daemon();
+    ask_daemon();
     // A daemon that lacks the privilege to count has nothing that we lack.
     const auto is_counted = [](const analysis::PortReading& port) { return port.traffic.has_value(); };
-    if (!options.daemon_socket.empty() || std::ranges::any_of(preview_.ports, is_counted)) return;
+    if (!options.daemon_socket.empty() || std::ranges::any_of(latest_.ports, is_counted)) return;
   }
   // Each reading makes its own snapshot, so the monitor need not publish any between two.
   config.sampling.interval = 2 * interval;
@@ -38,19 +39,19 @@ RunSource::RunSource(const RunSourceOptions& options, Duration interval, bool de
     config.survey_interval = Monitor::kWatchPeriod / 2;
   }
   monitor_.emplace(options.source.environment(), config);
-  preview_ = analysis::take_reading(*monitor_->snapshot());
+  latest_ = analysis::take_reading(*monitor_->snapshot());
 }
 
 void RunSource::require_ports(const analysis::Filter& filter) const {
-  if (std::ranges::none_of(preview_.ports, has_figures))
+  if (std::ranges::none_of(latest_.ports, has_figures))
     throw Error("PCIe traffic cannot be counted: " +
-                (preview_.trouble.empty() ? "no port has a device" : preview_.trouble));
+                (latest_.trouble.empty() ? "no port has a device" : latest_.trouble));
   for (const auto& name : filter.names.empty() ? std::vector<std::string>{""} : filter.names) {
     const analysis::Filter one{name.empty() ? std::vector<std::string>{} : std::vector{name}, filter.socket};
     const auto is_wanted = [&](const analysis::PortReading& port) {
       return has_figures(port) && one.matches(port.status);
     };
-    if (std::ranges::none_of(preview_.ports, is_wanted)) {
+    if (std::ranges::none_of(latest_.ports, is_wanted)) {
       throw Error(fmt::format("no counted port matches{}{}; 'pciemon topology' lists them",
                               name.empty() ? "" : " '" + printable(name) + "'",
                               filter.socket ? fmt::format(" socket {}", *filter.socket) : ""));
@@ -59,10 +60,9 @@ void RunSource::require_ports(const analysis::Filter& filter) const {
 }
 
 analysis::Reading RunSource::ask_daemon() {
-  const std::string path = fmt::format("{}{}", views::kReadingPath, last_read_at_.time_since_epoch().count());
-  analysis::Reading reading = views::reading_from_json(http::get_local(socket_, path));
-  last_read_at_ = reading.taken;
-  return reading;
+  const std::string path = fmt::format("{}{}", views::kReadingPath, latest_.taken.time_since_epoch().count());
+  latest_ = views::reading_from_json(http::get_local(socket_, path));
+  return latest_;
 }
 
 analysis::Reading RunSource::start() {
@@ -82,9 +82,16 @@ std::optional<analysis::Reading> RunSource::read() {
     return reading;
   } catch (const Error& error) {
     if (!std::exchange(daemon_is_away_, true))
-      fmt::print(stderr, "pciemon: {}; until it answers, the run is not measured\n", error.what());
+      tell_user(fmt::format("{}; until it answers, the run is not measured", error.what()));
     return std::nullopt;
   }
+}
+
+std::optional<analysis::Reading> RunSource::gap_at_the_end() const {
+  if (!daemon_is_away_) return std::nullopt;
+  analysis::Reading as_after_a_restart = latest_;
+  as_after_a_restart.taken = as_after_a_restart.counting_since = real_clock().now();
+  return as_after_a_restart;
 }
 
 void RunSource::watch() {

@@ -31,6 +31,9 @@ class RunSource {
   /// Absent while the daemon does not answer, which is said once on standard error.
   std::optional<analysis::Reading> read();
 
+  /// If the daemon did not answer the last time, a reading that leaves out all the time since it did.
+  [[nodiscard]] std::optional<analysis::Reading> gap_at_the_end() const;
+
   /// To be called every Monitor::kWatchPeriod.
   void watch();
 
@@ -40,8 +43,7 @@ class RunSource {
   std::string socket_;
   bool details_;
   std::optional<Monitor> monitor_;
-  analysis::Reading preview_;
-  TimePoint last_read_at_;
+  analysis::Reading latest_;
   bool daemon_is_away_ = false;
 };
 

@@ -72,6 +72,7 @@ int run_stat(const StatOptions& options) {
   });
   const int status = run_command_or_until_stopped(loop, options.command).value_or(0);
   if (auto reading = rows != options.count ? source.read() : std::nullopt) tally.add(std::move(*reading));
+  if (auto gap = source.gap_at_the_end()) tally.add(std::move(*gap));
 
   if (is_textfile) {
     write_textfile(metrics::render_run(tally, options.labels));

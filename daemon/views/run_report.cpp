@@ -58,14 +58,6 @@ std::vector<std::string> host_lines_of(const RunReport& report) {
   return host_lines(analysis::figures_of_host(host_rates_of(run, run.all_steps()), dma));
 }
 
-std::optional<double> total_mean(const RunReport& report, Direction direction) {
-  std::optional<double> total;
-  for (const RecordedPort& port : report.ports) {
-    if (const auto mean = port.directions.at(direction).mean) total = total.value_or(0) + *mean;
-  }
-  return total;
-}
-
 std::string port_table(const RunReport& report) {
   constexpr std::string_view kRow = "{} {:20} {:>10} {:>10} {:>10} {:>10}\n";
   std::string text =
@@ -77,7 +69,8 @@ std::string port_table(const RunReport& report) {
                         megabytes(to.high), megabytes(from.mean), megabytes(from.high));
   }
   return text + fmt::format("{} {:20} {:>10} {:>21}\n", fit("total", kPortNameColumns), "",
-                            megabytes(total_mean(report, kToDevice)), megabytes(total_mean(report, kFromDevice)));
+                            megabytes(total_mean(report.ports, kToDevice)),
+                            megabytes(total_mean(report.ports, kFromDevice)));
 }
 
 std::string text_of_run(const RunReport& report) {
@@ -134,7 +127,7 @@ std::vector<Change> changes_between(const RunReport& first, const RunReport& sec
     }
   }
   for (const Direction direction : kDirections)
-    changes.push_back({"total", direction, total_mean(first, direction), total_mean(second, direction)});
+    changes.push_back({"total", direction, total_mean(first.ports, direction), total_mean(second.ports, direction)});
   return changes;
 }
 

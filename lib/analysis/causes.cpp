@@ -41,6 +41,28 @@ std::string names_text(std::vector<std::string> names) {
   return join(names, ", ") + (all > names.size() ? fmt::format(" and {} more", all - names.size()) : "");
 }
 
+// The names of those with a device that a job could be waiting for.
+std::vector<std::string> ports_without_figures(const Run& run, const std::vector<RecordedPort>& ports,
+                                               const Filter& filter) {
+  const auto matters = [](const PathDevice& device) {
+    return device.device_class != to_string(pci::DeviceClass::kOther);
+  };
+  std::vector<std::string> names;
+  for (const auto& [id, history] : run.paths) {
+    const Path& path = last_path(history);
+    const bool has_figures = std::ranges::count(ports, &history, &RecordedPort::history) > 0;
+    if (!has_figures && matches(filter, path) && std::ranges::any_of(path.devices, matters)) names.push_back(path.name);
+  }
+  return names;
+}
+
+// "LABEL: it had 12 errors" and "LABEL: it had 13 errors" are one fault.
+std::string fault_without_its_counts(std::string fault) {
+  const auto cause = fault.begin() + static_cast<std::ptrdiff_t>(std::min(fault.find(": "), fault.size()));
+  fault.erase(std::remove_if(cause, fault.end(), [](char c) { return c >= '0' && c <= '9'; }), fault.end());
+  return fault;
+}
+
 struct WorkingPort {
   const RecordedPort* port;
   Series rate;  // of the busier direction
@@ -56,7 +78,8 @@ struct Suspects {
 
 class Explainer {
  public:
-  Explainer(const Run& run, const std::vector<RecordedPort>& ports) : run_(run), ports_(ports) {}
+  Explainer(const Run& run, const std::vector<RecordedPort>& ports, const Filter& filter)
+      : run_(run), ports_(ports), unseen_ports_(ports_without_figures(run, ports, filter)) {}
 
   Explanation explain() && {
     const std::vector<WorkingPort> working = find_working_ports();
@@ -67,7 +90,8 @@ class Explainer {
     for (const auto& [socket, suspects] : by_socket_) look_at_socket(socket, suspects);
     look_for_pauses(working);
     look_for_idle_peers();
-    remark_on_faults();
+    for (const RecordedPort& port : ports_) remark_on_faults(port);
+    remark_on_what_is_not_measured();
     std::ranges::stable_sort(found_.causes, {}, &Cause::kind);
     return std::move(found_);
   }
@@ -96,12 +120,27 @@ class Explainer {
            std::max(kFullShareOfWorkingTime * run_.seconds_of(port.working), kFullShareOfRun * run_.seconds());
   }
 
+  [[nodiscard]] Series rate_of(const WorkingPort& port, const Hop& hop) const {
+    return hop.carries_all
+               ? port.rate
+               : busier_of({own_series(run_, hop.devices, kToDevice), own_series(run_, hop.devices, kFromDevice)});
+  }
+
+  // Such a card would be no faster on a root port of its own.
+  [[nodiscard]] bool is_filled_by_one_card(const WorkingPort& port, const Hop& uplink) const {
+    return std::ranges::any_of(port.port->path().hops, [&](const Hop& card) {
+      if (card.depth <= uplink.depth || card.oversubscription || !card.line_rate || card.line_rate != uplink.line_rate)
+        return false;
+      const Series rate = rate_of(port, card);
+      return is_often(
+          run_.steps_where([&](std::size_t step) { return rate[step] > kSaturatedShare * *card.line_rate; }), port);
+    });
+  }
+
   // Returns whether the hop was full, be it degraded, an uplink, or as fast as it can be.
   bool look_at_hop(const WorkingPort& port, const Hop& hop) {
-    const Series rate =
-        hop.carries_all
-            ? port.rate
-            : busier_of({own_series(run_, hop.devices, kToDevice), own_series(run_, hop.devices, kFromDevice)});
+    const Series rate = rate_of(port, hop);
+    if (!total_of(run_, rate)) unmeasured_.insert("the single links behind the switch of " + port.port->path().name);
     const auto hop_at = [&](std::size_t step) -> const Hop& {
       const std::vector<Hop>& hops = path_at(*port.port->history, step).hops;
       const auto then = std::ranges::find(hops, hop.address, &Hop::address);
@@ -127,11 +166,11 @@ class Explainer {
                        then.expected_mode, evidence),
            "Check how the slot is wired and set up, and reseat the card, riser or cable."});
       explained_faults_.insert(hop.label);
-    } else if (then.oversubscription > kLeastOversubscription) {
+    } else if (then.oversubscription > kLeastOversubscription && !is_filled_by_one_card(port, then)) {
       add({CauseKind::kSwitchUplink, hop.address,
            fmt::format("The uplink of {} is the limit: its devices can demand {:.1f} times what {} carries. {}",
                        hop.label, *then.oversubscription, then.mode, evidence),
-           "Spread the work over devices on other root ports."});
+           "If several of them work at once, move some of that work to other root ports."});
     } else {
       remark(fmt::format("The link of {} is healthy and full. {}", hop.label, evidence));
     }
@@ -153,7 +192,10 @@ class Explainer {
 
   void suspect_the_host(const WorkingPort& port) {
     const Path& path = port.port->path();
-    if (!path.socket) return;
+    if (!path.socket) {
+      unmeasured_.insert("the host's side of the path");
+      return;
+    }
     for (Suspects* suspects : {&by_stack_[path.stack], &by_socket_[socket_place(*path.socket)]}) {
       suspects->names.push_back(path.name);
       for (const PathDevice& device : path.devices) suspects->iommu_modes.insert(device.iommu_mode);
@@ -171,7 +213,7 @@ class Explainer {
     const bool is_strict = suspects.iommu_modes.contains("strict");
     add({CauseKind::kIommu, stack,
          fmt::format("IOMMU misses slow {}: each 4 KiB of DMA on {} took {}{:.1f} page-walk reads, and more than {} "
-                     "costs throughput. The links had room.",
+                     "costs throughput. No measured link was full.",
                      names_text(suspects.names), stack,
                      figures.misses_per_page ? fmt::format("{:.1f} misses and ", *figures.misses_per_page) : "",
                      *figures.walk_reads_per_page, kMostWalkReadsPerPage),
@@ -187,7 +229,7 @@ class Explainer {
     if (figures.remote_share > kMostRemoteShare) {
       add({CauseKind::kWrongSocket, socket,
            fmt::format("Devices on {} are used from the wrong socket: while {} worked, {} of that socket's I/O went to "
-                       "another socket's memory. The links had room.",
+                       "another socket's memory. No measured link was full.",
                        socket, names, share_text(*figures.remote_share)),
            fmt::format("Run the job, and keep its buffers, on {}: see numactl --cpunodebind and --membind.", socket)});
     } else if (figures.remote_share > kHarmlessRemoteShare) {
@@ -196,16 +238,19 @@ class Explainer {
     }
     if (figures.dram_share > kMostDramShare) {
       add({CauseKind::kMemoryBandwidth, socket,
-           fmt::format(
-               "Memory bandwidth probably limits {}: meanwhile {} moved {} of DRAM, which is {} of what its "
-               "channels carry at best. The links had room. Memory latency, which would prove it, is not measured.",
-               names, socket, rate_text(*figures.dram_read + *figures.dram_write), share_text(*figures.dram_share)),
+           fmt::format("Memory bandwidth probably limits {}: meanwhile {} moved {} of DRAM, which is {} of what its "
+                       "channels carry at best. No measured link was full. Memory latency, which would prove it, is "
+                       "not measured.",
+                       names, socket, rate_text(*figures.dram_read + *figures.dram_write),
+                       share_text(*figures.dram_share)),
            "Move other memory-bound work away, avoid copies, or populate more memory channels."});
     }
   }
 
   void look_for_pauses(const std::vector<WorkingPort>& working) {
-    if (working.empty() && !ports_.empty()) {
+    if (working.empty() && !ports_.empty() && !unseen_ports_.empty()) {
+      remark("The ports that were measured were idle most of the time.");
+    } else if (working.empty() && !ports_.empty()) {
       add({CauseKind::kIdle, "",
            fmt::format("Every port was idle most of the time: none stayed above {} for a twentieth of the run.",
                        rate_text(kLeastWorkingBytesPerSecond)),
@@ -230,6 +275,8 @@ class Explainer {
       const PathDevice* device;
       double high;
     };
+    // The functions of one card are one peer: its second network port often has no cable.
+    const auto card_of = [](const PathDevice& device) { return device.address.substr(0, device.address.rfind('.')); };
     std::map<std::string, std::vector<Peer>> by_model;
     for (const RecordedPort& port : ports_) {
       if (explained_idleness_.contains(port.path().port)) continue;
@@ -238,7 +285,13 @@ class Explainer {
                               ? high_rate(port)
                               : high_rate_of(busier_of({own_series(run_, {device.address}, kToDevice),
                                                         own_series(run_, {device.address}, kFromDevice)}));
-        if (high && !device.model.empty()) by_model[device.model].push_back({&device, *high});
+        if (!high || device.model.empty()) continue;
+        std::vector<Peer>& peers = by_model[device.model];
+        if (!peers.empty() && card_of(*peers.back().device) == card_of(device)) {
+          peers.back().high = std::max(peers.back().high, *high);
+        } else {
+          peers.push_back({&device, *high});
+        }
       }
     }
     for (const auto& entry : by_model) {
@@ -258,13 +311,27 @@ class Explainer {
     }
   }
 
-  void remark_on_faults() {
-    for (const RecordedPort& port : ports_) {
-      for (const std::string& fault : port.path().faults) {
+  // The latest come first.
+  void remark_on_faults(const RecordedPort& port) {
+    std::set<std::string> seen;
+    for (auto entry = port.history->rbegin(); entry != port.history->rend(); ++entry) {
+      for (const std::string& fault : entry->second.faults) {
         const auto names_it = [&](const std::string& label) { return fault.starts_with(label + ": its link runs"); };
-        if (std::ranges::none_of(explained_faults_, names_it)) remark(fault + ".");
+        const bool is_over = entry != port.history->rbegin();
+        const bool is_new = seen.insert(fault_without_its_counts(fault)).second;
+        if ((is_new || !is_over) && std::ranges::none_of(explained_faults_, names_it))
+          remark((is_over ? "For a part of the run, " : "") + fault + ".");
       }
     }
+  }
+
+  void remark_on_what_is_not_measured() {
+    for (const RecordedPort& port : ports_) {
+      if (port.seconds() >= kNearlyTheWholeRun * run_.seconds()) continue;
+      remark(fmt::format("The figures of {} are only of the time from {:.1f} to {:.1f} s.", port.path().name,
+                         port.measured_from, port.measured_until));
+    }
+    if (!unseen_ports_.empty()) unmeasured_.insert("the traffic of " + names_text(unseen_ports_));
     if (std::ranges::any_of(ports_, &RecordedPort::is_by_own_count))
       remark("Ports without counters are given by their devices' own counts.");
     if (!unmeasured_.empty()) remark("Not measured: " + join({unmeasured_.begin(), unmeasured_.end()}, "; ") + ".");
@@ -275,6 +342,7 @@ class Explainer {
 
   const Run& run_;
   const std::vector<RecordedPort>& ports_;
+  std::vector<std::string> unseen_ports_;
   std::map<std::string, Suspects> by_stack_;
   std::map<std::string, Suspects> by_socket_;
   std::set<std::string> unmeasured_;
@@ -291,9 +359,9 @@ std::string_view to_string(CauseKind kind) {
   return kNames.at(static_cast<std::size_t>(kind));
 }
 
-Explanation explain(const Run& run, const std::vector<RecordedPort>& ports) {
+Explanation explain(const Run& run, const std::vector<RecordedPort>& ports, const Filter& filter) {
   if (run.steps() == 0) return {};
-  return Explainer(run, ports).explain();
+  return Explainer(run, ports, filter).explain();
 }
 
 }  // namespace pciemon::analysis

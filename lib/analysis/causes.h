@@ -22,6 +22,7 @@ struct Explanation {
   std::vector<std::string> remarks;  ///< What is worth knowing, and is not shown to have held the run back.
 };
 
-Explanation explain(const Run& run, const std::vector<RecordedPort>& ports);
+/// `filter` is the one that chose the ports. Those that match it and have no figure are named as not measured.
+Explanation explain(const Run& run, const std::vector<RecordedPort>& ports, const Filter& filter = {});
 
 }  // namespace pciemon::analysis

@@ -45,7 +45,8 @@ Path describe_path(const Snapshot& snapshot, const Port& port, const PortStatus&
     if (!carries_payload(device.device_class)) continue;
     path.devices.push_back({to_string(device.address), device.name(),
                             device.id ? fmt::format("{:04x}:{:04x}", device.id->first, device.id->second) : "",
-                            device.known_as.product, std::string(device.iommu_mode)});
+                            device.known_as.product, std::string(device.iommu_mode),
+                            std::string(to_string(device.device_class))});
   }
   for (const Problem& fault : settings_faults(snapshot, port)) path.faults.push_back(summary_of(fault));
   return path;

@@ -34,6 +34,7 @@ struct PathDevice {
   std::string model;  ///< Vendor and device, as in "144d:a80a".
   std::string product;
   std::string iommu_mode;
+  std::string device_class;
 
   bool operator==(const PathDevice&) const = default;
 };

@@ -13,6 +13,19 @@ constexpr std::string_view kHostPrefix = "host/";
 
 bool is_known(float value) { return !std::isnan(value); }
 
+void spread_lone_steps(const Run& run, Series& series) {
+  constexpr double kLongestDelaySeconds = 2.2;
+  for (std::size_t step = 0; step < run.steps(); ++step) {
+    const bool is_alone = series[step] > 0 && (step + 1 == run.steps() || !(series[step + 1] > 0));
+    if (!is_alone) continue;
+    std::size_t first = step;
+    double seconds = run.seconds_of(step);
+    while (first > 0 && series[first - 1] == 0 && seconds < kLongestDelaySeconds) seconds += run.seconds_of(--first);
+    const auto rate = static_cast<float>(series[step] * run.seconds_of(step) / seconds);
+    for (std::size_t covered = first; covered <= step; ++covered) series[covered] = rate;
+  }
+}
+
 }  // namespace
 
 double Run::seconds_of(const Steps& chosen) const {
@@ -42,6 +55,18 @@ std::string host_series_name(const HostKey& key) {
 const Path& path_at(const PathHistory& history, std::size_t step) {
   const auto later = history.upper_bound(step);
   return (later == history.begin() ? later : std::prev(later))->second;
+}
+
+void spread_late_counts(Run& run) {
+  for (const auto& entry : run.paths) {
+    for (const PathDevice& device : last_path(entry.second).devices) {
+      if (device.device_class != to_string(pci::DeviceClass::kNetwork)) continue;
+      for (const Direction direction : kDirections) {
+        const auto own = run.series.find(device_series_name(device.address, direction));
+        if (own != run.series.end()) spread_lone_steps(run, own->second);
+      }
+    }
+  }
 }
 
 Series own_series(const Run& run, const std::vector<std::string>& addresses, Direction direction) {

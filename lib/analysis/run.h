@@ -70,6 +70,10 @@ std::string host_series_name(const HostKey& key);
 const Path& path_at(const PathHistory& history, std::size_t step);
 inline const Path& last_path(const PathHistory& history) { return history.rbegin()->second; }
 
+/// Some network drivers bring their counters up to date only every second or two. So where a card's own count moves in
+/// a single step, those bytes are spread over the time since it last moved.
+void spread_late_counts(Run& run);
+
 /// The sum of these devices' own figures. Unknown where none of them has one.
 Series own_series(const Run& run, const std::vector<std::string>& addresses, Direction direction);
 

@@ -4,7 +4,7 @@ namespace pciemon::analysis {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Hop, address, label, depth, mode, expected_mode, line_rate, expected_line_rate,
                                    ceiling, carries_all, oversubscription, settings, devices)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PathDevice, address, name, model, product, iommu_mode)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PathDevice, address, name, model, product, iommu_mode, device_class)
 
 namespace {
 

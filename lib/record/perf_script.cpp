@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+
 #include "host/text.h"
 
 namespace pciemon::record {
@@ -23,6 +26,13 @@ std::optional<std::string> function_in(std::string_view text) {
   return fmt::format("[no symbol, in {}]", split(file, '/').back());
 }
 
+// The idle task also handles the interrupts of a CPU that has nothing else to do, and that work does count.
+bool is_idling(std::string_view program, std::string_view function) {
+  constexpr std::array<std::string_view, 4> kIdleWords{"idle", "halt", "cstate", "[unknown]"};
+  return program == "swapper" &&
+         std::ranges::any_of(kIdleWords, [&](std::string_view word) { return function.find(word) != kNowhere; });
+}
+
 }  // namespace
 
 // A program's name can hold anything, so each " [" is tried as the start of the CPU's number.
@@ -36,7 +46,7 @@ std::optional<PerfSample> parse_perf_script_line(std::string_view line) {
     if (!cpu || !time || !time->unit.empty()) continue;
     const std::string_view program = trim(line.substr(0, open));
     const auto function = function_in(line.substr(colon + 1));
-    if (!function || program == "swapper") break;
+    if (!function || is_idling(program, *function)) break;
     return PerfSample{TimePoint(from_seconds(time->value)), *cpu, {*function, std::string(program)}};
   }
   return std::nullopt;

@@ -19,7 +19,8 @@ using nlohmann::json;
 // docs/recording.md states these limits.
 constexpr std::size_t kLongestLine = std::size_t{4} << 20U;
 constexpr std::size_t kMostBytes = std::size_t{1} << 30U;
-constexpr std::size_t kMostBytesOfNames = std::size_t{64} << 20U;  // paths, columns, functions and remarks
+constexpr std::size_t kMostBytesOfNames = std::size_t{64}
+                                          << 20U;  // of paths, columns and remarks; as much again of functions
 constexpr std::size_t kMostValuesOfARun = 50'000'000;
 constexpr std::size_t kMostSampleCounts = 10'000'000;
 constexpr std::size_t kMostPorts = 1024;
@@ -60,14 +61,18 @@ class RunBuilder {
 
   // The work on a run grows with its steps times its series and hops.
   [[nodiscard]] bool is_full() const {
-    return (run_.steps() + 1) * width() > kMostValuesOfARun || bytes_of_names_ > kMostBytesOfNames ||
-           run_.samples.size() > kMostSampleCounts;
+    return (run_.steps() + 1) * width() > kMostValuesOfARun || bytes_of_names_ > kMostBytesOfNames;
   }
 
   [[nodiscard]] bool has_ended() const { return has_ended_; }
 
   analysis::Run build() && {
     for (auto& entry : run_.series) entry.second.resize(run_.steps(), NAN);
+    spread_late_counts(run_);
+    if (samples_end_at_) {
+      run_.remarks.push_back(fmt::format(
+          "There are more CPU samples than a report can hold. These are of the first {:.1f} s.", *samples_end_at_));
+    }
     return std::move(run_);
   }
 
@@ -97,6 +102,7 @@ class RunBuilder {
         std::max(path.hops.size(), path.devices.size()) > kMostHopsOrDevices) {
       throw Error("too many ports or devices");
     }
+    if (known != run_.paths.end() && last_path(known->second) == path) return;
     require_room_for(size_of(path));
     if (known != run_.paths.end()) parts_of_paths_ -= size_of(last_path(known->second));
     parts_of_paths_ += size_of(path);
@@ -132,12 +138,16 @@ class RunBuilder {
 
   void take_samples(const json& functions) {
     constexpr std::size_t kBytesForAFunction = 200;
+    if (run_.samples.size() > kMostSampleCounts || bytes_of_functions_ > kMostBytesOfNames) {
+      if (!samples_end_at_) samples_end_at_ = run_.seconds();
+      return;
+    }
     for (const json& entry : functions) {
       const analysis::SampledFunction function{entry.at("name"), entry.at("program")};
       const auto [number, is_new] = numbers_.try_emplace(function, run_.functions.size());
       if (is_new) {
         run_.functions.push_back(function);
-        bytes_of_names_ += function.name.size() + function.program.size() + kBytesForAFunction;
+        bytes_of_functions_ += function.name.size() + function.program.size() + kBytesForAFunction;
       }
       for (const json& row : entry.at("counts"))
         run_.samples.push_back({row.at(0), number->second, row.at(1), row.at(2)});
@@ -150,6 +160,8 @@ class RunBuilder {
   std::map<analysis::SampledFunction, std::uint32_t> numbers_;
   std::size_t parts_of_paths_ = 0;
   std::size_t bytes_of_names_ = 0;
+  std::size_t bytes_of_functions_ = 0;
+  std::optional<double> samples_end_at_;
   bool has_ended_ = false;
 };
 

@@ -1,5 +1,7 @@
 #include "record/recording_writer.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -40,11 +42,28 @@ RecordingWriter::RecordingWriter(Write write, const analysis::RunTitle& title, a
                  {"started", title.started},
                  {"command", shortened(title.command)},
                  {"simulated", title.simulated}}}});
+  remark_on_new_trouble(tally_.last());
 }
 
 void RecordingWriter::write_entry(const json& entry) { write_(checked_line(trim(dump(entry)))); }
 
+void RecordingWriter::remark_on_new_trouble(const analysis::Reading& reading) {
+  const double seconds = to_seconds(reading.taken - started_);
+  if (reading.counting_since != tally_.last().counting_since)
+    remark(fmt::format("The daemon was away from {:.1f} to {:.1f} s, and that time is not measured.", written_until_,
+                       seconds));
+  std::vector<std::string> troubles = reading.missing_devices;
+  if (!reading.trouble.empty()) troubles.push_back("Not all traffic was counted: " + reading.trouble);
+  for (const std::string& trouble : troubles) {
+    if (troubles_.insert(trouble).second)
+      remark(trouble + (seconds > 0 ? fmt::format(" (from {:.1f} s on).", seconds) : "."));
+  }
+}
+
 void RecordingWriter::write_changed_paths(const analysis::Reading& reading) {
+  // All are written a second time, so that one damaged line cannot cost a whole port.
+  constexpr unsigned kStepOfTheRepeat = 10;
+  if (steps_ == kStepOfTheRepeat) paths_.clear();
   for (const analysis::PortReading& port : reading.ports) {
     analysis::Path& written = paths_[port.path.port];
     if (written != port.path) write_entry({{"path", written = port.path}});
@@ -96,6 +115,7 @@ void RecordingWriter::write_step(const Rates& rates) {
 
 void RecordingWriter::add(analysis::Reading reading) {
   if (reading.taken <= tally_.last().taken) return;
+  remark_on_new_trouble(reading);
   write_changed_paths(reading);
   Rates rates;
   add_port_rates(tally_.add(std::move(reading)), rates);

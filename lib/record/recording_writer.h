@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "analysis/run.h"
 #include "analysis/tally.h"
@@ -33,6 +34,7 @@ class RecordingWriter {
   using Rates = std::map<std::string, std::optional<double>>;
 
   void write_entry(const nlohmann::json& entry);
+  void remark_on_new_trouble(const analysis::Reading& reading);
   void write_changed_paths(const analysis::Reading& reading);
   void add_port_rates(const std::vector<analysis::PortSummary>& interval, Rates& rates);
   void write_step(const Rates& rates);
@@ -41,6 +43,7 @@ class RecordingWriter {
   TimePoint started_;
   analysis::Tally tally_;
   std::map<std::string, analysis::Path> paths_;
+  std::set<std::string> troubles_;
   std::map<std::string, double> bytes_written_;  ///< By series.
   std::vector<std::string> columns_;
   int layout_ = 0;

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <cmath>
 #include <random>
 
 #include "support/recorded.h"
@@ -174,6 +175,79 @@ TEST_F(OneDriveOfFour, ThatDoesNothingEitherLeavesTheProgramAsTheLimit) {
   const auto causes = explain_at(0).causes;
   ASSERT_EQ(causes.size(), 1);
   EXPECT_THAT(causes.front().evidence, HasSubstr("Every port was idle"));
+}
+
+// Ten seconds of a host without IIO counters, by the devices' own counts.
+class OwnCounts : public testing::Test {
+ protected:
+  static constexpr std::size_t kSteps = 100;
+
+  OwnCounts() {
+    for (std::size_t step = 1; step <= kSteps; ++step) run.step_ends.push_back(0.1 * static_cast<double>(step));
+  }
+
+  analysis::Path& add(const std::string& port, const std::string& address, const std::string& device_class,
+                      std::optional<float> rate) {
+    analysis::Path& path = run.paths[port][0];
+    path.port = path.name = port;
+    path.devices.push_back({.address = address, .name = address, .model = device_class, .device_class = device_class});
+    if (rate) series_of(address).assign(kSteps, *rate);
+    return path;
+  }
+
+  analysis::Series& series_of(const std::string& address) {
+    return run.series[analysis::device_series_name(address, kFromDevice)];
+  }
+
+  analysis::Explanation explanation() { return explain(run, summarize_ports(run, {})); }
+
+  analysis::Run run;
+};
+
+TEST_F(OwnCounts, DoNotClearPcieWhileAGpuIsUnmeasured) {
+  add("disk", "01:00.0", "storage", 0);
+  add("card0", "02:00.0", "gpu", std::nullopt);
+  EXPECT_THAT(explanation().causes, IsEmpty());
+  EXPECT_THAT(explanation().remarks, testing::Contains("Not measured: the traffic of card0."));
+}
+
+TEST_F(OwnCounts, ADriverThatCountsOnceASecondIsNotIdle) {
+  add("eth0", "01:00.0", "network", 0);
+  for (std::size_t step = 9; step < kSteps; step += 10) series_of("01:00.0")[step] = 12'500e6F;
+  spread_late_counts(run);
+  EXPECT_THAT(series_of("01:00.0"), testing::Each(testing::FloatNear(1250e6F, 1e3F)));
+  EXPECT_THAT(explanation().causes, IsEmpty());
+}
+
+TEST_F(OwnCounts, TheUncabledPortsOfWorkingCardsAreNoCause) {
+  for (const std::string bus : {"01", "02"}) {
+    add(bus, bus + ":00.0", "network", 1e9F);
+    add(bus, bus + ":00.1", "network", 0);
+  }
+  EXPECT_THAT(explanation().causes, IsEmpty());
+}
+
+TEST_F(OwnCounts, OneCardThatFillsAnUplinkAsFastAsItsOwnLinkIsNoCause) {
+  add("switch", "03:00.0", "network", 28e9F);
+  add("switch", "04:00.0", "storage", 0).hops = {
+      {.address = "01:00.0", .line_rate = 31.5e9, .carries_all = true, .oversubscription = 2},
+      {.address = "03:00.0", .depth = 1, .line_rate = 31.5e9, .devices = {"03:00.0"}},
+      {.address = "04:00.0", .depth = 1, .line_rate = 31.5e9, .devices = {"04:00.0"}}};
+  EXPECT_THAT(explanation().causes, IsEmpty());
+  for (const char* card : {"03:00.0", "04:00.0"}) series_of(card).assign(kSteps, 14e9F);
+  EXPECT_EQ(explanation().causes.at(0).kind, CauseKind::kSwitchUplink);
+}
+
+TEST_F(OwnCounts, ADriveThatDiesCountsOnlyForItsTimeAndAFaultThatPassedIsNamed) {
+  const analysis::Path recovered = add("nvme0", "01:00.0", "storage", 1e9F);
+  run.paths["nvme0"][0].faults = {"nvme0: its link is down"};
+  run.paths["nvme0"][5] = recovered;
+  add("nvme1", "02:00.0", "storage", 1e9F);
+  std::fill(series_of("02:00.0").begin() + 10, series_of("02:00.0").end(), NAN);
+  EXPECT_NEAR(total_mean(summarize_ports(run, {}), kFromDevice).value(), 1.1e9, 1e3);
+  EXPECT_THAT(explanation().remarks,
+              testing::IsSupersetOf({"For a part of the run, nvme0: its link is down.",
+                                     "The figures of nvme1 are only of the time from 0.0 to 1.0 s."}));
 }
 
 }  // namespace

@@ -57,6 +57,18 @@ def test_report_names_what_it_cannot_read_and_overwrites_no_recording(binary, tm
     assert "does not end in .html" in run(binary, "report", stored, "--html", tmp_path / "empty", status=1).stderr
 
 
+def test_record_keeps_every_earlier_recording(binary, tmp_path):
+    for word in ("first", "second", "third"):
+        run(binary, "record", "--demo", "--", "true", word, cwd=tmp_path)
+    assert [report_of(binary, tmp_path / f"run.pciemon{ending}")["runs"][0]["command"] for ending in (".1", ".2", "")] \
+        == ["true first", "true second", "true third"]
+
+
+def test_a_full_standard_error_does_not_lose_the_commands_status(binary, tmp_path):
+    with open("/dev/full", "w") as full:
+        assert subprocess.call([binary, "record", "--demo", "--", "sh", "-c", "exit 5"], cwd=tmp_path, stderr=full) == 5
+
+
 def test_a_full_disk_does_not_orphan_the_command(binary, tmp_path):
     result = run(binary, "record", "--demo", "-o", "/dev/full", "--", "touch", tmp_path / "ran", status=1)
     assert "No space left" in result.stderr and (tmp_path / "ran").exists()
@@ -98,6 +110,18 @@ def test_the_time_in_which_the_daemon_restarts_is_left_out(binary, folder):
         summary = json.loads(stat.communicate()[0].splitlines()[-1])
     assert (summary["type"], stat.returncode) == ("summary", 0) and summary["left_out_seconds"] > 0.2
     assert summary["from_device_bytes_per_second"] == pytest.approx(1250e6, rel=0.05)
+
+
+def test_a_daemon_that_never_returns_leaves_the_rest_of_the_run_out(binary, folder):
+    source = ["--daemon", folder / "socket"]
+    with Daemon(binary, "--demo", f"--web.local-socket={folder}/socket") as daemon:
+        job = ["--", "sh", "-c", f"sleep 0.5; kill {daemon.process.pid}; sleep 1"]
+        stat = [binary, "stat", *source, "--prometheus", "--interval=100ms", *job]
+        scrape = Scrape(run(binary, "record", *source, "--no-samples", "-o", folder / "run", "--", *stat).stdout)
+    assert scrape.value("pciemon_run_seconds") >= 1.5
+    assert scrape.value("pciemon_run_left_out_seconds", port=NIC) > 0.5
+    [found] = report_of(binary, folder / "run")["runs"]
+    assert found["seconds"] >= 1.5 and "The daemon was away" in str(found["remarks"])
 
 
 def test_under_nohup_a_hangup_ends_nothing(binary):

@@ -98,6 +98,24 @@ TEST(Recording, AGarbledDigitLosesItsStepAndGivesNoWrongNumber) {
   }
 }
 
+TEST(Recording, ADamagedPathCostsNoPort) {
+  std::string text = demo_recording();
+  ++text[text.find(R"("port":"0000:40:01.0")")];
+  EXPECT_EQ(last_path(read_text(text).paths.at("0000:40:01.0")).name, "eth0");
+}
+
+TEST(Recording, TooManySamplesDoNotCutTheTimeline) {
+  std::string text = demo_recording();
+  std::string samples;
+  for (char letter = 'a'; letter <= 'z'; ++letter) {
+    const Json function{{"name", std::string(3'000'000, letter)}, {"program", ""}, {"counts", Json::array()}};
+    samples += record::checked_line(Json{{"samples", Json::array({function})}}.dump());
+  }
+  const analysis::Run run = read_text(text.insert(text.find('\n') + 1, samples));
+  EXPECT_EQ(run.steps(), 20);
+  EXPECT_THAT(run.remarks, ElementsAre(HasSubstr("more CPU samples")));
+}
+
 TEST(Recording, WindowsLineEndsChangeNothing) {
   std::string text;
   for (const char c : demo_recording()) text += c == '\n' ? "\r\n" : std::string(1, c);
@@ -141,6 +159,8 @@ TEST(PerfScript, Lines) {
   EXPECT_THAT(words_of(" python3 [000] 1.000100:  55d0 [unknown] (/usr/bin/python3.11)"),
               ElementsAre("python3", "0", "1000", "[no symbol, in python3.11]"));
   EXPECT_THAT(words_of(" swapper [001] 1.000100:  ffff default_idle ([kernel.kallsyms])"), ElementsAre());
+  EXPECT_THAT(words_of(" swapper [001] 1.000100:  ffff nvme_irq ([kernel.kallsyms])"),
+              ElementsAre("swapper", "1", "1000", "nvme_irq [kernel]"));
   EXPECT_THAT(words_of("Warning: [x] lost: 3"), ElementsAre());
 }
 
