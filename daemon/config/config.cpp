@@ -102,7 +102,7 @@ void read_id(Value value, topology::DeviceMatch& match) {
   if (halves.size() == 2) match.device_id = parse_integer<std::uint16_t>(halves.back(), kHexadecimal);
   if (!match.vendor_id || (halves.size() > 1 && !match.device_id))
     value.expected(
-        "a vendor such as \"10de\", or a vendor and a device such as \"10de:2330\", as 'lspci -n' prints them");
+        R"(a vendor such as "10de", or a vendor and a device such as "10de:2330", as 'lspci -n' prints them)");
 }
 
 topology::DeviceSettings read_device(Value entry) {

@@ -87,7 +87,7 @@ def test_identify_prints_the_lines_that_correct_a_wrong_mapping(guest):
 
 
 def test_doctor_passes_a_healthy_machine(guest):
-    assert [line.split()[0] for line in guest.text("healthy.doctor").split("\n\n")[0].splitlines()] == ["ok"] * 9
+    assert [line.split()[0] for line in guest.text("healthy.doctor").split("\n\n")[0].splitlines()] == ["ok"] * 10
     assert "status" not in guest.text("healthy.doctor")
 
 
