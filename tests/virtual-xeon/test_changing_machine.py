@@ -18,8 +18,9 @@ while kill -HUP $pid; do sleep 0.1; done & reloads=$!
 for cpu in 2 3 2 3; do for state in 0 1; do echo $state > /sys/devices/system/cpu/cpu$cpu/online; done; done
 echo 0 > /sys/devices/system/cpu/cpu2/online; kill $reloads; sleep 4; mark migrated
 xeon traffic 0000:b4:00.0 dma_read 0; xeon traffic 0000:b4:00.0 dma_write 0
-echo 1 > /sys/bus/pci/devices/0000:b4:00.0/remove; await 'mark removed; ! grep -q b0:05.0 /out/removed'
-echo 1 > /sys/bus/pci/rescan; await 'fetch added; grep -q b0:05.0 /out/added'
+echo 1 > /sys/bus/pci/devices/0000:b4:00.0/remove
+await 'mark removed; grep -q ^pciemon_device_missing_info /out/removed'
+echo 1 > /sys/bus/pci/rescan; await 'fetch added; grep -q "^pciemon_dma_read_bytes_total.*b0:05.0" /out/added'
 xeon traffic 0000:b4:00.0 dma_read 1000000000; sleep 3; mark added
 xeon link 0000:98:00.0 4 1; xeon link 0000:97:02.0 4 1
 await 'mark retrained; grep -q "^pciemon_port_capacity.*97:02.0.* 1969" /out/retrained'
@@ -71,7 +72,9 @@ def test_cpu_hotplug_leaves_the_coverage_whole(guest):
     assert lost("retrained") == pytest.approx(lost("migrated"), abs=0.01)
 
 
-def test_a_removed_drive_vanishes_and_is_counted_when_it_returns(guest):
+def test_a_removed_drive_is_a_fault_and_is_counted_when_it_returns(guest):
+    assert guest["removed"].value("pciemon_link_fault", port=LAST_DRIVE, kind="missing") == 1
+    assert not guest["added"].find("pciemon_device_missing_info")
     assert not guest["removed"].find("pciemon_dma_read_bytes_total", port=LAST_DRIVE)
     assert rate(guest["added"], LAST_DRIVE) == pytest.approx(RATE, rel=0.15)
 
