@@ -104,12 +104,14 @@ TEST(Recording, ADamagedPathCostsNoPort) {
   EXPECT_EQ(last_path(read_text(text).paths.at("0000:40:01.0")).name, "eth0");
 }
 
-TEST(Recording, TooManySamplesDoNotCutTheTimeline) {
+TEST(RecordingSweep, TooManySamplesDoNotCutTheTimeline) {
   std::string text = demo_recording();
   std::string samples;
-  for (char letter = 'a'; letter <= 'z'; ++letter) {
-    const Json function{{"name", std::string(3'000'000, letter)}, {"program", ""}, {"counts", Json::array()}};
-    samples += record::checked_line(Json{{"samples", Json::array({function})}}.dump());
+  for (int line = 0; line < 350; ++line) {
+    Json functions = Json::array();
+    for (int i = 0; i < 1000; ++i)
+      functions.push_back({{"name", std::to_string(i)}, {"program", std::to_string(line)}, {"counts", Json::array()}});
+    samples += record::checked_line(Json{{"samples", functions}}.dump());
   }
   const analysis::Run run = read_text(text.insert(text.find('\n') + 1, samples));
   EXPECT_EQ(run.steps(), 20);
