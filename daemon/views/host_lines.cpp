@@ -14,9 +14,10 @@ std::vector<std::string> host_lines(const analysis::HostFigures& host) {
     if (socket.dram_read || socket.dram_write) {
       parts.push_back(fmt::format("DRAM read {} and written {} MB/s{}", megabytes(socket.dram_read),
                                   megabytes(socket.dram_write),
-                                  socket.dram_share ? ", " + percent(socket.dram_share) + " of its best" : ""));
+                                  socket.dram_share ? ", " + percent(socket.dram_share) + " of its ceiling" : ""));
     }
-    if (socket.upi_sent) parts.push_back(fmt::format("UPI sent {} MB/s", megabytes(socket.upi_sent)));
+    if (socket.upi_sent)
+      parts.push_back(fmt::format("{} MB/s sent to other sockets (UPI)", megabytes(socket.upi_sent)));
     if (!parts.empty()) lines.push_back(socket.place + ": " + join(parts, "; "));
     parts.clear();
     if (socket.read_miss_share) parts.push_back(percent(socket.read_miss_share) + " of device reads missed the cache");

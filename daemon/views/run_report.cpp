@@ -61,7 +61,7 @@ std::vector<std::string> host_lines_of(const RunReport& report) {
 std::string port_table(const RunReport& report) {
   constexpr std::string_view kRow = "{} {:20} {:>10} {:>10} {:>10} {:>10}\n";
   std::string text =
-      "\nRates are in MB/s. HIGH is exceeded for a twentieth of the time.\n" +
+      "\nRates are in MB/s. HIGH is the 95th percentile.\n" +
       fmt::format(kRow, fit("NAME", kPortNameColumns), "PORT", "TO MEAN", "TO HIGH", "FROM MEAN", "FROM HIGH");
   for (const RecordedPort& port : report.ports) {
     const auto& [to, from] = port.directions;

@@ -140,7 +140,7 @@ class Explainer {
   // Returns whether the hop was full, be it degraded, an uplink, or as fast as it can be.
   bool look_at_hop(const WorkingPort& port, const Hop& hop) {
     const Series rate = rate_of(port, hop);
-    if (!total_of(run_, rate)) unmeasured_.insert("the single links behind the switch of " + port.port->path().name);
+    if (!total_of(run_, rate)) unmeasured_.insert("each card's share of the traffic of " + port.port->path().name);
     const auto hop_at = [&](std::size_t step) -> const Hop& {
       const std::vector<Hop>& hops = path_at(*port.port->history, step).hops;
       const auto then = std::ranges::find(hops, hop.address, &Hop::address);
@@ -264,7 +264,8 @@ class Explainer {
       add({CauseKind::kIdle, port.port->path().port,
            fmt::format("{} was idle for {} of the run, and moved {} while it worked.", port.port->path().name,
                        share_text(idle_share), rate_text(mean_of(run_, port.rate, port.working).value())),
-           "It waits for the program. Select a pause in the timeline of 'pciemon report --html' to see what ran."});
+           "The program does not keep it busy. Select a pause in the timeline of 'pciemon report --html' to see what "
+           "ran."});
       explained_idleness_.insert(port.port->path().port);
     }
   }
