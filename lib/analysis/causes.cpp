@@ -213,7 +213,7 @@ class Explainer {
     const bool is_strict = suspects.iommu_modes.contains("strict");
     add({CauseKind::kIommu, stack,
          fmt::format("IOMMU misses slow {}: each 4 KiB of DMA on {} took {}{:.1f} page-walk reads, and more than {} "
-                     "costs throughput. No measured link was full.",
+                     "costs throughput. Their measured links had room.",
                      names_text(suspects.names), stack,
                      figures.misses_per_page ? fmt::format("{:.1f} misses and ", *figures.misses_per_page) : "",
                      *figures.walk_reads_per_page, kMostWalkReadsPerPage),
@@ -229,7 +229,7 @@ class Explainer {
     if (figures.remote_share > kMostRemoteShare) {
       add({CauseKind::kWrongSocket, socket,
            fmt::format("Devices on {} are used from the wrong socket: while {} worked, {} of that socket's I/O went to "
-                       "another socket's memory. No measured link was full.",
+                       "another socket's memory. Their measured links had room.",
                        socket, names, share_text(*figures.remote_share)),
            fmt::format("Run the job, and keep its buffers, on {}: see numactl --cpunodebind and --membind.", socket)});
     } else if (figures.remote_share > kHarmlessRemoteShare) {
@@ -238,11 +238,11 @@ class Explainer {
     }
     if (figures.dram_share > kMostDramShare) {
       add({CauseKind::kMemoryBandwidth, socket,
-           fmt::format("Memory bandwidth probably limits {}: meanwhile {} moved {} of DRAM, which is {} of what its "
-                       "channels carry at best. No measured link was full. Memory latency, which would prove it, is "
-                       "not measured.",
-                       names, socket, rate_text(*figures.dram_read + *figures.dram_write),
-                       share_text(*figures.dram_share)),
+           fmt::format(
+               "Memory bandwidth probably limits {}: meanwhile {} moved {} of DRAM, which is {} of what its "
+               "channels carry at best. Their measured links had room. Memory latency, which would prove it, is "
+               "not measured.",
+               names, socket, rate_text(*figures.dram_read + *figures.dram_write), share_text(*figures.dram_share)),
            "Move other memory-bound work away, avoid copies, or populate more memory channels."});
     }
   }
