@@ -49,9 +49,9 @@ void UnitCounter::assign(std::vector<CountedPort> ports) {
     if (std::ranges::count(ports_, port.account, &CountedPort::account) == 0) port.account->start(now);
   }
   ports_ = std::move(ports);
-  proxies_.reset();
-  if (ports_.size() > 1) proxies_.emplace(context_.free_running, plan_.stack.unit, plan_.free_running.size());
-  if (proxies_ && !proxies_->available()) proxies_.reset();
+  const bool is_shared = ports_.size() > 1;
+  if (is_shared) proxies_.emplace(context_.free_running, plan_.stack.unit, plan_.free_running.size());
+  if (!is_shared || !proxies_->available()) proxies_.reset();
   abilities_.has_free_running = proxies_.has_value();
   scheduler_ = schedule::Scheduler(context_.ticks, now);
   slice_ends_ = now;
