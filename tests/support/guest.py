@@ -27,8 +27,9 @@ mark() { fetch "$1"; xeon truth > "/out/$1.truth"; }
 own_dpkg_database() {
   mkdir -p /var/lib/db/info /var/lib/db/updates /var/lib/db/triggers; echo 1 > /var/lib/db/info/format
   needed=$(for deb in /out/*.deb; do dpkg-deb -f $deb Depends; done | tr ',|' '\\n\\n' | awk '{print $1}' | sort -u)
-  fields='Package: ${Package}\\nStatus: ${Status}\\nArchitecture: ${Architecture}\\nVersion: ${Version}\\n'
-  dpkg-query -W -f "${fields}Maintainer: -\\nDescription: -\\n\\n" $needed > /var/lib/db/status 2>/dev/null || true
+  providers=$(dpkg-query -W -f '${Package} ${Provides}\\n' | grep -wF "$needed" | cut -d' ' -f1)
+  fields=$(for field in Package Status Architecture Version Provides; do printf '%s: ${%s}\\\\n' $field $field; done)
+  dpkg-query -W -f "${fields}Maintainer: -\\nDescription: -\\n\\n" $providers > /var/lib/db/status
   mount --bind /var/lib/db /var/lib/dpkg
 }
 quiet() { xeon truth | while read device flow bytes; do xeon traffic $device $flow 0; done; }
