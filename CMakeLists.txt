@@ -14,6 +14,9 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 option(BUILD_TESTING "Build the tests" ON)
 option(PCIEMON_LOAD "Build the load generator, which needs Highway and the OpenCL headers" ON)
 option(PCIEMON_WERROR "Treat compiler warnings as errors" OFF)
+# Library headers take most of the compiler's time, so the sources of a target share one compilation.
+option(CMAKE_UNITY_BUILD "Compile each target as one file; OFF makes the rebuild after a small change faster" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(PCIEMON_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
 include(GNUInstallDirs)

@@ -8,8 +8,8 @@ add_layer(commands PUBLIC pciemon_serve pciemon_views CLI11::CLI11)
 
 # The macros of ncurses would leak into the other files of a unity build.
 set_source_files_properties(views/terminal.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-# CLI11 takes longer to compile than all the commands together, so they share one compilation.
-set_target_properties(pciemon_commands PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+# CLI11 takes longer to compile than all the commands together, so they always share one compilation.
+set_target_properties(pciemon_commands PROPERTIES UNITY_BUILD ON)
 target_compile_options(pciemon_commands PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
 embed_file(pciemon_serve kStatusPage serve/status_page.html)
