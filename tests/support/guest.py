@@ -41,6 +41,11 @@ def captured(name):
     return str(path) if path.exists() else pytest.skip(f"{path} is not here")
 
 
+def thorough(*values):
+    """A case of a parametrized test that CI leaves out, because another machine stands for it there."""
+    return pytest.param(*values, marks=pytest.mark.thorough)
+
+
 class Wiring(NamedTuple):
     places: dict  # each root port's socket, unit and part
     endpoints: dict  # each endpoint's root port

@@ -45,6 +45,7 @@ for port in json.load(sys.stdin)["ports"]:
 """
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", ["skx-2s-downtrained", "clx-2s-sriov", "icx-2s-nvme", "spr-2s-8gpu", "emr-2s",
                                   "srf-2s-two-domains", "spr-2s-mcc"])
 def test_captured_machine_raises_only_real_faults_in_a_week(binary, tmp_path, name):

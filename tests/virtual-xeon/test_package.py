@@ -7,6 +7,8 @@ import pytest
 from daemons import ROOT
 from guest import Guest
 
+pytestmark = pytest.mark.thorough
+
 RELEASE = "87da541"
 
 SCRIPT = r"""

@@ -3,7 +3,7 @@ import json
 import subprocess
 
 import pytest
-from guest import Guest, wiring
+from guest import Guest, thorough, wiring
 
 # Each kind of disturbance is added to those before it.
 DISTURBED = r"""
@@ -56,7 +56,7 @@ def test_a_silent_probe_and_a_wrong_table_lose_no_byte_and_claim_nothing(binary,
     assert set(verdicts) == {"WARNING"} and "a sign of a wrong mapping" in guest.text("doctor")
 
 
-@pytest.mark.parametrize("name, options", [("skx", []), ("spr-mcc", ["--renumber=2"]), ("srf", [])])
+@pytest.mark.parametrize("name, options", [thorough("skx", []), ("spr-mcc", ["--renumber=2"]), thorough("srf", [])])
 def test_a_capture_reads_back_and_identify_finds_a_device(binary, tmp_path, name, options):
     machine = wiring(name, *options)
     other, *_, driven = machine.endpoints

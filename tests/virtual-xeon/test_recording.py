@@ -3,7 +3,7 @@ import json
 import re
 
 import pytest
-from guest import Guest
+from guest import Guest, thorough
 
 DRIVES = [f"0000:{bus}:00.0" for bus in ("b1", "b2", "b3", "b4")]
 
@@ -64,7 +64,7 @@ def test_doctor_takes_the_daemon_for_no_rival(guest):
     assert re.search(r"(?m)^ok +rivals", guest.text("doctor"))
 
 
-@pytest.mark.parametrize("machine", ["skx", "icx", "spr-xcc", "srf"])
+@pytest.mark.parametrize("machine", [thorough("skx"), thorough("icx"), "spr-xcc", thorough("srf")])
 def test_the_driver_opens_every_host_event_of_the_units_that_it_lists(binary, tmp_path, machine):
     script = """ls /sys/bus/event_source/devices > /out/units
                 echo 'counting: {ddio: true, iommu: true}' > /out/all.yaml

@@ -3,8 +3,10 @@ import json
 import subprocess
 
 import pytest
-from guest import XEON, Guest, captured
+from guest import XEON, Guest, captured, thorough
 from machines import MACHINES
+
+pytestmark = pytest.mark.alone
 
 
 def check(binary, *arguments):
@@ -12,8 +14,8 @@ def check(binary, *arguments):
     assert result.returncode == 0, result.stdout + result.stderr
 
 
-@pytest.mark.parametrize("machine", ["skx", "icx --kernel=6.1 --snc=2", "spr-xcc --kernel=6.1 --snc=2", "spr-mcc",
-                                     "emr --renumber=3", "gnr", "srf"])
+@pytest.mark.parametrize("machine", ["skx", "icx --kernel=6.1 --snc=2", thorough("spr-xcc --kernel=6.1 --snc=2"),
+                                     thorough("spr-mcc"), thorough("emr --renumber=3"), thorough("gnr"), "srf"])
 def test_the_right_bytes_on_the_right_port(binary, machine):
     check(binary, *machine.split())
 
@@ -28,17 +30,20 @@ def test_root_ports_that_depart_from_the_part_rule(binary, tmp_path):
     check(binary, tmp_path / "machine.json", "--renumber=1")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", ["skx-2s-downtrained", "clx-2s-sriov", "icx-2s-nvme", "spr-2s-8gpu", "spr-2s-mcc",
                                   "emr-2s", "srf-2s-two-domains"])
 def test_captured_machine(binary, name):
     check(binary, captured(name))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("mode", ["--bursts", "--misleading", "--stalls"])
 def test_accuracy_on_a_shared_stack(binary, mode):
     check(binary, mode)
 
 
+@pytest.mark.thorough
 def test_accuracy_of_short_runs(binary, tmp_path):
     guest = Guest(binary, tmp_path, "icx", """
         for run in 1 2 3 4 5 6; do
