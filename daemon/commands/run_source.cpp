@@ -71,6 +71,7 @@ analysis::Reading RunSource::start() {
     return read().value();
   }
   watch();
+  http::get_local(socket_, views::kStartPath);
   return ask_daemon();
 }
 

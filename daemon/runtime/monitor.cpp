@@ -100,6 +100,11 @@ Snapshot Monitor::look_for_a_run(TimePoint last_look) {
   return sampler_.look_for_a_run(last_look);
 }
 
+void Monitor::prepare_for_a_run() {
+  const std::lock_guard lock(sampler_mutex_);
+  sampler_.prepare_for_a_run();
+}
+
 void Monitor::keep_counting_details() {
   const std::lock_guard lock(sampler_mutex_);
   details_until_ = real_clock().now() + 3 * kWatchPeriod;

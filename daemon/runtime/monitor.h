@@ -15,8 +15,8 @@
 namespace pciemon {
 
 /// Keeps a machine counted. Sampling has a thread to itself, so that neither a survey of sysfs nor a scrape delays a
-/// turn. The const functions but last_survey(), and snapshot_within(), look_for_a_run() and keep_counting_details(),
-/// may be called from several threads.
+/// turn. The const functions but last_survey(), and snapshot_within(), look_for_a_run(), prepare_for_a_run() and
+/// keep_counting_details(), may be called from several threads.
 class Monitor {
  public:
   static constexpr Duration kWatchPeriod = std::chrono::seconds(1);
@@ -39,6 +39,8 @@ class Monitor {
 
   /// The totals of this very moment, for another process's run. The intervals go on undisturbed.
   [[nodiscard]] Snapshot look_for_a_run(TimePoint last_look);
+  /// Such a run starts now. If it is short, no check interrupts it.
+  void prepare_for_a_run();
 
   /// For the next few seconds, counts DDIO and the IOMMU, and reads the links' state every second.
   void keep_counting_details();

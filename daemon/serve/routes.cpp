@@ -61,6 +61,10 @@ http::Response Routes::handle(const http::Request& request) {
 }
 
 http::Response Routes::handle_local(const http::Request& request) {
+  if (request.path == views::kStartPath) {
+    monitor_.prepare_for_a_run();
+    return http::text_response(200, "ok\n");
+  }
   if (request.path == views::kDetailsPath) {
     monitor_.keep_counting_details();
     return http::text_response(200, "ok\n");

@@ -10,6 +10,8 @@ namespace pciemon::views {
 
 /// It is followed by the time of the client's last reading, in nanoseconds.
 inline constexpr std::string_view kReadingPath = "/run/reading/";
+/// Says that a run starts now.
+inline constexpr std::string_view kStartPath = "/run/start";
 /// Asks for DDIO and the IOMMU to be counted for the next few seconds.
 inline constexpr std::string_view kDetailsPath = "/run/details";
 

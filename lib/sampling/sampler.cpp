@@ -194,6 +194,10 @@ Snapshot Sampler::look_for_a_run(TimePoint since) {
   return snapshot;
 }
 
+void Sampler::prepare_for_a_run() {
+  for (UnitCounter* unit : units_) unit->postpone_checks(clock_.now());
+}
+
 TimePoint Sampler::step() {
   const TimePoint now = clock_.now();
   ++statistics_.wakeups;

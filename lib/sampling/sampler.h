@@ -33,6 +33,8 @@ class Sampler {
 
   /// The same for a run that somebody else measures. The peaks are those since its last look, at `since`.
   [[nodiscard]] Snapshot look_for_a_run(TimePoint since);
+  /// Such a run starts now. If it is short, no check interrupts it.
+  void prepare_for_a_run();
 
   /// Switches on or off what Settings::details_on_request has opened.
   void count_details(bool wanted);

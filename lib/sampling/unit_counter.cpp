@@ -70,6 +70,10 @@ void UnitCounter::count_iommu(bool wanted) {
   }
 }
 
+void UnitCounter::postpone_checks(TimePoint now) {
+  if (ports_.size() > 1) scheduler_.postpone_checks(now);
+}
+
 bool UnitCounter::update_demand(TimePoint now) {
   bool changed = demand_.size() != ports_.size();
   demand_.resize(ports_.size());

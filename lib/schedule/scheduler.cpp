@@ -1,14 +1,22 @@
 #include "schedule/scheduler.h"
 
+#include <algorithm>
+
 #include "schedule/tuning.h"
 
 namespace pciemon::schedule {
 
-Scheduler::Scheduler(SharedTicks& ticks, TimePoint start) : ticks_(&ticks), cycle_ends_(start + kFirstCycle) {}
+Scheduler::Scheduler(SharedTicks& ticks, TimePoint start)
+    : ticks_(&ticks), cycle_began_(start), cycle_ends_(start + kShortRun) {}
+
+void Scheduler::postpone_checks(TimePoint now) {
+  cycle_ends_ = std::max(cycle_ends_, std::min(now + kShortRun, cycle_began_ + kLongestCycle));
+}
 
 Slice Scheduler::next(const UnitPlan& plan, const Demand& demand, TimePoint now) {
   // A cycle does not end before its checks are done, or under repeated stalls the last of them would never run.
   if (now >= cycle_ends_ && checks_done_ == cycle_.checks.size()) {
+    cycle_began_ = now;
     cycle_ends_ = ticks_->cycles.after(now);
     cycle_ = plan_cycle(plan, demand, ++cycle_number_);
     checks_done_ = 0;

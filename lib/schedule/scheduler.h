@@ -17,10 +17,13 @@ class Scheduler {
 
   /// To be called when the last slice has ended, or the demand has changed.
   Slice next(const UnitPlan& plan, const Demand& demand, TimePoint now);
+  /// Lengthens the present cycle, so that the next checks spare a short run that starts now.
+  void postpone_checks(TimePoint now);
 
  private:
   SharedTicks* ticks_;
   unsigned cycle_number_ = 0;
+  TimePoint cycle_began_;
   TimePoint cycle_ends_;
   Demand planned_for_;
   Cycle cycle_;

@@ -89,7 +89,7 @@ def test_a_daemon_with_passwords_feeds_stat_and_record_through_its_local_socket(
 
 def test_the_network_cannot_ask_for_readings_or_details(binary):
     with Daemon(binary, "--demo") as daemon:
-        for path in ("/run/details", "/run/reading/0"):
+        for path in ("/run/start", "/run/details", "/run/reading/0"):
             with pytest.raises(OSError, match="404"):
                 daemon.get(path)
 

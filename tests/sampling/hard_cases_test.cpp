@@ -38,6 +38,37 @@ TEST(ShortRun, IsCountedInFull) {
   }
 }
 
+TEST(ShortRun, IsCountedInFullBesideTheDaemon) {
+  Drives rig(ice_lake(), 4);
+  const auto look = [&] { return analysis::take_reading(rig.sampler->look_for_a_run({}), "rig", true); };
+  rig.survey();
+  // Each run has its burst a little later, so some of them would meet a check.
+  for (int run = 0; run < 100; ++run) {
+    rig.run(1s);
+    rig.sampler->prepare_for_a_run();
+    analysis::Tally tally(look(), {{Rig::drive_port(2)}, {}});
+    rig.run(20ms + run * 5ms);
+    rig.set(2, kDmaRead, {.bytes_per_second = kEightMebibytes / 0.002});
+    rig.run(2ms);
+    rig.set(2, kDmaRead, {});
+    rig.run(5ms);
+    tally.add(look());
+    EXPECT_NEAR(tally.totals().at(0).directions.at(kToDevice).bytes.value(), kEightMebibytes, 64) << run;
+  }
+}
+
+TEST(ShortRun, CannotKeepTheChecksAwayByStartingAgainAndAgain) {
+  Drives rig(ice_lake(), 4);
+  rig.set(2, kMmioRead, {.bytes_per_second = 1e6});
+  rig.survey();
+  for (int run = 0; run < 1200; ++run) {
+    rig.sampler->prepare_for_a_run();
+    rig.run(100ms);
+  }
+  EXPECT_NEAR(rig.error(2, kMmioRead), 0, 0.02);
+  EXPECT_EQ(rig.flow(Rig::drive_port(2), kMmioRead).left_out, 0s);
+}
+
 TEST(ShortRun, HasNoTotalRatherThanZeroWhileTheFreeRunningUnitIsUnknown) {
   Drives reading(with_registers(0x8f, 3), 4);
   EXPECT_NEAR(short_run_total(reading, kDmaRead, 30ms).value(), kEightMebibytes, 64);
