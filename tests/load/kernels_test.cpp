@@ -100,7 +100,7 @@ TEST_P(Kernels, EveryChainAndLaneDoesItsSteps) {
 }
 
 TEST_P(Kernels, GemmOfOrdersThatFillNoTile) {
-  for (const double order : {1, 7, 97, 259}) {
+  for (const double order : {1, 7, 193, 259}) {
     run.size = order;
     EXPECT_EQ(load::run_gemm(run).at(0).details.at("order"), order);
   }

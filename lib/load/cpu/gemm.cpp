@@ -13,8 +13,9 @@
 namespace pciemon::load {
 namespace {
 
-// After Goto and van de Geijn: a block of A stays in the L2 cache, and a sliver of B in L1.
-constexpr std::size_t kBlockRows = 16 * kKernelRows;
+// After Goto and van de Geijn: a block of A stays in the L2 cache, and a sliver of B in L1. A taller block
+// uses each sliver more often. This one takes 384 KiB, and a Xeon since Skylake has at least 1 MiB for each core.
+constexpr std::size_t kBlockRows = 32 * kKernelRows;
 constexpr std::size_t kBlockDepth = 256;
 constexpr std::size_t kBlockColumns = 1024;
 
