@@ -17,7 +17,8 @@ void run_capture(const CaptureOptions& options) {
   configure_logging("warn", "text");  // such as that the registers could not be read without root
   const Environment environment = options.source.environment();
   const std::string text =
-      record::take_capture(*environment.sysfs, *environment.procfs, environment.prober(), environment.simulated);
+      record::take_capture(*environment.sysfs, *environment.procfs,
+                           std::bind_front(&Environment::port_finder, &environment), environment.simulated);
   ReportFile(options.output_file).write(text);
 }
 

@@ -7,7 +7,6 @@
 #include "runtime/monitor.h"
 #include "runtime/report_file.h"
 #include "views/doctor_report.h"
-#include "views/plan_report.h"
 
 namespace pciemon::commands {
 namespace {
@@ -36,7 +35,7 @@ int run_doctor(const DoctorOptions& options) {
       read_kernel_release(*environment.procfs), read_process_names(*environment.procfs), source.capture_file.empty(),
       source.is_this_machine() && http::somebody_listens_on(config.local_socket.value_or(config::kUsualLocalSocket))};
   const analysis::Diagnosis diagnosis = analysis::diagnose(*monitor.flush(), host);
-  if (options.show_plan) ReportFile("").write(views::plan_text(monitor.plan()) + "\n");
+  if (options.show_plan) ReportFile("").write(monitor.describe_plan() + "\n");
   ReportFile("").write((options.json ? views::doctor_json : views::doctor_text)(diagnosis, environment.simulated));
   const bool has_warning = diagnosis.count(analysis::Finding::kWarning) > 0;
   return diagnosis.count(analysis::Finding::kFailure) > 0 || (options.strict && has_warning) ? 1 : 0;

@@ -7,6 +7,8 @@
 
 #include "host/error.h"
 #include "host/log.h"
+#include "iio/counting/source.h"
+#include "iio/placement/finder.h"
 #include "perf/kernel_perf.h"
 #include "record/device_list.h"
 #include "record/mapping_state.h"
@@ -28,15 +30,19 @@ class NoCounters final : public perf::Perf {
 
 }  // namespace
 
-topology::Prober Environment::prober() const {
-  if (recorded_probe) return [result = *recorded_probe](const topology::Survey& /*machine*/) { return result; };
-  return topology::live_prober(*sysfs, *perf, std::random_device()());
+std::unique_ptr<topology::PortFinder> Environment::port_finder(const FileTree& files) const {
+  if (!recorded_probe) return iio::make_port_finder(files, iio::live_prober(*sysfs, *perf, std::random_device()()));
+  return iio::make_port_finder(files, [result = *recorded_probe](const Machine& /*machine*/) { return result; });
+}
+
+std::unique_ptr<sampling::Source> Environment::source(const sampling::Settings& settings) const {
+  return std::make_unique<iio::IioSource>(*sysfs, *perf, real_clock(), settings, std::random_device()());
 }
 
 topology::Surveyor Environment::surveyor() const {
-  topology::Surveyor surveyor(*sysfs, *procfs, prober());
+  topology::Surveyor surveyor(*sysfs, *procfs, port_finder(*sysfs));
   if (state_folder.empty()) return surveyor;
-  surveyor.recall_with([this](const topology::Survey& machine) {
+  surveyor.recall_with([this](const Machine& machine) {
     try {
       return record::load_mapping_state(state_folder, machine, *procfs);
     } catch (const Error& error) {

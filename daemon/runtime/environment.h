@@ -6,6 +6,7 @@
 #include "host/file_tree.h"
 #include "perf/perf.h"
 #include "record/capture.h"
+#include "sampling/source.h"
 #include "sim/server.h"
 #include "topology/surveyor.h"
 
@@ -20,7 +21,9 @@ struct Environment {
   std::optional<ProbeResult> recorded_probe{};  ///< Of a capture, on which the probe cannot run.
   std::string state_folder{};                   ///< Empty where nothing is remembered.
 
-  [[nodiscard]] topology::Prober prober() const;
+  /// The two halves of the source of counters. The finder reads `files`, which stand for this environment's sysfs.
+  [[nodiscard]] std::unique_ptr<topology::PortFinder> port_finder(const FileTree& files) const;
+  [[nodiscard]] std::unique_ptr<sampling::Source> source(const sampling::Settings& settings) const;
   /// This environment must outlive it.
   [[nodiscard]] topology::Surveyor surveyor() const;
 };

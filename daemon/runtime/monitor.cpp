@@ -19,7 +19,7 @@ Monitor::Monitor(Environment environment, config::Config config)
       surveyor_(environment_.surveyor()),
       devices_(environment_.sysfs, real_clock()),
       interval_(config_.sampling.interval),
-      sampler_(*environment_.sysfs, *environment_.perf, real_clock(), config_.sampling, std::random_device()()) {
+      sampler_(environment_.source(config_.sampling), real_clock(), config_.sampling) {
   survey();
   share_snapshot();
 }
@@ -79,9 +79,9 @@ std::shared_ptr<const Snapshot> Monitor::snapshot_within(Duration age) {
   return snapshot_;
 }
 
-CountingPlan Monitor::plan() {
+std::string Monitor::describe_plan() {
   const std::lock_guard lock(sampler_mutex_);
-  return sampler_.plan();
+  return sampler_.source().describe_plan();
 }
 
 std::shared_ptr<const Snapshot> Monitor::flush() {
@@ -102,20 +102,20 @@ Snapshot Monitor::look_for_a_run(TimePoint last_look) {
 
 void Monitor::prepare_for_a_run() {
   const std::lock_guard lock(sampler_mutex_);
-  sampler_.prepare_for_a_run();
+  sampler_.source().prepare_for_a_run();
 }
 
 void Monitor::keep_counting_details() {
   const std::lock_guard lock(sampler_mutex_);
   details_until_ = real_clock().now() + 3 * kWatchPeriod;
-  sampler_.count_details(true);
+  sampler_.source().count_details(true);
 }
 
 bool Monitor::are_details_still_wanted() {
   const std::lock_guard lock(sampler_mutex_);
   if (details_until_ && real_clock().now() > *details_until_) {
     details_until_.reset();
-    sampler_.count_details(false);
+    sampler_.source().count_details(false);
   }
   return details_until_.has_value();
 }
@@ -191,7 +191,7 @@ std::optional<std::string_view> Monitor::stalled_part() const {
 bool Monitor::needs_restart() {
   const std::lock_guard lock(sampler_mutex_);
   if (failure_) std::rethrow_exception(failure_);
-  return sampler_.needs_restart();
+  return sampler_.source().needs_restart();
 }
 
 }  // namespace pciemon

@@ -48,8 +48,8 @@ class Monitor {
   [[nodiscard]] std::shared_ptr<const Snapshot> snapshot() const;
   /// A snapshot whose totals are no older than `age`, unless the sampling loop fails to answer in time.
   [[nodiscard]] std::shared_ptr<const Snapshot> snapshot_within(Duration age);
-  [[nodiscard]] const std::shared_ptr<const topology::Survey>& last_survey() const { return survey_; }
-  [[nodiscard]] CountingPlan plan();
+  [[nodiscard]] const std::shared_ptr<const Machine>& last_survey() const { return survey_; }
+  [[nodiscard]] std::string describe_plan();
   /// Names the sampling loop if it has not published on time, or the main loop if it has stopped calling watch().
   [[nodiscard]] std::optional<std::string_view> stalled_part() const;
   /// Rethrows what ended the sampling loop, if anything has.
@@ -70,7 +70,7 @@ class Monitor {
   config::Config config_;
   std::string host_name_;
   topology::Surveyor surveyor_;
-  std::shared_ptr<const topology::Survey> survey_;
+  std::shared_ptr<const Machine> survey_;
   devices::Poller devices_;
   analysis::MappingCheck mapping_check_;
   TimePoint next_mapping_check_;

@@ -17,7 +17,7 @@ void StateKeeper::write_if_changed(const std::string& path, const std::string& t
       fmt::format("after a restart {}; give the daemon's user that folder, or name another with --path.state", loss));
 }
 
-void StateKeeper::keep(const std::shared_ptr<const topology::Survey>& machine) {
+void StateKeeper::keep(const std::shared_ptr<const Machine>& machine) {
   const std::string& folder = environment_.state_folder;
   if (folder.empty() || machine == last_seen_.lock()) return;
   last_seen_ = machine;

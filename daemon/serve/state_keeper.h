@@ -15,13 +15,13 @@ class StateKeeper {
   explicit StateKeeper(Environment environment) : environment_(std::move(environment)) {}
 
   /// Writes only when something has changed. A failure is logged, and costs nothing but the memory.
-  void keep(const std::shared_ptr<const topology::Survey>& machine);
+  void keep(const std::shared_ptr<const Machine>& machine);
 
  private:
   void write_if_changed(const std::string& path, const std::string& text, std::string_view loss);
 
   Environment environment_;
-  std::weak_ptr<const topology::Survey> last_seen_;
+  std::weak_ptr<const Machine> last_seen_;
   std::map<std::string, std::string> last_texts_;
 };
 

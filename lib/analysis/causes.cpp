@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/rates.h"
 #include "host/text.h"
+#include "model/rates.h"
 
 namespace pciemon::analysis {
 namespace {

@@ -124,7 +124,7 @@ void check_confirmation(const Machine& machine, Findings& findings) {
 
 void check_unexplained_traffic(const Snapshot& snapshot, Findings& findings) {
   std::vector<std::string> places;
-  for (const PortTraffic& traffic : snapshot.traffic) {
+  for (const ChannelTraffic& traffic : snapshot.traffic) {
     if (traffic.port->believed_empty) places.push_back(traffic.port->id);
   }
   if (places.empty()) return;

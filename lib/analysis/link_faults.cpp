@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "analysis/own_traffic.h"
-#include "analysis/rates.h"
+#include "model/rates.h"
 
 namespace pciemon::analysis {
 namespace {
@@ -21,7 +21,7 @@ bool is_busy_by_own_count(const Snapshot& snapshot, const Port& port, const pci:
 }
 
 bool is_surely_loaded(const Snapshot& snapshot, const Port& port, const pci::Link& link) {
-  const PortTraffic* traffic = snapshot.traffic_of(port);
+  const ChannelTraffic* traffic = snapshot.traffic_of(port);
   const bool port_is_loaded = traffic != nullptr && is_under_load(port, direction_rates(*traffic));
   // A GPU that shares a switch may be resting while its neighbour loads the port.
   return (port_is_loaded && (link.carries_all || !link.may_rest())) || is_busy_by_own_count(snapshot, port, link);

@@ -33,7 +33,7 @@ std::optional<int> best_common_payload(const Port& port) {
 }
 
 // Traffic that a port both starts and receives has left one of its devices and turned round in the CPU.
-bool peers_turn_round_in_the_cpu(const PortTraffic* traffic) {
+bool peers_turn_round_in_the_cpu(const ChannelTraffic* traffic) {
   const auto has_moved = [&](Flow flow) { return traffic->flows.at(flow) && traffic->flows.at(flow)->bytes > 0; };
   return traffic != nullptr &&
          ((has_moved(kPeerWrite) && has_moved(kWrittenByPeer)) || (has_moved(kPeerRead) && has_moved(kReadByPeer)));

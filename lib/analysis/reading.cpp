@@ -18,14 +18,12 @@ Reading take_reading(const Snapshot& snapshot, std::string host, bool simulated)
     added.status = describe_port(snapshot, *port);
     added.path = describe_path(snapshot, *port, added.status);
     added.believed_empty = port->believed_empty;
-    if (const PortTraffic* traffic = snapshot.traffic_of(*port)) added.traffic.emplace(*traffic).port = nullptr;
+    if (const ChannelTraffic* traffic = snapshot.traffic_of(*port)) added.traffic.emplace(*traffic).port = nullptr;
   }
   for (const Fault& fault : missing_devices(*snapshot.machine))
     reading.missing_devices.push_back(summary_of(fault.problem));
-  for (const EventTotal& sent : snapshot.upi_bytes)
-    reading.host_counts[{socket_place(sent.socket), kUpiSent}] = {sent.amount,
-                                                                  snapshot.taken - snapshot.counting_since};
   for (const HostCount& count : snapshot.host) {
+    if (count.figure == kConfiguredEvent) continue;
     const std::string place = count.stack ? to_string(*count.stack) : socket_place(count.socket);
     reading.host_counts[{place, count.figure}] = count.progress;
     if (count.ceiling) reading.host_ceilings[{place, kDramCeiling}] = *count.ceiling;

@@ -9,7 +9,7 @@ struct PortReading {
   PortStatus status;
   Path path;
   bool believed_empty = false;
-  std::optional<PortTraffic> traffic;  ///< Without its pointer to the port.
+  std::optional<ChannelTraffic> traffic;  ///< Without its pointer to the port.
 };
 
 /// All that the totals of a run need from a snapshot. It points into no machine, so the daemon can send it to `stat`.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "analysis/rates.h"
+#include "model/rates.h"
 
 namespace pciemon::analysis {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "analysis/link_faults.h"
 #include "analysis/own_traffic.h"
-#include "analysis/rates.h"
+#include "model/rates.h"
 
 namespace pciemon::analysis {
 namespace {
@@ -82,7 +82,7 @@ bool Filter::matches(const PortStatus& port) const {
 }
 
 PortStatus describe_port(const Snapshot& snapshot, const Port& port) {
-  const PortTraffic* traffic = snapshot.traffic_of(port);
+  const ChannelTraffic* traffic = snapshot.traffic_of(port);
   PortStatus status{.port = port.id, .name = port.name, .link = link_state(port), .capacity = port.capacity()};
   if (port.stack) status.socket = port.stack->die.socket;
   for (const pci::Device& device : port.devices) {

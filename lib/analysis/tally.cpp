@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "analysis/own_traffic.h"
-#include "analysis/rates.h"
+#include "model/rates.h"
 
 namespace pciemon::analysis {
 namespace {
@@ -12,7 +12,7 @@ constexpr Duration kEnoughForAMean = std::chrono::milliseconds(500);
 // Writes stay unsettled for at most a second, which is negligible in a run of this length.
 constexpr Duration kLongEnoughForUnsettledWrites = std::chrono::seconds(60);
 
-PortSummary difference(const PortTraffic& before, const PortTraffic& after, PortStatus status, Duration time) {
+PortSummary difference(const ChannelTraffic& before, const ChannelTraffic& after, PortStatus status, Duration time) {
   PortSummary summary{
       std::move(status), {}, {}, time, after.flows[kDmaRead]->observed - before.flows[kDmaRead]->observed};
   summary.writes_are_unsettled = after.writes_are_unsettled;
@@ -35,7 +35,7 @@ PortSummary difference(const PortTraffic& before, const PortTraffic& after, Port
 }
 
 // A port that was believed empty appears with its first traffic, so all its bytes belong to the last interval.
-PortTraffic at_rest_before(PortTraffic traffic, Duration interval) {
+ChannelTraffic at_rest_before(ChannelTraffic traffic, Duration interval) {
   for (auto& flow : traffic.flows) {
     if (!flow) continue;
     flow->estimate = {0, std::max(flow->estimate.time - interval, Duration::zero())};

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "analysis/own_traffic.h"
-#include "analysis/rates.h"
+#include "model/rates.h"
 
 namespace pciemon::analysis {
 namespace {
@@ -19,7 +19,7 @@ void add_to(Rates& sum, const Rates& more) {
 }
 
 // A port that is believed empty is missing from a snapshot until it has had traffic.
-std::optional<Rates> counted_rates(const PortTraffic* before, const PortTraffic* after, const Port& port,
+std::optional<Rates> counted_rates(const ChannelTraffic* before, const ChannelTraffic* after, const Port& port,
                                    Duration time) {
   if (after == nullptr) return port.believed_empty ? std::optional(Rates{}) : std::nullopt;
   if (!after->believable || (before != nullptr ? !before->believable : !port.believed_empty)) return std::nullopt;

@@ -33,7 +33,7 @@ void add_daemon_state(Families& families, const Snapshot& snapshot, bool simulat
       .add({}, snapshot.counters_up() ? 1 : 0);
 }
 
-void add_sampling_statistics(Families& families, const Statistics& statistics) {
+void add_sampling_statistics(Families& families, const Statistics& statistics, const LoopStatistics& loop) {
   Family& errors = families.declare({"pciemon_sampling_errors_total",
                                      kCounter,
                                      {"reason"},
@@ -46,11 +46,11 @@ void add_sampling_statistics(Families& families, const Statistics& statistics) {
     families.declare({name, kCounter, {}, help}).add({}, value);
   };
   counter("pciemon_sampling_duration_seconds_total",
-          "Time that the sampling loop spent working, waits for the kernel included.", to_seconds(statistics.duration));
-  counter("pciemon_samples_total", "Sub-second samples taken.", statistics.samples);
+          "Time that the sampling loop spent working, waits for the kernel included.", to_seconds(loop.duration));
+  counter("pciemon_samples_total", "Sub-second samples taken.", loop.samples);
   counter("pciemon_missed_intervals_total",
-          "Intervals that passed without a snapshot, because the process did not run.", statistics.missed_intervals);
-  counter("pciemon_sampling_wakeups_total", "Times that the sampling loop woke.", statistics.wakeups);
+          "Intervals that passed without a snapshot, because the process did not run.", loop.missed_intervals);
+  counter("pciemon_sampling_wakeups_total", "Times that the sampling loop woke.", loop.wakeups);
   counter("pciemon_perf_calls_total", "System calls on open perf events.", statistics.perf_calls);
   counter("pciemon_perf_enables_total",
           "Times that a group of events was switched on. Each makes the kernel reprogram the unit.",
@@ -66,7 +66,7 @@ Collector daemon_metrics(const Snapshot& snapshot, bool simulated, std::optional
         .declare(
             {"pciemon_textfile_timestamp_seconds", kGauge, {}, "When the textfile was written. Only in the textfile."})
         .add({}, textfile_time);
-    add_sampling_statistics(families, snapshot.statistics);
+    add_sampling_statistics(families, snapshot.statistics, snapshot.loop);
   });
 }
 

@@ -11,7 +11,9 @@ void add_upi(Families& families, const Snapshot& snapshot) {
                                    {"socket"},
                                    "Data bytes that the socket sent to other sockets. Heavy UPI traffic beside PCIe "
                                    "traffic is the sign of a device that is used from the wrong socket."});
-  for (const EventTotal& total : snapshot.upi_bytes) sent.add({std::to_string(total.socket)}, std::floor(total.amount));
+  for (const HostCount& count : snapshot.host) {
+    if (count.figure == kUpiSent) sent.add({std::to_string(count.socket)}, std::floor(count.progress.amount));
+  }
 }
 
 void add_configured_events(Families& families, const Snapshot& snapshot) {
@@ -25,10 +27,11 @@ void add_configured_events(Families& families, const Snapshot& snapshot) {
        kCounter,
        {"event", "socket"},
        "Time for which a configured uncore event was really counted, as the mean of the socket's units."});
-  for (const EventTotal& total : snapshot.events) {
-    const Labels labels{total.name, std::to_string(total.socket)};
-    counts.add(labels, std::floor(total.amount));
-    observed.add(labels, to_seconds(total.observed));
+  for (const HostCount& count : snapshot.host) {
+    if (count.figure != kConfiguredEvent) continue;
+    const Labels labels{count.name, std::to_string(count.socket)};
+    counts.add(labels, std::floor(count.progress.amount));
+    observed.add(labels, to_seconds(count.observed));
   }
 }
 

@@ -26,7 +26,7 @@ void add_flow(Families& families, const Snapshot& snapshot, Flow flow) {
                                     fmt::format("Payload bytes that {}", meaning)});
   Family& rates = families.declare({fmt::format("pciemon_{}_bytes_per_second", name), kGauge, port_label_names(),
                                     fmt::format("Over the last interval, payload bytes a second that {}", meaning)});
-  for (const PortTraffic& traffic : snapshot.traffic) {
+  for (const ChannelTraffic& traffic : snapshot.traffic) {
     const auto& counted = traffic.flows.at(flow);
     // A counter that stands still would give a rate of 0.
     if (!counted || !traffic.believable) continue;
@@ -49,7 +49,7 @@ void add_coverage(Families& families, const Snapshot& snapshot) {
   Family& assisted = families.declare({"pciemon_write_assist_active", kGauge, port_label_names(),
                                        "1 while a free-running counter serves as the proxy for this shared port's DMA "
                                        "writes, and 0 while it is distrusted."});
-  for (const PortTraffic& traffic : snapshot.traffic) {
+  for (const ChannelTraffic& traffic : snapshot.traffic) {
     for (const Flow flow : kFlows) {
       const auto& counted = traffic.flows.at(flow);
       if (!counted) continue;
@@ -70,7 +70,7 @@ void add_utilization(Families& families, const Snapshot& snapshot) {
                                    "The highest utilisation sample of the last 70 seconds."});
   Family& peak_rate = families.declare({"pciemon_port_peak_bytes_per_second", kGauge, port_label_names(),
                                         "The highest sub-second rate of the last 70 seconds, in either direction."});
-  for (const PortTraffic& traffic : snapshot.traffic) {
+  for (const ChannelTraffic& traffic : snapshot.traffic) {
     for (const Direction direction : kDirections) {
       const Labels labels = port_labels(*traffic.port, {kDirectionNames.at(direction)});
       if (traffic.port->capacity()) histogram.add(labels, traffic.utilization.at(direction));
@@ -87,7 +87,7 @@ void add_busy_time(Families& families, const Snapshot& snapshot) {
                                    "Time in which the port's traffic in either direction reached its busy threshold."});
   Family& watched = families.declare({"pciemon_port_watched_seconds_total", kCounter, port_label_names(),
                                       "Time in which it was known whether the port was busy."});
-  for (const PortTraffic& traffic : snapshot.traffic) {
+  for (const ChannelTraffic& traffic : snapshot.traffic) {
     if (!traffic.port->busy_bytes_per_second) continue;
     busy.add(port_labels(*traffic.port), to_seconds(traffic.busy));
     watched.add(port_labels(*traffic.port), to_seconds(traffic.watched));

@@ -21,6 +21,7 @@ enum HostFigure : std::size_t {
   // For each stack.
   kIommuMisses,
   kIommuWalkReads,
+  kConfiguredEvent,  ///< It has a name of its own.
 };
 
 inline constexpr std::array<std::string_view, 12> kHostFigureNames{

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <any>
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,10 +19,12 @@ struct ProcessorInfo {
   std::string_view first_kernel;  ///< The first Linux that can count on it.
   std::size_t counter_units = 0;
   int dies_per_socket = 1;
+  int parts_per_stack = 1;
 };
 
 Problem kernel_too_old(const ProcessorInfo& processor);
 
+/// A unit of the CPU with counters of its own. Each of its `ports` is a channel: what one counter can tell apart.
 struct Stack {
   StackId id;
   int cpu = 0;  ///< Any CPU of the stack's die.
@@ -35,6 +39,8 @@ struct Machine {
   pci::Tree tree;
   ProcessorInfo processor;
   std::optional<Problem> why_no_counters;
+  std::any counter_units;           ///< What the source needs to open its events. Nothing else knows the type.
+  bool may_switch_counters = true;  ///< False if the configuration forbids all multiplexing.
   std::vector<Port> ports;
   std::vector<Stack> stacks;  ///< Those whose die is online.
   ProbeResult probe;

@@ -47,11 +47,12 @@ struct Utilization {
   std::optional<double> recent_peak_bytes_per_second;
 };
 
-struct PortTraffic {
+/// What one channel has counted. It goes by the name of its port, which is a root port if the channel sums only one.
+struct ChannelTraffic {
   const Port* port = nullptr;  ///< In the snapshot's machine.
   PerFlow<std::optional<FlowTraffic>> flows;
   PerDirection<Utilization> utilization;
-  std::optional<double> limit;  ///< What utilisation is a share of: see analysis::limit_of().
+  std::optional<double> limit;  ///< What utilisation is a share of: see limit_of().
   Duration watched{};           ///< The time in which it was known whether the port was busy.
   Duration busy{};
   std::optional<bool> write_assisted;  ///< Absent where nothing is shared, or there is no free-running counter.
@@ -68,34 +69,33 @@ struct PortTraffic {
   }
 };
 
-/// An uncore event beside the PCIe flows, summed over the units of one socket.
-struct EventTotal {
-  std::string name;
-  int socket = 0;
-  double amount = 0;
-  Duration observed{};  ///< The mean of the units.
-};
-
+/// An event beside the PCIe flows, summed over the units of one socket.
 struct HostCount {
   HostFigure figure = kDramRead;
+  std::string name{};  ///< Of a configured event.
   int socket = 0;
   std::optional<StackId> stack{};  ///< Of the IOMMU's figures.
   Progress progress{};
+  Duration observed{};              ///< The mean of the units.
   std::optional<double> ceiling{};  ///< Beside the DRAM reads: see kDramCeiling.
   bool is_continuous = true;        ///< Otherwise it is counted only while somebody records.
 };
 
-/// What counting has cost, and what went wrong.
-struct Statistics {
+/// How the sampling loop has kept its time.
+struct LoopStatistics {
   std::uint64_t samples = 0;
   std::uint64_t missed_intervals = 0;
   std::uint64_t wakeups = 0;
+  Duration duration{};
+};
+
+/// What the counters have cost, and what went wrong with them.
+struct Statistics {
   std::uint64_t perf_calls = 0;
   std::uint64_t enables = 0;
   std::uint64_t impossible_counts = 0;
   std::uint64_t failed_reads = 0;
   std::uint64_t assist_disagreements = 0;
-  Duration duration{};
 };
 
 /// All that is known at one moment. Every output is a view of one of these, and it never changes.
@@ -104,18 +104,17 @@ struct Snapshot {
   TimePoint counting_since;  ///< Totals of different starts cannot be compared.
   std::shared_ptr<const Machine> machine;
   std::vector<Problem> problems;  ///< Why some or all ports are not counted.
-  std::vector<PortTraffic> traffic;
+  std::vector<ChannelTraffic> traffic;
   bool reads_devices = false;          ///< Whether the devices' own counters are read.
   std::vector<DeviceTraffic> devices;  ///< In the order of their addresses.
-  std::vector<EventTotal> upi_bytes;
-  std::vector<EventTotal> events;
   std::vector<HostCount> host;
+  LoopStatistics loop;
   Statistics statistics;
 
   [[nodiscard]] bool counters_up() const { return problems.empty(); }
   /// Null for a port that is not counted.
-  [[nodiscard]] const PortTraffic* traffic_of(const Port& port) const {
-    const auto found = std::ranges::find(traffic, &port, &PortTraffic::port);
+  [[nodiscard]] const ChannelTraffic* traffic_of(const Port& port) const {
+    const auto found = std::ranges::find(traffic, &port, &ChannelTraffic::port);
     return found != traffic.end() ? &*found : nullptr;
   }
   /// The ports that outputs show: those with devices, and those that have had traffic although none was known there.

@@ -122,11 +122,11 @@ ProbeResult probe_from_json(const nlohmann::json& json) {
 
 }  // namespace
 
-std::string take_capture(const FileTree& real_sysfs, const FileTree& real_procfs, const topology::Prober& prober,
+std::string take_capture(const FileTree& real_sysfs, const FileTree& real_procfs, const FinderMaker& make_finder,
                          bool simulated) {
   const Recorder sysfs(real_sysfs);
   const Recorder procfs(real_procfs);
-  const auto machine = topology::Surveyor(sysfs, procfs, prober).survey({});
+  const auto machine = topology::Surveyor(sysfs, procfs, make_finder(sysfs)).survey({});
   static_cast<void>(read_kernel_release(procfs));
   return dump({{"format_version", kCaptureFormat},
                {"pciemon_version", version()},

@@ -14,9 +14,12 @@ struct Capture {
   bool simulated = false;
 };
 
+/// Makes a finder that reads this sysfs, so that its files are captured too.
+using FinderMaker = std::function<std::unique_ptr<topology::PortFinder>(const FileTree& sysfs)>;
+
 /// All that a survey and `doctor` read. None of that is a serial number or a host name, and the hardware address in an
 /// interface's name, as in "enx0c42a1b2c3d4", is blanked.
-std::string take_capture(const FileTree& real_sysfs, const FileTree& real_procfs, const topology::Prober& prober,
+std::string take_capture(const FileTree& real_sysfs, const FileTree& real_procfs, const FinderMaker& make_finder,
                          bool simulated);
 
 /// These throw Error.

@@ -13,10 +13,10 @@ namespace pciemon::record {
 namespace {
 
 // Firmware may number the buses anew when a card has changed, so the cards belong to it.
-std::vector<std::string> describe_hardware(const topology::Survey& machine, const FileTree& procfs) {
+std::vector<std::string> describe_hardware(const Machine& machine, const FileTree& procfs) {
   std::vector<std::string> lines{"kernel " + read_kernel_release(procfs),
                                  fmt::format("CPU model {:#x}", machine.processor.model.value_or(0))};
-  for (const auto& entry : machine.uncore.stacks()) lines.push_back(to_string(entry.first));
+  for (const Stack& stack : machine.stacks) lines.push_back(to_string(stack.id));
   for (const auto& [address, function] : machine.tree) {
     if (!function.parent && !function.is_bridge()) continue;
     lines.push_back(fmt::format("{} {:04x}:{:04x}", to_string(address), function.vendor_id.value_or(0),
@@ -25,7 +25,7 @@ std::vector<std::string> describe_hardware(const topology::Survey& machine, cons
   return lines;
 }
 
-TrafficFindings findings_from(const nlohmann::json& json, const topology::Survey& machine) {
+TrafficFindings findings_from(const nlohmann::json& json, const Machine& machine) {
   const auto refuse = [](const std::string& key) {
     return Error(fmt::format("the entry '{}' names no place of this machine", key));
   };
@@ -33,13 +33,13 @@ TrafficFindings findings_from(const nlohmann::json& json, const topology::Survey
   for (const auto& [key, entry] : json.at("stacks").items()) {
     const auto bus = pci::parse_bus(key);
     const StackId stack = stack_from_json(entry);
-    if (!bus || !machine.uncore.stacks().contains(stack)) throw refuse(key);
+    if (!bus || std::ranges::count(machine.stacks, stack, &Stack::id) == 0) throw refuse(key);
     findings.stacks[*bus] = stack;
   }
   for (const auto& [key, entry] : json.at("parts").items()) {
     const auto address = pci::parse_address(key);
     const int part = entry;
-    if (!address || part < 0 || part >= machine.uncore.generation->parts) throw refuse(key);
+    if (!address || part < 0 || part >= machine.processor.parts_per_stack) throw refuse(key);
     findings.parts[*address] = part;
   }
   return findings;
@@ -49,7 +49,7 @@ TrafficFindings findings_from(const nlohmann::json& json, const topology::Survey
 
 std::string mapping_state_path(const std::string& folder) { return folder + "/mapping.json"; }
 
-TrafficFindings load_mapping_state(const std::string& folder, const topology::Survey& machine, const FileTree& procfs) {
+TrafficFindings load_mapping_state(const std::string& folder, const Machine& machine, const FileTree& procfs) {
   const std::string path = mapping_state_path(folder);
   if (::access(path.c_str(), F_OK) != 0) return {};
   TrafficFindings findings;
@@ -61,7 +61,7 @@ TrafficFindings load_mapping_state(const std::string& folder, const topology::Su
   return findings;
 }
 
-std::string mapping_state_text(const topology::Survey& machine, const FileTree& procfs) {
+std::string mapping_state_text(const Machine& machine, const FileTree& procfs) {
   Json stacks = Json::object();
   for (const auto& [bus, stack] : machine.traffic_findings.stacks) stacks[to_string(bus)] = stack_to_json(stack);
   Json parts = Json::object();

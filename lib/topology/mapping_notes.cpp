@@ -23,9 +23,9 @@ Problem contradiction(const Port& port) {
               : "check it with 'pciemon identify --device NAME', which prints the setting that overrules the probe"};
 }
 
-void note_settings_without_effect(Survey& machine, const Settings& settings) {
+void note_settings_without_effect(Machine& machine, const Settings& settings) {
   const auto note_stack = [&](const StackId& stack) {
-    if (machine.uncore.iio.empty() || std::ranges::count(machine.stacks, stack, &Stack::id) > 0) return;
+    if (machine.processor.counter_units == 0 || std::ranges::count(machine.stacks, stack, &Stack::id) > 0) return;
     machine.mapping_problems.push_back(
         {Problem::Kind::kMapping, "",
          fmt::format("the configuration names {}, which is absent or offline", to_string(stack))});
@@ -55,7 +55,7 @@ void log_move(const Port& port) {
 
 }  // namespace
 
-void note_mapping_problems(Survey& machine, const Settings& settings) {
+void note_mapping_problems(Machine& machine, const Settings& settings) {
   for (const Port& port : machine.ports) {
     if (port.confirmation() == Confirmation::kContradicted) machine.mapping_problems.push_back(contradiction(port));
   }

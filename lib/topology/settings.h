@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "iio/uncore.h"
+#include "model/place.h"
 #include "pci/device.h"
 
 namespace pciemon::topology {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "host/cpu.h"
 #include "host/log.h"
 #include "pci/interrupts.h"
 #include "pci/link_reader.h"
@@ -11,7 +12,6 @@
 #include "topology/known_devices.h"
 #include "topology/mapping_notes.h"
 #include "topology/naming.h"
-#include "topology/placement.h"
 #include "topology/usage.h"
 
 namespace pciemon::topology {
@@ -49,15 +49,6 @@ void tie_devices_to_links(const pci::Tree& tree, Port& port) {
 }
 
 }  // namespace
-
-Prober live_prober(const FileTree& sysfs, perf::Perf& perf, std::uint64_t seed) {
-  return [&sysfs, &perf, seed](const Survey& machine) {
-    auto result = iio::run_probe(sysfs, perf, machine.uncore, choose_probe_targets(sysfs, machine), seed);
-    log::debug(fmt::format("the probe placed {} functions, with {} configuration reads and {} perf calls",
-                           result.places.size(), result.reads, result.perf_calls));
-    return result;
-  };
-}
 
 std::vector<std::string> Surveyor::read_inventory() const {
   auto inventory = sysfs_.list("bus/pci/devices");
@@ -117,18 +108,18 @@ void Surveyor::describe(const pci::Tree& tree, const pci::Slots& slots, const Po
   tie_devices_to_links(tree, port);
 }
 
-std::shared_ptr<const Survey> Surveyor::survey(const Settings& settings) {
+std::shared_ptr<const Machine> Surveyor::survey(const Settings& settings) {
   auto inventory = read_inventory();  // first, so that a change during the survey shows afterwards
-  auto machine = std::make_shared<Survey>();
+  auto machine = std::make_shared<Machine>();
   const bool same_inventory = inventory == inventory_;
   machine->tree = same_inventory ? pci::rescan_tree(sysfs_, previous_->tree) : pci::scan_tree(sysfs_);
   find_class_devices(same_inventory);
-  machine->uncore = iio::discover_uncore(sysfs_, previous_->uncore);
-  machine->processor = machine->uncore.processor();
-  machine->why_no_counters = machine->uncore.absence;
-  if (!evidence_ && !machine->uncore.iio.empty())
-    evidence_ = {iio::read_stack_buses(sysfs_, machine->uncore, machine->tree), prober_(*machine), recall_(*machine)};
-  place_ports(*machine, evidence_.value_or(MappingEvidence{}), settings, unshareable_);
+  machine->may_switch_counters = settings.sharing;
+  finder_->find_counters(*machine);
+  if (!findings_ && !machine->stacks.empty()) findings_ = recall_(*machine);
+  machine->traffic_findings = findings_.value_or(TrafficFindings{});
+  finder_->place_ports(*machine, settings);
+  note_mapping_problems(*machine, settings);
 
   names_.learn(products_in(machine->tree));
   const pci::Slots slots = pci::read_slots(sysfs_);
@@ -144,9 +135,6 @@ std::shared_ptr<const Survey> Surveyor::survey(const Settings& settings) {
   machine->known_devices = take_stock(recall_devices_().value_or(previous_->known_devices), machine->ports);
 
   log_mapping_changes(*previous_, *machine);
-  for (const Stack& stack : machine->stacks) {
-    if (!stack.may_share) unshareable_.insert(stack.id);
-  }
   inventory_ = std::move(inventory);
   previous_ = machine;
   ++surveys_;

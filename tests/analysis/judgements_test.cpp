@@ -1,4 +1,4 @@
-#include "analysis/rates.h"
+#include "model/rates.h"
 
 #include "analysis/status.h"
 #include "support/rig.h"
@@ -9,16 +9,16 @@ namespace {
 using testing::ElementsAre;
 
 TEST(DirectionTotals, IncludePeersAndMmioWritesButNotMmioReads) {
-  analysis::FlowValues flows;
+  FlowValues flows;
   flows[kDmaRead] = 1;
   flows[kDmaWrite] = 10;
   flows[kMmioRead] = 100;
   flows[kMmioWrite] = 1000;
   flows[kPeerRead] = 10'000;
   flows[kPeerWrite] = 100'000;
-  EXPECT_THAT(analysis::direction_totals(flows), ElementsAre(11'001, 100'010));
+  EXPECT_THAT(direction_totals(flows), ElementsAre(11'001, 100'010));
   flows[kDmaWrite].reset();
-  EXPECT_THAT(analysis::direction_totals(flows), ElementsAre(11'001, std::nullopt));
+  EXPECT_THAT(direction_totals(flows), ElementsAre(11'001, std::nullopt));
 }
 
 TEST(Saturation, IsJudgedAtTheCurrentSpeedAndNeverByAStaleOne) {
@@ -27,11 +27,11 @@ TEST(Saturation, IsJudgedAtTheCurrentSpeedAndNeverByAStaleOne) {
   rig.board.train(address("b1:00.0"), 1, 4);  // 1 GB/s, of a capacity of 7.9
   rig.survey();
   const Port& port = rig.port(Rig::drive_port(0));
-  EXPECT_FALSE(analysis::is_saturated(port, 0.69e9));
-  EXPECT_TRUE(analysis::is_saturated(port, 0.71e9));
-  EXPECT_FALSE(analysis::is_saturated(port, 2e9)) << "the link has sped up since it was read";
-  EXPECT_TRUE(analysis::is_saturated(port, 6e9));
-  EXPECT_FALSE(analysis::is_saturated(port, std::nullopt));
+  EXPECT_FALSE(is_saturated(port, 0.69e9));
+  EXPECT_TRUE(is_saturated(port, 0.71e9));
+  EXPECT_FALSE(is_saturated(port, 2e9)) << "the link has sped up since it was read";
+  EXPECT_TRUE(is_saturated(port, 6e9));
+  EXPECT_FALSE(is_saturated(port, std::nullopt));
 }
 
 TEST(Problems, AllReachDoctorWithTheirOwnRemedy) {

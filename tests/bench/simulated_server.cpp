@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "iio/counting/source.h"
+#include "iio/placement/finder.h"
 #include "metrics/exposition.h"
 #include "sampling/sampler.h"
 #include "serve/service.h"
@@ -18,9 +20,12 @@ namespace {
 int run_a_month() {
   sim::ManualClock clock;
   const auto server = sim::make_demo_server(clock);
-  topology::Surveyor surveyor(server->board.sysfs, server->board.procfs,
-                              topology::live_prober(server->board.sysfs, server->counters, 1));
-  sampling::Sampler sampler(server->board.sysfs, server->counters, clock, {}, 1);
+  topology::Surveyor surveyor(
+      server->board.sysfs, server->board.procfs,
+      iio::make_port_finder(server->board.sysfs, iio::live_prober(server->board.sysfs, server->counters, 1)));
+  sampling::Sampler sampler(
+      std::make_unique<iio::IioSource>(server->board.sysfs, server->counters, clock, sampling::Settings{}, 1), clock,
+      {});
   const pci::Address drive = sim::address("91:00.0");
   for (int minute = 1; minute <= 30 * 24 * 60; ++minute) {
     if (minute % 10 == 5) server->board.unplug(drive);

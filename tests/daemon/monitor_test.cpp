@@ -45,7 +45,7 @@ TEST(Monitor, KeepsCountingWhileSysfsCannotBeRead) {
   sysfs->failing = false;
   monitor.watch();
   EXPECT_THAT(monitor.flush()->traffic,
-              testing::Each(testing::ResultOf([](const PortTraffic& traffic) { return traffic.port->name; },
+              testing::Each(testing::ResultOf([](const ChannelTraffic& traffic) { return traffic.port->name; },
                                               testing::Ne("eth0"))));
 }
 

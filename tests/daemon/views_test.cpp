@@ -152,10 +152,10 @@ TEST(Capture, LeavesOutWhatIdentifiesAHost) {
   server->board.set(address("41:00.0"), "net/enx0c42a1b2c3d4/address", "0c:42:a1:b2:c3:d4");
   server->board.set(address("91:00.0"), "nvme/nvme0/serial", "S64FNE0R");
   server->board.procfs.write("sys/kernel/hostname", "db17");
-  EXPECT_THAT(
-      record::take_capture(server->board.sysfs, server->board.procfs, simulated_environment(server).prober(), true),
-      AllOf(HasSubstr("enx000000000000"), Not(HasSubstr("a1b2")), Not(HasSubstr("a1:b2")), Not(HasSubstr("S64F")),
-            Not(HasSubstr("db17"))));
+  EXPECT_THAT(record::take_capture(server->board.sysfs, server->board.procfs,
+                                   std::bind_front(&Environment::port_finder, simulated_environment(server)), true),
+              AllOf(HasSubstr("enx000000000000"), Not(HasSubstr("a1b2")), Not(HasSubstr("a1:b2")),
+                    Not(HasSubstr("S64F")), Not(HasSubstr("db17"))));
 }
 
 // Users keep captures, so this file of format 1 must open in every later version.

@@ -7,6 +7,8 @@
 #include "host/units.h"
 #include "http/gzip.h"
 #include "http/passwords.h"
+#include "iio/counting/source.h"
+#include "iio/placement/finder.h"
 #include "metrics/exposition.h"
 #include "record/capture.h"
 #include "sampling/sampler.h"
@@ -67,7 +69,8 @@ void read_capture(std::string_view input) {
     return require(std::string_view(error.what()).starts_with("f:"), "a refusal names the file");
   }
   topology::Surveyor surveyor(
-      *machine.sysfs, *machine.procfs, [&](const topology::Survey& /*survey*/) { return machine.probe; },
+      *machine.sysfs, *machine.procfs,
+      iio::make_port_finder(*machine.sysfs, [&](const Machine& /*survey*/) { return machine.probe; }),
       pci::ProductNames(std::vector<std::string>{}));
   const std::string text = views::topology_text(*surveyor.survey({}), false);
   for (const auto line : split(text, '\n')) require(printable(line) == line, "the topology is printable");
@@ -86,14 +89,16 @@ void garble_sysfs(std::string_view input) {
     sysfs.remove(path);
     if (piece.size() > 1) sysfs.write(path, piece.substr(1));
   }
-  sampling::Sampler sampler(sysfs, server->counters, clock, {}, 1);
-  sampler.adopt(topology::Surveyor(sysfs, server->board.procfs, topology::live_prober(sysfs, server->counters, 1),
+  sampling::Sampler sampler(std::make_unique<iio::IioSource>(sysfs, server->counters, clock, sampling::Settings{}, 1),
+                            clock, {});
+  sampler.adopt(topology::Surveyor(sysfs, server->board.procfs,
+                                   iio::make_port_finder(sysfs, iio::live_prober(sysfs, server->counters, 1)),
                                    pci::ProductNames(std::vector<std::string>{}))
                     .survey({}));
   for (const TimePoint end = clock.now() + std::chrono::milliseconds(1100); clock.now() < end;) {
     clock.advance(sampler.step() - clock.now());
   }
-  const auto is_whole = [](const PortTraffic& traffic) {
+  const auto is_whole = [](const ChannelTraffic& traffic) {
     return traffic.port->id != "0000:90:01.0" && traffic.port->capacity() && traffic.flows[kDmaRead]->bytes_per_second;
   };
   require(std::ranges::count_if(sampler.snapshot()->traffic, is_whole) == 10, "the other ten root ports are unharmed");

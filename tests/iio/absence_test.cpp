@@ -55,7 +55,7 @@ TEST(NoPermission, StaysUpWithoutTrafficAndAsksForNoRestart) {
   EXPECT_FALSE(rig.snapshot().counters_up());
   EXPECT_THAT(to_string(rig.snapshot().problems), HasSubstr("Permission denied"));
   EXPECT_THAT(rig.counted_ports(), testing::IsEmpty());
-  EXPECT_FALSE(rig.sampler->needs_restart());
+  EXPECT_FALSE(rig.source->needs_restart());
 }
 
 }  // namespace

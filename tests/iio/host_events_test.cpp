@@ -16,9 +16,10 @@ perf::Pmu pmu_with(const std::map<std::string, std::string>& format, int number 
   return pmu;
 }
 
-Configs configs_of(const std::vector<iio::HostEvent>& events, std::size_t word = 0) {
+Configs configs_of(const std::vector<sources::SocketEvent>& events, std::size_t word = 0) {
   Configs configs(events.size());
-  std::ranges::transform(events, configs.begin(), [&](const iio::HostEvent& event) { return event.event.at(word); });
+  std::ranges::transform(events, configs.begin(),
+                         [&](const sources::SocketEvent& event) { return event.event.at(word); });
   return configs;
 }
 
@@ -88,11 +89,11 @@ TEST(HostEvents, TheIommuCostsALonePortNoneOfItsDma) {
     rig.counters.set_iommu_events(wire.stack, kIommuWalkReads, {.bytes_per_second = 5e5});
     rig.run(2s);
     EXPECT_EQ(rate_of(rig, kIommuWalkReads, wire.stack), std::nullopt);
-    rig.sampler->count_details(true);
+    rig.source->count_details(true);
     rig.run(3s);
     EXPECT_NEAR(rate_of(rig, kIommuWalkReads, wire.stack).value(), 5e5, 1e3);
     EXPECT_THAT(rig.scrape(), testing::Not(testing::HasSubstr("pciemon_iommu"))) << "a counter with holes";
-    rig.sampler->count_details(false);
+    rig.source->count_details(false);
     rig.run(2s);
     EXPECT_NEAR(rig.bytes(Rig::drive_port(0), kDmaRead), rig.counters.moved(wire, kDmaRead), 1000);
     EXPECT_EQ(rig.flow(Rig::drive_port(0), kDmaRead).observed, 7s);

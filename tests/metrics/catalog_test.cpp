@@ -5,9 +5,9 @@
 #include <set>
 
 #include "analysis/link_faults.h"
-#include "analysis/rates.h"
 #include "config/yaml_value.h"
 #include "metrics/exposition.h"
+#include "model/rates.h"
 #include "support/rig.h"
 
 namespace pciemon::test {
@@ -93,12 +93,11 @@ TEST(Rules, AddUpTheFlowsOfEachDirectionAsTheViewsDo) {
 }
 
 TEST(Rules, UseTheLimitsOfTheAnalysis) {
-  EXPECT_THAT(
-      project_file("config/alerts.yaml"),
-      testing::AllOf(testing::HasSubstr(fmt::format("line_rate:ratio5m > {} ", analysis::kSaturatedShare)),
-                     testing::HasSubstr(fmt::format("capacity_bytes_per_second / 4 * {}\n", analysis::kSaturatedShare)),
-                     testing::HasSubstr(fmt::format("{{severity=\"correctable\"}}[15m]) > {}\n",
-                                                    analysis::kHarmlessCorrectableErrorsIn15Minutes))));
+  EXPECT_THAT(project_file("config/alerts.yaml"),
+              testing::AllOf(testing::HasSubstr(fmt::format("line_rate:ratio5m > {} ", kSaturatedShare)),
+                             testing::HasSubstr(fmt::format("capacity_bytes_per_second / 4 * {}\n", kSaturatedShare)),
+                             testing::HasSubstr(fmt::format("{{severity=\"correctable\"}}[15m]) > {}\n",
+                                                            analysis::kHarmlessCorrectableErrorsIn15Minutes))));
 }
 
 TEST(Exposition, ACounterOfAPetabyteKeepsEveryDigit) {

@@ -112,7 +112,8 @@ class WatchedTree final : public FileTree {
 TEST_F(Links, ASleepingDeviceIsLeftAsleepAndKeepsItsCapacity) {
   rig.board.train(rig.add_card("b0:01.0", kGpu), 5, 4);
   const WatchedTree sysfs(rig.board.sysfs);
-  topology::Surveyor surveyor(sysfs, rig.board.procfs, topology::live_prober(sysfs, rig.counters, 1));
+  topology::Surveyor surveyor(sysfs, rig.board.procfs,
+                              iio::make_port_finder(sysfs, iio::live_prober(sysfs, rig.counters, 1)));
   const auto awake = surveyor.survey({});
   ASSERT_THAT(sysfs.waking_reads, testing::Contains(HasSubstr("b1:00.0")));
   sysfs.waking_reads.clear();

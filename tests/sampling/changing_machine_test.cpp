@@ -70,7 +70,7 @@ TEST_F(ChangingMachine, TheCountersCpuGoesOffline) {
   EXPECT_NEAR(rig.bytes(nic, kDmaRead), 10 * kRate, 1e6);
   EXPECT_NEAR(rig.bytes(drive, kDmaRead), 10 * kRate, 0.1 * kRate);
   EXPECT_EQ(rig.flow(nic, kDmaRead).coverage, 1) << "the groups that the kernel enabled are off again";
-  EXPECT_FALSE(rig.sampler->needs_restart());
+  EXPECT_FALSE(rig.source->needs_restart());
 }
 
 TEST_F(ChangingMachine, ASurveyFallsIntoTheMigrationOfOneUnit) {
@@ -79,7 +79,7 @@ TEST_F(ChangingMachine, ASurveyFallsIntoTheMigrationOfOneUnit) {
   rig.survey();
   watch(2);
   EXPECT_NEAR(rig.bytes(nic, kDmaRead), 7 * kRate, 1e6);
-  EXPECT_FALSE(rig.sampler->needs_restart());
+  EXPECT_FALSE(rig.source->needs_restart());
 }
 
 TEST_F(ChangingMachine, TheCountersCpuGoesOfflineAfterTheSurveyReadTheMasks) {
@@ -88,7 +88,7 @@ TEST_F(ChangingMachine, TheCountersCpuGoesOfflineAfterTheSurveyReadTheMasks) {
   rig.board.set_cpu_online(4, false);
   rig.survey();
   watch(2);
-  EXPECT_FALSE(rig.sampler->needs_restart());
+  EXPECT_FALSE(rig.source->needs_restart());
   EXPECT_NEAR(rig.bytes(nic, kDmaRead), 7 * kRate, 1e6);
 }
 
@@ -100,7 +100,7 @@ TEST_F(ChangingMachine, ASocketGoesOfflineDuringASurvey) {
   watch(2);
   EXPECT_THAT(rig.counted_ports(), ElementsAre(near_nic));
   EXPECT_TRUE(rig.snapshot().counters_up());
-  EXPECT_FALSE(rig.sampler->needs_restart());
+  EXPECT_FALSE(rig.source->needs_restart());
 }
 
 TEST(StartDuringAMigration, AsksForARestartWhenTheMissingUnitShows) {
@@ -111,7 +111,7 @@ TEST(StartDuringAMigration, AsksForARestartWhenTheMissingUnitShows) {
   rig.counters.drop_privilege();
   rig.board.set_cpu_online(4, false);
   rig.survey();
-  EXPECT_TRUE(rig.sampler->needs_restart());
+  EXPECT_TRUE(rig.source->needs_restart());
 }
 
 TEST_F(ChangingMachine, ASocketGoesOfflineAndItsReturnAsksForARestart) {
@@ -121,10 +121,10 @@ TEST_F(ChangingMachine, ASocketGoesOfflineAndItsReturnAsksForARestart) {
   watch(2);
   EXPECT_THAT(rig.counted_ports(), ElementsAre(near_nic));
   EXPECT_TRUE(rig.snapshot().counters_up());
-  EXPECT_FALSE(rig.sampler->needs_restart());
+  EXPECT_FALSE(rig.source->needs_restart());
   set_socket_1_online(true);
   rig.survey();
-  EXPECT_TRUE(rig.sampler->needs_restart());
+  EXPECT_TRUE(rig.source->needs_restart());
 }
 
 TEST_F(ChangingMachine, ASocketLeavesAndReturnsBetweenTwoSurveys) {
@@ -133,7 +133,7 @@ TEST_F(ChangingMachine, ASocketLeavesAndReturnsBetweenTwoSurveys) {
   watch(1);
   EXPECT_THAT(rig.counted_ports(), ElementsAre(near_nic)) << "no frozen counters";
   rig.survey();
-  EXPECT_TRUE(rig.sampler->needs_restart());
+  EXPECT_TRUE(rig.source->needs_restart());
 }
 
 TEST(PrivilegedProcess, CountsAReturningSocketWithoutARestart) {
@@ -146,7 +146,7 @@ TEST(PrivilegedProcess, CountsAReturningSocketWithoutARestart) {
   rig.survey();
   rig.run(2s);
   EXPECT_NEAR(rig.bytes(Rig::drive_port(0), kDmaRead), 5 * kRate, 8);
-  EXPECT_FALSE(rig.sampler->needs_restart());
+  EXPECT_FALSE(rig.source->needs_restart());
 }
 
 TEST_F(ChangingMachine, ADriveLeavesAndReturns) {
@@ -186,7 +186,7 @@ TEST_F(ChangingMachine, TheProcessIsStoppedForAMinute) {
   watch(5);
   EXPECT_NEAR(rig.bytes(nic, kDmaRead), 70 * kRate, 8) << "the kernel counted on";
   EXPECT_NEAR(rig.flow(drive, kDmaRead).bytes_per_second.value(), kRate, 1e5);
-  EXPECT_EQ(rig.snapshot().statistics.missed_intervals, 59U);
+  EXPECT_EQ(rig.snapshot().loop.missed_intervals, 59U);
   EXPECT_EQ(rig.snapshot().statistics.impossible_counts, 0U);
 }
 
@@ -196,7 +196,7 @@ TEST(RivalPerfUser, LowersTheCoverageWhileTheEstimateHolds) {
     rig.add_drives(ports);
     for (const Flow flow : {kDmaRead, kDmaWrite})
       rig.counters.set_traffic(Rig::drive_wire(0), flow, {.bytes_per_second = kRate});
-    const perf::Pmu pmu = *iio::find_unit(rig.survey().uncore.iio, 2);
+    const perf::Pmu pmu = *iio::find_unit(iio::uncore_of(rig.survey()).iio, 2);
     const auto rival =
         rig.counters.open(pmu, 4, std::vector(2, iio::encode_from_format(pmu, kDmaRead, 1)), perf::Priority::kShared);
     rival->enable();

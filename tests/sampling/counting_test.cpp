@@ -8,6 +8,15 @@ using testing::ElementsAre;
 
 class Counting : public testing::Test {
  protected:
+  // Of each socket.
+  [[nodiscard]] std::vector<double> amounts_of(HostFigure figure) const {
+    std::vector<double> amounts;
+    for (const HostCount& count : rig.snapshot().host) {
+      if (count.figure == figure) amounts.push_back(count.progress.amount);
+    }
+    return amounts;
+  }
+
   void steady(int part, Flow flow, double rate) {
     rig.counters.set_traffic(Rig::drive_wire(part), flow, {.bytes_per_second = rate});
   }
@@ -106,7 +115,7 @@ TEST_F(Counting, WithSharingOffAStackIsCountedWholeAndNothingRotates) {
 TEST_F(Counting, WithNoStackSharedOnlySamplesAndCyclesWakeTheLoop) {
   rig.add_drives(1);
   rig.run(10s);
-  EXPECT_NEAR(static_cast<double>(rig.snapshot().statistics.wakeups), 100 + 33, 3);
+  EXPECT_NEAR(static_cast<double>(rig.snapshot().loop.wakeups), 100 + 33, 3);
 }
 
 TEST_F(Counting, PeerFlowsHaveNoSeriesUntilTheyMove) {
@@ -125,9 +134,7 @@ TEST_F(Counting, PeerFlowsAndIioEventsTakeTurnsWithTheRest) {
   rig.run(30s);
   EXPECT_NEAR(rig.bytes(first, kPeerWrite), 90e9, 0.2e9);
   EXPECT_NEAR(coverage(0, kDmaRead, 30s), 1.0 / 3, 0.01) << "one of three turns";
-  ASSERT_EQ(rig.snapshot().events.size(), 2U);
-  EXPECT_EQ(rig.snapshot().events[0].amount, 0);
-  EXPECT_NEAR(rig.snapshot().events[1].amount, 30e9 / 4, 0.02e9);
+  EXPECT_THAT(amounts_of(kConfiguredEvent), ElementsAre(0, testing::DoubleNear(30e9 / 4, 0.02e9)));
 }
 
 TEST_F(Counting, AnEventThatCannotBeEncodedCostsOnlyItself) {
@@ -143,9 +150,7 @@ TEST_F(Counting, AnEventThatCannotBeEncodedCostsOnlyItself) {
 TEST_F(Counting, UpiDataIsSummedOverTheLinksOfASocket) {
   rig.counters.set_upi_traffic(1, {.bytes_per_second = 9e9});
   rig.run(10s);
-  ASSERT_EQ(rig.snapshot().upi_bytes.size(), 2U);
-  EXPECT_EQ(rig.snapshot().upi_bytes[0].amount, 0);
-  EXPECT_NEAR(rig.snapshot().upi_bytes[1].amount, 90e9, 100);
+  EXPECT_THAT(amounts_of(kUpiSent), ElementsAre(0, testing::DoubleNear(90e9, 100)));
 }
 
 TEST_F(Counting, AShorterIntervalAfterAReloadHasMissedNothing) {
@@ -155,7 +160,7 @@ TEST_F(Counting, AShorterIntervalAfterAReloadHasMissedNothing) {
   rig.sampler->retime(rig.settings);
   rig.run(1s);
   EXPECT_LT(rig.clock.now() - rig.snapshot().taken, 101ms);
-  EXPECT_EQ(rig.snapshot().statistics.missed_intervals, 0U);
+  EXPECT_EQ(rig.snapshot().loop.missed_intervals, 0U);
 }
 
 TEST_F(Counting, TheSimulatorRefusesAThirdDmaEvent) {

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "analysis/rates.h"
 #include "analysis/tally.h"
 #include "iio/encoding.h"
+#include "model/rates.h"
 #include "support/drives.h"
 
 namespace pciemon::test {
@@ -45,7 +45,7 @@ TEST(ShortRun, IsCountedInFullBesideTheDaemon) {
   // Each run has its burst a little later, so some of them would meet a check.
   for (int run = 0; run < 100; ++run) {
     rig.run(1s);
-    rig.sampler->prepare_for_a_run();
+    rig.source->prepare_for_a_run();
     analysis::Tally tally(look(), {{Rig::drive_port(2)}, {}});
     rig.run(20ms + run * 5ms);
     rig.set(2, kDmaRead, {.bytes_per_second = kEightMebibytes / 0.002});
@@ -62,7 +62,7 @@ TEST(ShortRun, CannotKeepTheChecksAwayByStartingAgainAndAgain) {
   rig.set(2, kMmioRead, {.bytes_per_second = 1e6});
   rig.survey();
   for (int run = 0; run < 1200; ++run) {
-    rig.sampler->prepare_for_a_run();
+    rig.source->prepare_for_a_run();
     rig.run(100ms);
   }
   EXPECT_NEAR(rig.error(2, kMmioRead), 0, 0.02);
@@ -110,7 +110,7 @@ TEST(Peak, BesideARivalOnALoadedHostIsARateThatOccurred) {
   for (const int drives : {1, 4}) {
     Drives rig(ice_lake(), drives);
     for (const Flow flow : {kDmaRead, kDmaWrite}) rig.set(0, flow, {.bytes_per_second = 1e9});
-    const perf::Pmu pmu = *iio::find_unit(rig.survey().uncore.iio, 2);
+    const perf::Pmu pmu = *iio::find_unit(iio::uncore_of(rig.survey()).iio, 2);
     const auto rival =
         rig.counters.open(pmu, 4, std::vector(2, iio::encode_from_format(pmu, kDmaRead, 1)), perf::Priority::kShared);
     rival->enable();
@@ -186,8 +186,8 @@ TEST_P(PeerTraffic, BetweenTwoStacksIsNoticedAtBothEndsAndThenCounted) {
   rig.set(0, kPeerRead, {.bytes_per_second = 6e9});
   rig.counters.set_traffic(gpu_wire, kReadByPeer, {.bytes_per_second = 6e9});
   rig.run(5s);
-  EXPECT_NEAR(analysis::direction_rates(rig.traffic(reader))[kToDevice].value(), 6e9, 0.01e9);
-  EXPECT_NEAR(analysis::direction_rates(rig.traffic(gpu))[kFromDevice].value(), 6e9, 0.01e9);
+  EXPECT_NEAR(direction_rates(rig.traffic(reader))[kToDevice].value(), 6e9, 0.01e9);
+  EXPECT_NEAR(direction_rates(rig.traffic(gpu))[kFromDevice].value(), 6e9, 0.01e9);
   rig.run(95s);
   EXPECT_NEAR(rig.error(0, kPeerRead), 0, 0.04);
   EXPECT_NEAR(rig.bytes(gpu, kReadByPeer), 600e9, 12e9);

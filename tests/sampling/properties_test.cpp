@@ -68,7 +68,7 @@ class Scenario {
 
   void toggle_rival() {
     if (std::exchange(rival_, nullptr)) return;
-    const perf::Pmu pmu = *iio::find_unit(rig.last_survey()->uncore.iio, 2);
+    const perf::Pmu pmu = *iio::find_unit(iio::uncore_of(*rig.last_survey()).iio, 2);
     rival_ =
         rig.counters.open(pmu, 4, std::vector(2, iio::encode_from_format(pmu, kDmaRead, 1)), perf::Priority::kShared);
     rival_->enable();
@@ -88,7 +88,7 @@ class Scenario {
   std::unique_ptr<perf::Group> rival_;
 };
 
-void check_port(const Scenario& scenario, const PortTraffic& traffic, PerFlow<double>& last_bytes) {
+void check_port(const Scenario& scenario, const ChannelTraffic& traffic, PerFlow<double>& last_bytes) {
   const double elapsed = to_seconds(scenario.rig.snapshot().taken - scenario.started);
   for (const Flow flow : kHostFlows) {
     const FlowTraffic& now = traffic.flows.at(flow).value();
@@ -117,7 +117,7 @@ TEST_P(CountingProperties, HoldOverASweepOfSeeds) {
     for (int step = 0; step < 40; ++step) {
       scenario.step();
       ASSERT_TRUE(scenario.rig.snapshot().counters_up()) << "seed " << seed;
-      for (const PortTraffic& traffic : scenario.rig.snapshot().traffic) {
+      for (const ChannelTraffic& traffic : scenario.rig.snapshot().traffic) {
         ASSERT_FALSE(traffic.port->believed_empty) << "seed " << seed << ": traffic that never moved";
         ASSERT_NO_FATAL_FAILURE(check_port(scenario, traffic, last_bytes[traffic.port->id]))
             << "seed " << seed << ", step " << step << ", " << traffic.port->id;
@@ -132,7 +132,7 @@ TEST(Queues, DoNotGrowBesideARivalWithEightPorts) {
   if (::mallinfo2().uordblks == 0) GTEST_SKIP() << "this allocator does not say how much is in use";
   Drives rig(with_registers(0x8f, 3), 8);
   rig.start_bursts();
-  const perf::Pmu pmu = *iio::find_unit(rig.survey().uncore.iio, 2);
+  const perf::Pmu pmu = *iio::find_unit(iio::uncore_of(rig.survey()).iio, 2);
   const auto rival =
       rig.counters.open(pmu, 4, std::vector(2, iio::encode_from_format(pmu, kDmaRead, 1)), perf::Priority::kShared);
   rival->enable();

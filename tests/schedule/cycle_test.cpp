@@ -1,10 +1,10 @@
-#include "schedule/cycle.h"
+#include "iio/schedule/cycle.h"
 
 #include "iio/encoding.h"
+#include "iio/plan_report.h"
 #include "iio/unit_plan.h"
 #include "perf/libpfm.h"
 #include "support/drives.h"
-#include "views/plan_report.h"
 
 namespace pciemon::test {
 namespace {
@@ -15,8 +15,8 @@ TEST(CountingPlan, EverySliceFitsTheCountersOfItsGeneration) {
   for (const NamedProcessor& generation : generations()) {
     for (const int drives : {1, 4}) {
       Drives rig(generation.processor, drives);
-      const iio::Generation& limits = *rig.survey().uncore.generation;
-      const CountingPlan plan = rig.sampler->plan();
+      const iio::Generation& limits = *iio::uncore_of(rig.survey()).generation;
+      const CountingPlan plan = rig.source->plan();
       const UnitPlan& unit = *std::ranges::find(plan, stack(1, 2), &UnitPlan::stack);
       schedule::Demand demand;
       for (int part = 0; part < drives; ++part) demand.push_back({drives == 1 ? unit.all_parts : mask_of(part)});
@@ -45,7 +45,7 @@ TEST(CountingPlan, KnowsThatXeon6CountsRequestsOnlyOnTheDmaCounters) {
 TEST(CountingPlan, SaysWhatIsAlwaysOn) {
   Drives rig(ice_lake(), 1);
   rig.survey();
-  EXPECT_THAT(views::plan_text(rig.sampler->plan()),
+  EXPECT_THAT(iio::plan_text(rig.source->plan()),
               HasSubstr("  always on    dma_read of all parts, dma_write of all parts, mmio_write of all parts\n"
                         "  multiplexed  mmio_read of all parts\n"
                         "  multiplexed  read_by_peer+written_by_peer of all parts\n"

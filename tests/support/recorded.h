@@ -13,7 +13,7 @@ inline std::string record_rig(Rig& rig, int steps) {
   if (!rig.sampler) rig.survey();
   const auto look = [&] { return analysis::take_reading(rig.sampler->look_for_a_run({}), "rig", true); };
   std::string text;
-  rig.sampler->count_details(true);
+  rig.source->count_details(true);
   record::RecordingWriter writer([&](std::string_view lines) { text += lines; }, {.host = "rig", .command = "job"},
                                  look());
   for (int step = 0; step < steps; ++step) {

@@ -52,8 +52,12 @@ void Rig::add_drives(int count) {
 
 std::string Rig::drive_port(int part) { return fmt::format("0000:b0:{:02x}.0", part + 1); }
 
-const topology::Survey& Rig::survey() {
-  if (!sampler) sampler = std::make_unique<sampling::Sampler>(board.sysfs, counters, clock, settings, seed);
+const Machine& Rig::survey() {
+  if (!sampler) {
+    auto made = std::make_unique<iio::IioSource>(board.sysfs, counters, clock, settings, seed);
+    source = made.get();
+    sampler = std::make_unique<sampling::Sampler>(std::move(made), clock, settings);
+  }
   machine_ = surveyor_.survey(topology_settings);
   sampler->adopt(machine_);
   return *machine_;
@@ -87,7 +91,7 @@ const Port& Rig::port(const std::string& id) const {
   return *found;
 }
 
-const PortTraffic& Rig::traffic(const std::string& id) const {
+const ChannelTraffic& Rig::traffic(const std::string& id) const {
   for (const auto& counted : snapshot().traffic) {
     if (counted.port->id == id) return counted;
   }

@@ -6,6 +6,8 @@
 #include <memory>
 
 #include "analysis/diagnosis.h"
+#include "iio/counting/source.h"
+#include "iio/placement/finder.h"
 #include "sampling/sampler.h"
 #include "sim/manual_clock.h"
 #include "sim/server.h"
@@ -44,8 +46,8 @@ class Rig {
   static sim::Wire drive_wire(int part) { return {stack(1, 2), part}; }
 
   /// Looks at the machine again. The first survey starts the counting.
-  const topology::Survey& survey();
-  [[nodiscard]] const std::shared_ptr<const topology::Survey>& last_survey() const { return machine_; }
+  const Machine& survey();
+  [[nodiscard]] const std::shared_ptr<const Machine>& last_survey() const { return machine_; }
   [[nodiscard]] topology::Surveyor& surveyor() { return surveyor_; }
   void run(Duration time);
   /// Makes each perf call take some microseconds, as it does in a kernel.
@@ -56,7 +58,7 @@ class Rig {
   [[nodiscard]] const Snapshot& snapshot() const { return *sampler->snapshot(); }
   [[nodiscard]] std::vector<std::string> counted_ports() const;
   [[nodiscard]] const Port& port(const std::string& id) const;
-  [[nodiscard]] const PortTraffic& traffic(const std::string& id) const;
+  [[nodiscard]] const ChannelTraffic& traffic(const std::string& id) const;
   [[nodiscard]] const FlowTraffic& flow(const std::string& id, Flow flow) const;
   [[nodiscard]] double bytes(const std::string& id, Flow of) const { return flow(id, of).bytes; }
   [[nodiscard]] std::string scrape() const;
@@ -70,13 +72,16 @@ class Rig {
   sampling::Settings settings;
   std::uint64_t seed = 1;
   std::unique_ptr<sampling::Sampler> sampler;
+  iio::IioSource* source = nullptr;  ///< The sampler's.
 
  private:
-  topology::Surveyor surveyor_{
-      board.sysfs, board.procfs,
-      [this](const topology::Survey& machine) { return topology::live_prober(board.sysfs, counters, seed)(machine); },
-      pci::ProductNames({PCIEMON_SOURCE_DIR "/tests/support/pci.ids"})};
-  std::shared_ptr<const topology::Survey> machine_;
+  topology::Surveyor surveyor_{board.sysfs, board.procfs,
+                               iio::make_port_finder(board.sysfs,
+                                                     [this](const Machine& machine) {
+                                                       return iio::live_prober(board.sysfs, counters, seed)(machine);
+                                                     }),
+                               pci::ProductNames({PCIEMON_SOURCE_DIR "/tests/support/pci.ids"})};
+  std::shared_ptr<const Machine> machine_;
 };
 
 /// Collects what is logged while it lives.

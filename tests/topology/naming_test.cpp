@@ -59,7 +59,9 @@ TEST_F(Naming, KeepsGpuAndMacIdentitiesOutOfACapture) {
   load_nvidia_driver(rig.add_card("20:02.0", kGpu), 3);
   rig.board.add_class_device(rig.add_card("20:04.0", kNic), "net", "enx0a1b2c3d4e5f", [](Direction) { return 0.0; });
   const std::string capture = record::take_capture(
-      rig.board.sysfs, rig.board.procfs, [](const topology::Survey&) { return ProbeResult{}; }, true);
+      rig.board.sysfs, rig.board.procfs,
+      [](const FileTree& sysfs) { return iio::make_port_finder(sysfs, [](const Machine&) { return ProbeResult{}; }); },
+      true);
   EXPECT_THAT(capture, testing::AllOf(HasSubstr("Device Minor"), Not(HasSubstr("5ecre7")), Not(HasSubstr("0a1b2c"))));
 }
 

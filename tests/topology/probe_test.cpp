@@ -250,9 +250,9 @@ TEST_P(ProbeSweep, GivesTheRightAnswerOrNone) {
     server.add_heavy_traffic(GetParam().traffic);
     if (GetParam().rivals) server.add_rivals();
     server.rival_read_chance = GetParam().rival_read_chance;
-    const topology::Survey machine{{pci::scan_tree(server.rig.board.sysfs)},
-                                   iio::discover_uncore(server.rig.board.sysfs)};
-    const ProbeResult result = topology::live_prober(server.rig.board.sysfs, server.rig.counters, seed)(machine);
+    const Machine machine{.tree = pci::scan_tree(server.rig.board.sysfs),
+                          .counter_units = iio::discover_uncore(server.rig.board.sysfs)};
+    const ProbeResult result = iio::live_prober(server.rig.board.sysfs, server.rig.counters, seed)(machine);
     for (const auto& [port, place] : result.places) {
       const sim::Wire& truth = server.wiring.at(port);
       ASSERT_EQ(place, (MeasuredPlace{truth.stack, truth.part})) << "seed " << seed << ", " << to_string(port);

@@ -1,0 +1,55 @@
+#include "model/rates.h"
+
+#include <algorithm>
+
+namespace pciemon {
+
+DirectionValues direction_totals(const FlowValues& flows) {
+  DirectionValues totals;
+  for (const Direction direction : kDirections) {
+    if (!flows.at(dma_flow(direction))) continue;
+    double sum = 0;
+    for (const Flow flow : kFlows) {
+      if (travels(flow, direction)) sum += flows.at(flow).value_or(0);
+    }
+    totals.at(direction) = sum;
+  }
+  return totals;
+}
+
+DirectionValues direction_rates(const ChannelTraffic& traffic) {
+  FlowValues rates;
+  for (const Flow flow : kFlows) {
+    if (const auto& counted = traffic.flows.at(flow)) rates.at(flow) = counted->bytes_per_second;
+  }
+  return direction_totals(rates);
+}
+
+std::optional<double> utilization(std::optional<double> bytes_per_second, std::optional<double> capacity) {
+  if (!bytes_per_second || !(capacity > 0)) return std::nullopt;
+  return std::clamp(*bytes_per_second / *capacity, 0.0, 1.0);
+}
+
+bool is_busy(const DirectionValues& rates, double threshold) { return std::ranges::max(rates) >= threshold; }
+
+bool is_under_load(const Port& port, const DirectionValues& rates) {
+  return port.busy_bytes_per_second > 0 && is_busy(rates, *port.busy_bytes_per_second);
+}
+
+std::optional<double> limit_of(const Port& port, bool under_load) {
+  const bool may_be_resting = !under_load && std::ranges::any_of(port.links, [](const pci::Link& link) {
+    return link.carries_all && link.may_rest();
+  });
+  return may_be_resting || !port.line_rate() ? port.capacity() : port.line_rate();
+}
+
+std::optional<double> utilization(std::optional<double> bytes_per_second, std::optional<double> limit,
+                                  std::optional<double> capacity) {
+  return utilization(bytes_per_second, bytes_per_second <= limit ? limit : capacity);
+}
+
+bool is_saturated(const Port& port, std::optional<double> bytes_per_second) {
+  return utilization(bytes_per_second, port.line_rate(), port.capacity()) > kSaturatedShare;
+}
+
+}  // namespace pciemon

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "model/snapshot.h"
+
+/// What the rates of a port's flows amount to. Every view and metric asks here, and tests hold the Prometheus rules to
+/// the same answers.
+namespace pciemon {
+
+/// Reads whose completions come in 64-byte pieces reach only 76 % of the line rate, so above this share a link may be
+/// holding its devices back.
+inline constexpr double kSaturatedShare = 0.7;
+
+using FlowValues = PerFlow<std::optional<double>>;
+using DirectionValues = PerDirection<std::optional<double>>;
+
+/// Adds up the bytes or rates of the flows that travel in each direction. A direction whose DMA is unknown is absent.
+DirectionValues direction_totals(const FlowValues& flows);
+
+/// Bytes a second over the last interval.
+DirectionValues direction_rates(const ChannelTraffic& traffic);
+
+/// A rate as a share of a capacity. It stops at 1: the link may have widened since it was last looked at.
+std::optional<double> utilization(std::optional<double> bytes_per_second, std::optional<double> capacity);
+
+/// Whether either direction reaches the port's busy threshold. A threshold of 0 means always busy.
+bool is_busy(const DirectionValues& rates, double threshold);
+
+/// Whether a port is busy because of its traffic, and not merely by a threshold of 0.
+bool is_under_load(const Port& port, const DirectionValues& rates);
+
+/// What a port's links hold it to: their line rate now, so that a port which fills a degraded link is shown as full.
+/// A GPU that is not `under_load` may be resting, and then it is the capacity.
+std::optional<double> limit_of(const Port& port, bool under_load);
+
+/// A rate above the limit shows that the link has sped up since it was read, and is measured against the capacity.
+std::optional<double> utilization(std::optional<double> bytes_per_second, std::optional<double> limit,
+                                  std::optional<double> capacity);
+
+/// Whether the rate fills the port's links at the speed at which they run now.
+bool is_saturated(const Port& port, std::optional<double> bytes_per_second);
+
+}  // namespace pciemon

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+
+#include "host/clock.h"
+
+namespace pciemon::iio {
+
+/// Whether a unit's counts can be believed. A tool that programs the registers itself, as Intel PCM does, resets the
+/// counters, which the kernel reports as impossibly high counts. Between its resets they count the tool's events, which
+/// look like traffic or like silence. So one impossible count costs one reading, and a second soon after costs them
+/// all.
+class RegisterHealth {
+ public:
+  static constexpr Duration kMemory = std::chrono::seconds(30);
+
+  void note_impossible_count(TimePoint now) {
+    if (last_impossible_ && now - *last_impossible_ < kMemory) spoiled_until_ = now + kMemory;
+    last_impossible_ = now;
+  }
+
+  [[nodiscard]] bool is_spoiled(TimePoint now) const { return now < spoiled_until_; }
+
+ private:
+  std::optional<TimePoint> last_impossible_;
+  TimePoint spoiled_until_;
+};
+
+}  // namespace pciemon::iio

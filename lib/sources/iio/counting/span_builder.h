@@ -1,0 +1,59 @@
+#pragma once
+
+#include "iio/counting/counted_port.h"
+#include "iio/counting/free_running.h"
+#include "iio/counting/register_health.h"
+#include "iio/counting/unit_groups.h"
+
+namespace pciemon::iio {
+
+/// Turns the readings of one unit into spans for its ports' estimators, and notes what they ask of the counters.
+class SpanBuilder {
+ public:
+  /// What was read at one moment.
+  struct Readings {
+    const std::vector<UnitGroups::Reading>& groups;
+    TimePoint time;
+    bool with_free_running = false;
+    Duration skew{};        ///< Between the programmable and the free-running readings, at both ends of their window.
+    bool is_final = false;  ///< No span may stay open to wait for a later reading.
+  };
+
+  /// `custom` has an estimator for each custom group of the plan, and null for the other groups.
+  SpanBuilder(const UnitPlan& plan, std::vector<estimate::FlowEstimator*> custom, Statistics& statistics)
+      : plan_(plan), custom_(std::move(custom)), statistics_(statistics) {}
+
+  /// `proxies` is absent for a lone port. Returns false if a count was impossible, and was dropped.
+  bool credit(const Readings& readings, std::vector<CountedPort>& ports, std::optional<FreeRunningProxies>& proxies);
+
+  [[nodiscard]] bool is_spoiled(TimePoint now) const { return health_.is_spoiled(now); }
+  /// When peer traffic was last seen on this unit.
+  [[nodiscard]] TimePoint peers_seen_at() const { return peers_seen_at_; }
+
+ private:
+  struct Entry {
+    CountedPort* port = nullptr;
+    Flow flow = kDmaRead;
+    estimate::Span span;
+  };
+
+  [[nodiscard]] bool is_possible(const UnitGroups::Reading& reading, const std::vector<CountedPort>& ports) const;
+  estimate::Span& span_for(CountedPort& port, Flow flow, const UnitGroups::Reading& reading, TimePoint time);
+  void enter_event(const PlannedEvent& event, Progress counted, const UnitGroups::Reading& reading, TimePoint time,
+                   std::vector<CountedPort>& ports);
+  void enter_guard(const PlannedEvent& event, Progress counted, const UnitGroups::Reading& reading, TimePoint time,
+                   std::vector<CountedPort>& ports);
+  void enter_free_running(std::size_t event, CountedPort& port, const Readings& readings, FreeRunningProxies& proxies);
+  void note_needs(const Entry& entry);
+  void post(CountedPort& port, Flow flow, estimate::Span span);
+
+  const UnitPlan& plan_;
+  std::vector<estimate::FlowEstimator*> custom_;
+  Statistics& statistics_;
+  std::vector<Entry> entries_;  ///< The spans of the readings in hand.
+  RegisterHealth health_;
+  TimePoint peers_seen_at_;
+  bool has_logged_a_lie_ = false;
+};
+
+}  // namespace pciemon::iio

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "iio/counting/span_builder.h"
+#include "iio/schedule/scheduler.h"
+#include "sampling/source.h"
+
+namespace pciemon::iio {
+
+/// What the units of one die share.
+struct UnitContext {
+  const Clock& clock;
+  schedule::SharedTicks& ticks;
+  FreeRunningUnits& free_running;
+  Statistics& statistics;
+  bool always_counts_peers = false;
+};
+
+/// Counts one stack: runs the slices that its scheduler chooses, and hands the readings to its ports' accounts.
+class UnitCounter {
+ public:
+  /// `groups` and `custom` go with the plan's groups. `custom` is null but for the custom events.
+  UnitCounter(UnitPlan plan, std::vector<sampling::OpenGroup> groups, std::vector<estimate::FlowEstimator*> custom,
+              const UnitContext& context);
+  UnitCounter(const UnitCounter&) = delete;
+  UnitCounter& operator=(const UnitCounter&) = delete;
+
+  /// Sets the ports to count. Counting is not disturbed if they are the same as before.
+  void assign(std::vector<CountedPort> ports);
+  /// Gives the IOMMU's events turns, if the stack has a card.
+  void count_iommu(bool wanted);
+  /// Keeps the reads of a shared stack watched through a short run that starts now.
+  void postpone_checks(TimePoint now);
+
+  /// Starts the next slice if the present one is over. Returns when that will next be so.
+  TimePoint advance(TimePoint now);
+  /// Brings the accounts up to date.
+  void collect(bool is_final = false);
+  /// Takes the ports' samples of utilisation.
+  void sample(TimePoint now, sampling::SampleKind kind);
+  void report(TimePoint now, bool close_interval, Snapshot& snapshot);
+  /// Peer traffic was seen at this time on some stack of the machine.
+  void note_peers_elsewhere(TimePoint seen_at);
+
+  [[nodiscard]] TimePoint peers_seen_at() const { return spans_.peers_seen_at(); }
+  [[nodiscard]] UnitPlan plan() const { return schedule::with_uses(plan_, demand_); }
+  [[nodiscard]] bool dead() const { return groups_.dead(); }
+
+ private:
+  [[nodiscard]] bool is_compared_with_free_running(const schedule::GroupSet& groups) const;
+  void read(bool with_free_running, bool is_final);
+  /// Returns whether it has changed.
+  bool update_demand(TimePoint now);
+
+  UnitPlan plan_;
+  UnitContext context_;
+  UnitGroups groups_;
+  std::vector<estimate::FlowEstimator*> custom_;
+  SpanBuilder spans_;
+  UnitAbilities abilities_;
+  std::vector<CountedPort> ports_;
+  std::optional<FreeRunningProxies> proxies_;
+  schedule::Demand demand_;
+  schedule::Scheduler scheduler_;
+  TimePoint slice_ends_;
+  Duration skew_at_window_start_{};
+};
+
+}  // namespace pciemon::iio

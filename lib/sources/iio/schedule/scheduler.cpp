@@ -1,0 +1,39 @@
+#include "iio/schedule/scheduler.h"
+
+#include <algorithm>
+
+#include "iio/schedule/tuning.h"
+
+namespace pciemon::schedule {
+
+Scheduler::Scheduler(SharedTicks& ticks, TimePoint start)
+    : ticks_(&ticks), cycle_began_(start), cycle_ends_(start + kShortRun) {}
+
+void Scheduler::postpone_checks(TimePoint now) {
+  cycle_ends_ = std::max(cycle_ends_, std::min(now + kShortRun, cycle_began_ + kLongestCycle));
+}
+
+Slice Scheduler::next(const UnitPlan& plan, const Demand& demand, TimePoint now) {
+  // A cycle does not end before its checks are done, or under repeated stalls the last of them would never run.
+  if (now >= cycle_ends_ && checks_done_ == cycle_.checks.size()) {
+    cycle_began_ = now;
+    cycle_ends_ = ticks_->cycles.after(now);
+    cycle_ = plan_cycle(plan, demand, ++cycle_number_);
+    checks_done_ = 0;
+    planned_for_ = demand;
+  }
+  if (demand != planned_for_) {
+    cycle_.round = plan_cycle(plan, demand, cycle_number_).round;
+    planned_for_ = demand;
+  }
+  if (checks_done_ < cycle_.checks.size()) return {cycle_.checks[checks_done_++], now + kCheck};
+  if (cycle_.round.size() == 1) return {cycle_.round.front(), cycle_ends_};
+  const auto turn_at = [&](std::size_t index) -> const GroupSet& { return cycle_.round[index % cycle_.round.size()]; };
+  const auto is_watch = [&](const GroupSet& turn) { return plan.groups[turn.front()].purpose == Purpose::kReadWatch; };
+  const GroupSet& turn = turn_at(turns_done_++);
+  const TimePoint tick = ticks_->turns.after(now);
+  const bool is_brief = !is_watch(turn) && is_watch(turn_at(turns_done_));
+  return {turn, is_brief ? now + (tick - now) / kBriefTurnsInATick : tick};
+}
+
+}  // namespace pciemon::schedule

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "iio/schedule/cycle.h"
+#include "iio/schedule/ticks.h"
+
+namespace pciemon::schedule {
+
+struct Slice {
+  GroupSet groups;
+  TimePoint until;
+};
+
+/// Decides which groups of one unit run next. It touches no counter, and keeps no queue beyond the present cycle.
+class Scheduler {
+ public:
+  Scheduler(SharedTicks& ticks, TimePoint start);
+
+  /// To be called when the last slice has ended, or the demand has changed.
+  Slice next(const UnitPlan& plan, const Demand& demand, TimePoint now);
+  /// Lengthens the present cycle, so that the next checks spare a short run that starts now.
+  void postpone_checks(TimePoint now);
+
+ private:
+  SharedTicks* ticks_;
+  unsigned cycle_number_ = 0;
+  TimePoint cycle_began_;
+  TimePoint cycle_ends_;
+  Demand planned_for_;
+  Cycle cycle_;
+  std::size_t checks_done_ = 0;
+  std::size_t turns_done_ = 0;
+};
+
+}  // namespace pciemon::schedule

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+
+#include "iio/counting_plan.h"
+#include "iio/generation.h"
+#include "model/machine.h"
+
+namespace pciemon::iio {
+
+struct PlanOptions {
+  bool use_proxies = true;
+  bool watch_peers = true;   ///< On stacks that have root ports.
+  bool count_peers = false;  ///< On every stack.
+};
+
+/// Every group that a stack may come to need. An event's encoding cannot be changed, and none can be opened once the
+/// daemon has dropped its privilege, so a stack with slots also gets the groups for cards that may come later.
+UnitPlan plan_unit(const Generation& generation, const Machine& machine, const Stack& stack,
+                   const PlanOptions& options);
+
+/// The group for an event of the configuration, which has this event code.
+PlannedGroup plan_custom_event(const Generation& generation, std::string name, unsigned code);
+
+/// Whether the kernel can give each of these event codes a counter on which it counts.
+bool fit_together(const Generation& generation, std::span<const unsigned> codes);
+
+}  // namespace pciemon::iio
