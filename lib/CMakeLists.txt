@@ -11,6 +11,7 @@ add_layer(sampling PUBLIC pciemon_estimate pciemon_perf)
 # A source implements the seams of topology and sampling, which therefore cannot see it.
 add_layer(sources/socket PUBLIC pciemon_sampling)
 add_layer(sources/iio PUBLIC pciemon_socket pciemon_topology)
+add_layer(mapping PUBLIC pciemon_model)
 add_layer(analysis PUBLIC pciemon_model)
 add_layer(metrics PUBLIC pciemon_analysis PkgConfig::PROMETHEUS)
 add_layer(record PUBLIC pciemon_analysis pciemon_topology PRIVATE ZLIB::ZLIB)

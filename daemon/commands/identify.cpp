@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "analysis/status.h"
 #include "commands/commands.h"
 #include "commands/device_loads.h"
 #include "commands/shared_flags.h"
@@ -66,19 +67,21 @@ void wait_uninterrupted(EventLoop& loop, Duration time) {
   if (!loop.run_for(time)) throw Error("interrupted");
 }
 
-analysis::Baseline take_baseline(EventLoop& loop, Monitor& monitor, Duration time) {
+mapping::Windows take_baseline(EventLoop& loop, Monitor& monitor, Duration time) {
   wait_uninterrupted(loop, kSlice);  // until each part has had a turn, there is no rate to fill its gaps with
-  analysis::Tally tally(monitor.flush(), {});
-  analysis::Baseline baseline;
+  mapping::Windows baseline;
+  auto before = monitor.flush();
   for (Duration spent{}; spent < time; spent += kSlice) {
     wait_uninterrupted(loop, kSlice);
-    baseline.add(tally.add(monitor.flush()));
+    auto after = monitor.flush();
+    baseline.push_back(mapping::window_between(*before, *after));
+    before = std::move(after);
   }
   return baseline;
 }
 
-analysis::Trial run_workload(const IdentifyOptions& options, const Driver& driver, EventLoop& loop) {
-  analysis::Trial trial;
+mapping::Trial run_workload(const IdentifyOptions& options, const Driver& driver, EventLoop& loop) {
+  mapping::Trial trial;
   if (driver) {
     const auto not_interrupted = [&](const std::string& /*row*/, double /*done*/) {
       return loop.signals().wait({}).value_or(SIGCHLD) == SIGCHLD;
@@ -119,22 +122,20 @@ int run_identify(const IdentifyOptions& options) {
   if (!monitor.snapshot()->counters_up())
     throw Error("PCIe traffic cannot be counted: " + to_string(monitor.snapshot()->problems));
   monitor.start();
-  const analysis::Baseline baseline = take_baseline(loop, monitor, options.baseline);
+  const mapping::Windows baseline = take_baseline(loop, monitor, options.baseline);
   const auto start = monitor.flush();
-  analysis::Tally tally(start, {});
-  analysis::Trial trial = run_workload(options, driver, loop);
+  mapping::Trial trial = run_workload(options, driver, loop);
   std::this_thread::sleep_until(start->taken + kSlice);
-  tally.add(monitor.flush());
-  trial.movers = baseline.movers(*start->machine, tally.totals());
+  const mapping::TrafficWindow run = mapping::window_between(*start, *monitor.flush());
+  trial.movers = find_movers(baseline, run);
 
   std::string text = (environment.simulated ? "# All data is simulated.\n" : "") + views::movers_text(trial.movers);
   bool conclusive = !trial.movers.empty();
   if (port != nullptr) {
-    trial.own_bytes = baseline.own_bytes(*port, tally.totals());
-    if (analysis::judge(*mapped, *port, trial).kind == analysis::Verdict::Kind::kNeedsSecondBaseline)
-      trial.movers_against_afterwards =
-          take_baseline(loop, monitor, options.baseline).movers(*start->machine, tally.totals());
-    const analysis::Verdict verdict = analysis::judge(*mapped, *port, trial);
+    trial.own_bytes = own_bytes_above(baseline, run, *port);
+    if (mapping::judge(*mapped, *port, trial).kind == mapping::Verdict::Kind::kNeedsSecondBaseline)
+      trial.movers_against_afterwards = find_movers(take_baseline(loop, monitor, options.baseline), run);
+    const mapping::Verdict verdict = mapping::judge(*mapped, *port, trial);
     text += views::verdict_text(*port, trial, verdict);
     conclusive = verdict.is_conclusive();
   }

@@ -149,15 +149,16 @@ void Monitor::survey_if_needed() {
 
 // The devices are being read. The hardware counters are read right after them, so that both speak of the same time.
 void Monitor::check_mapping() {
-  const auto has_own_counters = [](const Port& port) {
+  const auto can_be_checked = [&](const Port& port) {
+    const auto has_counters = [](const pci::Device& device) { return !device.class_devices.empty(); };
     return port.kind == PortKind::kRootPort &&
-           std::ranges::any_of(port.devices, [](const pci::Device& device) { return !device.class_devices.empty(); });
+           (port.trust != Trust::kConfirmed || (reads_devices() && std::ranges::any_of(port.devices, has_counters)));
   };
-  if (real_clock().now() < next_mapping_check_ || !reads_devices() || config_.topology.watch_every_part ||
-      survey_->stacks.empty() || std::ranges::none_of(survey_->ports, has_own_counters)) {
+  if (real_clock().now() < next_mapping_check_ || config_.topology.watch_every_part || survey_->stacks.empty() ||
+      std::ranges::none_of(survey_->ports, can_be_checked)) {
     return;
   }
-  next_mapping_check_ = real_clock().now() + analysis::MappingCheck::kWindow - kWatchPeriod / 2;
+  next_mapping_check_ = real_clock().now() + mapping::MappingCheck::kWindow - kWatchPeriod / 2;
   devices_.wait_for_round();
   const auto now = snapshot_within(Duration::zero());
   TrafficFindings findings = mapping_check_.add(now);

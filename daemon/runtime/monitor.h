@@ -5,9 +5,9 @@
 #include <mutex>
 #include <thread>
 
-#include "analysis/mapping_check.h"
 #include "config/config.h"
 #include "devices/poller.h"
+#include "mapping/mapping_check.h"
 #include "runtime/environment.h"
 #include "sampling/sampler.h"
 #include "topology/surveyor.h"
@@ -72,7 +72,7 @@ class Monitor {
   topology::Surveyor surveyor_;
   std::shared_ptr<const Machine> survey_;
   devices::Poller devices_;
-  analysis::MappingCheck mapping_check_;
+  mapping::MappingCheck mapping_check_;
   TimePoint next_mapping_check_;
   TimePoint next_survey_;
   bool surveys_failing_ = false;

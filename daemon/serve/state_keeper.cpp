@@ -26,7 +26,9 @@ void StateKeeper::keep(const std::shared_ptr<const Machine>& machine) {
       const record::DeviceListFile file(folder, *environment_.sysfs);
       write_if_changed(file.path(), file.text_of(machine->known_devices), "a missing device goes unnoticed");
     }
-    if (!machine->traffic_findings.stacks.empty()) {
+    // A doubt that is dropped must leave the file too.
+    has_had_findings_ = has_had_findings_ || machine->traffic_findings != TrafficFindings{};
+    if (has_had_findings_) {
       write_if_changed(record::mapping_state_path(folder), record::mapping_state_text(*machine, *environment_.procfs),
                        "the mapping must be measured again");
     }

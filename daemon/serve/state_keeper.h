@@ -22,6 +22,7 @@ class StateKeeper {
 
   Environment environment_;
   std::weak_ptr<const Machine> last_seen_;
+  bool has_had_findings_ = false;
   std::map<std::string, std::string> last_texts_;
 };
 

@@ -10,7 +10,7 @@
 namespace pciemon::views {
 namespace {
 
-using analysis::Mover;
+using mapping::Mover;
 
 std::string correction(const Port& port, const Mover& mover) {
   const std::string now = port.stack && port.part
@@ -49,7 +49,7 @@ std::string movers_text(const std::vector<Mover>& movers) {
   return text;
 }
 
-std::string verdict_text(const Port& port, const analysis::Trial& trial, const analysis::Verdict& verdict) {
+std::string verdict_text(const Port& port, const mapping::Trial& trial, const mapping::Verdict& verdict) {
   if (trial.movers.empty()) return {};
   std::string text;
   if (trial.moved_bytes) {
@@ -57,7 +57,7 @@ std::string verdict_text(const Port& port, const analysis::Trial& trial, const a
                        100 * trial.movers.front().all_bytes() / *trial.moved_bytes, megabytes(trial.moved_bytes));
   }
   if (!verdict.is_conclusive()) return text + fmt::format("# Cannot tell: {}.\n", verdict.doubt);
-  if (verdict.kind == analysis::Verdict::Kind::kMappingIsRight)
+  if (verdict.kind == mapping::Verdict::Kind::kMappingIsRight)
     return text + fmt::format("# The mapping of port {} is right.\n", port.id);
   if (verdict.present_owner != nullptr) {
     text += fmt::format("# That part is mapped to port {}. Unless it has just been busy itself, identify it next.\n",

@@ -33,7 +33,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Address, bus, device, function)
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, amount, time)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FlowTraffic, estimate, observed, left_out, coverage)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Utilization, samples, recent_peak_bytes_per_second)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Peak, since, bytes_per_second)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Utilization, samples, peaks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ChannelTraffic, flows, utilization, limit, writes_are_unsettled)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceTraffic, address, source, bytes, read_at)
 

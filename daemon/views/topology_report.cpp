@@ -107,6 +107,7 @@ std::string describe_evidence(const Port& port) {
     case Confirmation::kNone:
       break;
   }
+  if (port.trust == Trust::kDoubted) return fmt::format("{}, DOUBTED", source);
   if (port.mapping != Mapping::kMeasured) return fmt::format("{}, not confirmed", source);
   return port.part ? "stack measured, part not confirmed" : "stack measured";
 }
@@ -145,6 +146,7 @@ Json port_json(const Port& port) {
             {"mapping", to_string(port.mapping)},
             {"confirmed", nullptr},
             {"confirmed_by", nullptr},
+            {"doubted", port.trust == Trust::kDoubted},
             {"capacity_bytes_per_second", port.capacity()},
             {"links", Json::array()},
             {"devices", Json::array()}};

@@ -101,7 +101,7 @@ void check_confirmation(const Machine& machine, Findings& findings) {
     if (!port.is_populated_root_port() || port.mapping == Mapping::kUnknown) continue;
     if (port.confirmation() == Confirmation::kByProbe) confirmed.push_back(port.id);
     if (port.confirmation() == Confirmation::kByTraffic) seen_in_traffic.push_back(port.id);
-    if (port.confirmation() == Confirmation::kNone) unconfirmed.push_back(port.id);
+    if (port.confirmation() == Confirmation::kNone && port.trust != Trust::kDoubted) unconfirmed.push_back(port.id);
   }
   if (!confirmed.empty()) {
     findings.push_back({Finding::kOk, "mapping",

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "analysis/own_traffic.h"
 #include "model/rates.h"
 
 namespace pciemon::analysis {
@@ -14,7 +13,7 @@ constexpr const char* kRevive = "see what dmesg says of it; power-cycle the host
 bool is_busy_by_own_count(const Snapshot& snapshot, const Port& port, const pci::Link& link) {
   DirectionValues sum{0, 0};
   for (const pci::Device& device : port.devices) {
-    const auto rates = device.link == link.lower ? own_rates(snapshot, device.address) : std::nullopt;
+    const auto rates = device.link == link.lower ? own_rates(snapshot.devices, device.address) : std::nullopt;
     if (rates) sum = {*sum[kToDevice] + (*rates)[kToDevice], *sum[kFromDevice] + (*rates)[kFromDevice]};
   }
   return link.busy_bytes_per_second > 0 && is_busy(sum, *link.busy_bytes_per_second);

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "analysis/link_faults.h"
-#include "analysis/own_traffic.h"
 #include "model/rates.h"
 
 namespace pciemon::analysis {
@@ -57,7 +56,7 @@ std::vector<DeviceStatus> device_rows(const Snapshot& snapshot, const Port& port
     const bool moves_data = device.device_class != pci::DeviceClass::kOther && carries_payload(device.device_class);
     if (!has_counters && !moves_data) continue;
     DeviceStatus& row = rows.emplace_back(DeviceStatus{to_string(device.address), device.name(), {}});
-    if (const auto rates = own_rates(snapshot, device.address))
+    if (const auto rates = own_rates(snapshot.devices, device.address))
       row.own_bytes_per_second = {(*rates)[kToDevice], (*rates)[kFromDevice]};
   }
   if (!some_have_counters) rows.clear();

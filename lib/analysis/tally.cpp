@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "analysis/own_traffic.h"
 #include "model/rates.h"
 
 namespace pciemon::analysis {
@@ -29,7 +28,7 @@ PortSummary difference(const ChannelTraffic& before, const ChannelTraffic& after
     PortSummary::OneWay& way = summary.directions.at(direction);
     const Utilization& now = after.utilization.at(direction);
     std::ranges::transform(now.samples, before.utilization.at(direction).samples, way.samples.begin(), std::minus());
-    way.peak_bytes_per_second = now.recent_peak_bytes_per_second;
+    way.peak_bytes_per_second = now.recent_peak_bytes_per_second();
   }
   return summary;
 }

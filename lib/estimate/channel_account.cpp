@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "model/rates.h"
-
 namespace pciemon::estimate {
 namespace {
 
@@ -17,15 +15,6 @@ constexpr Duration kShortestPeakOfShortSamples = std::chrono::milliseconds(18);
 constexpr Duration kSteadyDma = std::chrono::seconds(3);
 constexpr Duration kPauseInDma = std::chrono::milliseconds(500);
 
-// A link that is still slow after this much load is stuck, and not resting.
-constexpr Duration kLoadThatWakesALink = std::chrono::seconds(1);
-
-void count_sample(Utilization& histogram, double utilization) {
-  const auto bucket = std::ranges::lower_bound(kUtilizationBounds, utilization) - kUtilizationBounds.begin();
-  ++histogram.samples.at(static_cast<std::size_t>(bucket));
-  histogram.sum += utilization;
-}
-
 }  // namespace
 
 void ChannelAccount::start(TimePoint now) {
@@ -35,9 +24,7 @@ void ChannelAccount::start(TimePoint now) {
 
 void ChannelAccount::measure_against(const Port& port) {
   ceiling_ = port.ceiling();
-  capacity_ = port.capacity();
-  limit_ = limit_of(port, busy_without_pause_ >= kLoadThatWakesALink);
-  busy_rate_ = port.busy_bytes_per_second;
+  usage_.measure_against(limits_of(port));
 }
 
 void ChannelAccount::note_dma(TimePoint now) {
@@ -56,7 +43,7 @@ bool ChannelAccount::add(Flow flow, const Span& span) {
   const auto unconfirmed_since = state.estimator.unconfirmed_since();
   const bool lied = state.estimator.add(span, ceiling_);
   if (lied && unconfirmed_since) {
-    peaks_.at(flow == kDmaRead ? kToDevice : kFromDevice).retract_since(*unconfirmed_since);
+    usage_.retract_peaks(flow == kDmaRead ? kToDevice : kFromDevice, *unconfirmed_since);
     state.seen_at_last_peak = state.estimator.seen_for_peaks();
   }
   if (span.unknowable) state.sample_rate.forget(state.estimator.uncorrected());
@@ -76,8 +63,7 @@ void ChannelAccount::sample_peaks(TimePoint now) {
   }
   const auto totals = direction_totals(rates);
   for (const Direction direction : kDirections) {
-    if (const auto rate = totals.at(direction))
-      peaks_.at(direction).add(now, *rate, utilization(rate, limit_, capacity_));
+    if (const auto rate = totals.at(direction)) usage_.add_peak(now, direction, *rate);
   }
 }
 
@@ -88,17 +74,8 @@ void ChannelAccount::sample(TimePoint now) {
     rates.at(flow) = flows_.at(flow).sample_rate.advance(estimator(flow).uncorrected(), now);
   const Duration elapsed = now - std::exchange(sampled_at_, now);
   if (!rates[kDmaRead] || !rates[kDmaWrite]) return;
-  const auto totals = direction_totals(rates);
-  for (const Direction direction : kDirections) {
-    if (const auto share = utilization(totals.at(direction), limit_, capacity_))
-      count_sample(utilization_.at(direction), *share);
-  }
   // After a stall, one sample cannot speak for all the time that passed.
-  if (!busy_rate_ || elapsed > Interpolator::kLongestGap) return;
-  watched_ += elapsed;
-  const bool was_busy = is_busy(totals, *busy_rate_);
-  if (was_busy) busy_ += elapsed;
-  busy_without_pause_ = was_busy && *busy_rate_ > 0 ? busy_without_pause_ + elapsed : Duration::zero();
+  usage_.add_sample(direction_totals(rates), elapsed > Interpolator::kLongestGap ? Duration::zero() : elapsed);
 }
 
 void ChannelAccount::close_interval(TimePoint now) {
@@ -112,14 +89,13 @@ void ChannelAccount::close_interval(TimePoint now) {
   }
 }
 
-ChannelTraffic ChannelAccount::report(const Port& port, TimePoint now, bool all_flows) {
-  ChannelTraffic traffic{
-      .port = &port, .utilization = utilization_, .limit = limit_, .watched = watched_, .busy = busy_};
+ChannelTraffic ChannelAccount::report(TimePoint now, std::span<const Flow> always_counted) {
+  ChannelTraffic traffic{usage_.report(now)};
   for (const Flow flow : kFlows) {
     FlowState& state = flows_.at(flow);
     FlowEstimator& total = state.estimator;
     total.expire_gap(now);
-    if (is_peer_flow(flow) && !all_flows && total.bytes() == 0) continue;
+    if (total.bytes() == 0 && std::ranges::count(always_counted, flow) == 0) continue;
     traffic.flows.at(flow) = {.bytes = total.bytes(),
                               .estimate = total.estimate(now),
                               .bytes_per_second = state.interval_rate.rate(),
@@ -128,13 +104,22 @@ ChannelTraffic ChannelAccount::report(const Port& port, TimePoint now, bool all_
                               .left_out = total.left_out(),
                               .coverage = state.coverage};
   }
-  for (const Direction direction : kDirections) peaks_.at(direction).report(now, traffic.utilization.at(direction));
   return traffic;
 }
 
-void ChannelAccount::report_peaks_since(TimePoint since, ChannelTraffic& traffic) {
-  for (const Direction direction : kDirections)
-    traffic.utilization.at(direction).recent_peak_bytes_per_second = peaks_.at(direction).cut_and_report_since(since);
+std::optional<ChannelTraffic> ChannelAccount::report_at_rest() const {
+  if (std::ranges::all_of(flows_, [](const FlowState& flow) { return flow.estimator.bytes() == 0; }))
+    return std::nullopt;
+  ChannelTraffic traffic;
+  for (const Flow flow : kFlows) {
+    const FlowEstimator& total = estimator(flow);
+    if (total.bytes() == 0 && flow != kDmaRead && flow != kDmaWrite) continue;
+    traffic.flows.at(flow) = {.bytes = total.bytes(),
+                              .estimate = total.estimate(total.covered_until()),
+                              .observed = total.seen().time,
+                              .left_out = total.left_out()};
+  }
+  return traffic;
 }
 
 }  // namespace pciemon::estimate

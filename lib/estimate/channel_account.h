@@ -1,11 +1,13 @@
 #pragma once
 
+#include <span>
+
 #include "estimate/flow_estimator.h"
-#include "estimate/peaks.h"
+#include "estimate/usage_account.h"
 
 namespace pciemon::estimate {
 
-/// The running totals of one port. It outlives changes of topology, so that the port's counters never step back.
+/// The running totals of one channel. It outlives changes of topology, so that its counters never step back.
 class ChannelAccount {
  public:
   /// Counting starts, or starts again after the port was away.
@@ -18,11 +20,11 @@ class ChannelAccount {
   void sample(TimePoint now);
   /// Ends the interval over which rates and coverage are given.
   void close_interval(TimePoint now);
-  /// A peer flow is included once it has moved, or if `all_flows`.
-  ChannelTraffic report(const Port& port, TimePoint now, bool all_flows);
+  /// It has the flows that are `always_counted`, and any other once it has moved. Its port is left for the caller.
+  ChannelTraffic report(TimePoint now, std::span<const Flow> always_counted);
 
-  /// Replaces the peak rates of a report by those since an earlier call, which was made at `since`.
-  void report_peaks_since(TimePoint since, ChannelTraffic& traffic);
+  /// The totals of a channel that is no longer counted. Absent if it never had traffic.
+  [[nodiscard]] std::optional<ChannelTraffic> report_at_rest() const;
 
   [[nodiscard]] const FlowEstimator& estimator(Flow flow) const { return flows_.at(flow).estimator; }
   [[nodiscard]] double ceiling() const { return ceiling_; }
@@ -41,15 +43,8 @@ class ChannelAccount {
   void sample_peaks(TimePoint now);
 
   PerFlow<FlowState> flows_;
-  PerDirection<Utilization> utilization_;
-  PerDirection<Peaks> peaks_;
+  UsageAccount usage_;
   double ceiling_ = 0;
-  std::optional<double> capacity_;
-  std::optional<double> limit_;
-  std::optional<double> busy_rate_;
-  Duration busy_without_pause_{};
-  Duration watched_{};
-  Duration busy_{};
   TimePoint dma_since_;  ///< The start and the end of the latest stretch of DMA without a pause.
   TimePoint dma_until_;
   TimePoint sampled_at_;

@@ -2,7 +2,9 @@
 
 #include <optional>
 
-#include "model/snapshot.h"
+#include <optional>
+
+#include "model/progress.h"
 
 namespace pciemon::estimate {
 

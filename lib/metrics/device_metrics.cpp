@@ -77,7 +77,7 @@ void add_own_bytes(Families& families, const Snapshot& snapshot) {
                         kCounter,
                         {"port", "address", "direction", "source"},
                         "Bytes by the device's own count, which its driver keeps; source is block, net or rdma. "
-                        "They are not part of any port's bytes, and need no IIO counters."});
+                        "They need no IIO counters. Do not add them to a port's bytes, which hold the same traffic."});
   std::map<pci::Address, const Port*> port_of;
   for (const Port& port : snapshot.machine->ports) {
     for (const pci::Address endpoint : port.endpoints) port_of[endpoint] = &port;

@@ -8,7 +8,12 @@ std::optional<double> transfers_per_second(const pci::LinkMode& mode) {
   return mode.gigatransfers ? std::optional(*mode.gigatransfers * 1e9) : std::nullopt;
 }
 
-Labels link_info_labels(const Machine& machine, const Port& port, const pci::Link& link) {
+Labels link_info_labels(const Snapshot& snapshot, const Port& port, const pci::Link& link) {
+  const Machine& machine = *snapshot.machine;
+  const auto figures = snapshot.figures_of(port);
+  const auto found = std::ranges::find(figures, &link, &LinkFigure::link);
+  const LinkFigure& figure = found != figures.end() ? *found : LinkFigure{};
+  const bool has_trust = figure.source != FigureSource::kNone || figure.trust == Trust::kDoubted;
   const auto of_a_wire = [&](const pci::LinkMode& mode) { return link.inside_chip ? "" : to_string(mode); };
   return {port.id,
           to_string(link.lower),
@@ -23,19 +28,22 @@ Labels link_info_labels(const Machine& machine, const Port& port, const pci::Lin
           of_a_wire(analysis::expected_mode(link)),
           flag_label(link.shares_port() && port.kind == PortKind::kRootPort),
           flag_label(link.onboard),
-          flag_label(link.inside_chip)};
+          flag_label(link.inside_chip),
+          std::string(to_string(figure.source)),
+          std::string(has_trust ? to_string(figure.trust) : "")};
 }
 
 void add_link_identities(Families& families, const Snapshot& snapshot) {
-  Family& info =
-      families.declare({"pciemon_link_info",
-                        kGauge,
-                        {"port", "address", "upstream", "devices", "class", "slot", "upstream_max", "device_max",
-                         "carries_all", "slowest", "expected", "shares_port", "onboard", "inside_chip"},
-                        "A link, named by the address of its lower end, with the best that each end supports and the "
-                        "mode that it should have. A link inside a chip has no figures."});
+  Family& info = families.declare(
+      {"pciemon_link_info",
+       kGauge,
+       {"port", "address", "upstream", "devices", "class", "slot", "upstream_max", "device_max", "carries_all",
+        "slowest", "expected", "shares_port", "onboard", "inside_chip", "source", "trust"},
+       "A link, named by the address of its lower end, with the best that each end supports and the "
+       "mode that it should have. The source of its traffic figure is cpu, own or none, and its trust is confirmed, "
+       "unconfirmed or doubted."});
   for (const Port* port : snapshot.listed_ports()) {
-    for (const pci::Link& link : port->links) info.add(link_info_labels(*snapshot.machine, *port, link), 1);
+    for (const pci::Link& link : port->links) info.add(link_info_labels(snapshot, *port, link), 1);
   }
 }
 

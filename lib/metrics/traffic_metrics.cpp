@@ -76,8 +76,7 @@ void add_utilization(Families& families, const Snapshot& snapshot) {
       if (traffic.port->capacity()) histogram.add(labels, traffic.utilization.at(direction));
       peak.add(labels, traffic.utilization.at(direction).recent_peak);
     }
-    const auto& [to_device, from_device] = traffic.utilization;
-    if (const auto rate = std::max(to_device.recent_peak_bytes_per_second, from_device.recent_peak_bytes_per_second))
+    if (const auto rate = traffic.recent_peak_bytes_per_second())
       peak_rate.add(port_labels(*traffic.port), std::round(*rate));
   }
 }

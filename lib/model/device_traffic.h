@@ -1,10 +1,13 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string_view>
+#include <vector>
 
 #include "host/clock.h"
 #include "model/flow.h"
+#include "model/progress.h"
 #include "pci/address.h"
 
 namespace pciemon {
@@ -17,7 +20,10 @@ inline std::string_view to_string(CounterSource source) {
   return kNames.at(static_cast<std::size_t>(source));
 }
 
-/// What a device's driver says that it has moved. It is never added to a port's bytes, or scaled to them.
+/// Some network drivers bring their counters up to date only every second or two.
+inline constexpr Duration kLatestNetworkCount = std::chrono::milliseconds(2200);
+
+/// What a device's driver says that it has moved. It is never added to a channel that sees the device.
 struct DeviceTraffic {
   pci::Address address;
   CounterSource source = CounterSource::kBlock;
@@ -25,5 +31,15 @@ struct DeviceTraffic {
   std::optional<PerDirection<double>> bytes_per_second{};  ///< Since the reading before.
   TimePoint read_at{};
 };
+
+/// Those of one device, from a list in the order of the addresses. A card's Ethernet and RDMA counters do not overlap.
+std::span<const DeviceTraffic> readings_of(const std::vector<DeviceTraffic>& all, pci::Address device);
+
+/// The sum of a device's sources, over the last round of readings. Absent for a device without counters.
+std::optional<PerDirection<double>> own_rates(const std::vector<DeviceTraffic>& all, pci::Address device);
+
+/// What a device moved between two rounds. Absent unless both have a reading, and a different one, of each source.
+std::optional<PerDirection<Progress>> own_progress(const std::vector<DeviceTraffic>& before,
+                                                   const std::vector<DeviceTraffic>& after, pci::Address device);
 
 }  // namespace pciemon

@@ -12,6 +12,10 @@ std::string to_string(const StackId& stack, std::optional<int> part) {
                      part ? fmt::format("/part{}", *part) : "");
 }
 
+std::string name_of_place(const StackId& stack, std::optional<int> part) {
+  return to_string(stack, part) + (part ? "" : "/all");
+}
+
 std::string as_setting(const StackId& stack, int part) {
   return fmt::format("{{socket: {}, {}stack: {}, part: {}}}", stack.die.socket,
                      stack.die.index > 0 ? fmt::format("die: {}, ", stack.die.index) : "", stack.unit, part);

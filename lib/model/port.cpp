@@ -52,10 +52,9 @@ std::optional<double> Port::line_rate() const {
 }
 
 double Port::ceiling() const {
-  constexpr double kTwiceGen6x16 = 256e9;
-  if (kind != PortKind::kRootPort || links.empty() || links.front().inside_chip) return kTwiceGen6x16;
+  if (kind != PortKind::kRootPort || links.empty() || links.front().inside_chip) return kMostBytesPerSecondOfAnyPort;
   const pci::Link& top = links.front();
-  return top.possible().line_rate().value_or(top.upper_max.line_rate().value_or(kTwiceGen6x16));
+  return top.possible().line_rate().value_or(top.upper_max.line_rate().value_or(kMostBytesPerSecondOfAnyPort));
 }
 
 std::string list_devices(std::vector<const pci::Device*> devices, std::size_t most) {
@@ -72,11 +71,13 @@ std::string list_devices(std::vector<const pci::Device*> devices, std::size_t mo
   return join(names, ", ") + (others > 0 ? fmt::format(" +{}", others) : "");
 }
 
-std::string list_devices(const Port& port, std::size_t most) {
+std::vector<const pci::Device*> devices_of(const Port& port) {
   std::vector<const pci::Device*> devices;
   devices.reserve(port.devices.size());
   for (const pci::Device& device : port.devices) devices.push_back(&device);
-  return list_devices(std::move(devices), most);
+  return devices;
 }
+
+std::string list_devices(const Port& port, std::size_t most) { return list_devices(devices_of(port), most); }
 
 }  // namespace pciemon

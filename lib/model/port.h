@@ -23,6 +23,11 @@ std::string_view to_string(PortKind kind);
 /// Whether measurement bears out the stack and part at which a port is counted.
 enum class Confirmation { kNone, kByProbe, kByTraffic, kContradicted };
 
+inline constexpr std::string_view kSomeUnattributedPort = "unattributed";
+
+/// Twice what a Gen6 x16 link carries, and so more than any stack does.
+inline constexpr double kMostBytesPerSecondOfAnyPort = 256e9;
+
 /// A root port, or a source of traffic that has none.
 struct Port {
   std::string id;  ///< The `port` label: "0000:17:00.0", "socket0/stack3/part4" or "socket0/stack3/all".
@@ -35,6 +40,10 @@ struct Port {
   std::optional<MeasuredPlace> measured;         ///< Where the probe found it, which the configuration can overrule.
   std::optional<MeasuredPlace> seen_in_traffic;  ///< Where its devices' own bytes turned up.
   bool has_stack_to_itself = false;              ///< Then all parts are counted together, and its own plays no role.
+  Trust trust = Trust::kConfirmed;
+  /// For a port without a channel of its own: the port of the channel that has its bytes among others, or
+  /// kSomeUnattributedPort. Empty if no channel sees it.
+  std::string counted_in;
   /// A part or stack on which no device is known. It is counted all the same, and is shown once it has had traffic.
   bool believed_empty = false;
   std::vector<pci::Address> bridges;    ///< The root port itself, or those of the chipset.
@@ -65,6 +74,8 @@ struct Port {
   /// A rate that the port cannot exceed, however its link retrains.
   [[nodiscard]] double ceiling() const;
 };
+
+std::vector<const pci::Device*> devices_of(const Port& port);
 
 /// "card0, card1", with at most `most` names and then "+2" for the rest. GPUs come first, then NICs, then drives.
 std::string list_devices(std::vector<const pci::Device*> devices, std::size_t most);

@@ -36,11 +36,18 @@ bool is_under_load(const Port& port, const DirectionValues& rates) {
   return port.busy_bytes_per_second > 0 && is_busy(rates, *port.busy_bytes_per_second);
 }
 
-std::optional<double> limit_of(const Port& port, bool under_load) {
-  const bool may_be_resting = !under_load && std::ranges::any_of(port.links, [](const pci::Link& link) {
-    return link.carries_all && link.may_rest();
-  });
-  return may_be_resting || !port.line_rate() ? port.capacity() : port.line_rate();
+Limits limits_of(const Port& port) {
+  const auto may_rest = [](const pci::Link& link) { return link.carries_all && link.may_rest(); };
+  return {port.capacity(), port.line_rate(), port.busy_bytes_per_second, std::ranges::any_of(port.links, may_rest)};
+}
+
+Limits limits_of(const pci::Link& link) {
+  return {link.capacity(), link.current.line_rate(), link.busy_bytes_per_second, link.may_rest()};
+}
+
+std::size_t band_of(double utilization) {
+  return static_cast<std::size_t>(std::ranges::lower_bound(kUtilizationBounds, utilization) -
+                                  kUtilizationBounds.begin());
 }
 
 std::optional<double> utilization(std::optional<double> bytes_per_second, std::optional<double> limit,

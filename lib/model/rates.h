@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/snapshot.h"
+#include "model/channel_traffic.h"
 
 /// What the rates of a port's flows amount to. Every view and metric asks here, and tests hold the Prometheus rules to
 /// the same answers.
@@ -28,9 +28,24 @@ bool is_busy(const DirectionValues& rates, double threshold);
 /// Whether a port is busy because of its traffic, and not merely by a threshold of 0.
 bool is_under_load(const Port& port, const DirectionValues& rates);
 
-/// What a port's links hold it to: their line rate now, so that a port which fills a degraded link is shown as full.
-/// A GPU that is not `under_load` may be resting, and then it is the capacity.
-std::optional<double> limit_of(const Port& port, bool under_load);
+/// What the traffic of a link, or of a port's links together, is measured against. All are bytes a second.
+struct Limits {
+  std::optional<double> capacity;
+  std::optional<double> line_rate;
+  std::optional<double> busy_from;
+  bool may_rest = false;
+
+  /// The line rate now, so that a port which fills a degraded link is shown as full. A GPU that is not `under_load`
+  /// may be resting, and then it is the capacity.
+  [[nodiscard]] std::optional<double> in_force(bool under_load) const {
+    return (may_rest && !under_load) || !line_rate ? capacity : line_rate;
+  }
+};
+Limits limits_of(const Port& port);
+Limits limits_of(const pci::Link& link);
+
+/// The bucket of the histogram for a utilisation.
+std::size_t band_of(double utilization);
 
 /// A rate above the limit shows that the link has sped up since it was read, and is measured against the capacity.
 std::optional<double> utilization(std::optional<double> bytes_per_second, std::optional<double> limit,

@@ -36,6 +36,9 @@ struct Device {
   std::optional<double>
       wire_bytes_per_second;  ///< Of a network function: what its cables carry, and 0 without a carrier.
 
+  /// Whether it is a card or drive that works, unlike a GPU's audio function or a switch's management port.
+  [[nodiscard]] bool moves_data() const { return device_class != DeviceClass::kOther && carries_payload(device_class); }
+
   /// What people call it: its kernel name, or failing that its product or its address.
   [[nodiscard]] std::string name() const;
 };

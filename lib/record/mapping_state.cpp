@@ -42,6 +42,12 @@ TrafficFindings findings_from(const nlohmann::json& json, const Machine& machine
     if (!address || part < 0 || part >= machine.processor.parts_per_stack) throw refuse(key);
     findings.parts[*address] = part;
   }
+  const nlohmann::json doubts = json.value("doubts", nlohmann::json::object());
+  for (const auto& [key, entry] : doubts.items()) {
+    const auto address = pci::parse_address(key);
+    if (!address) throw refuse(key);
+    findings.doubts[*address] = {{stack_from_json(entry), entry.at("part").get<int>()}, entry.at("is_of_a_table")};
+  }
   return findings;
 }
 
@@ -66,9 +72,16 @@ std::string mapping_state_text(const Machine& machine, const FileTree& procfs) {
   for (const auto& [bus, stack] : machine.traffic_findings.stacks) stacks[to_string(bus)] = stack_to_json(stack);
   Json parts = Json::object();
   for (const auto& [address, part] : machine.traffic_findings.parts) parts[to_string(address)] = part;
+  Json doubts = Json::object();
+  for (const auto& [address, doubt] : machine.traffic_findings.doubts) {
+    if (doubt.may_lapse) continue;
+    Json& entry = doubts[to_string(address)] = stack_to_json(doubt.place.stack);
+    entry.update({{"part", doubt.place.part}, {"is_of_a_table", doubt.is_of_a_table}});
+  }
   return dump({{"format_version", kMappingStateFormat},
                {"stacks", stacks},
                {"parts", parts},
+               {"doubts", doubts},
                {"hardware", describe_hardware(machine, procfs)}},
               1);
 }

@@ -1,6 +1,7 @@
 #include "sampling/sampler.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "host/log.h"
@@ -15,12 +16,29 @@ std::uint64_t advance_deadline(TimePoint& deadline, Duration period, TimePoint n
   return static_cast<std::uint64_t>(skipped);
 }
 
+std::set<std::string_view> names_of_channels(const Machine& machine) {
+  std::set<std::string_view> names;
+  for (const Stack& stack : machine.stacks) {
+    for (const std::size_t port : stack.ports) names.insert(machine.ports[port].id);
+  }
+  return names;
+}
+
 }  // namespace
 
 void Sampler::adopt(std::shared_ptr<const Machine> machine) {
+  // What a channel has counted up to now belongs to the port whose name it has had.
+  if (snapshot_ && names_of_channels(*machine) != names_of_channels(*machine_)) refresh();
   // The source points into the old machine until it has its new ports.
   const auto old_machine = std::exchange(machine_, std::move(machine));
   source_->adopt(*machine_, accounts_);
+  links_.adopt(*machine_);
+  former_traffic_.clear();
+  const auto names = names_of_channels(*machine_);
+  for (const auto& [name, account] : accounts_) {
+    if (auto totals = names.contains(name) ? std::nullopt : account.report_at_rest())
+      former_traffic_[name] = std::move(*totals);
+  }
   if (snapshot_) return;
   const TimePoint now = clock_.now();
   next_sample_ = now + settings_.utilization_interval;
@@ -41,6 +59,11 @@ void Sampler::retime(const Settings& settings) {
 void Sampler::sample(TimePoint now, SampleKind kind) {
   ++statistics_.samples;
   source_->sample(now, kind);
+  // Snapshots sample the devices too, but they may be a minute apart.
+  if (kind != SampleKind::kSubSecond) next_sample_of_devices_ = now + std::chrono::seconds(1);
+  if (!device_traffic_ || now < next_sample_of_devices_) return;
+  links_.sample(device_traffic_(), now);
+  next_sample_of_devices_ = now + std::chrono::seconds(1);
 }
 
 void Sampler::publish(TimePoint now, bool close_interval) {
@@ -53,6 +76,8 @@ void Sampler::publish(TimePoint now, bool close_interval) {
   source_->report(now, close_interval, *snapshot);
   snapshot->reads_devices = static_cast<bool>(device_traffic_);
   if (device_traffic_) snapshot->devices = device_traffic_();
+  snapshot->links = links_.report(*snapshot);
+  snapshot->former_traffic = former_traffic_;
   snapshot->loop = statistics_;
 
   for (const Problem& problem : snapshot->problems) {
@@ -80,7 +105,8 @@ Snapshot Sampler::look_for_a_run(TimePoint since) {
   refresh();
   Snapshot snapshot = *snapshot_;
   for (ChannelTraffic& traffic : snapshot.traffic) {
-    if (traffic.believable) accounts_.at(traffic.port->id).report_peaks_since(since, traffic);
+    for (Utilization& way : traffic.utilization)
+      std::erase_if(way.peaks, [&](const Peak& peak) { return peak.since <= since; });
   }
   return snapshot;
 }

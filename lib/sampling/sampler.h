@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "estimate/link_figures.h"
 #include "sampling/source.h"
 
 namespace pciemon::sampling {
@@ -51,10 +52,13 @@ class Sampler {
   std::function<std::vector<DeviceTraffic>()> device_traffic_;
   std::shared_ptr<const Machine> machine_;
   ChannelAccounts accounts_;
+  std::map<std::string, ChannelTraffic> former_traffic_;
+  estimate::LinkFigures links_;
   std::unique_ptr<Source> source_;
   std::shared_ptr<const Snapshot> snapshot_;
   LoopStatistics statistics_;
   TimePoint next_sample_;
+  TimePoint next_sample_of_devices_;
   TimePoint next_snapshot_;
 };
 

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "estimate/channel_account.h"
+#include "model/snapshot.h"
 #include "sampling/settings.h"
 
 namespace pciemon::sampling {

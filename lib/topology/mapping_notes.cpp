@@ -14,10 +14,12 @@ Problem contradiction(const Port& port) {
   const MeasuredPlace& place = by_probe ? port.measured.value() : port.seen_in_traffic.value();
   const bool is_configured = port.mapping == Mapping::kConfig;
   return {Problem::Kind::kContradiction, port.id,
-          fmt::format("{} puts this port on {}, but {} on {}, so its figures are probably wrong",
-                      is_configured ? "the configuration" : "the probe", to_string(port.stack.value(), port.part),
+          fmt::format("{} puts this port on {}, but {} on {}, so {}", is_configured ? "the configuration" : "the probe",
+                      to_string(port.stack.value(), port.part),
                       by_probe ? "the probe measured it" : "its devices' own bytes turn up",
-                      to_string(place.stack, place.part)),
+                      to_string(place.stack, place.part),
+                      port.trust == Trust::kDoubted ? "those counts are exported without a port"
+                                                    : "its figures are probably wrong"),
           is_configured
               ? "the configuration is obeyed until you remove that entry from 'stacks' or 'ports'"
               : "check it with 'pciemon identify --device NAME', which prints the setting that overrules the probe"};

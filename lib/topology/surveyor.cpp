@@ -12,6 +12,7 @@
 #include "topology/known_devices.h"
 #include "topology/mapping_notes.h"
 #include "topology/naming.h"
+#include "topology/trust.h"
 #include "topology/usage.h"
 
 namespace pciemon::topology {
@@ -119,6 +120,7 @@ std::shared_ptr<const Machine> Surveyor::survey(const Settings& settings) {
   if (!findings_ && !machine->stacks.empty()) findings_ = recall_(*machine);
   machine->traffic_findings = findings_.value_or(TrafficFindings{});
   finder_->place_ports(*machine, settings);
+  weigh_trust(*machine);
   note_mapping_problems(*machine, settings);
 
   names_.learn(products_in(machine->tree));

@@ -119,7 +119,7 @@ TEST(Peak, BesideARivalOnALoadedHostIsARateThatOccurred) {
     };
     rig.run(60s);
     for (const Utilization& way : rig.traffic(Rig::drive_port(0)).utilization)
-      EXPECT_THAT(way.recent_peak_bytes_per_second.value(), testing::AllOf(testing::Gt(0.8e9), testing::Lt(1.1e9)));
+      EXPECT_THAT(way.recent_peak_bytes_per_second().value(), testing::AllOf(testing::Gt(0.8e9), testing::Lt(1.1e9)));
   }
 }
 

@@ -103,7 +103,7 @@ void check_port(const Scenario& scenario, const ChannelTraffic& traffic, PerFlow
   const bool has_only_byte_counters = !traffic.write_assisted.has_value();
   if (scenario.proxies_lie && !has_only_byte_counters) return;
   for (const Direction direction : kDirections) {
-    ASSERT_LE(traffic.utilization.at(direction).recent_peak_bytes_per_second.value_or(0),
+    ASSERT_LE(traffic.utilization.at(direction).recent_peak_bytes_per_second().value_or(0),
               1.1 * scenario.true_peak(*traffic.port, direction));
   }
 }

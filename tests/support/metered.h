@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analysis/mapping_check.h"
 #include "devices/meter.h"
+#include "mapping/mapping_check.h"
 #include "support/rig.h"
 
 namespace pciemon::test {
@@ -40,7 +40,7 @@ class Metered {
   Rig& rig_;
   std::map<pci::Address, devices::Meter> meters_;
   std::vector<DeviceTraffic> latest_;
-  analysis::MappingCheck check_;
+  mapping::MappingCheck check_;
 };
 
 }  // namespace pciemon::test

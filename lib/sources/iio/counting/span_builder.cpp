@@ -35,7 +35,11 @@ bool SpanBuilder::is_possible(const UnitGroups::Reading& reading, const std::vec
                                  sources::kMostEventsPerSecond);
   for (std::size_t i = 0; i < events.size(); ++i) {
     double ceiling = 0;
-    for (const CountedPort& port : ports) ceiling += (port.parts & events[i].parts) != 0 ? port.account->ceiling() : 0;
+    for (const CountedPort& port : ports) {
+      if ((port.parts & events[i].parts) == 0) continue;
+      // An unconfirmed part may be that of a faster card. Its counts are then kept, as evidence against the mapping.
+      ceiling += port.port->trust == Trust::kConfirmed ? port.account->ceiling() : kMostBytesPerSecondOfAnyPort;
+    }
     // Even a request is 4 bytes or more. A guard may add up both directions.
     const Progress least{static_cast<double>(counted.counts.at(i)) * kBytesPerCount, counted.running};
     if (ceiling > 0 && !estimate::is_possible(least, ceiling * static_cast<double>(events[i].flows.size())))
@@ -56,6 +60,8 @@ void SpanBuilder::enter_event(const PlannedEvent& event, Progress counted, const
   CountedPort* port = port_with_parts(ports, event.parts);
   // On a part without a device, a proxy that counts something else would raise a false alarm about the mapping.
   if (port == nullptr || (event.measure == Measure::kRequests && port->port->believed_empty)) return;
+  if (event.measure == Measure::kBytes && !estimate::is_possible(counted, port->account->ceiling()))
+    port->overruns.note_impossible_count(time);
   Span& span = span_for(*port, event.flows.front(), reading, time);
   (event.measure == Measure::kBytes ? span.bytes : span.proxy) = counted;
 }

@@ -153,21 +153,24 @@ void UnitCounter::note_peers_elsewhere(TimePoint seen_at) {
 
 void UnitCounter::report(TimePoint now, bool close_interval, Snapshot& snapshot) {
   const bool spoiled = spans_.is_spoiled(now);
-  bool has_reported = false;
+  bool has_disbelieved = false;
   for (const CountedPort& port : ports_) {
     if (close_interval) port.account->close_interval(now);
-    ChannelTraffic traffic = port.account->report(*port.port, now, context_.always_counts_peers);
+    ChannelTraffic traffic =
+        port.account->report(now, context_.always_counts_peers ? std::span<const Flow>(kFlows) : kHostFlows);
+    traffic.port = port.port;
     const auto has_moved = [](const std::optional<FlowTraffic>& flow) { return flow && flow->bytes > 0; };
     if (port.port->believed_empty && std::ranges::none_of(traffic.flows, has_moved)) continue;
     traffic.writes_are_unsettled = port.awaits_free_running_match;
-    if (spoiled) traffic.disbelieve();
+    traffic.overruns_its_link = !spoiled && port.overruns.is_spoiled(now);
+    if (spoiled || traffic.overruns_its_link) traffic.disbelieve();
+    has_disbelieved = has_disbelieved || !traffic.believable;
     if (proxies_ && !port.port->believed_empty)
       traffic.write_assisted =
           port.account->estimator(kDmaWrite).proxy_state() != estimate::Calibration::State::kDistrusted;
-    snapshot.traffic.push_back(traffic);
-    has_reported = true;
+    snapshot.traffic.push_back(std::move(traffic));
   }
-  if (spoiled && has_reported) {
+  if (has_disbelieved) {
     snapshot.problems.push_back(
         {Problem::Kind::kSpoiledCounts, to_string(plan_.stack),
          "its counters keep giving counts that its links cannot carry, so its ports have no figures",

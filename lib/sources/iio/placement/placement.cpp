@@ -120,7 +120,7 @@ bool assign_parts(Machine& machine, ContentsByStack& by_stack) {
 }
 
 std::size_t add_pseudo_port(Machine& machine, Port port, const StackId& stack, std::optional<int> part) {
-  port.id = to_string(stack) + (part ? fmt::format("/part{}", *part) : "/all");
+  port.id = name_of_place(stack, part);
   port.stack = stack;
   port.part = part;
   machine.ports.push_back(std::move(port));
@@ -144,7 +144,10 @@ std::vector<std::size_t> choose_counted_ports(Machine& machine, const StackId& s
   }
   const bool single = port_of_part.size() == 1 && !has_integrated && !contents.has_unknown_part;
   if (single) return {port_of_part.begin()->second};
-  if (!sharing) return {add_pseudo_port(machine, unattributed, stack, std::nullopt)};
+  if (!sharing) {
+    unattributed.mapping = contents.bus_mapping.value_or(Mapping::kUnknown);  // it is known whose sum this is
+    return {add_pseudo_port(machine, unattributed, stack, std::nullopt)};
+  }
 
   const auto chipset_part = generation.chipset_part;
   const bool chipset_has_own_part = contents.has_chipset && chipset_part && !port_of_part.contains(*chipset_part);

@@ -1,8 +1,8 @@
-#include "analysis/matching.h"
+#include "mapping/matching.h"
 
 #include <algorithm>
 
-namespace pciemon::analysis {
+namespace pciemon::mapping {
 namespace {
 
 using Agreements = std::vector<Agreement>;  // of one subject, with each counter
@@ -46,4 +46,4 @@ std::map<std::size_t, std::size_t> match(const std::vector<Subject>& subjects,
   return matches;
 }
 
-}  // namespace pciemon::analysis
+}  // namespace pciemon::mapping

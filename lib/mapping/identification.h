@@ -2,10 +2,10 @@
 
 #include <map>
 
-#include "analysis/tally.h"
+#include "mapping/traffic_window.h"
 
 /// Which part counted a workload, and what that means for the mapping.
-namespace pciemon::analysis {
+namespace pciemon::mapping {
 
 /// A part whose traffic rose during the workload.
 struct Mover {
@@ -17,28 +17,11 @@ struct Mover {
   [[nodiscard]] double all_bytes() const { return bytes[kToDevice] + bytes[kFromDevice]; }
 };
 
-/// What each part carries without the workload.
-class Baseline {
- public:
-  void add(const std::vector<PortSummary>& interval);
+/// The parts whose rate in `run` rose above the baseline, the busiest first. Each part must have been a channel.
+std::vector<Mover> find_movers(const Windows& baseline, const TrafficWindow& run);
 
-  /// The parts whose mean rate in `run` is clearly above the highest interval of the baseline, the busiest first.
-  /// `machine` must be one whose every part is a port.
-  [[nodiscard]] std::vector<Mover> movers(const Machine& machine, const std::vector<PortSummary>& run) const;
-
-  /// The bytes by which the own counters of a port's devices rose above the baseline's mean, if it has such counters.
-  [[nodiscard]] std::optional<double> own_bytes(const Port& port, const std::vector<PortSummary>& run) const;
-
- private:
-  struct Level {
-    double bytes = 0;
-    double seconds = 0;
-    double highest_rate = 0;
-  };
-
-  std::map<std::string, PerDirection<Level>> levels_;
-  std::map<std::string, Progress> own_levels_;
-};
+/// The bytes by which the own counts of a root port's devices rose above the baseline.
+double own_bytes_above(const Windows& baseline, const TrafficWindow& run, const Port& port);
 
 /// What happened while a device was driven.
 struct Trial {
@@ -63,4 +46,4 @@ struct Verdict {
 /// Whether the busiest mover of the trial is where `port` is mapped.
 Verdict judge(const Machine& machine, const Port& port, const Trial& trial);
 
-}  // namespace pciemon::analysis
+}  // namespace pciemon::mapping

@@ -1,35 +1,21 @@
-#include "analysis/mapping_check.h"
+#include "mapping/mapping_check.h"
 
 #include <algorithm>
 
-#include "analysis/matching.h"
+#include "mapping/matching.h"
 
-namespace pciemon::analysis {
+namespace pciemon::mapping {
 namespace {
 
 constexpr std::size_t kWindowsKept = 60;
 
-using Windows = std::deque<TrafficWindow>;
 using PortsByBus = std::map<pci::Bus, std::vector<const Port*>>;
-
-template <typename Key>
-RateSeries series_of(const Windows& windows, std::map<Key, PerDirection<double>> TrafficWindow::*rates,
-                     const Key& key) {
-  RateSeries series(windows.size());
-  for (std::size_t i = 0; i < windows.size(); ++i) {
-    const auto& measured = windows[i].*rates;
-    if (const auto entry = measured.find(key); entry != measured.end()) series[i] = entry->second;
-  }
-  return series;
-}
 
 void note_switch(const Port& port, Subject& subject) {
   if (!port.has_switch()) return;
   subject.has_switch = true;
-  // A switch's own management function moves nothing.
   const auto is_unmetered = [](const pci::Device& device) {
-    return device.class_devices.empty() && device.device_class != pci::DeviceClass::kOther &&
-           carries_payload(device.device_class);
+    return device.moves_data() && device.class_devices.empty();
   };
   if (std::ranges::any_of(port.devices, is_unmetered)) subject.has_unmetered_device_behind_switch = true;
 }
@@ -97,7 +83,8 @@ TrafficFindings MappingCheck::add(std::shared_ptr<const Snapshot> snapshot) {
     const auto stack = std::ranges::find(machine.stacks, found->second, &Stack::id);
     if (stack != machine.stacks.end() && stack->ports.size() > 1) find_parts(windows_, *stack, ports, findings);
   }
+  doubts_.update(windows_, machine, findings.doubts);
   return findings;
 }
 
-}  // namespace pciemon::analysis
+}  // namespace pciemon::mapping

@@ -1,9 +1,10 @@
-#include "analysis/agreement.h"
+#include "mapping/agreement.h"
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
-namespace pciemon::analysis {
+namespace pciemon::mapping {
 namespace {
 
 // Ports of a resting server were seen to burst to 21 MB/s.
@@ -28,6 +29,10 @@ constexpr double kLeastCorrelation = 0.9;
 constexpr double kSlopeOfAStranger = 0.5;
 constexpr double kStandardErrors = 3;
 
+// A part may be counted an eighth of the time, so its figures are rough.
+constexpr double kBaselineMargin = 1.15;
+constexpr double kLeastRiseBytesPerSecond = 1e6;
+
 struct Levels {
   int active = 0;  // numbers of windows
   int short_of_bytes = 0;
@@ -51,28 +56,21 @@ struct Changes {
   }
 };
 
-bool is_active(const PerDirection<double>& own, Direction direction) {
+bool is_active_in(const PerDirection<double>& own, Direction direction) {
   return own.at(direction) >= std::max(kActiveBytesPerSecond, kLeastShareOfOtherDirection * std::ranges::max(own));
 }
 
 void add_levels(const PerDirection<double>& own, const PerDirection<double>& counted,
                 const PerDirection<double>& counted_before, Levels& levels) {
-  bool active = false;
-  bool is_short = false;
-  bool equal = true;
   for (const Direction direction : kDirections) {
     levels.own_sum.at(direction) += own.at(direction);
     levels.counted_sum.at(direction) += counted.at(direction);
-    if (!is_active(own, direction)) continue;
-    const double ratio = counted.at(direction) / own.at(direction);
-    active = true;
-    is_short =
-        is_short || falls_short(std::max(counted.at(direction), counted_before.at(direction)), own.at(direction));
-    equal = equal && ratio >= kLeastRatio && ratio <= kMostSteadyRatio;
   }
-  levels.active += active ? 1 : 0;
-  levels.short_of_bytes += is_short ? 1 : 0;
-  levels.equal += active && equal ? 1 : 0;
+  if (!is_active(own)) return;
+  const auto is_short = [&](Direction direction) { return lacks_bytes(own, counted, counted_before, direction); };
+  ++levels.active;
+  levels.short_of_bytes += std::ranges::any_of(kDirections, is_short) ? 1 : 0;
+  levels.equal += is_equal(own, counted) ? 1 : 0;
 }
 
 void add_changes(const RateSeries& own, const RateSeries& counted, std::size_t window, Changes& changes) {
@@ -92,9 +90,9 @@ void add_changes(const RateSeries& own, const RateSeries& counted, std::size_t w
   changes.clear += clear ? 1 : 0;
 }
 
-bool lacks_bytes(const Levels& levels) {
+bool is_ruled_out_by(const Levels& levels) {
   const auto lacks_over_all_windows = [&](Direction direction) {
-    return is_active(levels.own_sum, direction) &&
+    return is_active_in(levels.own_sum, direction) &&
            levels.counted_sum.at(direction) < kShortRatioOfAllWindows * levels.own_sum.at(direction);
   };
   return levels.short_of_bytes >= kShortWindowsToRuleOut ||
@@ -105,6 +103,37 @@ bool lacks_bytes(const Levels& levels) {
 
 bool falls_short(double counted, double own) { return counted < kShortRatio * own; }
 
+bool is_active(const PerDirection<double>& own) { return std::ranges::max(own) >= kActiveBytesPerSecond; }
+
+bool lacks_bytes(const PerDirection<double>& own, const PerDirection<double>& counted,
+                 const PerDirection<double>& counted_before, Direction direction) {
+  return is_active_in(own, direction) &&
+         falls_short(std::max(counted.at(direction), counted_before.at(direction)), own.at(direction));
+}
+
+bool is_equal(const PerDirection<double>& own, const PerDirection<double>& counted) {
+  return std::ranges::all_of(kDirections, [&](Direction direction) {
+    return !is_active_in(own, direction) || (counted.at(direction) >= kLeastRatio * own.at(direction) &&
+                                             counted.at(direction) <= kMostSteadyRatio * own.at(direction));
+  });
+}
+
+Rise rise_above(const RateSeries& baseline, const PerDirection<double>& rates) {
+  Rise rise;
+  for (const Direction direction : kDirections) {
+    std::vector<double> before;
+    for (const auto& window : baseline) {
+      if (window) before.push_back(window->at(direction));
+    }
+    const double rate = rates.at(direction);
+    if (before.empty() || rate <= kBaselineMargin * std::ranges::max(before) + kLeastRiseBytesPerSecond) continue;
+    rise.bytes_per_second.at(direction) =
+        rate - std::reduce(before.begin(), before.end()) / static_cast<double>(before.size());
+    rise.has_doubled = rise.has_doubled || rate > 2 * std::ranges::max(before);
+  }
+  return rise;
+}
+
 Agreement compare(const RateSeries& own, const RateSeries& counted) {
   Levels levels;
   Changes changes;
@@ -113,7 +142,7 @@ Agreement compare(const RateSeries& own, const RateSeries& counted) {
     add_levels(*own[window], *counted[window], *counted[window - 1], levels);
     add_changes(own, counted, window, changes);
   }
-  if (lacks_bytes(levels)) return Agreement::kRuledOut;
+  if (is_ruled_out_by(levels)) return Agreement::kRuledOut;
   if (changes.clear >= kLeastClearChanges) {
     const double slope = changes.slope();
     if (slope + kStandardErrors * changes.standard_error() < kSlopeOfAStranger) return Agreement::kRuledOut;
@@ -124,4 +153,4 @@ Agreement compare(const RateSeries& own, const RateSeries& counted) {
   return equal && levels.short_of_bytes == 0 ? Agreement::kSteadilyEqual : Agreement::kOpen;
 }
 
-}  // namespace pciemon::analysis
+}  // namespace pciemon::mapping

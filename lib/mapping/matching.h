@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "analysis/agreement.h"
+#include "mapping/agreement.h"
 
-namespace pciemon::analysis {
+namespace pciemon::mapping {
 
 /// Devices whose bytes all pass one counter, which no other subject's do: those of a root bus, or of a root port.
 struct Subject {
@@ -20,4 +20,4 @@ struct Subject {
 /// follows it.
 std::map<std::size_t, std::size_t> match(const std::vector<Subject>& subjects, const std::vector<RateSeries>& counters);
 
-}  // namespace pciemon::analysis
+}  // namespace pciemon::mapping

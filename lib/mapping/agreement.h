@@ -9,7 +9,7 @@
 ///
 /// Too few bytes are evidence against a counter. Too many are not, because DPDK, SPDK, guests and GPUs move bytes that
 /// no device reports.
-namespace pciemon::analysis {
+namespace pciemon::mapping {
 
 /// Bytes a second in each of a run of windows. It is absent in a window in which it was not measured.
 using RateSeries = std::vector<std::optional<PerDirection<double>>>;
@@ -23,7 +23,24 @@ enum class Agreement {
 
 Agreement compare(const RateSeries& own, const RateSeries& counted);
 
+/// Whether the devices moved enough for a window to show anything.
+bool is_active(const PerDirection<double>& own);
+
+/// Whether a counter lacks the devices' bytes of one window, also if their own count is a window late.
+bool lacks_bytes(const PerDirection<double>& own, const PerDirection<double>& counted,
+                 const PerDirection<double>& counted_before, Direction direction);
+
+/// Whether a counter has the rate of the devices in each direction in which they are active.
+bool is_equal(const PerDirection<double>& own, const PerDirection<double>& counted);
+
+/// By how much a rate under a workload lies above the mean of the windows without it.
+struct Rise {
+  PerDirection<double> bytes_per_second{};  ///< Zero unless it is clearly above the highest of them.
+  bool has_doubled = false;                 ///< It rose further than other traffic is likely to drift.
+};
+Rise rise_above(const RateSeries& baseline, const PerDirection<double>& rates);
+
 /// Whether a counter saw so much less than the devices report that their bytes cannot have passed it.
 bool falls_short(double counted, double own);
 
-}  // namespace pciemon::analysis
+}  // namespace pciemon::mapping

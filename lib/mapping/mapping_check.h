@@ -1,10 +1,8 @@
 #pragma once
 
-#include <deque>
+#include "mapping/doubt.h"
 
-#include "analysis/traffic_window.h"
-
-namespace pciemon::analysis {
+namespace pciemon::mapping {
 
 /// Finds which counter sees which port, by comparing the devices' own bytes with every stack, and then with every part
 /// of the stack that was found. docs/devices.md explains the rules.
@@ -19,7 +17,8 @@ class MappingCheck {
 
  private:
   std::shared_ptr<const Snapshot> last_;
-  std::deque<TrafficWindow> windows_;
+  Windows windows_;
+  DoubtCheck doubts_;
 };
 
-}  // namespace pciemon::analysis
+}  // namespace pciemon::mapping

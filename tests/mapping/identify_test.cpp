@@ -1,4 +1,4 @@
-#include "analysis/identification.h"
+#include "mapping/identification.h"
 
 #include "config/config.h"
 #include "load/io/disk.h"
@@ -20,29 +20,25 @@ class Identification : public testing::Test {
     rig.counters.set_traffic(Rig::drive_wire(0), kDmaWrite, {.bytes_per_second = 3e9});
     rig.counters.set_traffic(Rig::drive_wire(1), kDmaRead, sim::bursts(2e9, 0.7, 0.2));
     rig.run(1s);
-    analysis::Tally tally(flush(), {});
-    for (int slice = 0; slice < 4; ++slice) {
-      rig.run(500ms);
-      baseline.add(tally.add(flush()));
-    }
+    for (int slice = 0; slice < 4; ++slice) baseline.push_back(window_of(500ms));
   }
 
-  [[nodiscard]] std::shared_ptr<const Snapshot> flush() const {
+  mapping::TrafficWindow window_of(Duration time) {
     rig.sampler->flush();
-    return rig.sampler->snapshot();
+    const auto before = rig.sampler->snapshot();
+    rig.run(time);
+    rig.sampler->flush();
+    return mapping::window_between(*before, rig.snapshot());
   }
 
   // Plays what a load really read from its disk as the traffic of a part that the mapping does not expect.
-  std::vector<analysis::Mover> movers_while_reading(double bytes) {
-    analysis::Tally tally(flush(), {});
+  std::vector<mapping::Mover> movers_while_reading(double bytes) {
     rig.counters.set_traffic(Rig::drive_wire(6), kDmaWrite, {.bytes_per_second = bytes / 3});
-    rig.run(3s);
-    tally.add(flush());
-    return baseline.movers(*rig.snapshot().machine, tally.totals());
+    return find_movers(baseline, window_of(3s));
   }
 
   Rig rig{with_registers(0x8f, 3)};
-  analysis::Baseline baseline;
+  mapping::Windows baseline;
 };
 
 TEST_F(Identification, AWorkloadThatCrossesNoLinkMovesNoPort) {
@@ -73,7 +69,7 @@ TEST_F(Identification, ItsAdviceIsAConfigurationThatCorrectsThePort) {
   const std::string port = Rig::drive_port(2);
   const auto advice = [&] {
     return views::verdict_text(rig.port(port), {movers},
-                               analysis::judge(*rig.snapshot().machine, rig.port(port), {movers}));
+                               mapping::judge(*rig.snapshot().machine, rig.port(port), {movers}));
   };
   const std::string text = views::movers_text(movers) + advice();
   EXPECT_THAT(text, HasSubstr("is mapped to socket1/stack2/part2"));
@@ -87,10 +83,10 @@ TEST(Verdict, ACorrectionTakesEvidenceThatOtherTrafficCannotGive) {
   rig.add_drives(2);
   const Machine& machine = rig.survey();
   const auto on_part = [](int part, double bytes, bool doubled = true) {
-    return analysis::Mover{stack(1, 2), part, {bytes, 0}, doubled};
+    return mapping::Mover{stack(1, 2), part, {bytes, 0}, doubled};
   };
-  const auto afterwards = [](const std::vector<analysis::Mover>& movers) { return std::optional(movers); };
-  const std::vector<std::pair<analysis::Trial, std::string>> cases{
+  const auto afterwards = [](const std::vector<mapping::Mover>& movers) { return std::optional(movers); };
+  const std::vector<std::pair<mapping::Trial, std::string>> cases{
       {{{on_part(5, 5e9), on_part(6, 1e9)}}, "part: 5}"},
       {{{on_part(5, 3e9), on_part(6, 1e9)}}, "Cannot tell: several parts moved alike"},
       {{{on_part(5, 1e9)}, 1}, "Cannot tell: the command failed"},
@@ -104,7 +100,7 @@ TEST(Verdict, ACorrectionTakesEvidenceThatOtherTrafficCannotGive) {
   };
   for (const auto& [trial, expected] : cases) {
     const Port& port = rig.port(Rig::drive_port(0));
-    const analysis::Verdict verdict = judge(machine, port, trial);
+    const mapping::Verdict verdict = judge(machine, port, trial);
     const std::string text = views::verdict_text(port, trial, verdict);
     EXPECT_THAT(text, HasSubstr(expected));
     EXPECT_EQ(verdict.is_conclusive(), !expected.starts_with("Cannot tell"));

@@ -1,12 +1,11 @@
-#include "analysis/traffic_window.h"
+#include "mapping/traffic_window.h"
 
 #include <algorithm>
 #include <set>
 
-#include "analysis/own_traffic.h"
 #include "model/rates.h"
 
-namespace pciemon::analysis {
+namespace pciemon::mapping {
 namespace {
 
 using Rates = PerDirection<double>;
@@ -22,7 +21,10 @@ void add_to(Rates& sum, const Rates& more) {
 std::optional<Rates> counted_rates(const ChannelTraffic* before, const ChannelTraffic* after, const Port& port,
                                    Duration time) {
   if (after == nullptr) return port.believed_empty ? std::optional(Rates{}) : std::nullopt;
-  if (!after->believable || (before != nullptr ? !before->believable : !port.believed_empty)) return std::nullopt;
+  const auto is_spoiled = [](const ChannelTraffic& channel) {
+    return !channel.believable && !channel.overruns_its_link;
+  };
+  if (is_spoiled(*after) || (before != nullptr ? is_spoiled(*before) : !port.believed_empty)) return std::nullopt;
   FlowValues rates;
   for (const Flow flow : kFlows) {
     const auto& now = after->flows.at(flow);
@@ -86,13 +88,15 @@ pci::Bus root_bus_of(const Machine& machine, const Port& root_port) {
 }
 
 TrafficWindow window_between(const Snapshot& before, const Snapshot& after) {
-  TrafficWindow window;
+  TrafficWindow window{after.taken - before.taken};
   if (after.taken <= before.taken || !counts_every_stack(before) || !counts_every_stack(after)) return window;
   for (const Stack& stack : after.machine->stacks) add_stack(before, after, stack, window);
 
   std::set<pci::Bus> incomplete;
   for (const Port& port : after.machine->ports) {
     if (!port.is_populated_root_port()) continue;
+    if (const ChannelTraffic* channel = after.traffic_of(port); channel != nullptr && channel->overruns_its_link)
+      window.overrun_root_ports.insert(port.address.value());
     const pci::Bus bus = root_bus_of(*after.machine, port);
     if (const auto rates = own_rates_of_port(before, after, port)) {
       window.own_by_root_port[port.address.value()] = *rates;
@@ -105,4 +109,4 @@ TrafficWindow window_between(const Snapshot& before, const Snapshot& after) {
   return window;
 }
 
-}  // namespace pciemon::analysis
+}  // namespace pciemon::mapping

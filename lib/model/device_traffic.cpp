@@ -1,22 +1,19 @@
-#include "analysis/own_traffic.h"
+#include "model/device_traffic.h"
 
 #include <algorithm>
 #include <span>
 
-namespace pciemon::analysis {
-namespace {
+namespace pciemon {
 
-auto readings_of(const std::vector<DeviceTraffic>& all, pci::Address device) {
+std::span<const DeviceTraffic> readings_of(const std::vector<DeviceTraffic>& all, pci::Address device) {
   const auto [first, last] =
       std::equal_range(all.begin(), all.end(), DeviceTraffic{.address = device},
                        [](const DeviceTraffic& a, const DeviceTraffic& b) { return a.address < b.address; });
-  return std::span(first, last);
+  return {first, last};
 }
 
-}  // namespace
-
-std::optional<PerDirection<double>> own_rates(const Snapshot& snapshot, pci::Address device) {
-  const auto readings = readings_of(snapshot.devices, device);
+std::optional<PerDirection<double>> own_rates(const std::vector<DeviceTraffic>& all, pci::Address device) {
+  const auto readings = readings_of(all, device);
   if (readings.empty()) return std::nullopt;
   PerDirection<double> sum{};
   for (const DeviceTraffic& reading : readings) {
@@ -43,4 +40,4 @@ std::optional<PerDirection<Progress>> own_progress(const std::vector<DeviceTraff
   return sum;
 }
 
-}  // namespace pciemon::analysis
+}  // namespace pciemon
