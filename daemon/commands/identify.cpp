@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "analysis/status.h"
+#include "analysis/path.h"
 #include "commands/commands.h"
 #include "commands/device_loads.h"
 #include "commands/shared_flags.h"
@@ -31,7 +31,7 @@ const Port& find_port(const IdentifyOptions& options, const std::shared_ptr<cons
   const Snapshot uncounted{.machine = surveyed};
   const analysis::Filter filter{{options.device}, {}};
   const auto port = std::ranges::find_if(machine.ports, [&](const Port& candidate) {
-    return !candidate.is_empty_slot() && filter.matches(analysis::describe_port(uncounted, candidate));
+    return !candidate.is_empty_slot() && filter.matches(analysis::describe_path(uncounted, candidate).names);
   });
   if (port == machine.ports.end())
     throw Error(fmt::format("there is no device '{}'; 'pciemon topology' lists them", printable(options.device)));
@@ -126,15 +126,15 @@ int run_identify(const IdentifyOptions& options) {
   const auto start = monitor.flush();
   mapping::Trial trial = run_workload(options, driver, loop);
   std::this_thread::sleep_until(start->taken + kSlice);
-  const mapping::TrafficWindow run = mapping::window_between(*start, *monitor.flush());
-  trial.movers = find_movers(baseline, run);
+  const mapping::TrafficWindow workload = mapping::window_between(*start, *monitor.flush());
+  trial.movers = find_movers(baseline, workload);
 
   std::string text = (environment.simulated ? "# All data is simulated.\n" : "") + views::movers_text(trial.movers);
   bool conclusive = !trial.movers.empty();
   if (port != nullptr) {
-    trial.own_bytes = own_bytes_above(baseline, run, *port);
+    trial.own_bytes = own_bytes_above(baseline, workload, *port);
     if (mapping::judge(*mapped, *port, trial).kind == mapping::Verdict::Kind::kNeedsSecondBaseline)
-      trial.movers_against_afterwards = find_movers(take_baseline(loop, monitor, options.baseline), run);
+      trial.movers_against_afterwards = find_movers(take_baseline(loop, monitor, options.baseline), workload);
     const mapping::Verdict verdict = mapping::judge(*mapped, *port, trial);
     text += views::verdict_text(*port, trial, verdict);
     conclusive = verdict.is_conclusive();

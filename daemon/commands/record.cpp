@@ -65,7 +65,7 @@ int run_record(const RecordOptions& options) {
   std::optional<CpuSampler> sampler;
   const bool wants_samples = !options.without_samples && !options.from.source.demo;
   const std::string about_samples = wants_samples ? start_sampling(sampler, has_command) : "";
-  const analysis::Reading start = source.start();
+  const run::Reading start = source.start();
   record::RecordingWriter writer(
       [&](std::string_view lines) { file.write(lines); },
       {start.host, start.processor, utc_time_now(), command_text(options.command), start.simulated}, start);

@@ -20,15 +20,13 @@ struct ReportOptions {
 void run_report(const ReportOptions& options) {
   const std::vector<std::string> files =
       options.files.empty() ? std::vector<std::string>{"run.pciemon"} : options.files;
-  std::list<analysis::Run> runs;
+  std::list<run::Timeline> timelines;
   std::vector<views::RunReport> reports;
   for (const std::string& file : files) {
-    const analysis::Run& run = runs.emplace_back(record::load_recording(file));
-    auto ports = analysis::summarize_ports(run, options.filter);
-    if (ports.empty() && (!options.filter.names.empty() || options.filter.socket))
+    const run::Timeline& timeline = timelines.emplace_back(record::load_recording(file));
+    const views::RunReport& report = reports.emplace_back(printable(file), timeline, options.filter);
+    if (report.totals.ports.empty() && (!options.filter.names.empty() || options.filter.socket))
       throw Error(file + ": no port matches; without --device and --socket, the report lists them");
-    analysis::Explanation explanation = analysis::explain(run, ports, options.filter);
-    reports.push_back({printable(file), &run, std::move(ports), std::move(explanation)});
   }
   if (options.html_file) {
     const std::string page = options.html_file->empty() ? files.back() + ".html" : *options.html_file;

@@ -4,15 +4,10 @@
 
 #include "host/error.h"
 #include "http/client.h"
+#include "runtime/reading_json.h"
 #include "runtime/report_file.h"
-#include "views/reading_json.h"
 
 namespace pciemon::commands {
-namespace {
-
-bool has_figures(const analysis::PortReading& port) { return port.traffic || !port.status.device_rows.empty(); }
-
-}  // namespace
 
 void add_run_source_flags(CLI::App& command, RunSourceOptions& options) {
   add_source_flags(command, options.source);
@@ -29,8 +24,8 @@ RunSource::RunSource(const RunSourceOptions& options, Duration interval, bool de
   if (!socket_.empty()) {
     ask_daemon();
     // A daemon that lacks the privilege to count has nothing that we lack.
-    const auto is_counted = [](const analysis::PortReading& port) { return port.traffic.has_value(); };
-    if (!options.daemon_socket.empty() || std::ranges::any_of(latest_.ports, is_counted)) return;
+    const bool counts = std::ranges::count(latest_.paths, FigureSource::kChannel, &analysis::Path::source) > 0;
+    if (counts || !options.daemon_socket.empty()) return;
   }
   // Each reading makes its own snapshot, so the monitor need not publish any between two.
   config.sampling.interval = 2 * interval;
@@ -39,19 +34,17 @@ RunSource::RunSource(const RunSourceOptions& options, Duration interval, bool de
     config.survey_interval = Monitor::kWatchPeriod / 2;
   }
   monitor_.emplace(options.source.environment(), config);
-  latest_ = analysis::take_reading(*monitor_->snapshot());
+  latest_ = run::take_reading(*monitor_->snapshot());
 }
 
 void RunSource::require_ports(const analysis::Filter& filter) const {
-  if (std::ranges::none_of(latest_.ports, has_figures))
+  if (std::ranges::none_of(latest_.paths, &analysis::Path::has_figures))
     throw Error("PCIe traffic cannot be counted: " +
                 (latest_.trouble.empty() ? "no port has a device" : latest_.trouble));
   for (const auto& name : filter.names.empty() ? std::vector<std::string>{""} : filter.names) {
     const analysis::Filter one{name.empty() ? std::vector<std::string>{} : std::vector{name}, filter.socket};
-    const auto is_wanted = [&](const analysis::PortReading& port) {
-      return has_figures(port) && one.matches(port.status);
-    };
-    if (std::ranges::none_of(latest_.ports, is_wanted)) {
+    const auto is_wanted = [&](const analysis::Path& path) { return path.has_figures() && one.matches(path.names); };
+    if (std::ranges::none_of(latest_.paths, is_wanted)) {
       throw Error(fmt::format("no counted port matches{}{}; 'pciemon topology' lists them",
                               name.empty() ? "" : " '" + printable(name) + "'",
                               filter.socket ? fmt::format(" socket {}", *filter.socket) : ""));
@@ -59,26 +52,28 @@ void RunSource::require_ports(const analysis::Filter& filter) const {
   }
 }
 
-analysis::Reading RunSource::ask_daemon() {
-  const std::string path = fmt::format("{}{}", views::kReadingPath, latest_.taken.time_since_epoch().count());
-  latest_ = views::reading_from_json(http::get_local(socket_, path));
+run::Reading RunSource::ask_daemon() {
+  const std::string path = fmt::format("{}{}", kReadingPath, real_clock().now().time_since_epoch().count());
+  latest_ = reading_from_json(http::get_local(socket_, path));
   return latest_;
 }
 
-analysis::Reading RunSource::start() {
+run::Reading RunSource::start() {
   if (monitor_) {
     monitor_->start();
+    monitor_->keep_sampling_devices();
+    monitor_->prepare_for_a_run();
     return read().value();
   }
   watch();
-  http::get_local(socket_, views::kStartPath);
+  http::get_local(socket_, kStartPath);
   return ask_daemon();
 }
 
-std::optional<analysis::Reading> RunSource::read() {
-  if (monitor_) return analysis::take_reading(*monitor_->flush(), monitor_->host_name(), monitor_->simulated());
+std::optional<run::Reading> RunSource::read() {
+  if (monitor_) return run::take_reading(*monitor_->flush(), monitor_->host_name(), monitor_->simulated());
   try {
-    analysis::Reading reading = ask_daemon();
+    run::Reading reading = ask_daemon();
     daemon_is_away_ = false;
     return reading;
   } catch (const Error& error) {
@@ -88,17 +83,21 @@ std::optional<analysis::Reading> RunSource::read() {
   }
 }
 
-std::optional<analysis::Reading> RunSource::gap_at_the_end() const {
+std::optional<run::Reading> RunSource::gap_at_the_end() const {
   if (!daemon_is_away_) return std::nullopt;
-  analysis::Reading as_after_a_restart = latest_;
+  run::Reading as_after_a_restart = latest_;
   as_after_a_restart.taken = as_after_a_restart.counting_since = real_clock().now();
   return as_after_a_restart;
 }
 
 void RunSource::watch() {
-  if (monitor_) return monitor_->watch();
+  if (monitor_) {
+    monitor_->keep_sampling_devices();
+    return monitor_->watch();
+  }
   try {
-    if (details_) http::get_local(socket_, views::kDetailsPath);
+    http::get_local(socket_, kPeaksPath);
+    if (details_) http::get_local(socket_, kDetailsPath);
   } catch (const Error&) {
     return;  // the next reading says so
   }

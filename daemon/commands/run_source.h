@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "analysis/reading.h"
 #include "commands/shared_flags.h"
+#include "run/reading.h"
 #include "runtime/monitor.h"
 
 namespace pciemon::commands {
@@ -26,24 +26,24 @@ class RunSource {
   void require_ports(const analysis::Filter& filter) const;
 
   /// The first reading. Throws Error.
-  analysis::Reading start();
+  run::Reading start();
 
   /// Absent while the daemon does not answer, which is said once on standard error.
-  std::optional<analysis::Reading> read();
+  std::optional<run::Reading> read();
 
   /// If the daemon did not answer the last time, a reading that leaves out all the time since it did.
-  [[nodiscard]] std::optional<analysis::Reading> gap_at_the_end() const;
+  [[nodiscard]] std::optional<run::Reading> gap_at_the_end() const;
 
   /// To be called every Monitor::kWatchPeriod.
   void watch();
 
  private:
-  analysis::Reading ask_daemon();
+  run::Reading ask_daemon();
 
   std::string socket_;
   bool details_;
   std::optional<Monitor> monitor_;
-  analysis::Reading latest_;
+  run::Reading latest_;
   bool daemon_is_away_ = false;
 };
 

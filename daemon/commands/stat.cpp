@@ -57,7 +57,7 @@ int run_stat(const StatOptions& options) {
   if (is_textfile) write_textfile("");
   RunReportFile output(is_textfile ? "" : options.output_file, has_command);
 
-  analysis::Tally tally(source.start(), options.filter);
+  run::Tally tally(source.start(), options.filter);
   const views::StatReport report{options.format, tally.last().simulated};
   if (!options.prometheus) output.write(report.header());
   const bool prints_rows = !options.prometheus && (!has_command || options.interval);
@@ -65,8 +65,8 @@ int run_stat(const StatOptions& options) {
   loop.every(Monitor::kWatchPeriod, [&] { source.watch(); });
   loop.every(interval, [&] {
     if (auto reading = source.read()) {
-      const auto ports = tally.add(std::move(*reading));
-      if (prints_rows) output.write(report.interval(ports, tally.elapsed()));
+      const run::Totals totals = tally.add(std::move(*reading));
+      if (prints_rows) output.write(report.interval(totals, tally.elapsed()));
     }
     if (++rows == options.count) loop.stop();
   });
@@ -128,7 +128,7 @@ void add_stat(CLI::App& app, const Words& user_command, int& status) {
   command->footer(
       "A row is one PCIe port. TO MB/s is data that goes to its devices (a disk write, a NIC transmit), and\n"
       "FROM MB/s is data that comes from them. USE is that rate as a share of the link's capacity. A row\n"
-      "marked \"own\" is one device, by its driver's own count, which needs neither a Xeon nor root. Beside\n"
+      "marked \"own\" comes from the drivers' own counts, which need neither a Xeon nor root. Beside\n"
       "a running daemon, nothing needs root. Examples:\n"
       "    pciemon stat --interval 500ms --device nvme0\n"
       "    pciemon stat --csv --output run.csv -- fio job.fio");

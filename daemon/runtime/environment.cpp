@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <random>
 
+#include "devices/impatient_tree.h"
 #include "host/error.h"
 #include "host/log.h"
 #include "iio/counting/source.h"
@@ -39,8 +40,13 @@ std::unique_ptr<sampling::Source> Environment::source(const sampling::Settings& 
   return std::make_unique<iio::IioSource>(*sysfs, *perf, real_clock(), settings, std::random_device()());
 }
 
+topology::SlowFiles Environment::slow_files() const {
+  return {std::make_shared<devices::ImpatientTree>(sysfs), std::make_shared<devices::ImpatientTree>(procfs)};
+}
+
 topology::Surveyor Environment::surveyor() const {
   topology::Surveyor surveyor(*sysfs, *procfs, port_finder(*sysfs));
+  surveyor.read_slow_files_from(slow_files());
   if (state_folder.empty()) return surveyor;
   surveyor.recall_with([this](const Machine& machine) {
     try {

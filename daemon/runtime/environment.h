@@ -24,6 +24,8 @@ struct Environment {
   /// The two halves of the source of counters. The finder reads `files`, which stand for this environment's sysfs.
   [[nodiscard]] std::unique_ptr<topology::PortFinder> port_finder(const FileTree& files) const;
   [[nodiscard]] std::unique_ptr<sampling::Source> source(const sampling::Settings& settings) const;
+  /// Reading them starts threads, and never hangs.
+  [[nodiscard]] topology::SlowFiles slow_files() const;
   /// This environment must outlive it.
   [[nodiscard]] topology::Surveyor surveyor() const;
 };

@@ -20,6 +20,8 @@ Monitor::Monitor(Environment environment, config::Config config)
       devices_(environment_.sysfs, real_clock()),
       interval_(config_.sampling.interval),
       sampler_(environment_.source(config_.sampling), real_clock(), config_.sampling) {
+  // A thread that hung now would keep the privilege. The cables can wait, but a GPU's name must not change later.
+  surveyor_.read_slow_files_from({nullptr, environment_.procfs});
   survey();
   share_snapshot();
 }
@@ -35,7 +37,11 @@ Monitor::~Monitor() {
 }
 
 void Monitor::start() {
+  surveyor_.read_slow_files_from(environment_.slow_files());
+  next_survey_ = {};
+  survey_if_needed();
   watched_at_ = real_clock().now();
+  refresh_wanted_ = true;
   devices_.poll();
   thread_ = std::thread([this] { sample_until_stopped(); });
 }
@@ -46,6 +52,8 @@ void Monitor::sample_until_stopped() {
   try {
     while (!stopping_) {
       if (refresh_wanted_.exchange(false)) sampler_.refresh();
+      if (real_clock().now() < devices_sampled_until_ && devices_.poll_if_due(devices::Pace::kForARun))
+        sampler_.sample_devices();
       const TimePoint next = sampler_.step();
       share_snapshot();
       if (!refresh_wanted_) wake_.wait_until(lock, next);
@@ -93,16 +101,28 @@ std::shared_ptr<const Snapshot> Monitor::flush() {
   return sampler_.snapshot();
 }
 
-Snapshot Monitor::look_for_a_run(TimePoint last_look) {
+std::shared_ptr<const Snapshot> Monitor::look_for_a_run() {
   devices_.poll();
   devices_.wait_for_round();
   const std::lock_guard lock(sampler_mutex_);
-  return sampler_.look_for_a_run(last_look);
+  sampler_.refresh();
+  return sampler_.snapshot();
 }
 
 void Monitor::prepare_for_a_run() {
+  constexpr Duration kBetweenLooks = std::chrono::milliseconds(2);
+  const TimePoint asked_at = real_clock().now();
+  const auto is_ready = [&] {
+    const std::lock_guard lock(sampler_mutex_);
+    wake_.notify_one();
+    return sampler_.source().prepare_for_a_run(asked_at);
+  };
+  while (!is_ready() && real_clock().now() < asked_at + kWatchPeriod) std::this_thread::sleep_for(kBetweenLooks);
+}
+
+void Monitor::keep_sampling_devices() {
   const std::lock_guard lock(sampler_mutex_);
-  sampler_.source().prepare_for_a_run();
+  devices_sampled_until_ = real_clock().now() + 3 * kWatchPeriod;
 }
 
 void Monitor::keep_counting_details() {
@@ -168,7 +188,7 @@ void Monitor::check_mapping() {
 }
 
 void Monitor::watch() {
-  if (devices_.poll_if_due()) check_mapping();
+  if (devices_.poll_if_due(devices::Pace::kUsual)) check_mapping();
   if (are_details_still_wanted()) next_survey_ = {};
   survey_if_needed();
   watched_at_ = real_clock().now();

@@ -15,8 +15,8 @@
 namespace pciemon {
 
 /// Keeps a machine counted. Sampling has a thread to itself, so that neither a survey of sysfs nor a scrape delays a
-/// turn. The const functions but last_survey(), and snapshot_within(), look_for_a_run(), prepare_for_a_run() and
-/// keep_counting_details(), may be called from several threads.
+/// turn. The const functions but last_survey(), and snapshot_within() and those for a run, may be called from
+/// several threads.
 class Monitor {
  public:
   static constexpr Duration kWatchPeriod = std::chrono::seconds(1);
@@ -38,9 +38,12 @@ class Monitor {
   std::shared_ptr<const Snapshot> flush();
 
   /// The totals of this very moment, for another process's run. The intervals go on undisturbed.
-  [[nodiscard]] Snapshot look_for_a_run(TimePoint last_look);
-  /// Such a run starts now. If it is short, no check interrupts it.
+  [[nodiscard]] std::shared_ptr<const Snapshot> look_for_a_run();
+  /// Returns once a run can start that no check interrupts, if it is short.
   void prepare_for_a_run();
+
+  /// For the next few seconds, samples the devices' own counts as often as the channels, so that a run has their peaks.
+  void keep_sampling_devices();
 
   /// For the next few seconds, counts DDIO and the IOMMU, and reads the links' state every second.
   void keep_counting_details();
@@ -83,6 +86,7 @@ class Monitor {
   std::condition_variable wake_;
   sampling::Sampler sampler_;
   std::optional<TimePoint> details_until_;
+  TimePoint devices_sampled_until_;
   bool stopping_ = false;
   std::exception_ptr failure_;
 

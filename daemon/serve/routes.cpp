@@ -5,7 +5,7 @@
 #include "embedded/kStatusPage.h"
 #include "http/gzip.h"
 #include "metrics/exposition.h"
-#include "views/reading_json.h"
+#include "runtime/reading_json.h"
 #include "views/status_json.h"
 
 namespace pciemon::serve {
@@ -61,26 +61,32 @@ http::Response Routes::handle(const http::Request& request) {
 }
 
 http::Response Routes::handle_local(const http::Request& request) {
-  if (request.path == views::kStartPath) {
+  if (request.path == kStartPath) {
     monitor_.prepare_for_a_run();
     return http::text_response(200, "ok\n");
   }
-  if (request.path == views::kDetailsPath) {
+  if (request.path == kPeaksPath) {
+    monitor_.keep_sampling_devices();
+    return http::text_response(200, "ok\n");
+  }
+  if (request.path == kDetailsPath) {
     monitor_.keep_counting_details();
     return http::text_response(200, "ok\n");
   }
-  if (!request.path.starts_with(views::kReadingPath)) return handle(request);
-  // A run needs the totals of its own moment, so nothing is cached. The pause keeps clients from making us work hard.
+  if (!request.path.starts_with(kReadingPath)) return handle(request);
+  // A run needs the totals of its own moment, and all that have asked meanwhile share one reading. The pause keeps
+  // clients from making us work hard.
   constexpr int kPauseForEachReading = 3;
-  std::this_thread::sleep_until(next_reading_);
-  const TimePoint start = real_clock().now();
-  const TimePoint last_look(
-      Duration(parse_integer<std::int64_t>(request.path.substr(views::kReadingPath.size())).value_or(0)));
-  std::string text = views::reading_to_json(
-      analysis::take_reading(monitor_.look_for_a_run(last_look), monitor_.host_name(), monitor_.simulated()));
-  next_reading_ = real_clock().now() +
-                  std::min<Duration>(kPauseForEachReading * (real_clock().now() - start), Monitor::kWatchPeriod / 4);
-  return http::text_response(200, std::move(text));
+  const TimePoint asked_at(Duration(parse_integer<std::int64_t>(request.path.substr(kReadingPath.size())).value_or(0)));
+  if (reading_began_ < std::max(asked_at, real_clock().now() - Monitor::kWatchPeriod)) {
+    std::this_thread::sleep_until(next_reading_);
+    reading_began_ = real_clock().now();
+    reading_ = std::make_shared<const std::string>(
+        reading_to_json(run::take_reading(*monitor_.look_for_a_run(), monitor_.host_name(), monitor_.simulated())));
+    const TimePoint now = real_clock().now();
+    next_reading_ = now + std::min<Duration>(kPauseForEachReading * (now - reading_began_), Monitor::kWatchPeriod / 4);
+  }
+  return {200, "application/json", reading_};
 }
 
 }  // namespace pciemon::serve

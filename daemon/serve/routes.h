@@ -36,6 +36,8 @@ class Routes {
   std::mutex mutex_;
   Rendering metrics_;
   Rendering status_;
+  std::shared_ptr<const std::string> reading_;
+  TimePoint reading_began_ = TimePoint::min();
   TimePoint next_reading_;
 };
 

@@ -33,4 +33,10 @@ std::string megabytes(std::optional<double> bytes) { return bytes ? fmt::format(
 
 std::string percent(std::optional<double> ratio) { return ratio ? fmt::format("{:.0f}%", 100 * *ratio) : "-"; }
 
+std::string mark_of(FigureSource source, std::optional<Trust> trust) {
+  const bool is_own = source == FigureSource::kOwnCounts;
+  if (trust == Trust::kDoubted) return is_own ? "own, CPU doubted" : "CPU doubted";
+  return is_own ? "own" : trust == Trust::kUnconfirmed ? "unconfirmed" : "";
+}
+
 }  // namespace pciemon::views

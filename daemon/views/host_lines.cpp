@@ -7,9 +7,9 @@
 
 namespace pciemon::views {
 
-std::vector<std::string> host_lines(const analysis::HostFigures& host) {
+std::vector<std::string> host_lines(const run::HostFigures& host) {
   std::vector<std::string> lines;
-  for (const analysis::SocketFigures& socket : host.sockets) {
+  for (const run::SocketFigures& socket : host.sockets) {
     std::vector<std::string> parts;
     if (socket.dram_read || socket.dram_write) {
       parts.push_back(fmt::format("DRAM read {} and written {} MB/s{}", megabytes(socket.dram_read),
@@ -26,7 +26,7 @@ std::vector<std::string> host_lines(const analysis::HostFigures& host) {
     if (!parts.empty()) lines.push_back(socket.place + ": " + join(parts, "; "));
   }
   const auto per_page = [](std::optional<double> count) { return count ? fmt::format("{:.2f}", *count) : "-"; };
-  for (const analysis::StackFigures& stack : host.stacks) {
+  for (const run::StackFigures& stack : host.stacks) {
     lines.push_back(fmt::format("{}: {} IOMMU misses and {} page-walk reads for each 4 KiB of DMA", stack.place,
                                 per_page(stack.misses_per_page), per_page(stack.walk_reads_per_page)));
   }

@@ -3,11 +3,11 @@
 #include <string>
 #include <vector>
 
-#include "analysis/host_figures.h"
+#include "run/host_figures.h"
 
 namespace pciemon::views {
 
 /// A sentence for each socket and stack, with the figures that are known.
-std::vector<std::string> host_lines(const analysis::HostFigures& host);
+std::vector<std::string> host_lines(const run::HostFigures& host);
 
 }  // namespace pciemon::views

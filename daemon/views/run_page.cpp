@@ -9,11 +9,12 @@
 #include "embedded/kRunPage.h"
 #include "embedded/kRunPageScript.h"
 #include "record/path_json.h"
+#include "views/columns.h"
 
 namespace pciemon::views {
 namespace {
 
-using analysis::Series;
+using run::Series;
 
 // A browser stays quick with this much. A longer run has several steps in each point.
 constexpr std::size_t kMostPoints = 40'000;
@@ -42,11 +43,14 @@ Chart traffic_chart(const RunReport& report, Direction direction) {
   Chart chart{direction == kToDevice ? "To devices: disk writes, transmits, uploads"
                                      : "From devices: disk reads, receives, downloads",
               "MB/s", 1e-6};
-  for (const analysis::RecordedPort& port : report.ports) {
-    add_line(chart, port.path().name, port.directions.at(direction).series);
-    if (port.path().devices.size() == 1) continue;
-    for (const analysis::PathDevice& device : port.path().devices)
-      add_line(chart, device.name + " (own count)", own_series(*report.run, {device.address}, direction));
+  for (const run::PortTotals& port : report.totals.ports) {
+    const analysis::Path& path = port.path;
+    const std::string mark = mark_of(path.source, path.trust);
+    add_line(chart, path.name() + (mark.empty() ? "" : " (" + mark + ")"),
+             figure_of(*report.timeline, path.port(), direction));
+    if (path.devices.size() == 1 && port.figure.has_figure()) continue;
+    for (const analysis::PathDevice& device : path.devices)
+      add_line(chart, device.name + " (own count)", own_series(*report.timeline, {device.address}, direction));
   }
   return chart;
 }
@@ -58,14 +62,14 @@ Series remote_share(const Series& remote, const Series& local) {
 }
 
 std::vector<Chart> charts_of(const RunReport& report) {
-  const analysis::Run& run = *report.run;
+  const run::Timeline& run = *report.timeline;
   Chart memory{"Memory and UPI", "MB/s", 1e-6};
   Chart remote{"I/O that goes to another socket's memory", "%", 100};
   Chart iommu{"IOMMU page-walk reads", "thousands a second", 1e-3};
-  for (const auto& entry : host_rates_of(run, run.all_steps())) {
+  for (const auto& entry : host_rates_of(run.sum)) {
     const auto& [place, figure] = entry.first;
-    const Series& series = run.series.at(analysis::host_series_name(entry.first));
-    const auto local = run.series.find(analysis::host_series_name({place, kIoToLocalMemory}));
+    const Series& series = run.series.at(run::host_series(entry.first));
+    const auto local = run.series.find(run::host_series({place, kIoToLocalMemory}));
     if (figure == kDramRead) add_line(memory, place + " DRAM read", series);
     if (figure == kDramWrite) add_line(memory, place + " DRAM written", series);
     if (figure == kUpiSent) add_line(memory, place + " UPI sent", series);
@@ -78,7 +82,7 @@ std::vector<Chart> charts_of(const RunReport& report) {
   return charts;
 }
 
-Json points_of(const analysis::Run& run, const Series& series, double scale, std::size_t steps_in_a_point) {
+Json points_of(const run::Timeline& run, const Series& series, double scale, std::size_t steps_in_a_point) {
   Json points = Json::array();
   for (std::size_t first = 0; first < run.steps(); first += steps_in_a_point) {
     Progress sum;
@@ -92,7 +96,7 @@ Json points_of(const analysis::Run& run, const Series& series, double scale, std
 }
 
 Json timeline_of(const RunReport& report) {
-  const analysis::Run& run = *report.run;
+  const run::Timeline& run = *report.timeline;
   const std::vector<Chart> charts = charts_of(report);
   std::size_t lines = 1;
   for (const Chart& chart : charts) lines += chart.lines.size();
@@ -115,13 +119,13 @@ Json timeline_of(const RunReport& report) {
 }
 
 // Rows of the slot of time, the function, the socket and the count.
-Json samples_of(const analysis::Run& run) {
+Json samples_of(const run::Timeline& run) {
   const auto tenths_in_a_slot = static_cast<std::uint32_t>(1 + run.samples.size() / kMostSampleRows);
   std::map<std::array<std::uint32_t, 3>, std::uint64_t> counts;
-  for (const analysis::SampleCount& sample : run.samples)
+  for (const run::SampleCount& sample : run.samples)
     counts[{sample.tenth / tenths_in_a_slot, sample.function, sample.socket}] += sample.count;
   Json samples{{"slot_seconds", tenths_in_a_slot / 10.0}, {"functions", Json::array()}};
-  for (const analysis::SampledFunction& function : run.functions)
+  for (const run::SampledFunction& function : run.functions)
     samples["functions"].push_back({{"name", function.name}, {"program", function.program}});
   std::vector<std::uint64_t> rows;
   for (const auto& [key, count] : counts) rows.insert(rows.end(), {key[0], key[1], key[2], count});
@@ -149,9 +153,9 @@ std::string run_page(const std::vector<RunReport>& reports) {
   for (std::size_t i = 0; i < reports.size(); ++i) {
     Json& run = data["runs"][i];
     run["timeline"] = timeline_of(reports[i]);
-    run["samples"] = samples_of(*reports[i].run);
-    for (std::size_t port = 0; port < reports[i].ports.size(); ++port)
-      run["ports"][port]["path"] = nlohmann::json(reports[i].ports[port].path());
+    run["samples"] = samples_of(*reports[i].timeline);
+    for (std::size_t port = 0; port < reports[i].totals.ports.size(); ++port)
+      run["ports"][port]["path"] = nlohmann::json(reports[i].totals.ports[port].path);
   }
   const std::string_view library =
       embedded::kChartLibrary.substr(0, embedded::kChartLibrary.rfind("//# sourceMappingURL"));

@@ -175,11 +175,11 @@ function showTopology(run) {
   byId('topology').replaceChildren();
   const inPlaceOrder = (a, b) => `${a.path.stack} ${a.port}`.localeCompare(`${b.path.stack} ${b.port}`, 'en', {numeric: true});
   for (const {path, to_device: to, from_device: from} of [...run.ports].sort(inPlaceOrder)) {
-    let parent = path.socket === null ? group(byId('topology'), 'host', 'Host')
-                                      : group(byId('topology'), `socket${path.socket}`, `Socket ${path.socket}`);
+    let parent = path.names.socket === null ? group(byId('topology'), 'host', 'Host')
+                                      : group(byId('topology'), `socket${path.names.socket}`, `Socket ${path.names.socket}`);
     if (path.stack) parent = group(parent, path.stack, path.stack.replace(/^socket\d+\//, ''));
     const port = parent.appendChild(node(
-        path.port, `Port ${path.port}: mean ${megabytes(to.mean_bytes_per_second)} MB/s to it, ` +
+        path.names.port, `Port ${path.names.port}: mean ${megabytes(to.mean_bytes_per_second)} MB/s to it, ` +
             `${megabytes(from.mean_bytes_per_second)} MB/s from it`));
     const byDepth = [port];
     const holders = new Map();

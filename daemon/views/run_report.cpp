@@ -6,13 +6,14 @@
 #include <cmath>
 
 #include "host/text.h"
+#include "model/json.h"
 #include "views/columns.h"
 #include "views/host_lines.h"
 
 namespace pciemon::views {
 namespace {
 
-using analysis::RecordedPort;
+using run::PortTotals;
 
 constexpr std::size_t kPortNameColumns = 20;
 
@@ -30,8 +31,8 @@ std::string paragraph(std::string_view start, std::string_view text) {
   return lines + "\n";
 }
 
-std::string about(const analysis::Run& run) {
-  const analysis::RunTitle& title = run.title;
+std::string about(const run::Timeline& run) {
+  const run::RunTitle& title = run.title;
   return fmt::format("{}{:.1f} s on {}{} from {}{}.", title.simulated ? "All data is simulated. " : "", run.seconds(),
                      title.host.empty() ? "an unnamed host" : title.host,
                      title.processor.empty() ? "" : " (" + title.processor + ")", title.started,
@@ -39,51 +40,53 @@ std::string about(const analysis::Run& run) {
 }
 
 std::string without_cause(const RunReport& report) {
-  return report.ports.empty() ? "The recording holds no traffic figures." : "The evidence names no cause.";
+  return report.totals.ports.empty() ? "The recording holds no traffic figures." : "The evidence names no cause.";
 }
 
 std::vector<std::string> remarks_of(const RunReport& report) {
   std::vector<std::string> remarks = report.explanation.remarks;
-  remarks.insert(remarks.end(), report.run->remarks.begin(), report.run->remarks.end());
+  remarks.insert(remarks.end(), report.timeline->remarks.begin(), report.timeline->remarks.end());
   return remarks;
 }
 
-std::vector<std::string> host_lines_of(const RunReport& report) {
-  const analysis::Run& run = *report.run;
-  auto dma = dma_by_stack(run, run.all_steps());
-  std::erase_if(dma, [&](const auto& stack) {
-    return std::ranges::none_of(report.ports,
-                                [&](const RecordedPort& port) { return port.path().stack == stack.first; });
-  });
-  return host_lines(analysis::figures_of_host(host_rates_of(run, run.all_steps()), dma));
+std::optional<double> high_rate_of(const RunReport& report, const PortTotals& port, Direction direction) {
+  return run::high_rate_of(figure_of(*report.timeline, port.path.port(), direction));
 }
 
 std::string port_table(const RunReport& report) {
-  constexpr std::string_view kRow = "{} {:20} {:>10} {:>10} {:>10} {:>10}\n";
+  const auto line = [](const run::Row& row, const PerDirection<std::string>& high, const std::string& mark) {
+    const auto& [to, from] = row.directions;
+    const std::string text = fmt::format("{} {:20} {:>10} {:>10} {:>10} {:>10}  {}", fit(row.name, kPortNameColumns),
+                                         row.address, megabytes(to.mean_bytes_per_second), high[kToDevice],
+                                         megabytes(from.mean_bytes_per_second), high[kFromDevice], mark);
+    return text.substr(0, text.find_last_not_of(' ') + 1) + "\n";
+  };
   std::string text =
-      "\nRates are in MB/s. HIGH is the 95th percentile.\n" +
-      fmt::format(kRow, fit("NAME", kPortNameColumns), "PORT", "TO MEAN", "TO HIGH", "FROM MEAN", "FROM HIGH");
-  for (const RecordedPort& port : report.ports) {
-    const auto& [to, from] = port.directions;
-    text += fmt::format(kRow, fit(port.path().name, kPortNameColumns), port.path().port, megabytes(to.mean),
-                        megabytes(to.high), megabytes(from.mean), megabytes(from.high));
+      fmt::format("\nRates are in MB/s. HIGH is the 95th percentile.\n{} {:20} {:>10} {:>10} {:>10} {:>10}\n",
+                  fit("NAME", kPortNameColumns), "PORT", "TO MEAN", "TO HIGH", "FROM MEAN", "FROM HIGH");
+  for (const PortTotals& port : report.totals.ports) {
+    text += line(port.figure,
+                 {megabytes(high_rate_of(report, port, kToDevice)), megabytes(high_rate_of(report, port, kFromDevice))},
+                 mark_of(port.path.source, port.path.trust));
+    for (run::Row device : port.devices) {
+      device.name.insert(0, "  ");
+      if (!port.figure.has_figure() && device.has_figure()) text += line(device, {}, "own");
+    }
   }
-  return text + fmt::format("{} {:20} {:>10} {:>21}\n", fit("total", kPortNameColumns), "",
-                            megabytes(total_mean(report.ports, kToDevice)),
-                            megabytes(total_mean(report.ports, kFromDevice)));
+  return text + line(report.totals.total, {}, "");
 }
 
 std::string text_of_run(const RunReport& report) {
-  std::string text = paragraph("", report.file_name + ": " + about(*report.run));
-  if (!report.run->title.command.empty()) text += "Command: " + report.run->title.command + "\n";
+  std::string text = paragraph("", report.file_name + ": " + about(*report.timeline));
+  if (!report.timeline->title.command.empty()) text += "Command: " + report.timeline->title.command + "\n";
   text += "\n";
   if (report.explanation.causes.empty()) text += without_cause(report) + "\n";
-  for (int number = 1; const analysis::Cause& cause : report.explanation.causes)
+  for (int number = 1; const run::Cause& cause : report.explanation.causes)
     text += paragraph(fmt::format("{}. ", number++), cause.evidence) + paragraph("   -> ", cause.remedy);
   if (!remarks_of(report).empty()) text += "\nAlso:\n";
   for (const std::string& remark : remarks_of(report)) text += paragraph("- ", remark);
-  if (!report.ports.empty()) text += port_table(report);
-  const std::vector<std::string> host = host_lines_of(report);
+  if (!report.totals.ports.empty()) text += port_table(report);
+  const std::vector<std::string> host = host_lines(report.totals.host);
   return host.empty() ? text : text + "\n" + join(host, "\n") + "\n";
 }
 
@@ -102,32 +105,34 @@ struct Change {
 // Two hosts may have one device at different addresses, so ports are paired by name before they are by address.
 std::vector<Change> changes_between(const RunReport& first, const RunReport& second) {
   constexpr double kWorthARow = 1e6;
-  std::vector<std::pair<const RecordedPort*, const RecordedPort*>> pairs;
-  for (const RecordedPort& port : first.ports) pairs.emplace_back(&port, nullptr);
-  std::vector<const RecordedPort*> unpaired;
-  for (const RecordedPort& port : second.ports) unpaired.push_back(&port);
-  for (const auto key : {&analysis::Path::name, &analysis::Path::port}) {
-    std::erase_if(unpaired, [&](const RecordedPort* port) {
+  std::vector<std::pair<const PortTotals*, const PortTotals*>> pairs;
+  for (const PortTotals& port : first.totals.ports) pairs.emplace_back(&port, nullptr);
+  std::vector<const PortTotals*> unpaired;
+  for (const PortTotals& port : second.totals.ports) unpaired.push_back(&port);
+  for (const auto key : {&analysis::PortNames::name, &analysis::PortNames::port}) {
+    std::erase_if(unpaired, [&](const PortTotals* port) {
       const auto pair = std::ranges::find_if(pairs, [&](const auto& each) {
-        return each.second == nullptr && each.first->path().*key == port->path().*key;
+        return each.second == nullptr && each.first->path.names.*key == port->path.names.*key;
       });
       if (pair != pairs.end()) pair->second = port;
       return pair != pairs.end();
     });
   }
-  for (const RecordedPort* port : unpaired) pairs.emplace_back(nullptr, port);
+  for (const PortTotals* port : unpaired) pairs.emplace_back(nullptr, port);
 
   std::vector<Change> changes;
   for (const auto& [before, after] : pairs) {
     for (const Direction direction : kDirections) {
-      const Change change{(after != nullptr ? after : before)->path().name, direction,
-                          before != nullptr ? before->directions.at(direction).mean : std::nullopt,
-                          after != nullptr ? after->directions.at(direction).mean : std::nullopt};
+      const Change change{
+          (after != nullptr ? after : before)->path.name(), direction,
+          before != nullptr ? before->figure.directions.at(direction).mean_bytes_per_second : std::nullopt,
+          after != nullptr ? after->figure.directions.at(direction).mean_bytes_per_second : std::nullopt};
       if (std::max(change.before, change.after) >= kWorthARow) changes.push_back(change);
     }
   }
   for (const Direction direction : kDirections)
-    changes.push_back({"total", direction, total_mean(first.ports, direction), total_mean(second.ports, direction)});
+    changes.push_back({"total", direction, first.totals.total.directions.at(direction).mean_bytes_per_second,
+                       second.totals.total.directions.at(direction).mean_bytes_per_second});
   return changes;
 }
 
@@ -142,29 +147,42 @@ std::string comparison_text(const RunReport& first, const RunReport& second) {
   return text;
 }
 
-Json json_of_port(const RecordedPort& port) {
-  Json json{{"port", port.path().port}, {"name", port.path().name}, {"socket", port.path().socket}};
+Json json_of_row(const run::Row& row) {
+  Json json{{"name", row.name}, {"left_out_seconds", to_seconds(row.left_out)}};
   for (const Direction direction : kDirections) {
-    const RecordedPort::OneWay& way = port.directions.at(direction);
+    const run::Row::OneWay& way = row.directions.at(direction);
     json[std::string(kDirectionNames.at(direction))] = {{"bytes", way.bytes},
-                                                        {"mean_bytes_per_second", way.mean},
-                                                        {"high_bytes_per_second", way.high},
-                                                        {"time_in_utilization_bands", way.bands}};
+                                                        {"mean_bytes_per_second", way.mean_bytes_per_second}};
   }
   return json;
 }
 
+Json json_of_port(const RunReport& report, const PortTotals& port) {
+  const analysis::Path& path = port.path;
+  Json json{{"port", path.port()}, {"socket", path.names.socket}, {"source", path.source}, {"trust", path.trust}};
+  if (!path.included_in.empty()) json["included_in"] = path.included_in;
+  json.update(json_of_row(port.figure));
+  for (const Direction direction : kDirections) {
+    json[std::string(kDirectionNames.at(direction))].update(
+        {{"high_bytes_per_second", high_rate_of(report, port, direction)},
+         {"time_in_utilization_bands", port.figure.directions.at(direction).shares_of_bands()}});
+  }
+  for (const run::Row& device : port.devices)
+    json["devices"].emplace_back(json_of_row(device))["address"] = device.address;
+  return json;
+}
+
 Json json_of_run(const RunReport& report) {
-  const analysis::Run& run = *report.run;
+  const run::Timeline& run = *report.timeline;
   Json causes = Json::array();
-  for (const analysis::Cause& cause : report.explanation.causes) {
+  for (const run::Cause& cause : report.explanation.causes) {
     causes.push_back({{"kind", to_string(cause.kind)},
                       {"place", cause.place},
                       {"evidence", cause.evidence},
                       {"remedy", cause.remedy}});
   }
   Json ports = Json::array();
-  for (const RecordedPort& port : report.ports) ports.push_back(json_of_port(port));
+  for (const PortTotals& port : report.totals.ports) ports.push_back(json_of_port(report, port));
   return {{"file", report.file_name},
           {"about", about(run)},
           {"host", run.title.host},
@@ -176,11 +194,22 @@ Json json_of_run(const RunReport& report) {
           {"verdict", causes.empty() ? without_cause(report) : report.explanation.causes.front().evidence},
           {"causes", causes},
           {"remarks", remarks_of(report)},
-          {"host_side", host_lines_of(report)},
-          {"ports", ports}};
+          {"host_side", host_lines(report.totals.host)},
+          {"ports", ports},
+          {"total", json_of_row(report.totals.total)}};
 }
 
 }  // namespace
+
+RunReport::RunReport(std::string name, const run::Timeline& recorded, const analysis::Filter& filter)
+    : file_name(std::move(name)),
+      timeline(&recorded),
+      totals(totals_of(recorded.paths, recorded.sum, filter)),
+      explanation(explain(recorded, filter)) {
+  std::ranges::stable_sort(totals.ports, std::greater(), [](const PortTotals& port) {
+    return (port.figure.has_figure() ? port.figure : port.own).bytes();
+  });
+}
 
 std::string findings_text(const std::vector<RunReport>& reports) {
   if (reports.size() == 1) return text_of_run(reports.front());

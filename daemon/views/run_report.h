@@ -3,16 +3,19 @@
 #include <string>
 #include <vector>
 
-#include "analysis/causes.h"
 #include "host/json.h"
+#include "run/causes.h"
 
 namespace pciemon::views {
 
 struct RunReport {
+  /// The timeline must outlive it.
+  RunReport(std::string name, const run::Timeline& recorded, const analysis::Filter& filter = {});
+
   std::string file_name;
-  const analysis::Run* run = nullptr;
-  std::vector<analysis::RecordedPort> ports;
-  analysis::Explanation explanation;
+  const run::Timeline* timeline;
+  run::Totals totals;  ///< With the busiest ports first.
+  run::Explanation explanation;
 };
 
 /// Of one run, or of two with what changed from the first to the second.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/tally.h"
+#include "run/tally.h"
 
 namespace pciemon::views {
 
@@ -14,11 +14,8 @@ struct StatReport {
 
   [[nodiscard]] std::string header() const;
   /// `elapsed` is the time since the start of the run.
-  [[nodiscard]] std::string interval(const std::vector<analysis::PortSummary>& ports, Duration elapsed) const;
-  [[nodiscard]] std::string summary(const analysis::Tally& tally) const;
+  [[nodiscard]] std::string interval(const run::Totals& totals, Duration elapsed) const;
+  [[nodiscard]] std::string summary(const run::Tally& tally) const;
 };
-
-/// Quoted where CSV needs it, and with an apostrophe before what a spreadsheet would run as a formula.
-std::string csv_text(std::string_view text);
 
 }  // namespace pciemon::views

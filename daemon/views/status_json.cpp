@@ -3,63 +3,81 @@
 #include <fmt/format.h>
 
 #include "host/error.h"
-#include "host/json.h"
+#include "model/json.h"
 
 // nlohmann finds these conversions in the namespace of their types.
 namespace pciemon::analysis {
 namespace {
 
+template <typename Directions, typename Visit>
+void for_each_json_field_of_rates(Directions& directions, std::string_view rate_prefix, Visit visit) {
+  for (const Direction direction : kDirections) {
+    const std::string_view name = kDirectionNames.at(direction);
+    visit(fmt::format("{}{}_bytes_per_second", rate_prefix, name), directions.at(direction).bytes_per_second);
+    visit(fmt::format("{}_utilization", name), directions.at(direction).utilization);
+    visit(fmt::format("{}_saturated", name), directions.at(direction).saturated);
+  }
+}
+
+template <typename AnyDeviceStatus, typename Visit>
+void for_each_json_field_of_device(AnyDeviceStatus& device, Visit visit) {
+  visit("address", device.address);
+  visit("name", device.name);
+  visit("faulty", device.is_faulty);
+  for_each_json_field_of_rates(device.directions, "own_", visit);
+}
+
 template <typename AnyPortStatus, typename Visit>
 void for_each_json_field(AnyPortStatus& port, Visit visit) {
-  visit("port", port.port);
-  visit("name", port.name);
-  visit("socket", port.socket);
-  visit("devices", port.devices);
+  visit("port", port.names.port);
+  visit("name", port.names.name);
+  visit("socket", port.names.socket);
+  visit("devices", port.names.devices);
   visit("link", port.link);
   visit("faults", port.faults);
   visit("capacity_bytes_per_second", port.capacity);
-  for (const Direction direction : kDirections) {
-    const std::string prefix(kDirectionNames.at(direction));
-    visit(prefix + "_bytes_per_second", port.directions.at(direction).bytes_per_second);
-    visit(prefix + "_utilization", port.directions.at(direction).utilization);
-    visit(prefix + "_saturated", port.directions.at(direction).saturated);
-  }
+  visit("source", port.source);
+  visit("trust", port.trust);
+  visit("why_no_figure", port.why_no_figure);
+  visit("included_in", port.included_in);
+  // So the sum of the ports' plain rates has no byte twice.
+  for_each_json_field_of_rates(port.directions, port.included_in.empty() ? "" : "own_", visit);
   visit("coverage", port.coverage);
-  visit("counted", port.is_counted);
-  visit("classes", port.classes);
+  visit("classes", port.names.classes);
   visit("device_rows", port.device_rows);
 }
 
-std::string own_rate_key(Direction direction) {
-  return fmt::format("own_{}_bytes_per_second", kDirectionNames.at(direction));
+auto writer_to(nlohmann::json& json) {
+  return [&json](const std::string& key, const auto& value) { json[key] = value; };
+}
+
+// An older daemon sends fewer fields.
+auto reader_of(const nlohmann::json& json) {
+  return [&json](const std::string& key, auto& value) {
+    if (json.contains(key)) json.at(key).get_to(value);
+  };
 }
 
 }  // namespace
 
 void to_json(nlohmann::json& json, const DeviceStatus& device) {
-  json = {{"address", device.address}, {"name", device.name}, {"faulty", device.is_faulty}};
-  for (const Direction direction : kDirections)
-    json[own_rate_key(direction)] = device.own_bytes_per_second.at(direction);
+  for_each_json_field_of_device(device, writer_to(json));
 }
 
 void from_json(const nlohmann::json& json, DeviceStatus& device) {
-  json.at("address").get_to(device.address);
-  json.at("name").get_to(device.name);
-  device.is_faulty = json.value("faulty", false);
-  for (const Direction direction : kDirections)
-    json.at(own_rate_key(direction)).get_to(device.own_bytes_per_second.at(direction));
+  for_each_json_field_of_device(device, reader_of(json));
 }
 
 void to_json(nlohmann::json& json, const PortStatus& port) {
-  for_each_json_field(port, [&](const std::string& key, const auto& value) { json[key] = value; });
+  json = {{"counted", port.source == FigureSource::kChannel},
+          {"to_device_bytes_per_second", nullptr},
+          {"from_device_bytes_per_second", nullptr}};
+  for_each_json_field(port, writer_to(json));
 }
 
-// An older daemon sends fewer fields.
 void from_json(const nlohmann::json& json, PortStatus& port) {
-  port.is_counted = true;
-  for_each_json_field(port, [&](const std::string& key, auto& value) {
-    if (json.contains(key)) json.at(key).get_to(value);
-  });
+  port.source = json.value("counted", true) ? FigureSource::kChannel : FigureSource::kNone;
+  for_each_json_field(port, reader_of(json));
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Status, processor, simulated, trouble, ports)

@@ -1,12 +1,6 @@
 #pragma once
 
 #include "analysis/status.h"
-#include "host/json.h"
-
-namespace pciemon::analysis {
-void to_json(nlohmann::json& json, const PortStatus& port);
-void from_json(const nlohmann::json& json, PortStatus& port);
-}  // namespace pciemon::analysis
 
 /// The body of /api/status, which the daemon writes, and `top` and the status page read.
 namespace pciemon::views {

@@ -28,10 +28,10 @@ struct Widths {
 };
 
 std::optional<double> rate_to_sort_by(const analysis::PortStatus& port, Direction direction) {
-  if (port.is_counted) return port.directions.at(direction).bytes_per_second;
+  if (port.source != FigureSource::kNone) return port.directions.at(direction).bytes_per_second;
   std::optional<double> sum;
   for (const analysis::DeviceStatus& device : port.device_rows) {
-    if (const auto rate = device.own_bytes_per_second.at(direction)) sum = sum.value_or(0) + *rate;
+    if (const auto rate = device.directions.at(direction).bytes_per_second) sum = sum.value_or(0) + *rate;
   }
   return sum;
 }
@@ -39,8 +39,9 @@ std::optional<double> rate_to_sort_by(const analysis::PortStatus& port, Directio
 std::vector<const analysis::PortStatus*> choose_ports(const analysis::Status& status, const TopChoices& choices) {
   std::vector<const analysis::PortStatus*> ports;
   for (const analysis::PortStatus& port : status.ports) {
-    const std::string text = to_lower(fmt::format("{} {} {}", port.port, port.name, join(port.devices, " ")));
-    if (choices.filter.matches(port) && text.find(to_lower(choices.search)) != std::string::npos)
+    const std::string text =
+        to_lower(fmt::format("{} {} {}", port.names.port, port.names.name, join(port.names.devices, " ")));
+    if (choices.filter.matches(port.names) && text.find(to_lower(choices.search)) != std::string::npos)
       ports.push_back(&port);
   }
   const auto figure = [&](const analysis::PortStatus* port) {
@@ -49,8 +50,9 @@ std::vector<const analysis::PortStatus*> choose_ports(const analysis::Status& st
     return rate_to_sort_by(*port, choices.sort == "to" ? kToDevice : kFromDevice);
   };
   if (choices.sort == "port" || choices.sort == "name") {
-    std::ranges::stable_sort(ports, {},
-                             choices.sort == "port" ? &analysis::PortStatus::port : &analysis::PortStatus::name);
+    std::ranges::stable_sort(ports, {}, [&](const analysis::PortStatus* port) {
+      return choices.sort == "port" ? port->names.port : port->names.name;
+    });
   } else {
     std::ranges::stable_sort(ports, std::ranges::greater(), figure);
   }
@@ -79,38 +81,39 @@ std::string fit_port(std::string text, std::size_t columns) {
 }
 
 Line port_line(const analysis::PortStatus& port, const Widths& widths) {
-  Line line{{fit_port(port.name, widths.name) + " "}};
-  if (widths.port > 0) line.push_back({fit_port(port.port, widths.port - 1) + " ", Style::kDim});
+  Line line{{fit_port(port.names.name, widths.name) + " "}};
+  if (widths.port > 0) line.push_back({fit_port(port.names.port, widths.port - 1) + " ", Style::kDim});
   for (const Direction direction : kDirections) {
     line.push_back({fmt::format("{:>9} ", megabytes(port.directions.at(direction).bytes_per_second))});
     add_bar(line, port.directions.at(direction), widths.bar);
   }
   line.push_back(
       {" " + fit(port.link + (port.faults.empty() ? "" : "!"), 9), port.faults.empty() ? Style::kPlain : Style::kBad});
-  line.push_back({fmt::format("{:>5}", percent(port.coverage)), Style::kDim});
+  const bool is_sure = port.trust.value_or(Trust::kConfirmed) == Trust::kConfirmed;
+  const std::string cover = port.source == FigureSource::kOwnCounts ? "own" : percent(port.coverage);
+  line.push_back({fmt::format("{:>5}", cover + (is_sure ? "" : "?")), is_sure ? Style::kDim : Style::kWarning});
   return line;
 }
 
-Line device_line(const analysis::DeviceStatus& device, bool is_below_port, const Widths& widths) {
-  const Style healthy = is_below_port ? Style::kDim : Style::kPlain;
-  const Style style = device.is_faulty ? Style::kBad : healthy;
-  Line line{{fit((is_below_port ? "  " : "") + device.name, widths.name) + " ", style}};
+Line device_line(const analysis::DeviceStatus& device, const Widths& widths) {
+  const Style style = device.is_faulty ? Style::kBad : Style::kDim;
+  Line line{{fit("  " + device.name, widths.name) + " ", style}};
   if (widths.port > 0) line.push_back({fit(device.address, widths.port - 1) + " ", Style::kDim});
-  for (const Direction direction : kDirections)
-    line.push_back(
-        {fmt::format("{:>9} {}", megabytes(device.own_bytes_per_second.at(direction)), fit("", widths.bar)), style});
-  line.push_back(
-      {fmt::format("{:>15}", device.own_bytes_per_second[kToDevice] ? "own count" : "no own count"), Style::kDim});
+  for (const analysis::DirectionStatus& load : device.directions) {
+    line.push_back({fmt::format("{:>9} ", megabytes(load.bytes_per_second)), style});
+    add_bar(line, load, widths.bar);
+  }
+  line.push_back({fmt::format("{:>15}", device.directions[kToDevice].bytes_per_second ? "own count" : "no own count"),
+                  Style::kDim});
   return line;
 }
 
 std::vector<Line> table_of(const std::vector<const analysis::PortStatus*>& ports, const Widths& widths) {
   std::vector<Line> table;
   for (const analysis::PortStatus* port : ports) {
-    const bool has_own_line = !port->is_told_by_device_row() || !port->link.empty();
-    if (has_own_line) table.push_back(port_line(*port, widths));
-    for (const analysis::DeviceStatus& device : port->device_rows)
-      table.push_back(device_line(device, has_own_line, widths));
+    table.push_back(port_line(*port, widths));
+    if (port->source == FigureSource::kOwnCounts && port->device_rows.size() == 1) continue;
+    for (const analysis::DeviceStatus& device : port->device_rows) table.push_back(device_line(device, widths));
   }
   return table;
 }
@@ -144,6 +147,13 @@ std::vector<Line> lay_out_top(const analysis::Status& status, std::string_view s
   }
   if (ports.empty() && !status.ports.empty())
     notes.push_back(whole("No port matches; 'pciemon topology' lists them.", Style::kWarning));
+  if (std::ranges::count(ports, Trust::kDoubted, &analysis::PortStatus::trust) > 0) {
+    notes.push_back(
+        whole("? The CPU's counts for this port are doubted, and withdrawn: see 'pciemon doctor'.", Style::kWarning));
+  } else if (std::ranges::count(ports, Trust::kUnconfirmed, &analysis::PortStatus::trust) > 0) {
+    notes.push_back(
+        whole("? No measurement confirms that these counts are this port's: see 'pciemon doctor'.", Style::kWarning));
+  }
   for (const analysis::PortStatus* port : ports) {
     for (const auto& fault : port->faults) notes.push_back(whole("! " + fault, Style::kBad));
   }

@@ -215,7 +215,7 @@ std::string topology_text(const Machine& machine, bool simulated) {
     text += describe_place(*port) + describe_below(machine, *port);
     before = port;
   }
-  for (const analysis::Fault& fault : analysis::missing_devices(machine))
+  for (const Fault& fault : analysis::missing_devices(machine))
     text += fmt::format("MISSING: {}\n", to_string(fault.problem));
   for (const Problem& problem : machine.mapping_problems) text += fmt::format("Note: {}\n", to_string(problem));
   return text;

@@ -10,20 +10,14 @@ namespace {
 constexpr const char* kReseat = "check how the slot is wired and set up, and reseat the card, riser or cable";
 constexpr const char* kRevive = "see what dmesg says of it; power-cycle the host, and reseat or replace the card";
 
-bool is_busy_by_own_count(const Snapshot& snapshot, const Port& port, const pci::Link& link) {
-  DirectionValues sum{0, 0};
-  for (const pci::Device& device : port.devices) {
-    const auto rates = device.link == link.lower ? own_rates(snapshot.devices, device.address) : std::nullopt;
-    if (rates) sum = {*sum[kToDevice] + (*rates)[kToDevice], *sum[kFromDevice] + (*rates)[kFromDevice]};
-  }
-  return link.busy_bytes_per_second > 0 && is_busy(sum, *link.busy_bytes_per_second);
-}
-
 bool is_surely_loaded(const Snapshot& snapshot, const Port& port, const pci::Link& link) {
-  const ChannelTraffic* traffic = snapshot.traffic_of(port);
-  const bool port_is_loaded = traffic != nullptr && is_under_load(port, direction_rates(*traffic));
-  // A GPU that shares a switch may be resting while its neighbour loads the port.
-  return (port_is_loaded && (link.carries_all || !link.may_rest())) || is_busy_by_own_count(snapshot, port, link);
+  return std::ranges::any_of(snapshot.figures_of(port), [&](const LinkFigure& figure) {
+    // A GPU that shares a switch may be resting while its neighbour loads the port.
+    if (figure.is_of_whole_port && (link.carries_all || !link.may_rest()))
+      return is_under_load(port, figure.bytes_per_second);
+    return figure.link == &link && link.busy_bytes_per_second > 0 &&
+           is_busy(figure.bytes_per_second, *link.busy_bytes_per_second);
+  });
 }
 
 Fault fault_of(FaultKind kind, const Machine& machine, const Port& port, const pci::Link& link, std::string cause) {
@@ -38,11 +32,6 @@ Fault fault_of(FaultKind kind, const Machine& machine, const Port& port, const p
 }
 
 }  // namespace
-
-std::string_view to_string(FaultKind kind) {
-  constexpr std::array<std::string_view, 6> kNames{"down", "unresponsive", "missing", "narrowed", "slow", "errors"};
-  return kNames.at(static_cast<std::size_t>(kind));
-}
 
 pci::LinkMode expected_mode(const pci::Link& link) {
   pci::LinkMode expected = link.possible();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/fault.h"
 #include "model/snapshot.h"
 
 /// What a link should be, and what is wrong with it. Views and metrics ask here, and the rules add traffic and time.
@@ -10,20 +11,8 @@ namespace pciemon::analysis {
 inline constexpr std::uint64_t kHarmlessCorrectableErrorsSinceBoot = 100;
 inline constexpr std::uint64_t kHarmlessCorrectableErrorsIn15Minutes = 10;
 
-enum class FaultKind { kDown, kUnresponsive, kMissing, kNarrowed, kSlow, kErrors };
-
-std::string_view to_string(FaultKind kind);
-
 /// One look can only suspect these. The alerts judge them over time.
 constexpr bool needs_history(FaultKind kind) { return kind == FaultKind::kSlow || kind == FaultKind::kErrors; }
-
-struct Fault {
-  FaultKind kind;
-  std::string port;
-  pci::Address address;               ///< Of the link's lower end, or of the missing device.
-  std::vector<pci::Address> devices;  ///< Those that suffer from it.
-  Problem problem;                    ///< Its object names them and their slot.
-};
 
 /// The best that both ends allow, unless the configuration or the board's own wiring sets the width.
 pci::LinkMode expected_mode(const pci::Link& link);

@@ -8,7 +8,8 @@
 namespace pciemon::analysis {
 namespace {
 
-Hop describe_hop(const Machine& machine, const Port& port, std::size_t index) {
+Hop describe_hop(const Snapshot& snapshot, const Port& port, std::size_t index) {
+  const Machine& machine = *snapshot.machine;
   const pci::Link& link = port.links[index];
   Hop hop{.address = to_string(link.lower),
           .label = label_of(machine, port, link),
@@ -23,37 +24,85 @@ Hop describe_hop(const Machine& machine, const Port& port, std::size_t index) {
           .settings = settings_text(link)};
   for (const pci::Device* device : devices_below(machine, port, link))
     hop.devices.push_back(to_string(device->address));
+  for (const LinkFigure& figure : snapshot.figures_of(port)) {
+    if (figure.link == &link && !hop.carries_all && !link.leads_to_switch) hop.limit = figure.limit;
+  }
   return hop;
+}
+
+PortNames names_of(const Port& port) {
+  PortNames names{.port = port.id, .name = port.name};
+  if (port.stack) names.socket = port.stack->die.socket;
+  for (const pci::Device& device : port.devices) {
+    names.devices.push_back(to_string(device.address));
+    for (const auto& named : device.kernel_names) names.devices.push_back(named.name);
+    const std::string device_class(to_string(device.device_class));
+    if (std::ranges::count(names.classes, device_class) == 0) names.classes.push_back(device_class);
+  }
+  return names;
 }
 
 }  // namespace
 
-Path describe_path(const Snapshot& snapshot, const Port& port, const PortStatus& status) {
-  Path path{.port = port.id,
-            .name = port.name,
-            .socket = status.socket,
-            .stack = port.stack ? to_string(*port.stack) : "",
-            .aliases = status.devices,
-            .limit = status.limit ? status.limit : status.capacity,
+bool Path::has_figures() const {
+  return source != FigureSource::kNone || std::ranges::any_of(devices, &PathDevice::counts_itself);
+}
+
+std::vector<const PathDevice*> Path::devices_with_a_row() const {
+  std::vector<const PathDevice*> rows;
+  if (std::ranges::none_of(devices, &PathDevice::counts_itself)) return rows;
+  for (const PathDevice& device : devices) {
+    if (device.counts_itself || device.device_class != to_string(pci::DeviceClass::kOther)) rows.push_back(&device);
+  }
+  return rows;
+}
+
+const Hop* Path::card_of(const PathDevice& device) const {
+  const auto card = std::ranges::find_if(
+      hops, [&](const Hop& hop) { return hop.limit && std::ranges::count(hop.devices, device.address) > 0; });
+  return card != hops.end() ? &*card : nullptr;
+}
+
+std::vector<std::string> Path::link_fault_texts() const {
+  std::vector<std::string> texts;
+  for (const Fault& fault : faults) {
+    if (fault.kind != FaultKind::kSetting) texts.push_back(summary_of(fault.problem));
+  }
+  return texts;
+}
+
+Path describe_path(const Snapshot& snapshot, const Port& port) {
+  Path path{.names = names_of(port),
+            .stack = port.stack && port.trust != Trust::kDoubted ? to_string(*port.stack) : "",
+            .capacity = port.capacity(),
+            .limit = port.capacity(),
             .wire_speed = port.wire_bytes_per_second,
-            .faults = status.faults};
-  path.aliases.insert(path.aliases.end(), status.classes.begin(), status.classes.end());
+            .faults = link_faults(snapshot, port),
+            .is_unattributed = port.kind == PortKind::kUnattributed};
+  if (port.kind == PortKind::kRootPort && !port.links.empty())
+    path.link = state_text(port.slowest_hop() != nullptr ? *port.slowest_hop() : port.links.front());
+  if (const auto figures = snapshot.figures_of(port); !figures.empty()) {
+    const LinkFigure& figure = figures.front();
+    if (figure.limit) path.limit = figure.limit;
+    path.source = figure.source;
+    path.trust = figure.trust;
+    path.why_no_figure = figure.why_none;
+    path.included_in = figure.included_in;
+  }
   for (std::size_t i = 0; i < port.links.size(); ++i) {
-    if (port.links[i].carries_payload()) path.hops.push_back(describe_hop(*snapshot.machine, port, i));
+    if (port.links[i].carries_payload()) path.hops.push_back(describe_hop(snapshot, port, i));
   }
   for (const pci::Device& device : port.devices) {
-    if (!carries_payload(device.device_class)) continue;
+    const bool counts_itself = snapshot.reads_devices && !device.class_devices.empty();
+    if (!counts_itself && !carries_payload(device.device_class)) continue;
     path.devices.push_back({to_string(device.address), device.name(),
                             device.id ? fmt::format("{:04x}:{:04x}", device.id->first, device.id->second) : "",
                             device.known_as.product, std::string(device.iommu_mode),
-                            std::string(to_string(device.device_class))});
+                            std::string(to_string(device.device_class)), counts_itself});
   }
-  for (const Problem& fault : settings_faults(snapshot, port)) path.faults.push_back(summary_of(fault));
+  for (const Problem& problem : settings_faults(snapshot, port))
+    path.faults.push_back({.kind = FaultKind::kSetting, .port = port.id, .problem = problem});
   return path;
-}
-
-bool matches(const Filter& filter, const Path& path) {
-  return filter.matches({.port = path.port, .name = path.name, .socket = path.socket, .devices = path.aliases});
 }
 
 }  // namespace pciemon::analysis

@@ -4,10 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "analysis/status.h"
+#include "analysis/filter.h"
+#include "model/fault.h"
+#include "model/snapshot.h"
 
-/// The way from a root port down to its devices, with all judgements made. A recording keeps these in place of the
-/// machine, so that a report can be read anywhere.
+/// The way from a root port down to its devices, with all judgements made. Every view describes a port by
+/// this, and a recording keeps it in place of the machine, so that a report can be read anywhere.
 namespace pciemon::analysis {
 
 /// A wire that carries payload. Rates are bytes a second in one direction.
@@ -24,6 +26,8 @@ struct Hop {
   std::optional<double> oversubscription;  ///< Only the uplink of a switch has one.
   std::string settings;
   std::vector<std::string> devices;  ///< The addresses of those below it.
+  /// Of a card that shares its port and has a figure of its own: what its utilisation is a share of.
+  std::optional<double> limit{};
 
   bool operator==(const Hop&) const = default;
 };
@@ -35,27 +39,45 @@ struct PathDevice {
   std::string product;
   std::string iommu_mode;
   std::string device_class;
+  bool counts_itself = false;
 
   bool operator==(const PathDevice&) const = default;
 };
 
 struct Path {
-  std::string port;
-  std::string name;
-  std::optional<int> socket;
-  std::string stack;                 ///< "socket0/stack3", or empty.
-  std::vector<std::string> aliases;  ///< All names and classes of its devices.
+  PortNames names;
+  std::string stack;  ///< "socket0/stack3". Empty if that is unknown or doubted.
+  std::string link;   ///< The current state of the slowest hop, such as "Gen4 x16".
+  std::optional<double> capacity;
   std::optional<double> limit;       ///< What its utilisation is a share of.
   std::optional<double> wire_speed;  ///< Of a network card's cables.
   std::vector<Hop> hops;
   std::vector<PathDevice> devices;
-  std::vector<std::string> faults;  ///< Of links and of settings.
+  std::vector<Fault> faults;
+
+  // As in its LinkFigure.
+  FigureSource source = FigureSource::kNone;
+  std::optional<Trust> trust;
+  std::string why_no_figure;
+  std::string included_in;
+
+  bool is_unattributed = false;
+  bool is_gone = false;  ///< It was there earlier in the run.
+
+  [[nodiscard]] const std::string& port() const { return names.port; }
+  [[nodiscard]] const std::string& name() const { return names.name; }
+  [[nodiscard]] bool has_figures() const;
+  /// The devices with counts of their own, and the GPUs and others that share the port with them.
+  [[nodiscard]] std::vector<const PathDevice*> devices_with_a_row() const;
+  /// The link of a device's card, if that has a figure apart from the port's. Otherwise null.
+  [[nodiscard]] const Hop* card_of(const PathDevice& device) const;
+  /// One sentence for each fault that is not one of settings.
+  [[nodiscard]] std::vector<std::string> link_fault_texts() const;
 
   bool operator==(const Path&) const = default;
 };
 
-Path describe_path(const Snapshot& snapshot, const Port& port, const PortStatus& status);
-
-bool matches(const Filter& filter, const Path& path);
+/// `port` must be one of the snapshot's machine.
+Path describe_path(const Snapshot& snapshot, const Port& port);
 
 }  // namespace pciemon::analysis

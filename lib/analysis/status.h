@@ -1,11 +1,9 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include "analysis/path.h"
+#include "model/rates.h"
 
-#include "model/snapshot.h"
-
-/// A snapshot with its judgements made. `top`, `stat` and the status page all show this, and /api/status is its JSON.
+/// A snapshot as `top` and the status page print it. /api/status is its JSON.
 namespace pciemon::analysis {
 
 struct DirectionStatus {
@@ -14,35 +12,26 @@ struct DirectionStatus {
   bool saturated = false;
 };
 
-/// A device, with the figures that its driver gives.
+/// A device, by its own count. It has a utilisation if its card shares the port.
 struct DeviceStatus {
   std::string address;
   std::string name;
-  PerDirection<std::optional<double>> own_bytes_per_second;
+  PerDirection<DirectionStatus> directions{};
   bool is_faulty = false;
 };
 
 struct PortStatus {
-  std::string port;
-  std::string name;
-  std::optional<int> socket;
-  std::vector<std::string> devices;  ///< Their addresses and kernel names.
-  std::string link;                  ///< The current state of the slowest hop, such as "Gen4 x16".
-  std::vector<std::string> faults;   ///< Each names its device.
+  PortNames names;
+  std::string link;
+  std::vector<std::string> faults;  ///< Each names its device.
   std::optional<double> capacity;
+  FigureSource source = FigureSource::kNone;
+  std::optional<Trust> trust;
+  std::string why_no_figure;
+  std::string included_in;
   PerDirection<DirectionStatus> directions;
-  std::optional<double> coverage;    ///< The share of the time in which DMA reads were counted and not estimated.
-  std::vector<std::string> classes;  ///< Of its devices.
-  /// The devices that deserve a row: those with figures of their own, and the GPUs and others that share the port with
-  /// them.
+  std::optional<double> coverage;  ///< The share of the time in which DMA reads were counted and not estimated.
   std::vector<DeviceStatus> device_rows;
-  bool is_counted = false;
-  std::optional<double> limit;  ///< What the utilisation is a share of.
-
-  /// Whether the row of its only device says all that there is to say.
-  [[nodiscard]] bool is_told_by_device_row() const {
-    return !is_counted && device_rows.size() == 1 && device_rows.front().name == name;
-  }
 };
 
 struct Status {
@@ -53,16 +42,7 @@ struct Status {
   std::string host{};
 };
 
-/// Which ports to show. Each kind of condition that is given must hold.
-struct Filter {
-  std::vector<std::string>
-      names;  ///< A port, or a device's address, name, class or path in /dev; any one of them matches.
-  std::optional<int> socket;
-
-  [[nodiscard]] bool matches(const PortStatus& port) const;
-};
-
-/// `port` must be one of the snapshot's machine.
+/// `port` must be a listed port of the snapshot.
 PortStatus describe_port(const Snapshot& snapshot, const Port& port);
 Status describe(const Snapshot& snapshot, bool simulated);
 

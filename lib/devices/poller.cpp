@@ -19,6 +19,7 @@ constexpr Duration kHungAfter = std::chrono::milliseconds(100);
 constexpr Duration kShortestPeriod = std::chrono::milliseconds(900);
 // A pair of files takes about 30 us to read, so this keeps the polling at 0.3 % of a core.
 constexpr Duration kPeriodPerClassDevice = std::chrono::milliseconds(10);
+constexpr int kSpeedUpForARun = 10;
 constexpr int kRoundsUntilStale = 5;
 
 struct PolledDevice {
@@ -89,6 +90,7 @@ struct Poller::Shared : std::enable_shared_from_this<Shared> {
   std::map<pci::Address, std::shared_ptr<PolledDevice>> devices;
   std::deque<std::shared_ptr<PolledDevice>> queue;
   Duration period = kShortestPeriod;
+  std::map<Pace, TimePoint> next_polls;
   unsigned serving_thread = 0;
   std::optional<TimePoint> reading_since;  // of the serving thread
 };
@@ -132,11 +134,14 @@ void Poller::poll() {
   shared_->keep_a_thread_serving();
 }
 
-bool Poller::poll_if_due() {
-  if (shared_->clock.now() < next_poll_) return false;
+bool Poller::poll_if_due(Pace pace) {
+  {
+    const std::lock_guard lock(shared_->mutex);
+    const TimePoint now = shared_->clock.now();
+    if (now < shared_->next_polls[pace]) return false;
+    shared_->next_polls[pace] = now + (pace == Pace::kForARun ? shared_->period / kSpeedUpForARun : shared_->period);
+  }
   poll();
-  const std::lock_guard lock(shared_->mutex);
-  next_poll_ = shared_->clock.now() + shared_->period;
   return true;
 }
 

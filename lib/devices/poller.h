@@ -8,8 +8,13 @@
 
 namespace pciemon::devices {
 
+enum class Pace {
+  kUsual,    ///< About once a second.
+  kForARun,  ///< About ten times as often.
+};
+
 /// Reads the devices' counters on a thread of its own, which the first poll starts. If a read hangs, another thread
-/// takes over the other devices. Only follow() and poll_if_due() must stay on one thread.
+/// takes over the other devices. Any thread may call it.
 class Poller {
  public:
   /// The clock must last as long as the process, because a thread that hangs is left behind.
@@ -22,8 +27,8 @@ class Poller {
   void follow(std::span<const Port> ports);
   /// Starts a round of reads, and does not wait for it.
   void poll();
-  /// The same, about once a second. Thousands of counters are read less often. Returns whether it started a round.
-  bool poll_if_due();
+  /// The same, at a pace. Thousands of counters are read less often. Returns whether it started a round.
+  bool poll_if_due(Pace pace);
   /// Waits until the round is over, but not for a read that hangs.
   void wait_for_round();
 
@@ -34,7 +39,6 @@ class Poller {
   struct Shared;
 
   std::shared_ptr<Shared> shared_;
-  TimePoint next_poll_;
 };
 
 }  // namespace pciemon::devices

@@ -96,6 +96,7 @@ LinkFigure LinkFigures::figure_of(const Link& link, const Snapshot& snapshot) {
     account.figure.add_growth(account.last_of_own, of_own);
     figure = {account.figure};
     figure.source = FigureSource::kOwnCounts;
+    figure.trust = Trust::kConfirmed;  // they need no mapping
     if (account.own.is_whole()) figure.bytes = account.figure.bytes;
     figure.bytes_per_second = account.own.rates();
   } else {

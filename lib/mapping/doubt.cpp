@@ -9,11 +9,17 @@ constexpr int kWindowsForDoubt = 2;
 constexpr int kWindowsToDropDoubt = 3;
 constexpr Duration kDoubtLapsesAfter = std::chrono::seconds(30);
 // A port that takes turns can miss a short burst whole. What keeps its link full for this long spans many turns.
-constexpr double kSecondsThatTurnsCannotMiss = 0.2;
+constexpr double kSecondsThatTurnsCannotMiss = 1;
+constexpr double kNearlyAllTheTime = 0.9;
 
 RateSeries counts_for(const Windows& windows, const Port& port) {
   if (port.has_stack_to_itself) return series_of(windows, &TrafficWindow::stacks, port.stack.value());
   return series_of(windows, &TrafficWindow::parts, std::pair(port.stack.value(), port.part.value()));
+}
+
+bool takes_turns(const TrafficWindow& window, const Port& port, Direction direction) {
+  const auto shares = window.shares_watched.find({port.stack.value(), port.part.value()});
+  return shares != window.shares_watched.end() && shares->second.at(direction) < kNearlyAllTheTime;
 }
 
 // A drive counts write-zeroes, which move nothing. Peer traffic is seen only where the counters may be switched.
@@ -49,8 +55,9 @@ void DoubtCheck::judge(const Windows& windows, const Machine& machine, const Por
   const auto is_telling = [&](Direction way) { return is_short(way) && !may_be_harmless(machine, port, way); };
   streak = {streak.against + 1, streak.own_bytes + std::ranges::max(*own) * to_seconds(windows.back().length),
             streak.has_no_harmless_cause || std::ranges::any_of(kDirections, is_telling)};
-  const bool turns_may_explain_it =
-      !port.has_stack_to_itself && streak.own_bytes < kSecondsThatTurnsCannotMiss * port.capacity().value_or(0);
+  const auto was_watched = [&](Direction way) { return is_short(way) && !takes_turns(windows.back(), port, way); };
+  const bool turns_may_explain_it = std::ranges::none_of(kDirections, was_watched) &&
+                                    streak.own_bytes < kSecondsThatTurnsCannotMiss * port.capacity().value_or(0);
   if (streak.against < kWindowsForDoubt || turns_may_explain_it) return;
   if (streak.has_no_harmless_cause) doubts[address] = lasting_doubt;
   doubts.try_emplace(address, Doubt{lasting_doubt.place, lasting_doubt.is_of_a_table, true});

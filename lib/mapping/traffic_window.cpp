@@ -39,6 +39,13 @@ std::optional<Rates> counted_rates(const ChannelTraffic* before, const ChannelTr
   return Rates{*totals[kToDevice], *totals[kFromDevice]};
 }
 
+PerDirection<double> shares_watched(const ChannelTraffic& before, const ChannelTraffic& after, Duration time) {
+  const auto share = [&](Flow flow) {
+    return to_seconds(after.flows.at(flow)->observed - before.flows.at(flow)->observed) / to_seconds(time);
+  };
+  return {share(kDmaRead), share(kDmaWrite)};
+}
+
 bool is_counted_alike(const Machine& earlier, const Stack& before, const Machine& later, const Stack& after) {
   return std::ranges::equal(before.ports, after.ports, [&](std::size_t a, std::size_t b) {
     return earlier.ports[a].id == later.ports[b].id && earlier.ports[a].part == later.ports[b].part;
@@ -53,12 +60,16 @@ void add_stack(const Snapshot& before, const Snapshot& after, const Stack& stack
   bool is_whole = true;
   for (std::size_t i = 0; i < stack.ports.size(); ++i) {
     const Port& port = after.machine->ports[stack.ports[i]];
-    const auto rates = counted_rates(before.traffic_of(before.machine->ports[earlier->ports[i]]),
-                                     after.traffic_of(port), port, after.taken - before.taken);
+    const ChannelTraffic* first = before.traffic_of(before.machine->ports[earlier->ports[i]]);
+    const ChannelTraffic* last = after.traffic_of(port);
+    const auto rates = counted_rates(first, last, port, window.length);
     is_whole = is_whole && rates;
     if (!rates) continue;
     add_to(sum, *rates);
-    if (stack.ports.size() > 1) window.parts[{stack.id, port.part.value()}] = *rates;
+    if (stack.ports.size() == 1) continue;
+    window.parts[{stack.id, port.part.value()}] = *rates;
+    if (first != nullptr && last != nullptr)
+      window.shares_watched[{stack.id, port.part.value()}] = shares_watched(*first, *last, window.length);
   }
   if (is_whole) window.stacks[stack.id] = sum;
 }

@@ -15,6 +15,7 @@ struct TrafficWindow {
   Duration length{};
   std::map<StackId, PerDirection<double>> stacks;
   std::map<std::pair<StackId, int>, PerDirection<double>> parts;
+  std::map<std::pair<StackId, int>, PerDirection<double>> shares_watched;  ///< Of the time, for each of `parts`.
   std::map<pci::Address, PerDirection<double>> own_by_root_port;
   std::map<pci::Bus, PerDirection<double>> own_by_root_bus;
   std::set<pci::Address> overrun_root_ports;  ///< Their channels have counted more than their links carry.

@@ -13,7 +13,6 @@ Labels link_info_labels(const Snapshot& snapshot, const Port& port, const pci::L
   const auto figures = snapshot.figures_of(port);
   const auto found = std::ranges::find(figures, &link, &LinkFigure::link);
   const LinkFigure& figure = found != figures.end() ? *found : LinkFigure{};
-  const bool has_trust = figure.source != FigureSource::kNone || figure.trust == Trust::kDoubted;
   const auto of_a_wire = [&](const pci::LinkMode& mode) { return link.inside_chip ? "" : to_string(mode); };
   return {port.id,
           to_string(link.lower),
@@ -30,7 +29,7 @@ Labels link_info_labels(const Snapshot& snapshot, const Port& port, const pci::L
           flag_label(link.onboard),
           flag_label(link.inside_chip),
           std::string(to_string(figure.source)),
-          std::string(has_trust ? to_string(figure.trust) : "")};
+          std::string(figure.trust ? to_string(*figure.trust) : "")};
 }
 
 void add_link_identities(Families& families, const Snapshot& snapshot) {
@@ -53,7 +52,7 @@ void add_link_faults(Families& families, const Snapshot& snapshot) {
                         kGauge,
                         {"port", "address", "kind"},
                         "1 for each fault that needs no history: down, unresponsive, narrowed, or a missing device."});
-  for (const analysis::Fault& fault : analysis::all_faults(snapshot)) {
+  for (const Fault& fault : analysis::all_faults(snapshot)) {
     if (!analysis::needs_history(fault.kind))
       family.add({fault.port, to_string(fault.address), std::string(to_string(fault.kind))}, 1);
   }

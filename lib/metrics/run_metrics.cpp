@@ -17,9 +17,11 @@ std::optional<double> whole_number(std::optional<double> value) {
   return value ? std::optional(std::round(*value)) : std::nullopt;
 }
 
-void add_run_ports(Families& families, const std::vector<analysis::PortSummary>& ports) {
+void add_run_ports(Families& families, const std::vector<run::PortTotals>& ports) {
   const std::vector<std::string> names{"port", "name", "direction"};
-  Family& bytes = families.declare({"pciemon_run_bytes", kGauge, names, "The port's whole traffic during the run."});
+  Family& bytes =
+      families.declare({"pciemon_run_bytes", kGauge, names,
+                        "The port's whole traffic during the run, unless another port's series includes it."});
   Family& peak = families.declare({"pciemon_run_peak_bytes_per_second", kGauge, names, "Its highest sub-second rate."});
   Family& left_out = families.declare(
       {"pciemon_run_left_out_seconds", kGauge, {"port", "name"}, "The time that is missing from the port's bytes."});
@@ -29,28 +31,35 @@ void add_run_ports(Families& families, const std::vector<analysis::PortSummary>&
                                   kGauge,
                                   {"port", "address", "name", "direction"},
                                   "A device's traffic during the run, by its own count."});
-  for (const analysis::PortSummary& summary : ports) {
-    const analysis::PortStatus& port = summary.port;
-    if (port.is_counted) left_out.add({port.port, port.name}, to_seconds(summary.left_out));
-    faults.add({port.port, port.name}, static_cast<double>(port.faults.size()));
+  Family& info = families.declare({"pciemon_run_port_info",
+                                   kGauge,
+                                   {"port", "name", "source", "trust", "included_in"},
+                                   "Where the port's figure comes from, and how far it is trusted."});
+  for (const run::PortTotals& totals : ports) {
+    const analysis::Path& path = totals.path;
+    info.add({path.port(), path.name(), std::string(to_string(path.source)),
+              std::string(path.trust ? to_string(*path.trust) : ""), path.included_in},
+             1);
+    left_out.add({path.port(), path.name()}, to_seconds(totals.left_out()));
+    faults.add({path.port(), path.name()}, static_cast<double>(path.link_fault_texts().size()));
     for (const Direction direction : kDirections) {
-      const std::string way(kDirectionNames.at(direction));
-      bytes.add({port.port, port.name, way}, whole_number(summary.directions.at(direction).bytes));
-      peak.add({port.port, port.name, way}, whole_number(summary.directions.at(direction).peak_bytes_per_second));
-      for (const analysis::DeviceStatus& device : port.device_rows) {
-        if (const auto moved = summary.own.find(device.address); moved != summary.own.end())
-          own.add({port.port, device.address, device.name, way}, whole_number(moved->second.at(direction).amount));
-      }
+      const Labels labels{path.port(), path.name(), std::string(kDirectionNames.at(direction))};
+      const run::Row::OneWay& way = totals.figure.directions.at(direction);
+      if (path.included_in.empty()) bytes.add(labels, whole_number(way.bytes));
+      peak.add(labels, whole_number(way.peak_bytes_per_second));
+      for (const run::Row& device : totals.devices)
+        own.add({path.port(), device.address, device.name, labels.back()},
+                whole_number(device.directions.at(direction).bytes));
     }
   }
 }
 
-void add_run_host(Families& families, const analysis::HostFigures& host) {
+void add_run_host(Families& families, const run::HostFigures& host) {
   Family& dram = families.declare(
       {"pciemon_run_dram_bytes_per_second", kGauge, {"place", "access"}, "A socket's mean memory traffic."});
   Family& remote = families.declare(
       {"pciemon_run_remote_io_ratio", kGauge, {"place"}, "The share of a socket's I/O that went to remote memory."});
-  for (const analysis::SocketFigures& socket : host.sockets) {
+  for (const run::SocketFigures& socket : host.sockets) {
     dram.add({socket.place, "read"}, whole_number(socket.dram_read));
     dram.add({socket.place, "write"}, whole_number(socket.dram_write));
     remote.add({socket.place}, socket.remote_share);
@@ -66,17 +75,22 @@ bool can_be_user_label(const std::string& name) {
          !name.starts_with("__") && !taken.contains(name);
 }
 
-std::string render_run(const analysis::Tally& tally, const UserLabels& labels) {
+std::string render_run(const run::Tally& tally, const UserLabels& labels) {
   std::vector<prometheus::MetricFamily> families =
       Collector([&](Families& all) {
         all.declare({"pciemon_run_seconds", kGauge, {"simulated"}, "How long the run took."})
             .add({flag_label(tally.last().simulated)}, to_seconds(tally.elapsed()));
-        add_run_ports(all, tally.totals());
-        add_run_host(all, tally.host_totals());
+        const run::Totals totals = tally.totals();
+        add_run_ports(all, totals.ports);
+        add_run_host(all, totals.host);
       }).Collect();
   for (prometheus::MetricFamily& family : families) {
     for (prometheus::ClientMetric& series : family.metric) {
-      for (const auto& [name, value] : labels) series.label.push_back({name, value});
+      for (const auto& [name, value] : labels) {
+        // A user may call a label "source" or "trust", as the info series does.
+        if (std::ranges::count(series.label, name, &prometheus::ClientMetric::Label::name) == 0)
+          series.label.push_back({name, value});
+      }
     }
   }
   std::ostringstream text;

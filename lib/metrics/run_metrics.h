@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "analysis/tally.h"
+#include "run/tally.h"
 
 namespace pciemon::metrics {
 
@@ -13,6 +13,6 @@ using UserLabels = std::map<std::string, std::string>;
 bool can_be_user_label(const std::string& name);
 
 /// The totals of a run in Prometheus's text format, with the user's labels on every series.
-std::string render_run(const analysis::Tally& tally, const UserLabels& labels);
+std::string render_run(const run::Tally& tally, const UserLabels& labels);
 
 }  // namespace pciemon::metrics

@@ -22,7 +22,7 @@ struct LinkFigure : Usage {
   const pci::Link* link = nullptr;  ///< Null for a port that is no root port.
   bool is_of_whole_port = false;
   FigureSource source = FigureSource::kNone;
-  Trust trust = Trust::kConfirmed;            ///< Doubted also while own counts stand in for a doubted channel.
+  std::optional<Trust> trust;                 ///< Doubted also while own counts stand in for a doubted channel.
   std::string why_none;                       ///< "card0 has no count of its own".
   std::string included_in;                    ///< See Port::counted_in. Empty if that channel is not being counted.
   std::optional<PerDirection<double>> bytes;  ///< Absent while the source does not answer.

@@ -10,6 +10,7 @@ struct Progress {
   Duration time{};
 
   Progress operator+(const Progress& other) const { return {amount + other.amount, time + other.time}; }
+  Progress& operator+=(const Progress& other) { return *this = *this + other; }
   Progress operator-(const Progress& other) const { return {amount - other.amount, time - other.time}; }
   /// The amount a second. The time must not be zero.
   [[nodiscard]] double rate() const { return amount / to_seconds(time); }

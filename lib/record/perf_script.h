@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "analysis/run.h"
+#include "run/timeline.h"
 
 namespace pciemon::record {
 
@@ -13,7 +13,7 @@ inline constexpr const char* kPerfScriptFields = "comm,cpu,time,ip,sym,dso";
 struct PerfSample {
   TimePoint time;
   int cpu = 0;
-  analysis::SampledFunction function;
+  run::SampledFunction function;
 };
 
 /// "     fio [003] 1234.567890:  ffffffff81000000 do_syscall_64 ([kernel.kallsyms])". Absent for any other line, and

@@ -6,7 +6,7 @@
 /// What the writer and the reader of a recording share. docs/recording.md gives the format.
 namespace pciemon::record {
 
-inline constexpr int kRecordingFormat = 1;
+inline constexpr int kRecordingFormat = 2;
 inline constexpr std::string_view kRecordingName = "pciemon recording";
 
 /// A step's values are in millions a second.

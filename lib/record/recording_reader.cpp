@@ -9,6 +9,7 @@
 #include "host/text.h"
 #include "record/path_json.h"
 #include "record/recording.h"
+#include "record/recording_format1.h"
 #include "record/versioned_json.h"
 
 namespace pciemon::record {
@@ -28,7 +29,9 @@ constexpr std::size_t kMostHopsOrDevices = 256;
 constexpr std::size_t kMostDamagedLines = 10'000;
 
 constexpr double kLongestRunSeconds = 1e8;
+constexpr double kShortestStepSeconds = 1e-7;
 constexpr double kHighestValue = 1e9;
+constexpr double kLongestCatchUpSeconds = 600;  // so that no sum of times overflows
 
 void make_printable(json& entry) {
   for (std::vector<json*> pending{&entry}; !pending.empty();) {
@@ -40,8 +43,20 @@ void make_printable(json& entry) {
   }
 }
 
+// A value is a rate that stands for its whole step, or such a rate and the seconds that its amount stands for.
+std::optional<Progress> amount_of(const json& value, double step_seconds) {
+  const bool has_own_time = value.is_array() && value.size() == 2 && value[1].is_number();
+  const json& rate = has_own_time ? value[0] : value;
+  if (!rate.is_number() || std::abs(rate.get<double>()) >= kHighestValue) return std::nullopt;
+  const double seconds = has_own_time ? value[1].get<double>() : step_seconds;
+  return Progress{rate.get<double>() * kRecordedUnit * step_seconds,
+                  from_seconds(std::clamp(seconds, -kLongestCatchUpSeconds, step_seconds + kLongestCatchUpSeconds))};
+}
+
 class RunBuilder {
  public:
+  explicit RunBuilder(int format) : format_(format) {}
+
   // Throws an Error, or an exception of the JSON library, for an entry that makes no sense. An unknown one is skipped.
   void take(std::string_view text) {
     json entry = parse_within_limits(text);
@@ -50,7 +65,7 @@ class RunBuilder {
     if (entry.contains("samples")) return take_samples(entry.at("samples"));
     bytes_of_names_ += text.size();
     if (entry.contains("title")) take_title(entry.at("title"));
-    if (entry.contains("path")) take_path(entry.at("path").get<analysis::Path>());
+    if (entry.contains("path")) take_path(entry.at("path"));
     if (entry.contains("columns")) take_columns(entry);
     if (entry.contains("remark")) run_.remarks.push_back(entry.at("remark"));
     if (entry.contains("exit_status")) {
@@ -66,9 +81,8 @@ class RunBuilder {
 
   [[nodiscard]] bool has_ended() const { return has_ended_; }
 
-  analysis::Run build() && {
-    for (auto& entry : run_.series) entry.second.resize(run_.steps(), NAN);
-    spread_late_counts(run_);
+  run::Timeline build() && {
+    run_.finish();
     if (samples_end_at_) {
       run_.remarks.push_back(fmt::format(
           "There are more CPU samples than a report can hold. These are of the first {:.1f} s.", *samples_end_at_));
@@ -79,7 +93,7 @@ class RunBuilder {
  private:
   [[nodiscard]] std::size_t width() const {
     constexpr std::size_t kForTheStepItself = 10;
-    return kForTheStepItself + std::max(run_.series.size(), parts_of_paths_);
+    return kForTheStepItself + std::max(all_columns_.size(), parts_of_paths_);
   }
 
   void require_room_for(std::size_t more_series) const {
@@ -91,31 +105,39 @@ class RunBuilder {
                   title.at("simulated")};
   }
 
-  void take_path(analysis::Path path) {
+  void take_path(const json& entry) {
+    const auto path =
+        format_ == 1 ? with_source_from(all_columns_, path_of_format1(entry)) : entry.get<analysis::Path>();
     const auto size_of = [](const analysis::Path& each) {
       std::size_t size = 2 + each.devices.size();
       for (const analysis::Hop& hop : each.hops) size += 1 + hop.devices.size() / 8;
       return size;
     };
-    const auto known = run_.paths.find(path.port);
+    const auto known = run_.paths.find(path.port());
     if ((known == run_.paths.end() && run_.paths.size() == kMostPorts) ||
         std::max(path.hops.size(), path.devices.size()) > kMostHopsOrDevices) {
       throw Error("too many ports or devices");
     }
-    if (known != run_.paths.end() && last_path(known->second) == path) return;
+    if (known != run_.paths.end() && known->second == path) return;
     require_room_for(size_of(path));
-    if (known != run_.paths.end()) parts_of_paths_ -= size_of(last_path(known->second));
+    if (known != run_.paths.end()) parts_of_paths_ -= size_of(known->second);
     parts_of_paths_ += size_of(path);
-    analysis::PathHistory& history = run_.paths[path.port];
-    history[run_.steps()] = std::move(path);
+    run_.describe(path);
   }
 
   void take_columns(const json& entry) {
-    const auto names = entry.at("columns").get<std::vector<std::string>>();
+    auto names = entry.at("columns").get<std::vector<std::string>>();
     require_room_for(names.size());
     layout_ = entry.at("layout").get<int>();
-    columns_.clear();
-    for (const std::string& name : names) columns_.push_back(&run_.series[name]);
+    const std::size_t known = all_columns_.size();
+    all_columns_.insert(names.begin(), names.end());
+    columns_ = std::move(names);
+    if (format_ > 1 || all_columns_.size() == known) return;
+    for (const auto& port : run_.paths) {
+      const analysis::Path path = with_source_from(all_columns_, port.second);
+      if (path != port.second) run_.describe(path);
+    }
+    bytes_of_names_ += parts_of_paths_;
   }
 
   // Where a step was lost, the next one must not seem to have lasted for both.
@@ -127,13 +149,12 @@ class RunBuilder {
       throw Error("a step that does not follow from the lines before it");
     }
     const double from = entry.at("from");
-    if (from > run_.seconds() && from < until) run_.step_ends.push_back(from);
+    if (from > run_.seconds() + kShortestStepSeconds && from < until) run_.add({from_seconds(from) - run_.sum.length});
+    run::Step step{from_seconds(until) - run_.sum.length};
     for (std::size_t i = 0; i < columns_.size(); ++i) {
-      const bool is_known = values[i].is_number() && values[i] >= 0 && values[i] < kHighestValue;
-      columns_[i]->resize(run_.steps(), NAN);
-      columns_[i]->push_back(is_known ? static_cast<float>(values[i].get<double>() * kRecordedUnit) : NAN);
+      if (const auto moved = amount_of(values[i], to_seconds(step.length))) step.amounts[columns_[i]] = *moved;
     }
-    run_.step_ends.push_back(until);
+    if (step.length > Duration::zero()) run_.add(std::move(step));
   }
 
   void take_samples(const json& functions) {
@@ -143,7 +164,7 @@ class RunBuilder {
       return;
     }
     for (const json& entry : functions) {
-      const analysis::SampledFunction function{entry.at("name"), entry.at("program")};
+      const run::SampledFunction function{entry.at("name"), entry.at("program")};
       const auto [number, is_new] = numbers_.try_emplace(function, run_.functions.size());
       if (is_new) {
         run_.functions.push_back(function);
@@ -154,10 +175,12 @@ class RunBuilder {
     }
   }
 
-  analysis::Run run_;
-  std::vector<analysis::Series*> columns_;
+  int format_;
+  run::Timeline run_;
+  std::vector<std::string> columns_;
+  std::set<std::string> all_columns_;
   int layout_ = 0;
-  std::map<analysis::SampledFunction, std::uint32_t> numbers_;
+  std::map<run::SampledFunction, std::uint32_t> numbers_;
   std::size_t parts_of_paths_ = 0;
   std::size_t bytes_of_names_ = 0;
   std::size_t bytes_of_functions_ = 0;
@@ -190,13 +213,15 @@ class LineReader {
 
 }  // namespace
 
-analysis::Run read_recording(std::istream& file, const std::string& file_name) {
+run::Timeline read_recording(std::istream& file, const std::string& file_name) {
   LineReader lines(file);
-  read_versioned_json(lines.next().value_or(""), {file_name, "a recording", kRecordingFormat}, [](const json& header) {
+  int format = 0;
+  read_versioned_json(lines.next().value_or(""), {file_name, "a recording", kRecordingFormat}, [&](const json& header) {
+    format = header.at("format_version");
     if (header.at("format") != kRecordingName) throw Error("not a recording of 'pciemon record'");
   });
 
-  RunBuilder builder;
+  RunBuilder builder(format);
   std::size_t damaged = 0;
   bool is_beyond_limits = false;
   while (const auto line = lines.next()) {
@@ -212,18 +237,18 @@ analysis::Run read_recording(std::istream& file, const std::string& file_name) {
   }
 
   const bool has_ended = builder.has_ended();
-  analysis::Run run = std::move(builder).build();
-  if (damaged > 0) run.remarks.push_back(fmt::format("Damaged lines of the recording are left out: {}.", damaged));
+  run::Timeline timeline = std::move(builder).build();
+  if (damaged > 0) timeline.remarks.push_back(fmt::format("Damaged lines of the recording are left out: {}.", damaged));
   if (is_beyond_limits) {
-    run.remarks.push_back(
-        fmt::format("The recording goes beyond what a report can hold. This is its first {:.1f} s.", run.seconds()));
+    timeline.remarks.push_back(fmt::format(
+        "The recording goes beyond what a report can hold. This is its first {:.1f} s.", timeline.seconds()));
   } else if (!has_ended) {
-    run.remarks.emplace_back("The recording has no end: it was cut short, or is still being written.");
+    timeline.remarks.emplace_back("The recording has no end: it was cut short, or is still being written.");
   }
-  return run;
+  return timeline;
 }
 
-analysis::Run load_recording(const std::string& path) {
+run::Timeline load_recording(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
   if (file.peek() == EOF && !file.eof()) throw system_failure("read " + path, errno);
   if (file.eof()) throw Error(path + ": the file is empty");

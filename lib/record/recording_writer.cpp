@@ -23,18 +23,32 @@ std::string shortened(std::string_view text) {
 }
 
 // Four digits are finer than any figure is accurate, and keep an hour of 80 busy ports under 100 MB.
-json rounded(std::optional<double> rate) {
-  if (!rate) return nullptr;
-  const double value = *rate / kRecordedUnit;
-  const double scale = value >= 1000 ? 1 : value >= 100 ? 10 : value >= 10 ? 100 : 1000;
+json rounded(double value) {
+  const double size = std::abs(value);
+  const double scale = size >= 1000 ? 1 : size >= 100 ? 10 : size >= 10 ? 100 : 1000;
   const double result = std::round(value * scale) / scale;
   return result == std::trunc(result) ? json(std::llround(result)) : json(result);
 }
 
+// Most amounts stand for their step, but for a little jitter. Only what adds up to more than that is written.
+json value_of(Progress moved, Duration step, Duration& unwritten_time) {
+  constexpr Duration kJitter = std::chrono::milliseconds(10);
+  json rate = rounded(moved.amount / to_seconds(step) / kRecordedUnit);
+  unwritten_time += moved.time - step;
+  if (std::chrono::abs(unwritten_time) < std::min(kJitter, step / 4)) return rate;
+  const auto time = std::chrono::round<std::chrono::microseconds>(step + std::exchange(unwritten_time, {}));
+  return {rate, std::chrono::duration<double>(time).count()};
+}
+
+bool is_recorded(const std::string& series) {
+  return series.starts_with(run::kChannelSeries) || series.starts_with(run::kDeviceSeries) ||
+         series.starts_with(run::kHostSeries);
+}
+
 }  // namespace
 
-RecordingWriter::RecordingWriter(Write write, const analysis::RunTitle& title, analysis::Reading start)
-    : write_(std::move(write)), started_(start.taken), tally_(std::move(start), {}) {
+RecordingWriter::RecordingWriter(Write write, const run::RunTitle& title, run::Reading start)
+    : write_(std::move(write)), started_(start.taken), stepper_(std::move(start)) {
   write_(dump({{"format", kRecordingName}, {"format_version", kRecordingFormat}, {"pciemon_version", version()}}));
   write_entry({{"title",
                 {{"host", title.host},
@@ -42,17 +56,18 @@ RecordingWriter::RecordingWriter(Write write, const analysis::RunTitle& title, a
                  {"started", title.started},
                  {"command", shortened(title.command)},
                  {"simulated", title.simulated}}}});
-  remark_on_new_trouble(tally_.last());
+  remark_on_new_trouble(stepper_.last());
 }
 
 void RecordingWriter::write_entry(const json& entry) { write_(checked_line(trim(dump(entry)))); }
 
-void RecordingWriter::remark_on_new_trouble(const analysis::Reading& reading) {
+void RecordingWriter::remark_on_new_trouble(const run::Reading& reading) {
   const double seconds = to_seconds(reading.taken - started_);
-  if (reading.counting_since != tally_.last().counting_since)
+  if (reading.counting_since != stepper_.last().counting_since)
     remark(fmt::format("The daemon was away from {:.1f} to {:.1f} s, and that time is not measured.", written_until_,
                        seconds));
-  std::vector<std::string> troubles = reading.missing_devices;
+  std::vector<std::string> troubles;
+  for (const Fault& fault : reading.missing_devices) troubles.push_back(summary_of(fault.problem));
   if (!reading.trouble.empty()) troubles.push_back("Not all traffic was counted: " + reading.trouble);
   for (const std::string& trouble : troubles) {
     if (troubles_.insert(trouble).second)
@@ -60,73 +75,50 @@ void RecordingWriter::remark_on_new_trouble(const analysis::Reading& reading) {
   }
 }
 
-void RecordingWriter::write_changed_paths(const analysis::Reading& reading) {
+void RecordingWriter::write_changed_paths() {
   // All are written a second time, so that one damaged line cannot cost a whole port.
   constexpr unsigned kStepOfTheRepeat = 10;
-  if (steps_ == kStepOfTheRepeat) paths_.clear();
-  for (const analysis::PortReading& port : reading.ports) {
-    analysis::Path& written = paths_[port.path.port];
-    if (written != port.path) write_entry({{"path", written = port.path}});
+  if (steps_ == kStepOfTheRepeat) written_paths_.clear();
+  for (const auto& [port, path] : stepper_.paths()) {
+    if (analysis::Path& written = written_paths_[port]; written != path) write_entry({{"path", written = path}});
   }
 }
 
-// An estimate for a port that takes turns can be too high, and is taken back later. A step cannot be negative, so it is
-// what the total has gained on all that was written, and the steps add up to the total.
-void RecordingWriter::add_port_rates(const std::vector<analysis::PortSummary>& interval, Rates& rates) {
-  const std::vector<analysis::PortSummary> totals = tally_.totals();
-  for (const analysis::PortSummary& port : interval) {
-    const auto total = std::ranges::find(totals, port.port.port, [](const auto& each) { return each.port.port; });
-    for (const Direction direction : kDirections) {
-      for (const auto& [address, moved] : port.own)
-        rates[analysis::device_series_name(address, direction)] = moved.at(direction).rate();
-      if (!port.port.is_counted) continue;
-      const std::string name = analysis::port_series_name(port.port.port, direction);
-      std::optional<double>& rate = rates[name] = port.directions.at(direction).mean_bytes_per_second;
-      const auto bytes = total->directions.at(direction).bytes;
-      if (!bytes) continue;
-      const auto [written, is_first] = bytes_written_.try_emplace(name, *bytes);
-      if (rate && !is_first) rate = std::max(*bytes - written->second, 0.0) / to_seconds(port.time);
-      written->second = std::max(written->second, *bytes);
-    }
-  }
-}
-
-void RecordingWriter::write_step(const Rates& rates) {
+void RecordingWriter::write_step(const run::Step& step) {
   const std::size_t known = columns_.size();
-  Rates unplaced = rates;
-  json values = json::array();
-  for (const std::string& column : columns_) {
-    const auto rate = unplaced.extract(column);
-    values.push_back(rounded(rate ? rate.mapped() : std::nullopt));
+  for (const auto& entry : step.amounts) {
+    if (is_recorded(entry.first) && series_with_a_column_.insert(entry.first).second) columns_.push_back({entry.first});
   }
-  for (const auto& [column, rate] : unplaced) {
-    columns_.push_back(column);
-    values.push_back(rounded(rate));
+  json names = json::array();
+  json values = json::array();
+  for (Column& column : columns_) {
+    const auto moved = step.amounts.find(column.series);
+    names.push_back(column.series);
+    values.push_back(moved != step.amounts.end() ? value_of(moved->second, step.length, column.unwritten_time)
+                                                 : json());
   }
   // They are repeated once a minute, so that one damaged line cannot cost the rest of the run.
   constexpr unsigned kStepsBetweenRepeats = 600;
   if (columns_.size() > known) ++layout_;
   if (steps_++ % kStepsBetweenRepeats == 0 || columns_.size() > known)
-    write_entry({{"columns", columns_}, {"layout", layout_}});
-  const double until = std::round(to_seconds(tally_.elapsed()) * 1e6) / 1e6;
+    write_entry({{"columns", names}, {"layout", layout_}});
+  const double until = std::round(to_seconds(stepper_.last().taken - started_) * 1e6) / 1e6;
   write_entry(
       {{"from", std::exchange(written_until_, until)}, {"until", until}, {"layout", layout_}, {"values", values}});
 }
 
-void RecordingWriter::add(analysis::Reading reading) {
-  if (reading.taken <= tally_.last().taken) return;
+void RecordingWriter::add(run::Reading reading) {
+  if (reading.taken <= stepper_.last().taken) return;
   remark_on_new_trouble(reading);
-  write_changed_paths(reading);
-  Rates rates;
-  add_port_rates(tally_.add(std::move(reading)), rates);
-  for (const auto& [key, rate] : tally_.host_rates_of_last_interval()) rates[analysis::host_series_name(key)] = rate;
-  write_step(rates);
+  const run::Step step = stepper_.step_to(std::move(reading));
+  write_changed_paths();
+  write_step(step);
 }
 
 void RecordingWriter::add(const std::vector<CpuSample>& samples) {
   constexpr std::size_t kMostSamplesInALine = 1000;
   for (std::size_t first = 0; first < samples.size(); first += kMostSamplesInALine) {
-    std::map<analysis::SampledFunction, std::map<std::pair<std::int64_t, int>, int>> counts;
+    std::map<run::SampledFunction, std::map<std::pair<std::int64_t, int>, int>> counts;
     for (std::size_t i = first; i < std::min(first + kMostSamplesInALine, samples.size()); ++i) {
       const CpuSample& sample = samples[i];
       if (sample.time >= started_)

@@ -3,9 +3,9 @@
 #include <functional>
 #include <set>
 
-#include "analysis/run.h"
-#include "analysis/tally.h"
 #include "host/json.h"
+#include "run/reading.h"
+#include "run/timeline.h"
 
 namespace pciemon::record {
 
@@ -13,7 +13,7 @@ namespace pciemon::record {
 struct CpuSample {
   TimePoint time;
   int socket = 0;
-  analysis::SampledFunction function;
+  run::SampledFunction function;
 };
 
 /// Turns readings into the lines of a recording. Each call hands whole lines to `write`, so what has been written
@@ -22,30 +22,32 @@ class RecordingWriter {
  public:
   using Write = std::function<void(std::string_view)>;
 
-  RecordingWriter(Write write, const analysis::RunTitle& title, analysis::Reading start);
+  RecordingWriter(Write write, const run::RunTitle& title, run::Reading start);
 
   /// Ends a step.
-  void add(analysis::Reading reading);
+  void add(run::Reading reading);
   void add(const std::vector<CpuSample>& samples);
   void remark(const std::string& text);
   void finish(std::optional<int> exit_status);
 
  private:
-  using Rates = std::map<std::string, std::optional<double>>;
+  struct Column {
+    std::string series;
+    Duration unwritten_time{};  ///< By which the values so far stand for more than was written.
+  };
 
   void write_entry(const nlohmann::json& entry);
-  void remark_on_new_trouble(const analysis::Reading& reading);
-  void write_changed_paths(const analysis::Reading& reading);
-  void add_port_rates(const std::vector<analysis::PortSummary>& interval, Rates& rates);
-  void write_step(const Rates& rates);
+  void remark_on_new_trouble(const run::Reading& reading);
+  void write_changed_paths();
+  void write_step(const run::Step& step);
 
   Write write_;
   TimePoint started_;
-  analysis::Tally tally_;
-  std::map<std::string, analysis::Path> paths_;
+  run::Stepper stepper_;
+  run::Paths written_paths_;
   std::set<std::string> troubles_;
-  std::map<std::string, double> bytes_written_;  ///< By series.
-  std::vector<std::string> columns_;
+  std::vector<Column> columns_;
+  std::set<std::string> series_with_a_column_;
   int layout_ = 0;
   unsigned steps_ = 0;
   double written_until_ = 0;

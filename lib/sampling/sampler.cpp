@@ -9,6 +9,8 @@
 namespace pciemon::sampling {
 namespace {
 
+constexpr Duration kBetweenSamplesOfDevices = std::chrono::seconds(1);
+
 // Moves a deadline past `now` in whole periods, so that the schedule does not drift. Returns the periods skipped.
 std::uint64_t advance_deadline(TimePoint& deadline, Duration period, TimePoint now) {
   const auto skipped = (now - deadline) / period;
@@ -60,10 +62,13 @@ void Sampler::sample(TimePoint now, SampleKind kind) {
   ++statistics_.samples;
   source_->sample(now, kind);
   // Snapshots sample the devices too, but they may be a minute apart.
-  if (kind != SampleKind::kSubSecond) next_sample_of_devices_ = now + std::chrono::seconds(1);
-  if (!device_traffic_ || now < next_sample_of_devices_) return;
-  links_.sample(device_traffic_(), now);
-  next_sample_of_devices_ = now + std::chrono::seconds(1);
+  if (kind != SampleKind::kSubSecond) next_sample_of_devices_ = now + kBetweenSamplesOfDevices;
+  if (now >= next_sample_of_devices_) sample_devices();
+}
+
+void Sampler::sample_devices() {
+  if (device_traffic_) links_.sample(device_traffic_(), clock_.now());
+  next_sample_of_devices_ = clock_.now() + kBetweenSamplesOfDevices;
 }
 
 void Sampler::publish(TimePoint now, bool close_interval) {
@@ -99,16 +104,6 @@ void Sampler::refresh() {
   const TimePoint now = clock_.now();
   source_->collect();
   publish(now, false);
-}
-
-Snapshot Sampler::look_for_a_run(TimePoint since) {
-  refresh();
-  Snapshot snapshot = *snapshot_;
-  for (ChannelTraffic& traffic : snapshot.traffic) {
-    for (Utilization& way : traffic.utilization)
-      std::erase_if(way.peaks, [&](const Peak& peak) { return peak.since <= since; });
-  }
-  return snapshot;
 }
 
 TimePoint Sampler::step() {

@@ -37,8 +37,8 @@ class Sampler {
   /// Publishes the totals up to now, with the rates of the last whole interval.
   void refresh();
 
-  /// The same for a run that somebody else measures. The peaks are those since its last look, at `since`.
-  [[nodiscard]] Snapshot look_for_a_run(TimePoint since);
+  /// Takes a sample of the devices' latest own counts. That happens once a second anyway.
+  void sample_devices();
 
   [[nodiscard]] const std::shared_ptr<const Snapshot>& snapshot() const { return snapshot_; }
   [[nodiscard]] Source& source() { return *source_; }

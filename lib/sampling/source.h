@@ -28,8 +28,9 @@ class Source {
   virtual void retime(const Settings& settings) = 0;
   /// Switches on or off what Settings::details_on_request has opened.
   virtual void count_details(bool wanted) = 0;
-  /// Watches every channel as closely as it can through a short run that starts now.
-  virtual void prepare_for_a_run() = 0;
+  /// Returns whether every channel will be watched through a short run that starts now. If not, ask again, with the
+  /// same time, once the source has advanced.
+  virtual bool prepare_for_a_run(TimePoint asked_at) = 0;
 
   /// Switches the counters if that is due. Returns when it next will be.
   virtual TimePoint advance(TimePoint now) = 0;

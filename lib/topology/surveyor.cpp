@@ -65,7 +65,8 @@ void Surveyor::add_slow_facts(const Port& before, const Port& port, pci::Device&
     device.iommu_mode = known->iommu_mode;
     return;
   }
-  device.wire_bytes_per_second = pci::read_wire_speed(sysfs_, device);
+  if (const FileTree* files = slow_files_ ? slow_files_->sysfs.get() : &sysfs_)
+    device.wire_bytes_per_second = pci::read_wire_speed(*files, device);
   device.iommu_mode = pci::read_iommu_mode(sysfs_, device.address);
   std::optional<int> socket;
   if (port.stack) {
@@ -89,7 +90,8 @@ void Surveyor::add_nvidia_name(const Port& before, pci::Device& device) const {
   const auto known = std::ranges::find(before.devices, device.address, &pci::Device::address);
   const bool has_name = known != before.devices.end() && known->driver == device.driver &&
                         !known->kernel_names.empty() && known->kernel_names.front().subsystem == pci::kNvidiaSubsystem;
-  if (const auto name = has_name ? known->kernel_names.front() : pci::read_nvidia_name(procfs_, device.address))
+  const FileTree& files = slow_files_ ? *slow_files_->procfs : procfs_;
+  if (const auto name = has_name ? known->kernel_names.front() : pci::read_nvidia_name(files, device.address))
     device.kernel_names.insert(device.kernel_names.begin(), *name);
 }
 

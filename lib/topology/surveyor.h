@@ -7,6 +7,12 @@
 
 namespace pciemon::topology {
 
+/// Where the files are read that a driver fills by asking its device, and that hang if the device does.
+struct SlowFiles {
+  std::shared_ptr<const FileTree> sysfs;  ///< Without it, the speeds of network cables stay unknown.
+  std::shared_ptr<const FileTree> procfs;
+};
+
 /// Describes the machine, again and again, remembering what can be read only once or only at times.
 class Surveyor {
  public:
@@ -24,6 +30,12 @@ class Surveyor {
   void recall_devices_with(std::function<std::optional<std::vector<KnownDevice>>()> recall) {
     recall_devices_ = std::move(recall);
   }
+  /// From the next survey on, which reads them all. Until then, they are read like any other file.
+  void read_slow_files_from(SlowFiles files) {
+    slow_files_ = std::move(files);
+    surveys_ = 0;
+  }
+
   /// Replaces the findings, from the next survey on.
   void learn(TrafficFindings findings) { findings_ = std::move(findings); }
 
@@ -43,6 +55,7 @@ class Surveyor {
   std::function<TrafficFindings(const Machine&)> recall_ = [](const Machine&) { return TrafficFindings{}; };
   std::function<std::optional<std::vector<KnownDevice>>()> recall_devices_ = [] { return std::nullopt; };
   pci::ProductNames names_;
+  std::optional<SlowFiles> slow_files_;
   std::optional<TrafficFindings> findings_;
   std::vector<std::string> inventory_;
   std::vector<pci::ClassDevice> listed_class_devices_;

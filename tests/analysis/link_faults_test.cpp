@@ -31,8 +31,7 @@ class LinkHealth : public testing::Test {
     rig.survey();
     rig.run(2s);
     std::vector<std::string> texts;
-    for (const analysis::Fault& fault : analysis::all_faults(rig.snapshot()))
-      texts.push_back(summary_of(fault.problem));
+    for (const Fault& fault : analysis::all_faults(rig.snapshot())) texts.push_back(summary_of(fault.problem));
     return texts;
   }
   // The cards get the addresses b3:00.0 and onward.

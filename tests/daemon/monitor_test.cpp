@@ -1,5 +1,7 @@
 #include "runtime/monitor.h"
 
+#include <future>
+
 #include "host/error.h"
 #include "runtime/event_loop.h"
 #include "support/rig.h"
@@ -58,6 +60,38 @@ TEST(Monitor, IsNotHealthyWhileTheMainLoopHangs) {
   monitor.watch();
   EXPECT_EQ(monitor.stalled_part(), std::nullopt);
 }
+
+class HangingCard : public testing::TestWithParam<const char*> {};
+
+// If a read held up the main loop, this test would never end.
+TEST_P(HangingCard, HoldsUpNoSurveyAndHasItsSpeedOnceItAnswers) {
+  const std::shared_ptr server = sim::make_demo_server(real_clock());
+  const std::string path = GetParam();
+  std::promise<void> recovery;
+  std::atomic<bool> was_asked = false;
+  server->board.sysfs.write(path, "");
+  server->board.sysfs.live_files[path] = [&was_asked, path, recovered = recovery.get_future().share()] {
+    was_asked = true;
+    recovered.wait();
+    return path.ends_with("speed") ? "8000" : "1: DOWN";
+  };
+  Monitor monitor(simulated_environment(server), {});
+  EXPECT_FALSE(was_asked) << "a thread that hung before the privilege is dropped would keep it";
+  monitor.start();
+  monitor.reconfigure({});
+  monitor.watch();
+  ASSERT_TRUE(was_asked);
+  EXPECT_EQ(monitor.stalled_part(), std::nullopt);
+
+  recovery.set_value();
+  const double expected = path.ends_with("speed") ? 1e9 : 0;
+  while (std::ranges::count(monitor.last_survey()->ports, expected, &Port::wire_bytes_per_second) == 0)
+    monitor.reconfigure({});
+}
+
+INSTANTIATE_TEST_SUITE_P(Files, HangingCard,
+                         testing::Values("bus/pci/devices/0000:41:00.0/net/eth0/speed",
+                                         "bus/pci/devices/0000:21:00.0/infiniband/mlx5_0/ports/1/state"));
 
 TEST(EventLoop, PassesAHandlersErrorOn) {
   EventLoop loop({});

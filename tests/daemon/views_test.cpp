@@ -6,7 +6,7 @@
 #include "runtime/environment.h"
 #include "support/drives.h"
 #include "views/columns.h"
-#include "views/stat_report.h"
+#include "views/stat_records.h"
 #include "views/status_json.h"
 #include "views/top_screen.h"
 #include "views/topology_report.h"
@@ -41,8 +41,8 @@ TEST(Status, SurvivesJsonAndADaemonCannotSendEscapes) {
   analysis::Status status = analysis::describe(rig.snapshot(), true);
   EXPECT_EQ(views::status_to_json(views::status_from_json(views::status_to_json(status))),
             views::status_to_json(status));
-  status.ports[0].name = "\x1b[2J";
-  EXPECT_EQ(views::status_from_json(views::status_to_json(status)).ports[0].name, "\uFFFD[2J");
+  status.ports[0].names.name = "\x1b[2J";
+  EXPECT_EQ(views::status_from_json(views::status_to_json(status)).ports[0].names.name, "\uFFFD[2J");
   EXPECT_THAT(error_of([] { views::status_from_json("{}"); }), HasSubstr("not pciemon's status"));
 }
 
@@ -70,13 +70,13 @@ TEST(Tally, TotalsOfAShortRunIncludeWhatTheNextTurnWouldCredit) {
   for (const Flow flow : {kDmaRead, kDmaWrite})
     rig.counters.set_traffic(Rig::drive_wire(7), flow, {.bytes_per_second = 2e9});
   rig.survey();
-  analysis::Tally tally(rig.sampler->snapshot(), {{"b8:00.0"}, {}});
+  run::Tally tally(run::take_reading(rig.snapshot()), {{"b8:00.0"}, {}});
   rig.run(1500ms);
   rig.sampler->flush();
-  tally.add(rig.sampler->snapshot());
-  const auto totals = tally.totals();
+  tally.add(run::take_reading(rig.snapshot()));
+  const auto totals = tally.totals().ports;
   ASSERT_EQ(totals.size(), 1U);
-  for (const auto& way : totals[0].directions) EXPECT_NEAR(way.bytes.value(), 3e9, 0.003e9);
+  for (const auto& way : totals[0].figure.directions) EXPECT_NEAR(way.bytes.value(), 3e9, 0.003e9);
 }
 
 class SharedTally : public testing::Test {
@@ -89,39 +89,37 @@ class SharedTally : public testing::Test {
     }
     rig.survey();
   }
-  std::vector<analysis::PortSummary> totals_after(Duration time) {
+  std::vector<run::PortTotals> totals_after(Duration time) {
     rig.run(time);
     rig.sampler->flush();
     if (!tally) tally.emplace(start, analysis::Filter{});
-    tally->add(rig.sampler->snapshot());
-    return tally->totals();
+    tally->add(run::take_reading(rig.snapshot()));
+    return tally->totals().ports;
   }
 
   Rig rig{with_registers(0x8f, 3)};
-  std::shared_ptr<const Snapshot> start;
-  std::optional<analysis::Tally> tally;
+  run::Reading start;
+  std::optional<run::Tally> tally;
 };
 
 TEST_F(SharedTally, AFlowIsRightOrAbsentHoweverShortTheRun) {
-  start = rig.sampler->snapshot();
-  std::set<bool> known;
-  for (int step = 0; step < 30; ++step) {
+  start = run::take_reading(rig.snapshot());
+  for (int step = 1; step <= 30; ++step) {
     for (const auto& port : totals_after(10ms)) {
-      for (const auto& way : port.directions) {
-        known.insert(way.mean_bytes_per_second.has_value());
+      for (const auto& way : port.figure.directions) {
+        EXPECT_TRUE(way.mean_bytes_per_second || step < 20) << "a run of " << step << "0 ms has no figure";
         EXPECT_NEAR(way.mean_bytes_per_second.value_or(2e9), 2e9, 0.02e9);
       }
     }
   }
-  EXPECT_EQ(known.size(), 2U);
 }
 
 TEST_F(SharedTally, AStallLosesNothingWhileProxiesWatch) {
-  start = rig.sampler->snapshot();
+  start = run::take_reading(rig.snapshot());
   totals_after(500ms);
   rig.stall(6s);
   for (const auto& port : totals_after(1500ms)) {
-    for (const auto& way : port.directions) EXPECT_NEAR(way.bytes.value(), 16e9, 0.01e9);
+    for (const auto& way : port.figure.directions) EXPECT_NEAR(way.bytes.value(), 16e9, 0.01e9);
   }
 }
 
@@ -130,19 +128,19 @@ TEST(Tally, AStallWithoutProxiesIsLeftOutOfTheMeanAndNamed) {
   rig.settings.write_assist = false;
   for (int part = 0; part < 4; ++part) rig.set(part, kDmaRead, {.bytes_per_second = 2e9});
   rig.survey();
-  analysis::Tally tally(rig.sampler->snapshot(), {});
+  run::Tally tally(run::take_reading(rig.snapshot()), {});
   rig.run(1s);
   rig.stall(6s);
   rig.run(1s);
-  tally.add(rig.sampler->snapshot());
-  for (const auto& port : tally.totals())
-    EXPECT_NEAR(port.directions[kToDevice].mean_bytes_per_second.value(), 2e9, 0.02e9);
+  tally.add(run::take_reading(rig.snapshot()));
+  for (const auto& port : tally.totals().ports)
+    EXPECT_NEAR(port.figure.directions[kToDevice].mean_bytes_per_second.value(), 2e9, 0.02e9);
   EXPECT_THAT(views::StatReport{}.summary(tally), testing::ContainsRegex("6.. s were not counted"));
 }
 
 TEST(Top, SaysWhenNoPortMatches) {
   views::TopChoices choices{.filter = {{"nvme9"}, {}}};
-  const auto lines = views::lay_out_top({.ports = {{.port = "0000:40:01.0"}}}, "", choices, 80, 24);
+  const auto lines = views::lay_out_top({.ports = {{.names = {"0000:40:01.0"}}}}, "", choices, 80, 24);
   EXPECT_THAT(lines.at(22).at(0).text, HasSubstr("No port matches"));
 }
 

@@ -114,11 +114,12 @@ TEST_F(OwnCounters, AreShownUnderTheirPortAndFoundByClassOrPath) {
   const analysis::PortStatus port = analysis::describe_port(rig.snapshot(), rig.port("0000:20:02.0"));
   EXPECT_EQ(port.directions[kFromDevice].bytes_per_second, 0);
   ASSERT_EQ(port.device_rows.size(), 1);
-  EXPECT_THAT(port.device_rows.front().own_bytes_per_second, ElementsAre(0, 512e6));
+  EXPECT_EQ(port.device_rows.front().directions[kToDevice].bytes_per_second, 0);
+  EXPECT_EQ(port.device_rows.front().directions[kFromDevice].bytes_per_second, 512e6);
   for (const char* name : {"network", "/dev/sda", "/dev/sda12"})
-    EXPECT_TRUE((analysis::Filter{{name}, {}}.matches(port))) << name;
+    EXPECT_TRUE((analysis::Filter{{name}, {}}.matches(port.names))) << name;
   for (const char* name : {"gpu", "/dev/sdaa", "/dev/sd", "sda1"})
-    EXPECT_FALSE((analysis::Filter{{name}, {}}.matches(port))) << name;
+    EXPECT_FALSE((analysis::Filter{{name}, {}}.matches(port.names))) << name;
 }
 
 TEST(DevicePoller, ReadsTheOtherDevicesWhileOneHangs) {

@@ -87,9 +87,25 @@ def test_a_daemon_with_passwords_feeds_stat_and_record_through_its_local_socket(
     assert not (folder / "socket").exists()
 
 
+def test_fifty_recordings_at_once_share_their_readings(binary, folder):
+    with Daemon(binary, "--demo", f"--web.local-socket={folder}/socket"):
+        command = [binary, "record", "--daemon", folder / "socket", "--no-samples", "--duration=4s", "-o"]
+        recorders = [subprocess.Popen([*command, folder / f"run{number}"]) for number in range(50)]
+        assert [recorder.wait() for recorder in recorders] == [0] * 50
+    step_lengths = []
+    for number in range(50):
+        [found] = report_of(binary, folder / f"run{number}")["runs"]
+        assert found["seconds"] < 5 or "Readings came late" in str(found["remarks"])
+        [nic] = [port for port in found["ports"] if port["port"] == NIC]
+        assert nic["from_device"]["bytes"] == pytest.approx(1250e6 * found["seconds"], rel=0.05)
+        steps = [json.loads(line)[1] for line in (folder / f"run{number}").read_text().splitlines()[1:]]
+        step_lengths += [round(step["until"] - step["from"], 5) for step in steps if "until" in step]
+    assert len(set(step_lengths)) < 0.8 * len(step_lengths), "the recordings have few steps in common"
+
+
 def test_the_network_cannot_ask_for_readings_or_details(binary):
     with Daemon(binary, "--demo") as daemon:
-        for path in ("/run/start", "/run/details", "/run/reading/0"):
+        for path in ("/run/start", "/run/peaks", "/run/details", "/run/reading/0"):
             with pytest.raises(OSError, match="404"):
                 daemon.get(path)
 

@@ -29,11 +29,11 @@ class Golden : public testing::Test {
 
   std::string stat_output(views::Format format) {
     const views::StatReport report{format, true};
-    analysis::Tally tally(rig.sampler->snapshot(), {});
+    run::Tally tally(run::take_reading(rig.snapshot()), {});
     std::string text = report.header();
     for (const Duration elapsed : {1s, 2s}) {
       rig.run(1s);
-      text += report.interval(tally.add(rig.sampler->snapshot()), elapsed);
+      text += report.interval(tally.add(run::take_reading(rig.snapshot())), elapsed);
     }
     return text + report.summary(tally);
   }

@@ -15,7 +15,7 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-const std::string kNicSeries = "port/0000:40:01.0/from_device";
+const std::string kNicSeries = "figure/0000:40:01.0/from_device";
 
 const std::string& demo_recording() {
   static const std::string text = [] {
@@ -26,21 +26,20 @@ const std::string& demo_recording() {
   return text;
 }
 
-std::string page_of(const analysis::Run& run) {
-  const auto ports = summarize_ports(run, {});
-  const std::vector<views::RunReport> reports{{"run.pciemon", &run, ports, explain(run, ports)}};
+std::string page_of(const run::Timeline& run) {
+  const std::vector<views::RunReport> reports{{"run.pciemon", run}};
   return views::findings_text(reports) + views::run_page(reports);
 }
 
 TEST(Recording, ReadsBackWhole) {
-  const analysis::Run run = read_text(demo_recording());
+  const run::Timeline run = read_text(demo_recording());
   EXPECT_EQ(run.title.command, "job");
   EXPECT_EQ(run.exit_status, 3);
   EXPECT_THAT(run.remarks, testing::IsEmpty());
   EXPECT_EQ(run.steps(), 20);
-  EXPECT_NEAR(total_of(run, run.series.at(kNicSeries)).value(), 2 * 1250e6, 1e6);
-  EXPECT_NEAR(total_of(run, run.series.at("host/socket1/dram_read")).value(), 2 * 14e9, 1e9);
-  EXPECT_EQ(last_path(run.paths.at("0000:c0:01.0")).hops.at(0).mode, "Gen4 x2");
+  EXPECT_NEAR(run.sum.of(kNicSeries).amount, 2 * 1250e6, 1e6);
+  EXPECT_NEAR(run.sum.of("host/socket1/dram_read").amount, 2 * 14e9, 1e9);
+  EXPECT_EQ(run.paths.at("0000:c0:01.0").hops.at(0).mode, "Gen4 x2");
 }
 
 TEST(Recording, TheStepsOfAPortThatTakesTurnsAddUpToItsTotal) {
@@ -48,14 +47,14 @@ TEST(Recording, TheStepsOfAPortThatTakesTurnsAddUpToItsTotal) {
   rig.add_drives(8);
   for (int part = 0; part < 8; ++part)
     rig.counters.set_traffic(Rig::drive_wire(part), kDmaRead, sim::bursts(3e9, 0.31, 0.1));
-  const analysis::Run run = read_text(record_rig(rig, 100));
+  const run::Timeline run = read_text(record_rig(rig, 100));
   double recorded = 0;
   double counted = 0;
   for (int part = 0; part < 8; ++part) {
-    recorded += total_of(run, run.series.at(analysis::port_series_name(Rig::drive_port(part), kToDevice))).value();
+    recorded += run.sum.of(run::channel_series(Rig::drive_port(part), kToDevice)).amount;
     counted += rig.flow(Rig::drive_port(part), kDmaRead).estimate.amount;
   }
-  EXPECT_NEAR(recorded / counted, 1, 0.03);
+  EXPECT_NEAR(recorded / counted, 1, 0.001);
 }
 
 // The simulated drives have no counters of their own, which would double the columns of the ports.
@@ -74,7 +73,7 @@ TEST(Recording, OpensWhereverItIsCut) {
   const std::string& text = demo_recording();
   std::size_t steps = 0;
   for (std::size_t length = text.find('\n'); length + 2 < text.size(); length += 997) {
-    const analysis::Run run = read_text(text.substr(0, length));
+    const run::Timeline run = read_text(text.substr(0, length));
     EXPECT_GE(run.steps(), std::exchange(steps, run.steps()));
     EXPECT_THAT(run.remarks.back(), HasSubstr("cut short"));
     EXPECT_THAT(page_of(run), HasSubstr("cut short"));
@@ -89,7 +88,7 @@ TEST(Recording, AGarbledDigitLosesItsStepAndGivesNoWrongNumber) {
     std::string text = demo_recording();
     const std::size_t digit = text.find_first_of("12345678", header + random() % (text.size() - header - 100));
     ++text[digit];
-    const analysis::Run run = read_text(text);
+    const run::Timeline run = read_text(text);
     EXPECT_THAT(run.remarks, testing::Contains(HasSubstr("Damaged lines")));
     for (std::size_t step = 0; step < run.steps(); ++step) {
       const float rate = run.series.at(kNicSeries)[step];
@@ -101,7 +100,7 @@ TEST(Recording, AGarbledDigitLosesItsStepAndGivesNoWrongNumber) {
 TEST(Recording, ADamagedPathCostsNoPort) {
   std::string text = demo_recording();
   ++text[text.find(R"("port":"0000:40:01.0")")];
-  EXPECT_EQ(last_path(read_text(text).paths.at("0000:40:01.0")).name, "eth0");
+  EXPECT_EQ(read_text(text).paths.at("0000:40:01.0").name(), "eth0");
 }
 
 TEST(RecordingSweep, TooManySamplesDoNotCutTheTimeline) {
@@ -113,7 +112,7 @@ TEST(RecordingSweep, TooManySamplesDoNotCutTheTimeline) {
       functions.push_back({{"name", std::to_string(i)}, {"program", std::to_string(line)}, {"counts", Json::array()}});
     samples += record::checked_line(Json{{"samples", functions}}.dump());
   }
-  const analysis::Run run = read_text(text.insert(text.find('\n') + 1, samples));
+  const run::Timeline run = read_text(text.insert(text.find('\n') + 1, samples));
   EXPECT_EQ(run.steps(), 20);
   EXPECT_THAT(run.remarks, ElementsAre(HasSubstr("more CPU samples")));
 }
@@ -125,8 +124,8 @@ TEST(Recording, WindowsLineEndsChangeNothing) {
 }
 
 TEST(Recording, ANewerFormatOrAnotherFileIsNamed) {
-  EXPECT_THAT(error_of([] { read_text(R"({"format_version": 2})"); }),
-              HasSubstr("of format 2, and this pciemon reads"));
+  EXPECT_THAT(error_of([] { read_text(R"({"format_version": 3})"); }),
+              HasSubstr("of format 3, and this pciemon reads"));
   EXPECT_THAT(error_of([] { read_text(R"({"format_version": 1})"); }), HasSubstr("run.pciemon: not a recording"));
   EXPECT_THAT(error_of([] { read_text(std::string(5'000'000, '[')); }),
               HasSubstr("run.pciemon: it goes beyond the limit"));
@@ -139,7 +138,7 @@ TEST(Recording, ManyColumnsAfterManyStepsCannotExhaustMemory) {
         Json{{"from", step - 1}, {"until", step}, {"layout", 0}, {"values", Json::array()}}.dump());
   std::vector<std::string> columns(100'000);
   for (std::size_t i = 0; i < columns.size(); ++i) columns[i] = std::to_string(i);
-  const analysis::Run run = read_text(text + record::checked_line(Json{{"columns", columns}, {"layout", 1}}.dump()));
+  const run::Timeline run = read_text(text + record::checked_line(Json{{"columns", columns}, {"layout", 1}}.dump()));
   EXPECT_EQ(run.steps(), 5000);
   EXPECT_TRUE(run.series.empty());
   EXPECT_THAT(run.remarks.front(), HasSubstr("left out: 1."));

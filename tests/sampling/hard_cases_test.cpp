@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "analysis/tally.h"
 #include "iio/encoding.h"
 #include "model/rates.h"
+#include "run/tally.h"
 #include "support/drives.h"
 
 namespace pciemon::test {
@@ -18,13 +18,13 @@ constexpr double kEightMebibytes = 8 << 20;
 // What `stat -- dd` reports when the command moves 8 MiB in one short burst.
 std::optional<double> short_run_total(Drives& rig, Flow flow, Duration delay) {
   rig.survey();
-  analysis::Tally tally(rig.sampler->snapshot(), {{Rig::drive_port(2)}, {}});
+  run::Tally tally(run::take_reading(rig.snapshot()), {{Rig::drive_port(2)}, {}});
   rig.run(delay);
   rig.set(2, flow, sim::bursts(kEightMebibytes / 0.002, 1000, 0.002));
   rig.run(5ms);
   rig.sampler->flush();
-  tally.add(rig.sampler->snapshot());
-  return tally.totals().at(0).directions.at(flow == kDmaRead ? kToDevice : kFromDevice).bytes;
+  tally.add(run::take_reading(rig.snapshot()));
+  return tally.totals().ports.at(0).figure.directions.at(flow == kDmaRead ? kToDevice : kFromDevice).bytes;
 }
 
 TEST(ShortRun, IsCountedInFull) {
@@ -38,22 +38,22 @@ TEST(ShortRun, IsCountedInFull) {
   }
 }
 
+// Each run has its burst a little later, and follows the one before at once or after a pause. So some of them would
+// meet a check.
 TEST(ShortRun, IsCountedInFullBesideTheDaemon) {
   Drives rig(ice_lake(), 4);
-  const auto look = [&] { return analysis::take_reading(rig.sampler->look_for_a_run({}), "rig", true); };
   rig.survey();
-  // Each run has its burst a little later, so some of them would meet a check.
-  for (int run = 0; run < 100; ++run) {
-    rig.run(1s);
-    rig.source->prepare_for_a_run();
-    analysis::Tally tally(look(), {{Rig::drive_port(2)}, {}});
-    rig.run(20ms + run * 5ms);
+  for (int number = 0; number < 150; ++number) {
+    rig.run(number % 3 * 397ms);
+    run::Tally tally(rig.start_a_run(), {{Rig::drive_port(2)}, {}});
+    rig.run(20ms + number * 5ms);
     rig.set(2, kDmaRead, {.bytes_per_second = kEightMebibytes / 0.002});
-    rig.run(2ms);
+    rig.stall(2ms);  // a starved daemon does not even end a check in time
     rig.set(2, kDmaRead, {});
     rig.run(5ms);
-    tally.add(look());
-    EXPECT_NEAR(tally.totals().at(0).directions.at(kToDevice).bytes.value(), kEightMebibytes, 64) << run;
+    tally.add(rig.look());
+    EXPECT_NEAR(tally.totals().ports.at(0).figure.directions.at(kToDevice).bytes.value(), kEightMebibytes, 64)
+        << number;
   }
 }
 
@@ -62,7 +62,7 @@ TEST(ShortRun, CannotKeepTheChecksAwayByStartingAgainAndAgain) {
   rig.set(2, kMmioRead, {.bytes_per_second = 1e6});
   rig.survey();
   for (int run = 0; run < 1200; ++run) {
-    rig.source->prepare_for_a_run();
+    rig.start_a_run();
     rig.run(100ms);
   }
   EXPECT_NEAR(rig.error(2, kMmioRead), 0, 0.02);
@@ -72,11 +72,13 @@ TEST(ShortRun, CannotKeepTheChecksAwayByStartingAgainAndAgain) {
 TEST(ShortRun, HasNoTotalRatherThanZeroWhileTheFreeRunningUnitIsUnknown) {
   Drives reading(with_registers(0x8f, 3), 4);
   EXPECT_NEAR(short_run_total(reading, kDmaRead, 30ms).value(), kEightMebibytes, 64);
-  for (int run = 0; run < 12; ++run) {
-    Drives writing(with_registers(0x8f, 3), 4);
-    const auto total = short_run_total(writing, kDmaWrite, run * 41ms);
-    EXPECT_TRUE(!total || std::abs(*total - kEightMebibytes) < 64) << *total;
-  }
+  Drives first_write(with_registers(0x8f, 3), 4);
+  EXPECT_EQ(short_run_total(first_write, kDmaWrite, 30ms), std::nullopt);
+
+  Drives later_write(with_registers(0x8f, 3), 4);
+  later_write.set(0, kDmaWrite, {.bytes_per_second = 1e9});
+  later_write.run(3s);
+  EXPECT_NEAR(short_run_total(later_write, kDmaWrite, 30ms).value(), kEightMebibytes, 64);
 }
 
 TEST(SparseTraffic, RareBurstsOfAnIdlePortAreCounted) {
@@ -126,13 +128,17 @@ TEST(Peak, BesideARivalOnALoadedHostIsARateThatOccurred) {
 TEST(Peak, SurvivesALinkThatChangesWidth) {
   Drives rig(ice_lake(), 1);
   rig.survey();
-  analysis::Tally tally(rig.sampler->snapshot(), {});
+  run::Tally tally(run::take_reading(rig.snapshot()), {});
   rig.set(0, kDmaRead, sim::bursts(4e9, 1000, 0.5));
   rig.run(2s);
   rig.board.train(address("b1:00.0"), 4, 1);
   rig.survey();
   rig.run(2s);
-  EXPECT_NEAR(tally.add(rig.sampler->snapshot()).at(0).directions[kToDevice].peak_bytes_per_second.value(), 4e9, 100);
+  EXPECT_NEAR(tally.add(run::take_reading(rig.snapshot()))
+                  .ports.at(0)
+                  .figure.directions[kToDevice]
+                  .peak_bytes_per_second.value(),
+              4e9, 100);
 }
 
 TEST(RewrittenRegisters, LeaveAPortWithoutARateUntilTheyStop) {

@@ -100,6 +100,23 @@ const ChannelTraffic& Rig::traffic(const std::string& id) const {
 
 const FlowTraffic& Rig::flow(const std::string& id, Flow flow) const { return traffic(id).flows.at(flow).value(); }
 
+const LinkFigure& Rig::figure(const std::string& id) const {
+  for (const LinkFigure& figure : snapshot().links) {
+    if (figure.port->id == id) return figure;
+  }
+  throw Error("no figure of " + id);
+}
+
+run::Reading Rig::look() const {
+  sampler->refresh();
+  return run::take_reading(snapshot(), "rig", true);
+}
+
+run::Reading Rig::start_a_run() {
+  for (const TimePoint asked_at = clock.now(); !source->prepare_for_a_run(asked_at);) run(1ms);
+  return look();
+}
+
 std::string Rig::scrape() const { return metrics::render({snapshot(), {}, true}); }
 
 analysis::Diagnosis Rig::diagnose() const {

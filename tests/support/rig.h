@@ -8,6 +8,7 @@
 #include "analysis/diagnosis.h"
 #include "iio/counting/source.h"
 #include "iio/placement/finder.h"
+#include "run/tally.h"
 #include "sampling/sampler.h"
 #include "sim/manual_clock.h"
 #include "sim/server.h"
@@ -19,6 +20,7 @@ using namespace std::chrono_literals;
 using sim::address;
 
 inline constexpr sim::Card kDrive{0x144d, 0xa80a, 0x010802, 4, 4};
+inline constexpr double kDriveLineRate = 7.877e9;
 inline constexpr sim::Card kGpu{0x10de, 0x2330, 0x030200, 5, 16};
 inline constexpr sim::Card kNic{0x8086, 0x159b, 0x020000, 4, 8};
 inline constexpr sim::Card kChipset{0x8086, 0x1b81, 0x060100, 0, 0};
@@ -61,6 +63,11 @@ class Rig {
   [[nodiscard]] const ChannelTraffic& traffic(const std::string& id) const;
   [[nodiscard]] const FlowTraffic& flow(const std::string& id, Flow flow) const;
   [[nodiscard]] double bytes(const std::string& id, Flow of) const { return flow(id, of).bytes; }
+  [[nodiscard]] const LinkFigure& figure(const std::string& id) const;
+  /// What the daemon would send to `stat` now.
+  [[nodiscard]] run::Reading look() const;
+  /// The same for the start of a run, once the counters are ready for it.
+  run::Reading start_a_run();
   [[nodiscard]] std::string scrape() const;
   [[nodiscard]] analysis::Diagnosis diagnose() const;
 

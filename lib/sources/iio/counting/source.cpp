@@ -104,8 +104,10 @@ void IioSource::count_details(bool wanted) {
   sockets_.count_details(wanted);
 }
 
-void IioSource::prepare_for_a_run() {
-  for (UnitCounter* unit : units_) unit->postpone_checks(clock_.now());
+bool IioSource::prepare_for_a_run(TimePoint asked_at) {
+  bool is_ready = true;
+  for (UnitCounter* unit : units_) is_ready = (unit->dead() || unit->prepare_for_a_run(asked_at)) && is_ready;
+  return is_ready;
 }
 
 // All units are scheduled from the same `now`, so their slices end together and share a wake-up.

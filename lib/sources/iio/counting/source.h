@@ -15,7 +15,7 @@ class IioSource final : public sampling::Source {
   void adopt(const Machine& machine, sampling::ChannelAccounts& accounts) override;
   void retime(const sampling::Settings& settings) override { ticks_.turns.set_mean(settings.turn); }
   void count_details(bool wanted) override;
-  void prepare_for_a_run() override;
+  bool prepare_for_a_run(TimePoint asked_at) override;
   TimePoint advance(TimePoint now) override;
   void collect() override;
   void sample(TimePoint now, sampling::SampleKind kind) override;

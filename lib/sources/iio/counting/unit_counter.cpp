@@ -70,8 +70,11 @@ void UnitCounter::count_iommu(bool wanted) {
   }
 }
 
-void UnitCounter::postpone_checks(TimePoint now) {
-  if (ports_.size() > 1) scheduler_.postpone_checks(now);
+bool UnitCounter::prepare_for_a_run(TimePoint asked_at) {
+  if (ports_.size() <= 1) return true;
+  const auto state = scheduler_.clear_the_way(asked_at, context_.clock.now());
+  if (state == schedule::Scheduler::Way::kChecksAreDue) slice_ends_ = std::min(slice_ends_, asked_at);
+  return state == schedule::Scheduler::Way::kClear;
 }
 
 bool UnitCounter::update_demand(TimePoint now) {

@@ -28,8 +28,8 @@ class UnitCounter {
   void assign(std::vector<CountedPort> ports);
   /// Gives the IOMMU's events turns, if the stack has a card.
   void count_iommu(bool wanted);
-  /// Keeps the reads of a shared stack watched through a short run that starts now.
-  void postpone_checks(TimePoint now);
+  /// Keeps the reads of a shared stack watched through a short run. See sampling::Source.
+  bool prepare_for_a_run(TimePoint asked_at);
 
   /// Starts the next slice if the present one is over. Returns when that will next be so.
   TimePoint advance(TimePoint now);

@@ -7,10 +7,13 @@
 namespace pciemon::schedule {
 
 Scheduler::Scheduler(SharedTicks& ticks, TimePoint start)
-    : ticks_(&ticks), cycle_began_(start), cycle_ends_(start + kShortRun) {}
+    : ticks_(&ticks), cycle_began_(start), cycle_ends_(start + kFirstCycle) {}
 
-void Scheduler::postpone_checks(TimePoint now) {
-  cycle_ends_ = std::max(cycle_ends_, std::min(now + kShortRun, cycle_began_ + kLongestCycle));
+Scheduler::Way Scheduler::clear_the_way(TimePoint asked_at, TimePoint now) {
+  if (now < clear_from_) return Way::kChecksAreRunning;
+  const bool is_fresh = cycle_began_ + kLongestCycle >= asked_at + kClearRun;
+  cycle_ends_ = is_fresh ? cycle_began_ + kLongestCycle : asked_at;
+  return is_fresh ? Way::kClear : Way::kChecksAreDue;
 }
 
 Slice Scheduler::next(const UnitPlan& plan, const Demand& demand, TimePoint now) {
@@ -26,7 +29,11 @@ Slice Scheduler::next(const UnitPlan& plan, const Demand& demand, TimePoint now)
     cycle_.round = plan_cycle(plan, demand, cycle_number_).round;
     planned_for_ = demand;
   }
-  if (checks_done_ < cycle_.checks.size()) return {cycle_.checks[checks_done_++], now + kCheck};
+  if (checks_done_ < cycle_.checks.size()) {
+    clear_from_ = TimePoint::max();
+    return {cycle_.checks[checks_done_++], now + kCheck};
+  }
+  clear_from_ = std::min(clear_from_, now + kCheck);
   if (cycle_.round.size() == 1) return {cycle_.round.front(), cycle_ends_};
   const auto turn_at = [&](std::size_t index) -> const GroupSet& { return cycle_.round[index % cycle_.round.size()]; };
   const auto is_watch = [&](const GroupSet& turn) { return plan.groups[turn.front()].purpose == Purpose::kReadWatch; };

@@ -17,14 +17,17 @@ class Scheduler {
 
   /// To be called when the last slice has ended, or the demand has changed.
   Slice next(const UnitPlan& plan, const Demand& demand, TimePoint now);
-  /// Lengthens the present cycle, so that the next checks spare a short run that starts now.
-  void postpone_checks(TimePoint now);
+  enum class Way { kClear, kChecksAreDue, kChecksAreRunning };
+
+  /// Has the checks done before a run that was announced at this time, and then stays away for the longest cycle.
+  Way clear_the_way(TimePoint asked_at, TimePoint now);
 
  private:
   SharedTicks* ticks_;
   unsigned cycle_number_ = 0;
   TimePoint cycle_began_;
   TimePoint cycle_ends_;
+  TimePoint clear_from_;  ///< When the gap that the last checks left in the watch has been closed.
   Demand planned_for_;
   Cycle cycle_;
   std::size_t checks_done_ = 0;

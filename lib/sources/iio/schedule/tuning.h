@@ -7,8 +7,9 @@ namespace pciemon::schedule {
 
 /// Checks come in a batch at the start of each cycle. Four ports then take 13 enables a second.
 inline constexpr Duration kCycle = std::chrono::milliseconds(300);
-/// No check comes this soon after a run of `stat` starts. In so short a run, one check could hide a whole burst.
-inline constexpr Duration kShortRun = std::chrono::milliseconds(600);
+inline constexpr Duration kFirstCycle = std::chrono::milliseconds(600);
+/// No check comes this soon after a run of `stat` is announced. In so short a run, one check could hide a whole burst.
+inline constexpr Duration kClearRun = std::chrono::milliseconds(800);
 /// However many runs start, a cycle ends after this long. Three such cycles still leave a gap that can be filled.
 inline constexpr Duration kLongestCycle = std::chrono::milliseconds(900);
 /// While a check runs, the reads of other ports are not watched, so it is as short as it can be timed.

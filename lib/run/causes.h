@@ -1,9 +1,9 @@
 #pragma once
 
-#include "analysis/run_summary.h"
+#include "run/timeline.h"
 
 /// Why a recorded run was slow. docs/recording.md states each rule.
-namespace pciemon::analysis {
+namespace pciemon::run {
 
 /// From the most to the least certain, which is the order of a report.
 enum class CauseKind { kDegradedLink, kSwitchUplink, kIommu, kWrongSocket, kMemoryBandwidth, kIdle };
@@ -22,7 +22,7 @@ struct Explanation {
   std::vector<std::string> remarks;  ///< What is worth knowing, and is not shown to have held the run back.
 };
 
-/// `filter` is the one that chose the ports. Those that match it and have no figure are named as not measured.
-Explanation explain(const Run& run, const std::vector<RecordedPort>& ports, const Filter& filter = {});
+/// Of the ports that match. Those without a figure are named as not measured.
+Explanation explain(const Timeline& run, const analysis::Filter& filter = {});
 
-}  // namespace pciemon::analysis
+}  // namespace pciemon::run

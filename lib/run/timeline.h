@@ -3,11 +3,10 @@
 #include <cstdint>
 #include <functional>
 
-#include "analysis/host_figures.h"
-#include "analysis/path.h"
+#include "run/totals.h"
 
-/// A recorded run, and the arithmetic on its timeline.
-namespace pciemon::analysis {
+/// A run whose steps are kept, and the arithmetic on them.
+namespace pciemon::run {
 
 struct RunTitle {
   std::string host;
@@ -39,18 +38,26 @@ struct SampleCount {
 };
 
 /// A port's path from each step on at which it changed.
-using PathHistory = std::map<std::size_t, Path>;
+using PathHistory = std::map<std::size_t, analysis::Path>;
 
-struct Run {
+struct Timeline {
   RunTitle title;
   std::optional<int> exit_status;
   std::vector<std::string> remarks;  ///< What the recorder had to say, and what is wrong with the file.
 
-  std::vector<double> step_ends;  ///< In seconds since the start.
-  std::map<std::string, Series> series;
-  std::map<std::string, PathHistory> paths;  ///< By port. None is empty.
+  std::vector<double> step_ends;                 ///< In seconds since the start.
+  std::map<std::string, Series> series;          ///< Those of the figures, the devices and the host.
+  std::map<std::string, PathHistory> histories;  ///< By port. None is empty.
+  Paths paths;                                   ///< The last of each history.
+  Step sum;
   std::vector<SampledFunction> functions;
   std::vector<SampleCount> samples;
+
+  /// From the next step on.
+  void describe(const analysis::Path& path);
+  void add(Step step);
+  /// To be called after the last step.
+  void finish();
 
   [[nodiscard]] std::size_t steps() const { return step_ends.size(); }
   [[nodiscard]] double seconds() const { return step_ends.empty() ? 0 : step_ends.back(); }
@@ -62,35 +69,24 @@ struct Run {
   [[nodiscard]] Steps all_steps() const { return Steps(steps(), true); }  // NOLINT(modernize-return-braced-init-list)
 };
 
-/// The names of the series.
-std::string port_series_name(const std::string& port, Direction direction);
-std::string device_series_name(const std::string& address, Direction direction);
-std::string host_series_name(const HostKey& key);
+const analysis::Path& path_at(const PathHistory& history, std::size_t step);
 
-const Path& path_at(const PathHistory& history, std::size_t step);
-inline const Path& last_path(const PathHistory& history) { return history.rbegin()->second; }
+/// Unknown throughout for a port that never had a figure.
+Series figure_of(const Timeline& run, const std::string& port, Direction direction);
 
-/// Some network drivers bring their counters up to date only every second or two. So where a card's own count moves in
-/// a single step, those bytes are spread over the time since it last moved.
-void spread_late_counts(Run& run);
-
-/// The sum of these devices' own figures. Unknown where none of them has one.
-Series own_series(const Run& run, const std::vector<std::string>& addresses, Direction direction);
-
-/// A port's counted traffic. If it has no counters, that of its devices by their own counts.
-Series port_series(const Run& run, const Path& path, Direction direction);
+/// The sum of these devices' own counts. Unknown where none of them has one.
+Series own_series(const Timeline& run, const std::vector<std::string>& addresses, Direction direction);
 
 /// In each step, the higher of the two directions.
 Series busier_of(const PerDirection<Series>& directions);
 
 /// Over those of the chosen steps in which the series is known.
-std::optional<double> mean_of(const Run& run, const Series& series, const Steps& chosen);
-std::optional<double> total_of(const Run& run, const Series& series);
+std::optional<double> mean_of(const Timeline& run, const Series& series, const Steps& chosen);
 
 /// The rate that the series exceeds in one step of twenty. A single step of a port that takes turns can be far off.
 std::optional<double> high_rate_of(const Series& series);
 
-HostRates host_rates_of(const Run& run, const Steps& chosen);
-std::map<std::string, double> dma_by_stack(const Run& run, const Steps& chosen);
+/// All series over the chosen steps.
+Step sum_of(const Timeline& run, const Steps& chosen);
 
-}  // namespace pciemon::analysis
+}  // namespace pciemon::run

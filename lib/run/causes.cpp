@@ -1,4 +1,4 @@
-#include "analysis/causes.h"
+#include "run/causes.h"
 
 #include <fmt/format.h>
 
@@ -6,10 +6,14 @@
 #include <set>
 
 #include "host/text.h"
-#include "model/rates.h"
+#include "run/remarks.h"
 
-namespace pciemon::analysis {
+namespace pciemon::run {
 namespace {
+
+using analysis::Hop;
+using analysis::Path;
+using analysis::PathDevice;
 
 // A port takes part in the run if it reaches this rate, and this share of the busiest port's high rate.
 constexpr double kLeastWorkingBytesPerSecond = 5e6;
@@ -30,42 +34,37 @@ constexpr double kHarmlessRemoteShare = 0.05;
 constexpr double kMostRemoteShare = 0.2;
 constexpr double kMostDramShare = 0.7;
 
-constexpr std::size_t kMostNamesInASentence = 8;
-
 std::string rate_text(double bytes_per_second) { return fmt::format("{:.0f} MB/s", bytes_per_second / 1e6); }
 std::string share_text(double share) { return fmt::format("{:.0f} %", 100 * share); }
 
-std::string names_text(std::vector<std::string> names) {
-  const std::size_t all = names.size();
-  names.resize(std::min(all, kMostNamesInASentence));
-  return join(names, ", ") + (all > names.size() ? fmt::format(" and {} more", all - names.size()) : "");
-}
-
 // The names of those with a device that a job could be waiting for.
-std::vector<std::string> ports_without_figures(const Run& run, const std::vector<RecordedPort>& ports,
-                                               const Filter& filter) {
+std::vector<std::string> ports_without_figures(const Timeline& run, const Totals& totals,
+                                               const analysis::Filter& filter) {
   const auto matters = [](const PathDevice& device) {
     return device.device_class != to_string(pci::DeviceClass::kOther);
   };
   std::vector<std::string> names;
-  for (const auto& [id, history] : run.paths) {
-    const Path& path = last_path(history);
-    const bool has_figures = std::ranges::count(ports, &history, &RecordedPort::history) > 0;
-    if (!has_figures && matches(filter, path) && std::ranges::any_of(path.devices, matters)) names.push_back(path.name);
+  for (const auto& entry : run.paths) {
+    const Path& path = entry.second;
+    const auto is_its_figure = [&](const PortTotals& port) {
+      return port.path.port() == path.port() && port.figure.has_figure();
+    };
+    if (std::ranges::none_of(totals.ports, is_its_figure) && filter.matches(path.names) &&
+        std::ranges::any_of(path.devices, matters)) {
+      names.push_back(path.name());
+    }
   }
   return names;
 }
 
-// "LABEL: it had 12 errors" and "LABEL: it had 13 errors" are one fault.
-std::string fault_without_its_counts(std::string fault) {
-  const auto cause = fault.begin() + static_cast<std::ptrdiff_t>(std::min(fault.find(": "), fault.size()));
-  fault.erase(std::remove_if(cause, fault.end(), [](char c) { return c >= '0' && c <= '9'; }), fault.end());
-  return fault;
+Series busier_own_series(const Timeline& run, const std::vector<std::string>& addresses) {
+  return busier_of({own_series(run, addresses, kToDevice), own_series(run, addresses, kFromDevice)});
 }
 
 struct WorkingPort {
-  const RecordedPort* port;
-  Series rate;  // of the busier direction
+  const Path& path;
+  bool has_figure;  // otherwise the rate is that of those devices that count themselves, and may be far too low
+  Series rate;      // of the busier direction
   Steps working;
 };
 
@@ -78,8 +77,10 @@ struct Suspects {
 
 class Explainer {
  public:
-  Explainer(const Run& run, const std::vector<RecordedPort>& ports, const Filter& filter)
-      : run_(run), ports_(ports), unseen_ports_(ports_without_figures(run, ports, filter)) {}
+  Explainer(const Timeline& run, const analysis::Filter& filter)
+      : run_(run),
+        totals_(totals_of(run.paths, run.sum, filter)),
+        unseen_ports_(ports_without_figures(run, totals_, filter)) {}
 
   Explanation explain() && {
     const std::vector<WorkingPort> working = find_working_ports();
@@ -90,29 +91,32 @@ class Explainer {
     for (const auto& [socket, suspects] : by_socket_) look_at_socket(socket, suspects);
     look_for_pauses(working);
     look_for_idle_peers();
-    for (const RecordedPort& port : ports_) remark_on_faults(port);
-    remark_on_what_is_not_measured();
+    for (const std::string& text : remarks_on_faults(run_, totals_, explained_faults_)) remark(text);
+    for (const std::string& text : remarks_on_figures(run_, totals_)) remark(text);
+    if (!unseen_ports_.empty()) unmeasured_.insert("the traffic of " + names_text(unseen_ports_));
+    if (!unmeasured_.empty()) remark("Not measured: " + join({unmeasured_.begin(), unmeasured_.end()}, "; ") + ".");
     std::ranges::stable_sort(found_.causes, {}, &Cause::kind);
     return std::move(found_);
   }
 
  private:
+  [[nodiscard]] Series rate_of(const PortTotals& port) const {
+    if (!port.figure.has_figure()) return busier_own_series(run_, port.path.names.devices);
+    return busier_of({figure_of(run_, port.path.port(), kToDevice), figure_of(run_, port.path.port(), kFromDevice)});
+  }
+
+  // The busiest come first.
   [[nodiscard]] std::vector<WorkingPort> find_working_ports() const {
+    std::multimap<double, const PortTotals*, std::greater<>> by_high_rate;
+    for (const PortTotals& port : totals_.ports) by_high_rate.emplace(high_rate_of(rate_of(port)).value_or(0), &port);
     std::vector<WorkingPort> working;
-    double busiest = 0;
-    for (const RecordedPort& port : ports_) busiest = std::max(busiest, high_rate(port));
-    for (const RecordedPort& port : ports_) {
-      if (high_rate(port) < std::max(kLeastWorkingBytesPerSecond, kWorkingShareOfBusiest * busiest)) continue;
-      WorkingPort& added = working.emplace_back(
-          WorkingPort{&port, busier_of({port.directions[kToDevice].series, port.directions[kFromDevice].series}), {}});
-      const double least = kIdleShareOfHighRate * high_rate(port);
+    for (const auto& [high, port] : by_high_rate) {
+      if (high < std::max(kLeastWorkingBytesPerSecond, kWorkingShareOfBusiest * by_high_rate.begin()->first)) break;
+      WorkingPort& added = working.emplace_back(WorkingPort{port->path, port->figure.has_figure(), rate_of(*port), {}});
+      const double least = kIdleShareOfHighRate * high;
       added.working = run_.steps_where([&](std::size_t step) { return added.rate[step] >= least; });
     }
     return working;
-  }
-
-  static double high_rate(const RecordedPort& port) {
-    return std::max(port.directions[kToDevice].high, port.directions[kFromDevice].high).value_or(0);
   }
 
   [[nodiscard]] bool is_often(const Steps& full, const WorkingPort& port) const {
@@ -121,14 +125,12 @@ class Explainer {
   }
 
   [[nodiscard]] Series rate_of(const WorkingPort& port, const Hop& hop) const {
-    return hop.carries_all
-               ? port.rate
-               : busier_of({own_series(run_, hop.devices, kToDevice), own_series(run_, hop.devices, kFromDevice)});
+    return hop.carries_all ? port.rate : busier_own_series(run_, hop.devices);
   }
 
   // Such a card would be no faster on a root port of its own.
   [[nodiscard]] bool is_filled_by_one_card(const WorkingPort& port, const Hop& uplink) const {
-    return std::ranges::any_of(port.port->path().hops, [&](const Hop& card) {
+    return std::ranges::any_of(port.path.hops, [&](const Hop& card) {
       if (card.depth <= uplink.depth || card.oversubscription || !card.line_rate || card.line_rate != uplink.line_rate)
         return false;
       const Series rate = rate_of(port, card);
@@ -140,9 +142,9 @@ class Explainer {
   // Returns whether the hop was full, be it degraded, an uplink, or as fast as it can be.
   bool look_at_hop(const WorkingPort& port, const Hop& hop) {
     const Series rate = rate_of(port, hop);
-    if (!total_of(run_, rate)) unmeasured_.insert("each card's share of the traffic of " + port.port->path().name);
+    if (!high_rate_of(rate)) unmeasured_.insert("each card's share of the traffic of " + port.path.name());
     const auto hop_at = [&](std::size_t step) -> const Hop& {
-      const std::vector<Hop>& hops = path_at(*port.port->history, step).hops;
+      const std::vector<Hop>& hops = path_at(run_.histories.at(port.path.port()), step).hops;
       const auto then = std::ranges::find(hops, hop.address, &Hop::address);
       return then != hops.end() ? *then : hop;
     };
@@ -178,26 +180,26 @@ class Explainer {
   }
 
   bool is_held_by_a_link(const WorkingPort& port) {
-    const Path& path = port.port->path();
+    const Path& path = port.path;
     bool is_held = false;
     for (const Hop& hop : path.hops) is_held = look_at_hop(port, hop) || is_held;
     if (is_held || !(path.wire_speed > 0)) return is_held;
     const Steps full =
         run_.steps_where([&](std::size_t step) { return port.rate[step] > kSaturatedShare * *path.wire_speed; });
     if (!is_often(full, port)) return false;
-    remark(fmt::format("{} moved {}, and its cables carry {}.", path.name,
+    remark(fmt::format("{} moved {}, and its cables carry {}.", path.name(),
                        rate_text(mean_of(run_, port.rate, full).value()), rate_text(*path.wire_speed)));
     return true;
   }
 
   void suspect_the_host(const WorkingPort& port) {
-    const Path& path = port.port->path();
-    if (!path.socket) {
+    const Path& path = port.path;
+    if (!path.names.socket) {
       unmeasured_.insert("the host's side of the path");
       return;
     }
-    for (Suspects* suspects : {&by_stack_[path.stack], &by_socket_[socket_place(*path.socket)]}) {
-      suspects->names.push_back(path.name);
+    for (Suspects* suspects : {&by_stack_[path.stack], &by_socket_[socket_place(*path.names.socket)]}) {
+      suspects->names.push_back(path.name());
       for (const PathDevice& device : path.devices) suspects->iommu_modes.insert(device.iommu_mode);
       suspects->working.resize(run_.steps());
       suspects->working =
@@ -206,8 +208,13 @@ class Explainer {
   }
 
   void look_at_iommu(const std::string& stack, const Suspects& suspects) {
+    // The IOMMU is counted from a moment after the start, so its DMA is that of the steps in which it has a figure.
+    const auto walks = run_.series.find(host_series({stack, kIommuWalkReads}));
+    const Step counted = sum_of(run_, run_.steps_where([&](std::size_t step) {
+      return suspects.working[step] && walks != run_.series.end() && walks->second[step] >= 0;
+    }));
     const StackFigures figures =
-        figures_of_stack(host_rates_of(run_, suspects.working), stack, dma_by_stack(run_, suspects.working)[stack]);
+        figures_of_stack(host_rates_of(counted), stack, dma_of_stack(run_.paths, counted, stack));
     if (!figures.walk_reads_per_page) unmeasured_.insert("the IOMMU");
     if (!(figures.walk_reads_per_page > kMostWalkReadsPerPage)) return;
     const bool is_strict = suspects.iommu_modes.contains("strict");
@@ -222,7 +229,7 @@ class Explainer {
   }
 
   void look_at_socket(const std::string& socket, const Suspects& suspects) {
-    const SocketFigures figures = figures_of_socket(host_rates_of(run_, suspects.working), socket);
+    const SocketFigures figures = figures_of_socket(host_rates_of(sum_of(run_, suspects.working)), socket);
     const std::string names = names_text(suspects.names);
     if (!figures.remote_share) unmeasured_.insert("I/O to another socket's memory");
     if (!figures.dram_share) unmeasured_.insert("memory bandwidth");
@@ -248,9 +255,9 @@ class Explainer {
   }
 
   void look_for_pauses(const std::vector<WorkingPort>& working) {
-    if (working.empty() && !ports_.empty() && !unseen_ports_.empty()) {
+    if (working.empty() && !totals_.ports.empty() && !unseen_ports_.empty()) {
       remark("The ports that were measured were idle most of the time.");
-    } else if (working.empty() && !ports_.empty()) {
+    } else if (working.empty() && !totals_.ports.empty()) {
       add({CauseKind::kIdle, "",
            fmt::format("Every port was idle most of the time: none stayed above {} for a twentieth of the run.",
                        rate_text(kLeastWorkingBytesPerSecond)),
@@ -260,13 +267,13 @@ class Explainer {
       const Steps idle =
           run_.steps_where([&](std::size_t step) { return port.rate[step] >= 0 && !port.working[step]; });
       const double idle_share = run_.seconds_of(idle) / run_.seconds();
-      if (idle_share <= 0.5) continue;
-      add({CauseKind::kIdle, port.port->path().port,
-           fmt::format("{} was idle for {} of the run, and moved {} while it worked.", port.port->path().name,
+      if (idle_share <= 0.5 || !port.has_figure) continue;
+      add({CauseKind::kIdle, port.path.port(),
+           fmt::format("{} was idle for {} of the run, and moved {} while it worked.", port.path.name(),
                        share_text(idle_share), rate_text(mean_of(run_, port.rate, port.working).value())),
            "The program does not keep it busy. Select a pause in the timeline of 'pciemon report --html' to see what "
            "ran."});
-      explained_idleness_.insert(port.port->path().port);
+      explained_idleness_.insert(port.path.port());
     }
   }
 
@@ -279,13 +286,11 @@ class Explainer {
     // The functions of one card are one peer: its second network port often has no cable.
     const auto card_of = [](const PathDevice& device) { return device.address.substr(0, device.address.rfind('.')); };
     std::map<std::string, std::vector<Peer>> by_model;
-    for (const RecordedPort& port : ports_) {
-      if (explained_idleness_.contains(port.path().port)) continue;
-      for (const PathDevice& device : port.path().devices) {
-        const auto high = port.path().devices.size() == 1
-                              ? high_rate(port)
-                              : high_rate_of(busier_of({own_series(run_, {device.address}, kToDevice),
-                                                        own_series(run_, {device.address}, kFromDevice)}));
+    for (const PortTotals& port : totals_.ports) {
+      if (explained_idleness_.contains(port.path.port())) continue;
+      for (const PathDevice& device : port.path.devices) {
+        const auto high =
+            high_rate_of(port.path.devices.size() == 1 ? rate_of(port) : busier_own_series(run_, {device.address}));
         if (!high || device.model.empty()) continue;
         std::vector<Peer>& peers = by_model[device.model];
         if (!peers.empty() && card_of(*peers.back().device) == card_of(device)) {
@@ -312,37 +317,11 @@ class Explainer {
     }
   }
 
-  // The latest come first.
-  void remark_on_faults(const RecordedPort& port) {
-    std::set<std::string> seen;
-    for (auto entry = port.history->rbegin(); entry != port.history->rend(); ++entry) {
-      for (const std::string& fault : entry->second.faults) {
-        const auto names_it = [&](const std::string& label) { return fault.starts_with(label + ": its link runs"); };
-        const bool is_over = entry != port.history->rbegin();
-        const bool is_new = seen.insert(fault_without_its_counts(fault)).second;
-        if ((is_new || !is_over) && std::ranges::none_of(explained_faults_, names_it))
-          remark((is_over ? "For a part of the run, " : "") + fault + ".");
-      }
-    }
-  }
-
-  void remark_on_what_is_not_measured() {
-    for (const RecordedPort& port : ports_) {
-      if (port.seconds() >= kNearlyTheWholeRun * run_.seconds()) continue;
-      remark(fmt::format("The figures of {} are only of the time from {:.1f} to {:.1f} s.", port.path().name,
-                         port.measured_from, port.measured_until));
-    }
-    if (!unseen_ports_.empty()) unmeasured_.insert("the traffic of " + names_text(unseen_ports_));
-    if (std::ranges::any_of(ports_, &RecordedPort::is_by_own_count))
-      remark("Ports without counters are given by their devices' own counts.");
-    if (!unmeasured_.empty()) remark("Not measured: " + join({unmeasured_.begin(), unmeasured_.end()}, "; ") + ".");
-  }
-
   void add(Cause cause) { found_.causes.push_back(std::move(cause)); }
   void remark(std::string text) { found_.remarks.push_back(std::move(text)); }
 
-  const Run& run_;
-  const std::vector<RecordedPort>& ports_;
+  const Timeline& run_;
+  Totals totals_;
   std::vector<std::string> unseen_ports_;
   std::map<std::string, Suspects> by_stack_;
   std::map<std::string, Suspects> by_socket_;
@@ -360,9 +339,9 @@ std::string_view to_string(CauseKind kind) {
   return kNames.at(static_cast<std::size_t>(kind));
 }
 
-Explanation explain(const Run& run, const std::vector<RecordedPort>& ports, const Filter& filter) {
+Explanation explain(const Timeline& run, const analysis::Filter& filter) {
   if (run.steps() == 0) return {};
-  return Explainer(run, ports, filter).explain();
+  return Explainer(run, filter).explain();
 }
 
-}  // namespace pciemon::analysis
+}  // namespace pciemon::run

@@ -1,4 +1,4 @@
-#include "analysis/causes.h"
+#include "run/causes.h"
 
 #include <gmock/gmock.h>
 
@@ -10,11 +10,9 @@
 namespace pciemon::test {
 namespace {
 
-using analysis::CauseKind;
+using run::CauseKind;
 using testing::HasSubstr;
 using testing::IsEmpty;
-
-constexpr double kDriveLineRate = 7.877e9;
 
 // Four drives that share a stack, four more behind a switch with a x8 uplink, and a network card. A seed chooses the
 // generation, who works, how hard, and how much harmless noise there is on the host's side.
@@ -70,7 +68,7 @@ class Storage {
     return {};
   }
 
-  analysis::Explanation record_and_explain() {
+  run::Explanation record_and_explain() {
     double dma = 0;
     for (int part = 0; part < 4; ++part) {
       const sim::Traffic& drive = drives_.at(static_cast<std::size_t>(part));
@@ -88,8 +86,8 @@ class Storage {
     rig_.counters.set_host_traffic(1, kDramRead, {.bytes_per_second = 0.6 * dram_share_ * ceiling});
     rig_.counters.set_host_traffic(1, kDramWrite, {.bytes_per_second = 0.4 * dram_share_ * ceiling});
     rig_.run(from_seconds(between(0, 2)));
-    const analysis::Run run = read_text(record_rig(rig_, 50));
-    return explain(run, summarize_ports(run, {}));
+    const run::Timeline run = read_text(record_rig(rig_, 50));
+    return explain(run);
   }
 
  private:
@@ -147,17 +145,17 @@ class OneDriveOfFour : public testing::Test {
  protected:
   OneDriveOfFour() { rig.add_drives(4); }
 
-  analysis::Explanation explain_at(double bytes_per_second) {
+  run::Explanation explain_at(double bytes_per_second) {
     rig.counters.set_traffic(Rig::drive_wire(0), kDmaWrite, {.bytes_per_second = bytes_per_second});
-    const analysis::Run run = read_text(record_rig(rig, 30));
-    return explain(run, summarize_ports(run, {}));
+    const run::Timeline run = read_text(record_rig(rig, 30));
+    return explain(run);
   }
 
   Rig rig{ice_lake()};
 };
 
 TEST_F(OneDriveOfFour, ThatFillsAHealthyLinkIsNoCauseAndNeitherAreItsIdleNeighbours) {
-  const analysis::Explanation found = explain_at(7e9);
+  const run::Explanation found = explain_at(7e9);
   EXPECT_THAT(found.causes, IsEmpty());
   EXPECT_THAT(found.remarks,
               testing::ElementsAre(testing::ContainsRegex("healthy and full.*7000 MB/s.*ceiling is 7202")));
@@ -165,7 +163,7 @@ TEST_F(OneDriveOfFour, ThatFillsAHealthyLinkIsNoCauseAndNeitherAreItsIdleNeighbo
 
 TEST_F(OneDriveOfFour, WithRoomOnANarrowedLinkIsOnlyRemarkedOn) {
   rig.board.train(address("b1:00.0"), 4, 2);
-  const analysis::Explanation found = explain_at(1e9);
+  const run::Explanation found = explain_at(1e9);
   EXPECT_THAT(found.causes, IsEmpty());
   EXPECT_THAT(found.remarks,
               testing::ElementsAre(HasSubstr("should run at Gen4 x4"), HasSubstr("Not measured: I/O to")));
@@ -181,27 +179,40 @@ TEST_F(OneDriveOfFour, ThatDoesNothingEitherLeavesTheProgramAsTheLimit) {
 class OwnCounts : public testing::Test {
  protected:
   static constexpr std::size_t kSteps = 100;
-
-  OwnCounts() {
-    for (std::size_t step = 1; step <= kSteps; ++step) run.step_ends.push_back(0.1 * static_cast<double>(step));
-  }
+  using Rates = std::function<std::optional<double>(std::size_t step)>;
 
   analysis::Path& add(const std::string& port, const std::string& address, const std::string& device_class,
-                      std::optional<float> rate) {
-    analysis::Path& path = run.paths[port][0];
-    path.port = path.name = port;
-    path.devices.push_back({.address = address, .name = address, .model = device_class, .device_class = device_class});
-    if (rate) series_of(address).assign(kSteps, *rate);
+                      std::optional<double> rate) {
+    analysis::Path& path = paths[port];
+    path.names.port = path.names.name = port;
+    path.names.devices.push_back(address);
+    path.source = rate ? FigureSource::kOwnCounts : FigureSource::kNone;
+    path.devices.push_back({address, address, device_class, "", "", device_class, rate.has_value()});
+    rates[address] = [rate](std::size_t /*step*/) { return rate; };
     return path;
   }
 
-  analysis::Series& series_of(const std::string& address) {
-    return run.series[analysis::device_series_name(address, kFromDevice)];
+  run::Timeline timeline() {
+    run::Timeline timeline;
+    for (const auto& entry : paths) timeline.describe(entry.second);
+    for (std::size_t number = 0; number < kSteps; ++number) {
+      if (later_paths.contains(number)) timeline.describe(later_paths.at(number));
+      run::Step step{100ms};
+      for (const auto& [address, rate] : rates) {
+        if (!rate(number)) continue;
+        step.amounts[run::device_series(address, kToDevice)] = {0, 100ms};
+        step.amounts[run::device_series(address, kFromDevice)] = {*rate(number) / 10, 100ms};
+      }
+      timeline.add(step);
+    }
+    timeline.finish();
+    return timeline;
   }
+  run::Explanation explanation() { return explain(timeline()); }
 
-  analysis::Explanation explanation() { return explain(run, summarize_ports(run, {})); }
-
-  analysis::Run run;
+  run::Paths paths;
+  std::map<std::size_t, analysis::Path> later_paths;  // by step
+  std::map<std::string, Rates> rates;
 };
 
 TEST_F(OwnCounts, DoNotClearPcieWhileAGpuIsUnmeasured) {
@@ -213,41 +224,40 @@ TEST_F(OwnCounts, DoNotClearPcieWhileAGpuIsUnmeasured) {
 
 TEST_F(OwnCounts, ADriverThatCountsOnceASecondIsNotIdle) {
   add("eth0", "01:00.0", "network", 0);
-  for (std::size_t step = 9; step < kSteps; step += 10) series_of("01:00.0")[step] = 12'500e6F;
-  spread_late_counts(run);
-  EXPECT_THAT(series_of("01:00.0"), testing::Each(testing::FloatNear(1250e6F, 1e3F)));
+  rates["01:00.0"] = [](std::size_t step) { return step % 10 == 9 ? 12'500e6 : 0; };
+  EXPECT_THAT(figure_of(timeline(), "eth0", kFromDevice), testing::Each(testing::FloatNear(1250e6F, 1e3F)));
   EXPECT_THAT(explanation().causes, IsEmpty());
 }
 
 TEST_F(OwnCounts, TheUncabledPortsOfWorkingCardsAreNoCause) {
   for (const std::string bus : {"01", "02"}) {
-    add(bus, bus + ":00.0", "network", 1e9F);
+    add(bus, bus + ":00.0", "network", 1e9);
     add(bus, bus + ":00.1", "network", 0);
   }
   EXPECT_THAT(explanation().causes, IsEmpty());
 }
 
 TEST_F(OwnCounts, OneCardThatFillsAnUplinkAsFastAsItsOwnLinkIsNoCause) {
-  add("switch", "03:00.0", "network", 28e9F);
+  add("switch", "03:00.0", "network", 28e9);
   add("switch", "04:00.0", "storage", 0).hops = {
       {.address = "01:00.0", .line_rate = 31.5e9, .carries_all = true, .oversubscription = 2},
       {.address = "03:00.0", .depth = 1, .line_rate = 31.5e9, .devices = {"03:00.0"}},
       {.address = "04:00.0", .depth = 1, .line_rate = 31.5e9, .devices = {"04:00.0"}}};
   EXPECT_THAT(explanation().causes, IsEmpty());
-  for (const char* card : {"03:00.0", "04:00.0"}) series_of(card).assign(kSteps, 14e9F);
+  for (const char* card : {"03:00.0", "04:00.0"}) rates[card] = [](std::size_t /*step*/) { return 14e9; };
   EXPECT_EQ(explanation().causes.at(0).kind, CauseKind::kSwitchUplink);
 }
 
 TEST_F(OwnCounts, ADriveThatDiesCountsOnlyForItsTimeAndAFaultThatPassedIsNamed) {
-  const analysis::Path recovered = add("nvme0", "01:00.0", "storage", 1e9F);
-  run.paths["nvme0"][0].faults = {"nvme0: its link is down"};
-  run.paths["nvme0"][5] = recovered;
-  add("nvme1", "02:00.0", "storage", 1e9F);
-  std::fill(series_of("02:00.0").begin() + 10, series_of("02:00.0").end(), NAN);
-  EXPECT_NEAR(total_mean(summarize_ports(run, {}), kFromDevice).value(), 1.1e9, 1e3);
-  EXPECT_THAT(explanation().remarks,
-              testing::IsSupersetOf({"For a part of the run, nvme0: its link is down.",
-                                     "The figures of nvme1 are only of the time from 0.0 to 1.0 s."}));
+  later_paths[5] = add("nvme0", "01:00.0", "storage", 1e9);
+  paths["nvme0"].faults = {{.kind = FaultKind::kDown, .problem = {.object = "nvme0", .cause = "its link is down"}}};
+  add("nvme1", "02:00.0", "storage", 1e9);
+  rates["02:00.0"] = [](std::size_t step) { return step < 10 ? std::optional(1e9) : std::nullopt; };
+  const run::Timeline recorded = timeline();
+  const run::Row total = totals_of(recorded.paths, recorded.sum, {}).total;
+  EXPECT_NEAR(total.directions[kFromDevice].mean_bytes_per_second.value(), 1.1e9, 1e3);
+  EXPECT_THAT(explanation().remarks, testing::IsSupersetOf({"For a part of the run, nvme0: its link is down.",
+                                                            "9.0 s are left out of the figures of nvme1."}));
 }
 
 }  // namespace

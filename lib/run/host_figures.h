@@ -8,7 +8,7 @@
 #include "model/host_figure.h"
 
 /// What the counts on the host's side of the path amount to.
-namespace pciemon::analysis {
+namespace pciemon::run {
 
 /// A socket such as "socket0", or a stack such as "socket0/stack3", and a figure of it.
 using HostKey = std::pair<std::string, HostFigure>;
@@ -50,4 +50,4 @@ StackFigures figures_of_stack(const HostRates& rates, const std::string& place, 
 /// Every socket, and each stack that has had DMA.
 HostFigures figures_of_host(const HostRates& rates, const std::map<std::string, double>& dma_by_stack);
 
-}  // namespace pciemon::analysis
+}  // namespace pciemon::run

@@ -1,11 +1,11 @@
-#include "analysis/host_figures.h"
+#include "run/host_figures.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 
-namespace pciemon::analysis {
+namespace pciemon::run {
 namespace {
 
 constexpr double kPageBytes = 4096;
@@ -70,4 +70,4 @@ HostFigures figures_of_host(const HostRates& rates, const std::map<std::string, 
   return figures;
 }
 
-}  // namespace pciemon::analysis
+}  // namespace pciemon::run

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <array>
+
+#include "host/problem.h"
+#include "pci/address.h"
+
+namespace pciemon {
+
+enum class FaultKind { kDown, kUnresponsive, kMissing, kNarrowed, kSlow, kErrors, kSetting };
+inline constexpr std::array<std::string_view, 7> kFaultKindNames{"down", "unresponsive", "missing", "narrowed",
+                                                                 "slow", "errors",       "setting"};
+
+inline std::string_view to_string(FaultKind kind) { return kFaultKindNames.at(static_cast<std::size_t>(kind)); }
+
+/// What is wrong with a link or a device.
+struct Fault {
+  FaultKind kind = FaultKind::kDown;
+  std::string port{};
+  pci::Address address{};               ///< Of the link's lower end, or of the missing device.
+  std::vector<pci::Address> devices{};  ///< Those that suffer from it.
+  Problem problem{};                    ///< Its object names them and their slot.
+
+  bool operator==(const Fault&) const = default;
+};
+
+}  // namespace pciemon

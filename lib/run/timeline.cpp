@@ -1,0 +1,150 @@
+#include "run/timeline.h"
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <set>
+
+namespace pciemon::run {
+namespace {
+
+bool is_known(float value) { return !std::isnan(value); }
+
+// The step is the last one. An amount that stands for more time also fills the unknown steps before it.
+void append(const Timeline& run, Series& series, Progress moved) {
+  const std::size_t step = run.steps() - 1;
+  series.resize(run.steps(), NAN);
+  const double seconds = to_seconds(moved.time);
+  if (seconds < run.seconds_of(step) / 2) return;
+  series[step] = static_cast<float>(std::max(moved.amount, 0.0) / std::max(seconds, run.seconds_of(step)));
+  double unfilled = seconds - run.seconds_of(step);
+  for (std::size_t earlier = step; earlier-- > 0 && !is_known(series[earlier]); unfilled -= run.seconds_of(earlier)) {
+    if (unfilled < run.seconds_of(earlier) / 2) break;
+    series[earlier] = series[step];
+  }
+}
+
+// Where a network card's count moves in a single step, those bytes are spread over the time since it last moved.
+void spread_lone_steps(const Timeline& run, Series& series) {
+  const double longest_delay = to_seconds(kLatestNetworkCount);
+  for (std::size_t step = 0; step < run.steps(); ++step) {
+    const bool is_alone = series[step] > 0 && (step + 1 == run.steps() || !(series[step + 1] > 0));
+    if (!is_alone) continue;
+    std::size_t first = step;
+    double seconds = run.seconds_of(step);
+    while (first > 0 && series[first - 1] == 0 && seconds < longest_delay) seconds += run.seconds_of(--first);
+    const auto rate = static_cast<float>(series[step] * run.seconds_of(step) / seconds);
+    for (std::size_t covered = first; covered <= step; ++covered) series[covered] = rate;
+  }
+}
+
+Progress sum_over(const Timeline& run, const Series& series, const Steps& chosen) {
+  Progress sum;
+  for (std::size_t step = 0; step < run.steps(); ++step) {
+    if (chosen[step] && is_known(series[step]))
+      sum += {series[step] * run.seconds_of(step), from_seconds(run.seconds_of(step))};
+  }
+  return sum;
+}
+
+}  // namespace
+
+void Timeline::describe(const analysis::Path& path) { histories[path.port()][steps()] = paths[path.port()] = path; }
+
+void Timeline::add(Step step) {
+  add_figures(paths, step);
+  for (const auto& [port, path] : paths) {
+    for (const Direction direction : kDirections) {
+      const Progress moved = step.of(figure_series(port, direction));
+      const auto share = moved.time >= step.length / 2 && moved.time > Duration::zero()
+                             ? utilization(moved.rate(), path.limit)
+                             : std::nullopt;
+      if (share) sum.amounts[band_series(port, direction, band_of(*share))].amount += to_seconds(moved.time);
+    }
+  }
+  sum += step;
+  step_ends.push_back(to_seconds(sum.length));
+  for (const auto& [name, moved] : step.amounts) {
+    if (name.starts_with(kFigureSeries) || name.starts_with(kDeviceSeries) || name.starts_with(kHostSeries))
+      append(*this, series[name], moved);
+  }
+}
+
+void Timeline::finish() {
+  for (auto& entry : series) entry.second.resize(steps(), NAN);
+  std::set<Series*> late;
+  const auto note = [&](Series& rates) { late.insert(&rates); };
+  for (const auto& [port, path] : paths) {
+    for (const analysis::PathDevice& device : path.devices) {
+      if (device.device_class != to_string(pci::DeviceClass::kNetwork)) continue;
+      for (const Direction direction : kDirections) {
+        for_each_starting_with(series, device_series(device.address, direction), note);
+        if (path.source == FigureSource::kOwnCounts)
+          for_each_starting_with(series, figure_series(port, direction), note);
+      }
+    }
+  }
+  for (Series* rates : late) spread_lone_steps(*this, *rates);
+}
+
+double Timeline::seconds_of(const Steps& chosen) const {
+  double all = 0;
+  for (std::size_t step = 0; step < steps(); ++step) all += chosen[step] ? seconds_of(step) : 0;
+  return all;
+}
+
+Steps Timeline::steps_where(const std::function<bool(std::size_t)>& holds) const {
+  Steps chosen(steps());
+  for (std::size_t step = 0; step < steps(); ++step) chosen[step] = holds(step);
+  return chosen;
+}
+
+const analysis::Path& path_at(const PathHistory& history, std::size_t step) {
+  const auto later = history.upper_bound(step);
+  return (later == history.begin() ? later : std::prev(later))->second;
+}
+
+Series figure_of(const Timeline& run, const std::string& port, Direction direction) {
+  const auto found = run.series.find(figure_series(port, direction));
+  return found != run.series.end() ? found->second : Series(run.steps(), NAN);
+}
+
+Series own_series(const Timeline& run, const std::vector<std::string>& addresses, Direction direction) {
+  Series sum(run.steps(), NAN);
+  for (const std::string& address : addresses) {
+    for_each_starting_with(run.series, device_series(address, direction), [&](const Series& own) {
+      std::ranges::transform(sum, own, sum.begin(),
+                             [](float a, float b) { return is_known(a) && is_known(b) ? a + b : std::fmax(a, b); });
+    });
+  }
+  return sum;
+}
+
+Series busier_of(const PerDirection<Series>& directions) {
+  Series busier(directions[kToDevice].size());
+  std::ranges::transform(directions[kToDevice], directions[kFromDevice], busier.begin(),
+                         [](float a, float b) { return std::fmax(a, b); });
+  return busier;
+}
+
+std::optional<double> mean_of(const Timeline& run, const Series& series, const Steps& chosen) {
+  const Progress sum = sum_over(run, series, chosen);
+  return sum.time > Duration::zero() ? std::optional(sum.rate()) : std::nullopt;
+}
+
+Step sum_of(const Timeline& run, const Steps& chosen) {
+  Step sum{from_seconds(run.seconds_of(chosen))};
+  for (const auto& [name, series] : run.series) sum.amounts[name] = sum_over(run, series, chosen);
+  return sum;
+}
+
+std::optional<double> high_rate_of(const Series& series) {
+  Series known;
+  std::ranges::copy_if(series, std::back_inserter(known), is_known);
+  if (known.empty()) return std::nullopt;
+  const auto place = known.begin() + std::ssize(known) / 20;
+  std::ranges::nth_element(known, place, std::greater());
+  return *place;
+}
+
+}  // namespace pciemon::run
