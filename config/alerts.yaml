@@ -333,6 +333,24 @@ groups:
           runbook: runbook.md#pciemappingcontradicted
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pciemappingcontradicted
 
+      # A stack that is counted as a whole by choice has a mapping, and is not meant.
+      - alert: PcieTrafficUnattributed
+        expr: |
+          sum without (port, socket, stack, part, direction) (
+            port_direction:pciemon_megabytes_per_second:rate5m
+            and on (job, instance, port) pciemon_port_info{kind="unattributed", mapping="unknown"}
+          ) > 50
+          > 0.1 * sum without (port, socket, stack, part, direction) (port_direction:pciemon_megabytes_per_second:rate5m)
+        for: 15m
+        labels: {severity: warning, component: pcie, category: monitoring}
+        annotations:
+          summary: Much of a host's PCIe traffic belongs to no port.
+          description: >-
+            On {{ $labels.instance }}, {{ $value | printf "%.0f" }} MB/s are counted where no port is known to be.
+            Run 'pciemon doctor' there.
+          runbook: runbook.md#pcietrafficunattributed
+          runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pcietrafficunattributed
+
       - alert: PcieCoverageLow
         expr: |
           min without (flow) (

@@ -1,7 +1,7 @@
 # Prometheus recording rules. The alerts need them.
 # to_device: DMA reads (a disk write, a NIC transmit, an upload to a GPU), MMIO writes, and peer traffic.
 # from_device: DMA writes (a disk read, a NIC receive, a download from a GPU), and peer traffic from the device.
-# A peer flow has no series until it has moved, and then adds 0. One MB is 10^6 bytes.
+# A flow without a series, such as a peer flow that has never moved, adds 0. One MB is 10^6 bytes.
 groups:
   - name: pciemon-records
     rules:
@@ -11,7 +11,7 @@ groups:
         expr: |
           (
             rate(pciemon_dma_read_bytes_total[5m])
-            + rate(pciemon_mmio_write_bytes_total[5m])
+            + (rate(pciemon_mmio_write_bytes_total[5m]) or 0 * rate(pciemon_dma_read_bytes_total[5m]))
             + (rate(pciemon_peer_read_bytes_total[5m]) or 0 * rate(pciemon_dma_read_bytes_total[5m]))
             + (rate(pciemon_written_by_peer_bytes_total[5m]) or 0 * rate(pciemon_dma_read_bytes_total[5m]))
           ) / 1e6

@@ -164,3 +164,15 @@ def test_time_that_is_left_out_for_good_alerts_and_one_stall_does_not():
     history.gauge("pciemon_left_out_seconds_total", lambda minute: 20.0 * (minute > 15), port="stalled",
                   flow="dma_read")
     assert described(history, "PcieTrafficLeftOut", key="port").keys() == {"spoiled"}
+
+
+def test_traffic_without_a_port_alerts_if_it_is_much_and_not_by_choice():
+    history = History(30)
+    for host, rate, of_ports, mapping in (("lost", 3e9, 1e9, "unknown"), ("trickle", 2e7, 0, "unknown"),
+                                          ("small-share", 1e8, 9e9, "unknown"), ("whole-stack", 3e9, 0, "kernel")):
+        history.counter("pciemon_dma_write_bytes_total", rate, instance=host, port="socket0/stack3/all", stack="3")
+        history.gauge("pciemon_port_info", 1, instance=host, port="socket0/stack3/all", kind="unattributed",
+                      mapping=mapping)
+        history.counter("pciemon_dma_write_bytes_total", of_ports, instance=host, port="p", stack="2")
+    assert described(history, "PcieTrafficUnattributed", "instance") == {
+        "lost": "On lost, 3000 MB/s are counted where no port is known to be. Run 'pciemon doctor' there."}
