@@ -129,7 +129,7 @@ double Counters::Counter::events_until(TimePoint now) const {
   }
   for (unsigned parts = selection.config_read_parts; parts != 0; parts &= parts - 1)
     events += sources->config_reads.at(static_cast<std::size_t>(std::countr_zero(parts)));
-  return events;
+  return scale * events;
 }
 
 Counters::Counter Counters::decode(const perf::Pmu& pmu, const Die& die, const perf::Event& event) {
@@ -157,7 +157,10 @@ std::unique_ptr<perf::Group> Counters::open(const perf::Pmu& pmu, int cpu, std::
   std::vector<Counter> counters;
   CounterDemand demand;
   for (const perf::Event& event : events) {
-    counters.push_back(decode(pmu, die, event));
+    perf::Event as_counted = event;
+    const double scale = misread(pmu, as_counted);
+    counters.push_back(decode(pmu, die, as_counted));
+    counters.back().scale = scale;
     if (!free_running) demand += counters_needed(board_.processor(), event);
     if ((event[0] & 0xffU) == refused_code_) throw system_failure(operation, EINVAL);
   }

@@ -64,6 +64,9 @@ class Counters final : public perf::Perf {
 
   [[nodiscard]] std::size_t open_events() const { return open_events_; }
 
+  /// Makes the silicon differ from its documents. It may change what an event that is being opened counts, and returns
+  /// how many times too much that is counted.
+  std::function<double(const perf::Pmu&, perf::Event&)> misread = [](const perf::Pmu&, perf::Event&) { return 1.0; };
   /// Called at the start of each call on a group. A test can let time pass there, as the kernel would.
   std::function<void()> on_call = [] {};
   /// Gives the time by which a reading's clock lags behind its counts, as it does when the CPU is taken away between.
@@ -96,6 +99,7 @@ class Counters final : public perf::Perf {
     Selection selection;
     double mark = 0;  ///< The events up to the moment when the box last settled.
     double count = 0;
+    double scale = 1;  ///< See misread.
 
     [[nodiscard]] double events_until(TimePoint now) const;
   };

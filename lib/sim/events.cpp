@@ -105,13 +105,13 @@ std::optional<Selection> decode_iommu(const Processor& processor, const perf::Ev
   return std::nullopt;
 }
 
-// On Xeon 6 the kernel would put event 0x84 on a counter that does not count it. The simulator refuses that instead,
-// except for the probe's umask, of which nothing is known.
+// On Xeon 6 the kernel would put events 0x84 and 0xc1 on counters that do not count them. The simulator refuses that
+// instead.
 CounterDemand counters_needed(const Processor& processor, const perf::Event& event) {
   const unsigned code = event_code(event);
-  if (code == kDeviceBytes || (code == kDeviceRequests && processor.is_xeon6() && event_umask(event) != 0x80))
-    return {.low = 1};
-  return code == kCpuBytes ? CounterDemand{.high = 1} : CounterDemand{.any = 1};
+  if (code == kDeviceBytes || (code == kDeviceRequests && processor.is_xeon6())) return {.low = 1};
+  if (code == kCpuBytes || (code == kCpuRequests && processor.is_xeon6())) return {.high = 1};
+  return {.any = 1};
 }
 
 }  // namespace pciemon::sim

@@ -80,7 +80,7 @@ unsigned code_of(const Generation& generation, const PlannedEvent& event) {
 
 perf::Event encode_config_reads(const perf::Pmu& pmu, ConfigReadEvent event, int part) {
   const bool requests = event == ConfigReadEvent::kRequests;
-  return perf::encode(pmu, {{"event", requests ? 0xc1 : 0x84},
+  return perf::encode(pmu, {{"event", code_of(event)},
                             {"umask", requests ? 0x40 : 0x80},
                             {"ch_mask", mask_of(part)},
                             {"fc_mask", kPostedNonPostedAndCompletions}});

@@ -28,6 +28,7 @@ unsigned code_of(const Generation& generation, const PlannedEvent& event);
 inline unsigned code_of(const perf::Event& event) { return event[0] & 0xffU; }
 
 /// Configuration reads of one part, for the probe.
+constexpr unsigned code_of(ConfigReadEvent event) { return event == ConfigReadEvent::kRequests ? 0xc1 : 0x84; }
 perf::Event encode_config_reads(const perf::Pmu& pmu, ConfigReadEvent event, int part);
 
 /// The free-running counters that serve as proxies, in the order in which a unit's group holds them.

@@ -79,8 +79,9 @@ struct Generation {
   /// What the probe tries, until one event answers.
   std::vector<ConfigReadEvent> config_read_events{ConfigReadEvent::kCompletions, ConfigReadEvent::kRequests};
   FreeRunning free_running{};
-  /// Intel's tables for Xeon 6. The kernel enforces the first two, and would let 0x84 land where it may not count.
-  CounterConstraints counters_of_event{{0x83, 0b0011}, {0xc0, 0b1100}, {0x84, 0b0011}, {0xd5, 0b1100}};
+  /// Intel's tables for Xeon 6. The kernel enforces the first two, and would let the others land where they may not
+  /// count.
+  CounterConstraints counters_of_event{{0x83, 0b0011}, {0xc0, 0b1100}, {0x84, 0b0011}, {0xc1, 0b1100}, {0xd5, 0b1100}};
   /// What counts a device's read requests on any counter: here COMP_BUF_INSERTS.CMPD.
   EventCode read_requests{0xc2, 0x04};
   std::string_view libpfm_events{};  ///< What the names of this generation's IIO events start with in libpfm4.

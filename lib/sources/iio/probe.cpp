@@ -16,7 +16,6 @@ namespace {
 constexpr unsigned kMostReadsInARound = 64;
 constexpr double kTolerance = 2;
 constexpr std::array<unsigned, 2> kMultipliers{1, 8};
-constexpr int kPartsAtOnce = 4;
 
 using Targets = std::vector<ProbeTarget>;
 using Part = std::pair<StackId, int>;
@@ -67,6 +66,18 @@ std::optional<MeasuredPlace> only_place(const Matches& matches) {
   return MeasuredPlace{stack, one_part ? std::optional(all.front().second) : std::nullopt};
 }
 
+// Where Intel allows the event only two counters, the kernel does not know it. So the group's other two events are of a
+// kind that the kernel does keep on the other two counters.
+std::optional<Flow> filler_beside(const Generation& generation, ConfigReadEvent event) {
+  const auto counters = generation.counters_of_event.find(code_of(event));
+  if (counters == generation.counters_of_event.end()) return std::nullopt;
+  return (counters->second & 1U) != 0 ? kMmioWrite : kDmaWrite;
+}
+
+int parts_at_once(const Generation& generation, ConfigReadEvent event) {
+  return static_cast<int>(filler_beside(generation, event) ? kCountersInAUnit / 2 : kCountersInAUnit);
+}
+
 class Probe {
  public:
   Probe(const FileTree& sysfs, perf::Perf& perf, const Uncore& uncore, std::uint64_t seed, ProbeResult& result)
@@ -76,7 +87,8 @@ class Probe {
     for (const unsigned multiplier : kMultipliers) {
       std::map<pci::Address, Matches> matches;
       bool noisy = false;
-      for (int first_part = 0; first_part < uncore_.generation->parts; first_part += kPartsAtOnce) {
+      for (int first_part = 0; first_part < uncore_.generation->parts;
+           first_part += parts_at_once(*uncore_.generation, event)) {
         const Pass pass = run_pass(targets, event, first_part, multiplier);
         noisy = find_matches(pass, targets, kTolerance * multiplier, matches) || noisy;
       }
@@ -102,8 +114,10 @@ class Probe {
     for (const auto& [stack, cpu] : uncore_.stacks()) {
       const perf::Pmu& pmu = *find_unit(uncore_.iio, stack.unit);
       std::vector<perf::Event> events;
-      for (int part = first_part; part < first_part + kPartsAtOnce; ++part)
+      for (int part = first_part; part < first_part + parts_at_once(*uncore_.generation, event); ++part)
         events.push_back(encode_config_reads(pmu, event, part));
+      if (const auto filler = filler_beside(*uncore_.generation, event))
+        events.resize(kCountersInAUnit, encode_from_format(pmu, *filler, mask_of(first_part)));
       try {
         units.push_back({stack, perf_.open(pmu, cpu, events, perf::Priority::kPinned), {}});
       } catch (const Error& error) {
@@ -136,6 +150,7 @@ class Probe {
 
   Pass run_pass(const Targets& targets, ConfigReadEvent event, int first_part, unsigned multiplier) {
     std::vector<WatchedUnit> units = watch_every_unit(event, first_part);
+    const auto parts = static_cast<std::size_t>(parts_at_once(*uncore_.generation, event));
     Pass pass;
     for (std::size_t round = 0; round < kProbeRounds; ++round) {
       read_targets(targets, multiplier, round, pass);
@@ -145,7 +160,7 @@ class Probe {
         unit.last = unit.group->read();
         ++result_.perf_calls;
         if (unit.last && unit.last->running - before.running < unit.last->enabled - before.enabled) unit.last.reset();
-        for (std::size_t i = 0; unit.last && i < kPartsAtOnce; ++i) {
+        for (std::size_t i = 0; unit.last && i < parts; ++i) {
           CounterTrace& trace = pass.traces[{unit.stack, first_part + static_cast<int>(i)}];
           trace.counts.at(round) = static_cast<double>(unit.last->counts.at(i) - before.counts.at(i));
           trace.seconds.at(round) = to_seconds(unit.last->enabled - before.enabled);
@@ -174,7 +189,7 @@ ProbeResult run_probe(const FileTree& sysfs, perf::Perf& perf, const Uncore& unc
   ProbeResult result{.why_incomplete = "no counter saw the probe's configuration reads"};
   if (targets.empty()) return result;
   try {
-    perf.reserve(uncore.stacks().size() * kPartsAtOnce);
+    perf.reserve(uncore.stacks().size() * kCountersInAUnit);
     Probe probe(sysfs, perf, uncore, seed, result);
     for (const ConfigReadEvent event : uncore.generation->config_read_events) {
       if (result.places.empty()) probe.place(targets, event);
