@@ -97,3 +97,4 @@ MACHINES = {
     "gnr": xeon6("gnr", 4),
     "srf": xeon6("srf", 1),
 }
+MACHINES["icx-host"] = MACHINES["icx"] | {"cpu": MACHINES["icx"]["cpu"] | {"host_counters": True}}
