@@ -12,7 +12,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 option(BUILD_TESTING "Build the tests" ON)
-option(PCIEMON_LOAD "Build the load generator, which needs Highway and the OpenCL headers" ON)
+option(PCIEMON_LOAD "Build the load generator, which needs Highway and the headers of OpenCL and libibverbs" ON)
 option(PCIEMON_WERROR "Treat compiler warnings as errors" OFF)
 # Library headers take most of the compiler's time, so the sources of a target share one compilation.
 option(CMAKE_UNITY_BUILD "Compile each target as one file; OFF makes the rebuild after a small change faster" ON)

@@ -21,6 +21,7 @@ find_file(DYGRAPHS dygraph.min.js PATHS /usr/share/javascript/dygraphs REQUIRED)
 
 if(PCIEMON_LOAD)
   pkg_check_modules(HIGHWAY REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
+  find_path(VERBS_HEADERS infiniband/verbs.h REQUIRED)
   find_path(OPENCL_HEADERS CL/cl.h REQUIRED)  # 1.2
   set(MPI_CXX_SKIP_MPICXX ON)
   find_package(MPI COMPONENTS CXX)

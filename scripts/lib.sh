@@ -6,14 +6,16 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 
 build_packages=(cmake curl g++ ninja-build pci.ids pkg-config libcap-dev libcli11-dev libcrypt-dev libfmt-dev
-  libgmock-dev libgnutls28-dev libgtest-dev libhwy-dev libjs-dygraphs libmicrohttpd-dev libncurses-dev libpfm4-dev
+  libgmock-dev libgnutls28-dev libgtest-dev libhwy-dev libibverbs-dev
+  libjs-dygraphs libmicrohttpd-dev libncurses-dev libpfm4-dev
   libspdlog-dev libsystemd-dev libyaml-cpp-dev nlohmann-json3-dev opencl-c-headers prometheus-cpp-dev
   zlib1g-dev)
 packaging_packages=(dpkg-dev file rpm)
 test_packages=("${packaging_packages[@]}" chromium libopenmpi-dev
   linux-perf ocl-icd-libopencl1 openmpi-bin openssl pocl-opencl-icd
   procps prometheus prometheus-alertmanager python3-pytest python3-yaml tmux)
-xeon_packages=(qemu-system-x86 busybox-static cpio fio kmod xz-utils make gcc-12 libelf1 python3 linux-perf systemd)
+xeon_packages=(qemu-system-x86 busybox-static cpio fio kmod xz-utils make gcc-12 libelf1 python3 linux-perf systemd
+  ibverbs-providers iproute2 perftest)
 lint_packages=(clang clang-format clang-tidy flake8 git mypy python3-typeshed shellcheck)
 
 as_root() {

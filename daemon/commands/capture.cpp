@@ -15,10 +15,12 @@ struct CaptureOptions {
 
 void run_capture(const CaptureOptions& options) {
   configure_logging("warn", "text");  // such as that the registers could not be read without root
-  const Environment environment = options.source.environment();
+  Environment environment = options.source.environment();
+  const auto as_known = environment.surveyor().survey({});
+  environment.recorded_probe = as_known->probe;
   const std::string text =
       record::take_capture(*environment.sysfs, *environment.procfs,
-                           std::bind_front(&Environment::port_finder, &environment), environment.simulated);
+                           std::bind_front(&Environment::port_finder, &environment), environment.simulated, *as_known);
   ReportFile(options.output_file).write(text);
 }
 

@@ -19,7 +19,8 @@ constexpr const char* kIntroduction =
 Words split_off_user_command(int& argc, char** argv) {
   const Words words(argv, argv + argc);
   const auto mark = std::ranges::find(words, "--");
-  if (mark == words.end() || (words.at(1) != "stat" && words.at(1) != "record" && words.at(1) != "identify")) return {};
+  const std::array takers{"stat", "record", "identify", "verify"};
+  if (mark == words.end() || std::ranges::count(takers, words.at(1)) == 0) return {};
   argc = static_cast<int>(mark - words.begin());
   return {mark + 1, words.end()};
 }
@@ -39,6 +40,7 @@ int run_command_line(int argc, char** argv) {
   add_report(app);
   add_topology(app);
   add_doctor(app, status);
+  add_verify(app, user_command, status);
   add_check(app, status);
   add_accept(app);
   add_capture(app);

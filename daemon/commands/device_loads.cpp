@@ -17,8 +17,20 @@ bool has_kernel_name(const pci::Device& device, std::string_view name) {
 
 // Of the link right above the drive that holds this file or is this device. Absent for a RAID of several drives.
 std::optional<double> ceiling_of_drive(const FileTree& sysfs, const Machine& machine, const std::string& path) {
+  const auto [port, device] = drive_that_holds(sysfs, machine, path);
+  if (device == nullptr) return std::nullopt;
+  const auto link = std::ranges::find(port->links, device->link, &pci::Link::lower);
+  if (link == port->links.end()) return std::nullopt;
+  const auto ceiling = analysis::payload_ceiling(*link, link->current);
+  return ceiling ? ceiling : link->current.line_rate();
+}
+
+}  // namespace
+
+std::pair<const Port*, const pci::Device*> drive_that_holds(const FileTree& sysfs, const Machine& machine,
+                                                            const std::string& path) {
   struct stat status {};
-  if (::stat(path.c_str(), &status) != 0) return std::nullopt;
+  if (::stat(path.c_str(), &status) != 0) return {};
   const dev_t number = S_ISBLK(status.st_mode) ? status.st_rdev : status.st_dev;
   const std::string folder =
       sysfs.link_target(fmt::format("dev/block/{}:{}", major(number), minor(number))).value_or("");
@@ -26,16 +38,11 @@ std::optional<double> ceiling_of_drive(const FileTree& sysfs, const Machine& mac
     for (const pci::Device& device : port.devices) {
       // The folder of a partition lies in that of its disk.
       const auto is_its_disk = [&](std::string_view name) { return has_kernel_name(device, name); };
-      const auto link = std::ranges::find(port.links, device.link, &pci::Link::lower);
-      if (link == port.links.end() || std::ranges::none_of(split(folder, '/'), is_its_disk)) continue;
-      const auto ceiling = analysis::payload_ceiling(*link, link->current);
-      return ceiling ? ceiling : link->current.line_rate();
+      if (std::ranges::any_of(split(folder, '/'), is_its_disk)) return {&port, &device};
     }
   }
-  return std::nullopt;
+  return {};
 }
-
-}  // namespace
 
 // The hidden paths of NVMe multipath have no file in /dev.
 std::vector<std::string> disks_of(const FileTree& sysfs, const pci::Device& device) {
@@ -48,9 +55,19 @@ std::vector<std::string> disks_of(const FileTree& sysfs, const pci::Device& devi
   return disks;
 }
 
+std::vector<std::string> fixed_disks_of(const FileTree& sysfs, const pci::Device& device) {
+  if (device.device_class != pci::DeviceClass::kStorage) return {};
+  std::vector<std::string> disks = disks_of(sysfs, device);
+  std::erase_if(disks, [&](const std::filesystem::path& disk) {
+    return sysfs.read("block/" + disk.filename().string() + "/removable") == "1";
+  });
+  return disks;
+}
+
 std::optional<load::KernelOptions> load_for(const FileTree& sysfs, const pci::Device& device) {
   if (auto disks = disks_of(sysfs, device); !disks.empty()) return load::DiskOptions{std::move(disks)};
-  if (device.device_class == pci::DeviceClass::kGpu) return load::GpuOptions{to_string(device.address), true};
+  if (device.device_class == pci::DeviceClass::kGpu)
+    return load::GpuOptions{to_string(device.address), load::Transfers::kBoth};
   return std::nullopt;
 }
 

@@ -9,6 +9,13 @@ namespace pciemon::commands {
 /// The files in /dev of a device's disks. Empty ones, such as a card reader's, are left out.
 std::vector<std::string> disks_of(const FileTree& sysfs, const pci::Device& device);
 
+/// The same without a USB stick, an optical drive or a BMC's virtual media, which are no part of the node.
+std::vector<std::string> fixed_disks_of(const FileTree& sysfs, const pci::Device& device);
+
+/// The drive that holds this file or is this device, and its port. Both are null for a RAID of several drives.
+std::pair<const Port*, const pci::Device*> drive_that_holds(const FileTree& sysfs, const Machine& machine,
+                                                            const std::string& path);
+
 /// Reads of a drive, or transfers to and from a GPU. Neither changes any data. Absent for any other device.
 std::optional<load::KernelOptions> load_for(const FileTree& sysfs, const pci::Device& device);
 

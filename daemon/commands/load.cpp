@@ -119,8 +119,24 @@ KernelHelp add_own_flags(CLI::App& command, load::DiskOptions& options, LoadRequ
 
 KernelHelp add_own_flags(CLI::App& command, load::GpuOptions& options, LoadRequest& /*request*/) {
   add_opencl_device_flag(command, options);
+  add_load_choice_flag<load::Transfers>(
+      command, "--only", options.only,
+      {{"upload", load::Transfers::kUpload},
+       {"download", load::Transfers::kDownload},
+       {"both", load::Transfers::kBoth}},
+      "Hold only the largest transfers from pinned memory; both takes half the time for each");
   return {"Measure a GPU's transfers, memory and arithmetic, through OpenCL", "Bytes in the largest transfer [256MiB]",
           "gpu --device 0000:19:00.0"};
+}
+
+KernelHelp add_own_flags(CLI::App& command, load::RdmaOptions& options, LoadRequest& /*request*/) {
+  command.add_option("--device", options.device, "The card's name, such as mlx5_0 [the first with an active port]")
+      ->type_name("NAME");
+  add_load_choice_flag<load::RdmaOperation>(
+      command, "--only", options.only, {{"write", load::RdmaOperation::kWrite}, {"read", load::RdmaOperation::kRead}},
+      "Run only this operation [both]");
+  return {"Loop an RDMA card back to itself, with writes and reads", "Bytes in each message [64KiB]",
+          "rdma --device mlx5_0 --only write"};
 }
 
 KernelHelp add_own_flags(CLI::App& command, load::RooflineOptions& options, LoadRequest& request) {
@@ -162,11 +178,11 @@ void add_common_load_flags(CLI::App& command, const load::Kernel& kernel, const 
   const std::string default_threads =
       kernel.default_threads ? std::to_string(*kernel.default_threads) : "one on every allowed CPU";
   // A flag that does nothing for this kernel is still accepted, and only left out of its help.
-  const bool is_gpu = std::holds_alternative<load::GpuOptions>(kernel.defaults);
+  const bool has_threads = kernel.runs_on_cpus || std::holds_alternative<load::DiskOptions>(kernel.defaults);
   const char* threads_help =
       kernel.runs_on_cpus ? "The number of threads to run" : "The number of threads for each disk";
   command.add_option("--threads", common.threads, fmt::format("{} [{}]", threads_help, default_threads))
-      ->group(is_gpu ? "" : "Options")
+      ->group(has_threads ? "Options" : "")
       ->transform(in_decimal)
       ->check(CLI::Range(1, load::kMostThreads).description(""))
       ->type_name("N");
@@ -202,7 +218,8 @@ void add_kernel_command(CLI::App& parent, const load::Kernel& kernel, int& statu
 }  // namespace
 
 void add_load(CLI::App& app, int& status) {
-  auto* command = app.add_subcommand("load", "Put a load on memory, cores, a disk or a GPU, and measure their speed");
+  auto* command =
+      app.add_subcommand("load", "Put a load on memory, cores, a disk, a GPU or an RDMA card, and measure their speed");
   command->require_subcommand(1);
   command->footer(
       "Examples:\n"

@@ -9,16 +9,6 @@
 namespace pciemon::commands {
 namespace {
 
-// A USB stick, an optical drive and a BMC's virtual media are no part of the node.
-std::vector<std::string> fixed_disks_of(const FileTree& sysfs, const pci::Device& device) {
-  if (device.device_class != pci::DeviceClass::kStorage) return {};
-  std::vector<std::string> disks = disks_of(sysfs, device);
-  std::erase_if(disks, [&](const std::filesystem::path& disk) {
-    return sysfs.read("block/" + disk.filename().string() + "/removable") == "1";
-  });
-  return disks;
-}
-
 class NodeTrial {
  public:
   NodeTrial(const Environment& environment, const TrialOptions& options)
@@ -58,7 +48,7 @@ class NodeTrial {
     const std::vector<std::string> disks = fixed_disks_of(*environment_.sysfs, device);
     tried.disks = disks.size();
     if (device.device_class == pci::DeviceClass::kGpu) {
-      tried.alone = measure(load::GpuOptions{to_string(device.address), true});
+      tried.alone = measure(load::GpuOptions{to_string(device.address), load::Transfers::kBoth});
     } else if (!disks.empty()) {
       tried.alone = measure(load::DiskOptions{disks});
       if (!tried.alone.bytes_per_second) return;

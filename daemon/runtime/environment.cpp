@@ -9,10 +9,12 @@
 #include "host/error.h"
 #include "host/log.h"
 #include "iio/counting/source.h"
+#include "iio/gauges.h"
 #include "iio/placement/finder.h"
 #include "perf/kernel_perf.h"
 #include "record/device_list.h"
 #include "record/mapping_state.h"
+#include "record/proof_file.h"
 
 namespace pciemon {
 namespace {
@@ -29,6 +31,24 @@ class NoCounters final : public perf::Perf {
   static Error refusal() { return Error("a capture describes a machine, and holds none of its traffic"); }
 };
 
+template <typename Read>
+auto read_from_capture(Read read) {
+  try {
+    return read();
+  } catch (const nlohmann::json::exception& error) {
+    throw Error(printable(std::string("the capture's mapping is damaged: ") + error.what()));
+  }
+}
+
+void recall_from(const std::shared_ptr<const record::Capture>& capture, topology::Surveyor& surveyor) {
+  surveyor.recall_with([capture](const Machine& machine) {
+    return read_from_capture([&] { return record::findings_from(capture->traffic_findings, machine); });
+  });
+  surveyor.recall_proofs_with([capture](const Machine& machine) {
+    return read_from_capture([&] { return record::proofs_from(capture->proofs, machine); });
+  });
+}
+
 }  // namespace
 
 std::unique_ptr<topology::PortFinder> Environment::port_finder(const FileTree& files) const {
@@ -40,6 +60,10 @@ std::unique_ptr<sampling::Source> Environment::source(const sampling::Settings& 
   return std::make_unique<iio::IioSource>(*sysfs, *perf, real_clock(), settings, std::random_device()());
 }
 
+std::unique_ptr<verify::Gauges> Environment::gauges(const Machine& machine) const {
+  return iio::make_gauges(*sysfs, *perf, machine);
+}
+
 topology::SlowFiles Environment::slow_files() const {
   return {std::make_shared<devices::ImpatientTree>(sysfs), std::make_shared<devices::ImpatientTree>(procfs)};
 }
@@ -47,7 +71,16 @@ topology::SlowFiles Environment::slow_files() const {
 topology::Surveyor Environment::surveyor() const {
   topology::Surveyor surveyor(*sysfs, *procfs, port_finder(*sysfs));
   surveyor.read_slow_files_from(slow_files());
+  if (capture && !capture->proofs.is_null()) recall_from(capture, surveyor);
   if (state_folder.empty()) return surveyor;
+  surveyor.recall_proofs_with([file = record::ProofFile(state_folder, *procfs)](const Machine& machine) mutable {
+    try {
+      return file.read_if_changed(machine);
+    } catch (const Error& error) {
+      log::warning(std::string(error.what()) + "; run 'pciemon verify' again");
+      return std::optional<Proofs>();
+    }
+  });
   surveyor.recall_with([this](const Machine& machine) {
     try {
       return record::load_mapping_state(state_folder, machine, *procfs);
@@ -87,7 +120,13 @@ Environment real_environment(const std::string& sysfs_root, const std::string& p
 }
 
 Environment captured_environment(const record::Capture& capture) {
-  return {capture.sysfs, capture.procfs, std::make_shared<NoCounters>(), capture.simulated, capture.probe};
+  return {capture.sysfs,
+          capture.procfs,
+          std::make_shared<NoCounters>(),
+          capture.simulated,
+          capture.probe,
+          "",
+          std::make_shared<record::Capture>(capture)};
 }
 
 Environment simulated_environment(const std::shared_ptr<sim::Server>& server) {

@@ -9,6 +9,7 @@
 #include "sampling/source.h"
 #include "sim/server.h"
 #include "topology/surveyor.h"
+#include "verify/experiment.h"
 
 namespace pciemon {
 
@@ -18,12 +19,15 @@ struct Environment {
   std::shared_ptr<const FileTree> procfs;
   std::shared_ptr<perf::Perf> perf;
   bool simulated = false;
-  std::optional<ProbeResult> recorded_probe{};  ///< Of a capture, on which the probe cannot run.
-  std::string state_folder{};                   ///< Empty where nothing is remembered.
+  std::optional<ProbeResult> recorded_probe{};       ///< Of a capture, on which the probe cannot run.
+  std::string state_folder{};                        ///< Empty where nothing is remembered.
+  std::shared_ptr<const record::Capture> capture{};  ///< It remembers in place of that folder.
 
   /// The two halves of the source of counters. The finder reads `files`, which stand for this environment's sysfs.
   [[nodiscard]] std::unique_ptr<topology::PortFinder> port_finder(const FileTree& files) const;
   [[nodiscard]] std::unique_ptr<sampling::Source> source(const sampling::Settings& settings) const;
+  /// The raw counters of a machine that its surveyor has described. That machine must outlive them.
+  [[nodiscard]] std::unique_ptr<verify::Gauges> gauges(const Machine& machine) const;
   /// Reading them starts threads, and never hangs.
   [[nodiscard]] topology::SlowFiles slow_files() const;
   /// This environment must outlive it.

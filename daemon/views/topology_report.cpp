@@ -102,7 +102,11 @@ std::string describe_evidence(const Port& port) {
     case Confirmation::kByTraffic:
       return port.mapping == Mapping::kMeasured ? "measured from its traffic"
                                                 : fmt::format("{}, confirmed by its traffic", source);
+    case Confirmation::kByLoad:
+      return port.mapping == Mapping::kMeasured ? "measured with a load"
+                                                : fmt::format("{}, confirmed by a load", source);
     case Confirmation::kContradicted:
+      if (port.load_agrees() == false) return fmt::format("{}, CONTRADICTED by a load", source);
       return fmt::format("{}, CONTRADICTED by {}", source, port.probe_agrees() == false ? "the probe" : "its traffic");
     case Confirmation::kNone:
       break;
@@ -155,7 +159,9 @@ Json port_json(const Port& port) {
   if (port.confirmation() != Confirmation::kNone) {
     const bool by_probe = port.confirmation() == Confirmation::kByProbe || port.probe_agrees() == false;
     json.update({{"confirmed", port.confirmation() != Confirmation::kContradicted},
-                 {"confirmed_by", by_probe ? "probe" : "traffic"}});
+                 {"confirmed_by", port.load_agrees().has_value() ? "load"
+                                  : by_probe                     ? "probe"
+                                                                 : "traffic"}});
   }
   for (const pci::Link& link : port.links) {
     json["links"].push_back({{"upstream", to_string(link.upper)},

@@ -96,10 +96,12 @@ Finding check_rivals(const Snapshot& counted, const HostFacts& host) {
 void check_confirmation(const Machine& machine, Findings& findings) {
   std::vector<std::string> confirmed;
   std::vector<std::string> seen_in_traffic;
+  std::vector<std::string> loaded;
   std::vector<std::string> unconfirmed;
   for (const Port& port : machine.ports) {
     if (!port.is_populated_root_port() || port.mapping == Mapping::kUnknown) continue;
     if (port.confirmation() == Confirmation::kByProbe) confirmed.push_back(port.id);
+    if (port.confirmation() == Confirmation::kByLoad) loaded.push_back(port.id);
     if (port.confirmation() == Confirmation::kByTraffic) seen_in_traffic.push_back(port.id);
     if (port.confirmation() == Confirmation::kNone && port.trust != Trust::kDoubted) unconfirmed.push_back(port.id);
   }
@@ -114,11 +116,13 @@ void check_confirmation(const Machine& machine, Findings& findings) {
     findings.push_back({Finding::kOk, "mapping",
                         "the devices' own bytes confirmed which counter sees " + join(seen_in_traffic, ", ")});
   }
+  if (!loaded.empty())
+    findings.push_back({Finding::kOk, "mapping", "'pciemon verify' proved which counter sees " + join(loaded, ", ")});
   if (!unconfirmed.empty()) {
     findings.push_back({Finding::kWarning, "mapping",
                         fmt::format("no measurement confirms which counter sees {}, because {}",
                                     join(unconfirmed, ", "), machine.probe.why_incomplete),
-                        "check each with 'pciemon identify --device NAME' before you rely on its figures"});
+                        "run 'pciemon verify' before you rely on their figures"});
   }
 }
 

@@ -51,6 +51,11 @@ std::span<const Kernel> kernels() {
        .default_threads = 1,
        .runs_on_cpus = false},
       {.name = "gpu", .defaults = GpuOptions{}, .size = &kBytesForm, .rate = &kHeldByteRateForm, .runs_on_cpus = false},
+      {.name = "rdma",
+       .defaults = RdmaOptions{},
+       .size = &kBytesForm,
+       .rate = &kHeldByteRateForm,
+       .runs_on_cpus = false},
       // It takes no rate, because a kernel that pauses would not find the ceilings.
       {.name = "roofline", .defaults = RooflineOptions{}, .size = &kBytesForm},
   }};

@@ -7,6 +7,7 @@
 #include "load/cpu/stream.h"
 #include "load/io/disk.h"
 #include "load/io/gpu.h"
+#include "load/io/rdma.h"
 #include "load/quantities.h"
 #include "load/report.h"
 
@@ -32,7 +33,7 @@ struct RooflineOptions {
 
 /// The options that only one kernel has. Their type says which kernel is meant.
 using KernelOptions = std::variant<StreamOptions, FlopsOptions, StrideOptions, GemmOptions, FftOptions, DiskOptions,
-                                   GpuOptions, RooflineOptions>;
+                                   GpuOptions, RdmaOptions, RooflineOptions>;
 
 struct Kernel {
   std::string_view name;

@@ -58,6 +58,11 @@ Report report_of(const Run& run, const GpuOptions& options) {
   return report;
 }
 
+Report report_of(const Run& run, const RdmaOptions& options) {
+  RdmaResults results = run_rdma(run, options);
+  return {.rows = std::move(results.rows), .device = std::move(results.device)};
+}
+
 Report report_of_cpu_roofline(const Run& run, const RooflineOptions& options) {
   if (options.job_transfer_bytes && !options.link_bytes_per_second)
     throw Error("--job-transfer needs --link-rate, such as 25GB/s for the payload of a Gen4 x16 link");

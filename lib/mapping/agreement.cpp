@@ -111,10 +111,11 @@ bool lacks_bytes(const PerDirection<double>& own, const PerDirection<double>& co
          falls_short(std::max(counted.at(direction), counted_before.at(direction)), own.at(direction));
 }
 
+bool is_equal_ratio(double ratio) { return ratio >= kLeastRatio && ratio <= kMostSteadyRatio; }
+
 bool is_equal(const PerDirection<double>& own, const PerDirection<double>& counted) {
   return std::ranges::all_of(kDirections, [&](Direction direction) {
-    return !is_active_in(own, direction) || (counted.at(direction) >= kLeastRatio * own.at(direction) &&
-                                             counted.at(direction) <= kMostSteadyRatio * own.at(direction));
+    return !is_active_in(own, direction) || is_equal_ratio(counted.at(direction) / own.at(direction));
   });
 }
 

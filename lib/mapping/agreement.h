@@ -30,6 +30,9 @@ bool is_active(const PerDirection<double>& own);
 bool lacks_bytes(const PerDirection<double>& own, const PerDirection<double>& counted,
                  const PerDirection<double>& counted_before, Direction direction);
 
+/// Whether so many counted bytes for each of the devices' own are the same traffic.
+bool is_equal_ratio(double ratio);
+
 /// Whether a counter has the rate of the devices in each direction in which they are active.
 bool is_equal(const PerDirection<double>& own, const PerDirection<double>& counted);
 

@@ -24,7 +24,7 @@ void add_port_identities(Families& families, const Snapshot& snapshot) {
                         kGauge,
                         {"port", "by"},
                         "1 if a measurement confirms the stack and part at which the port is counted, and 0 if it "
-                        "contradicts them; by is probe or traffic. Absent if there is no measurement."});
+                        "contradicts them; by is probe, traffic or load. Absent if there is no measurement."});
   for (const Port* port : snapshot.listed_ports()) {
     const pci::Link* hop = port->slowest_hop();
     info.add(port_labels(*port, {to_string(port->mapping), to_string(port->kind), port->name,
@@ -33,6 +33,7 @@ void add_port_identities(Families& families, const Snapshot& snapshot) {
                                  slots_of(*port), hop != nullptr ? to_string(hop->working_mode()) : ""}),
              1);
     if (const auto agrees = port->probe_agrees()) confirmed.add({port->id, "probe"}, *agrees ? 1 : 0);
+    if (const auto agrees = port->load_agrees()) confirmed.add({port->id, "load"}, *agrees ? 1 : 0);
     if (const auto agrees = port->traffic_agrees()) confirmed.add({port->id, "traffic"}, *agrees ? 1 : 0);
   }
 }

@@ -9,6 +9,7 @@
 #include "host/problem.h"
 #include "model/known_device.h"
 #include "model/port.h"
+#include "model/proofs.h"
 
 namespace pciemon {
 
@@ -20,6 +21,7 @@ struct ProcessorInfo {
   std::size_t counter_units = 0;
   int dies_per_socket = 1;
   int parts_per_stack = 1;
+  bool proxies_have_their_stacks_number = false;  ///< Otherwise any free-running unit may be a stack's.
 };
 
 Problem kernel_too_old(const ProcessorInfo& processor);
@@ -45,6 +47,7 @@ struct Machine {
   std::vector<Stack> stacks;  ///< Those whose die is online.
   ProbeResult probe;
   TrafficFindings traffic_findings;
+  Proofs proofs;
   bool probe_refutes_published = false;  ///< It found a bus on another stack than the kernel or a table gives.
   std::vector<Problem> mapping_problems;
   std::vector<KnownDevice> known_devices;  ///< Those that are there, and those that have vanished.

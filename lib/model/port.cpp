@@ -25,7 +25,10 @@ std::optional<bool> Port::probe_agrees() const { return agrees_with(*this, measu
 
 std::optional<bool> Port::traffic_agrees() const { return agrees_with(*this, seen_in_traffic, has_stack_to_itself); }
 
+std::optional<bool> Port::load_agrees() const { return agrees_with(*this, seen_under_load, has_stack_to_itself); }
+
 Confirmation Port::confirmation() const {
+  if (const auto agrees = load_agrees()) return *agrees ? Confirmation::kByLoad : Confirmation::kContradicted;
   if (probe_agrees() == false || traffic_agrees() == false) return Confirmation::kContradicted;
   if (probe_agrees() == true) return Confirmation::kByProbe;
   return traffic_agrees() == true ? Confirmation::kByTraffic : Confirmation::kNone;

@@ -21,7 +21,7 @@ enum class PortKind {
 std::string_view to_string(PortKind kind);
 
 /// Whether measurement bears out the stack and part at which a port is counted.
-enum class Confirmation { kNone, kByProbe, kByTraffic, kContradicted };
+enum class Confirmation { kNone, kByProbe, kByTraffic, kByLoad, kContradicted };
 
 inline constexpr std::string_view kSomeUnattributedPort = "unattributed";
 
@@ -39,6 +39,7 @@ struct Port {
   Mapping mapping = Mapping::kUnknown;
   std::optional<MeasuredPlace> measured;         ///< Where the probe found it, which the configuration can overrule.
   std::optional<MeasuredPlace> seen_in_traffic;  ///< Where its devices' own bytes turned up.
+  std::optional<MeasuredPlace> seen_under_load;  ///< Where `verify` found it.
   bool has_stack_to_itself = false;              ///< Then all parts are counted together, and its own plays no role.
   Trust trust = Trust::kConfirmed;
   /// For a port without a channel of its own: the port of the channel that has its bytes among others, or
@@ -59,6 +60,7 @@ struct Port {
   /// Whether that measurement agrees with where the port is counted. Absent if it says nothing, or too little.
   [[nodiscard]] std::optional<bool> probe_agrees() const;
   [[nodiscard]] std::optional<bool> traffic_agrees() const;
+  [[nodiscard]] std::optional<bool> load_agrees() const;
   [[nodiscard]] Confirmation confirmation() const;
   [[nodiscard]] bool is_populated_root_port() const { return kind == PortKind::kRootPort && !endpoints.empty(); }
   /// Whether devices below it can talk to each other without the CPU's counters seeing it.

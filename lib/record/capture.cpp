@@ -11,6 +11,9 @@
 #include "host/system.h"
 #include "host/version.h"
 #include "host/whole_file.h"
+#include "record/mapping_state.h"
+#include "record/proof_file.h"
+#include "record/trial_json.h"
 #include "record/versioned_json.h"
 
 namespace pciemon::record {
@@ -123,18 +126,24 @@ ProbeResult probe_from_json(const nlohmann::json& json) {
 }  // namespace
 
 std::string take_capture(const FileTree& real_sysfs, const FileTree& real_procfs, const FinderMaker& make_finder,
-                         bool simulated) {
+                         bool simulated, const Machine& as_known, const std::vector<verify::Trial>* trials) {
   const Recorder sysfs(real_sysfs);
   const Recorder procfs(real_procfs);
   const auto machine = topology::Surveyor(sysfs, procfs, make_finder(sysfs)).survey({});
   static_cast<void>(read_kernel_release(procfs));
-  return dump({{"format_version", kCaptureFormat},
-               {"pciemon_version", version()},
-               {"simulated", simulated},
-               {"probe", probe_to_json(machine->probe)},
-               {"sysfs", sysfs.to_json()},
-               {"procfs", procfs.to_json()}},
-              1);
+  Json json{{"format_version", kCaptureFormat},
+            {"pciemon_version", version()},
+            {"simulated", simulated},
+            {"probe", probe_to_json(machine->probe)},
+            {"traffic_findings", findings_to_json(as_known.traffic_findings)},
+            {"proofs", proofs_to_json(as_known.proofs)},
+            {"sysfs", sysfs.to_json()},
+            {"procfs", procfs.to_json()}};
+  if (trials != nullptr) {
+    json["trials"] = trials_to_json(*trials);
+    for (Json& trial : json["trials"]) trial["subject"] = without_hardware_address(trial["subject"]);
+  }
+  return dump(json, trials != nullptr ? -1 : 1);
 }
 
 Capture parse_capture(std::string_view text, const std::string& file_name) {
@@ -144,6 +153,9 @@ Capture parse_capture(std::string_view text, const std::string& file_name) {
                                   ? ProbeResult{.why_incomplete = "the capture was taken before pciemon had a probe"}
                                   : probe_from_json(json.at("probe"));
     capture = {tree_from(json.at("sysfs")), tree_from(json.at("procfs")), probe, json.at("simulated").get<bool>()};
+    capture.traffic_findings = json.value("traffic_findings", nlohmann::json());
+    capture.proofs = json.value("proofs", nlohmann::json());
+    if (json.contains("trials")) capture.trials = trials_from(json.at("trials"));
   });
   return capture;
 }

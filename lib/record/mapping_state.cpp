@@ -10,7 +10,6 @@
 #include "record/versioned_json.h"
 
 namespace pciemon::record {
-namespace {
 
 // Firmware may number the buses anew when a card has changed, so the cards belong to it.
 std::vector<std::string> describe_hardware(const Machine& machine, const FileTree& procfs) {
@@ -51,8 +50,6 @@ TrafficFindings findings_from(const nlohmann::json& json, const Machine& machine
   return findings;
 }
 
-}  // namespace
-
 std::string mapping_state_path(const std::string& folder) { return folder + "/mapping.json"; }
 
 TrafficFindings load_mapping_state(const std::string& folder, const Machine& machine, const FileTree& procfs) {
@@ -67,23 +64,25 @@ TrafficFindings load_mapping_state(const std::string& folder, const Machine& mac
   return findings;
 }
 
-std::string mapping_state_text(const Machine& machine, const FileTree& procfs) {
+Json findings_to_json(const TrafficFindings& findings) {
   Json stacks = Json::object();
-  for (const auto& [bus, stack] : machine.traffic_findings.stacks) stacks[to_string(bus)] = stack_to_json(stack);
+  for (const auto& [bus, stack] : findings.stacks) stacks[to_string(bus)] = stack_to_json(stack);
   Json parts = Json::object();
-  for (const auto& [address, part] : machine.traffic_findings.parts) parts[to_string(address)] = part;
+  for (const auto& [address, part] : findings.parts) parts[to_string(address)] = part;
   Json doubts = Json::object();
-  for (const auto& [address, doubt] : machine.traffic_findings.doubts) {
+  for (const auto& [address, doubt] : findings.doubts) {
     if (doubt.may_lapse) continue;
     Json& entry = doubts[to_string(address)] = stack_to_json(doubt.place.stack);
     entry.update({{"part", doubt.place.part}, {"is_of_a_table", doubt.is_of_a_table}});
   }
-  return dump({{"format_version", kMappingStateFormat},
-               {"stacks", stacks},
-               {"parts", parts},
-               {"doubts", doubts},
-               {"hardware", describe_hardware(machine, procfs)}},
-              1);
+  return {{"stacks", stacks}, {"parts", parts}, {"doubts", doubts}};
+}
+
+std::string mapping_state_text(const Machine& machine, const FileTree& procfs) {
+  Json json{{"format_version", kMappingStateFormat}};
+  json.update(findings_to_json(machine.traffic_findings));
+  json["hardware"] = describe_hardware(machine, procfs);
+  return dump(json, 1);
 }
 
 }  // namespace pciemon::record

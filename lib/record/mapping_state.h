@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "host/json.h"
 #include "model/machine.h"
 
 /// The file in which the daemon remembers what the traffic has shown about the mapping.
@@ -17,5 +18,12 @@ TrafficFindings load_mapping_state(const std::string& folder, const Machine& mac
 std::string mapping_state_text(const Machine& machine, const FileTree& procfs);
 
 std::string mapping_state_path(const std::string& folder);
+
+/// What a saved measurement holds for: the kernel, the CPU, its stacks and the cards.
+std::vector<std::string> describe_hardware(const Machine& machine, const FileTree& procfs);
+
+Json findings_to_json(const TrafficFindings& findings);
+/// Throws Error for a place that the machine lacks, or an exception of the JSON library.
+TrafficFindings findings_from(const nlohmann::json& json, const Machine& machine);
 
 }  // namespace pciemon::record

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "host/log.h"
+#include "host/text.h"
 
 namespace pciemon::sampling {
 namespace {
@@ -24,6 +25,24 @@ std::set<std::string_view> names_of_channels(const Machine& machine) {
     for (const std::size_t port : stack.ports) names.insert(machine.ports[port].id);
   }
   return names;
+}
+
+void withhold_what_is_refuted(Snapshot& snapshot) {
+  const Proofs& proofs = snapshot.machine->proofs;
+  std::set<std::string> stacks;
+  for (ChannelTraffic& channel : snapshot.traffic) {
+    if (proofs.mmio_reads_repeat_dma_reads) channel.flows[kMmioRead].reset();
+    if (!proofs.wrong_stacks.contains(channel.port->stack.value())) continue;
+    channel.disbelieve();
+    stacks.insert(to_string(*channel.port->stack));
+  }
+  if (!stacks.empty()) {
+    snapshot.problems.push_back({Problem::Kind::kSpoiledCounts, join({stacks.begin(), stacks.end()}, ", "),
+                                 "'pciemon verify' found these counters wrong, so they are withheld",
+                                 "please send the file of 'pciemon verify --report' with a bug report"});
+  }
+  std::erase_if(snapshot.host,
+                [&](const HostCount& count) { return proofs.wrong_host_figures.contains(count.figure); });
 }
 
 }  // namespace
@@ -81,6 +100,7 @@ void Sampler::publish(TimePoint now, bool close_interval) {
   source_->report(now, close_interval, *snapshot);
   snapshot->reads_devices = static_cast<bool>(device_traffic_);
   if (device_traffic_) snapshot->devices = device_traffic_();
+  withhold_what_is_refuted(*snapshot);
   snapshot->links = links_.report(*snapshot);
   snapshot->former_traffic = former_traffic_;
   snapshot->loop = statistics_;

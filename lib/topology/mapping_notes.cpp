@@ -10,13 +10,19 @@ namespace pciemon::topology {
 namespace {
 
 Problem contradiction(const Port& port) {
-  const bool by_probe = port.probe_agrees() == false;
-  const MeasuredPlace& place = by_probe ? port.measured.value() : port.seen_in_traffic.value();
+  const bool by_load = port.load_agrees() == false;
+  const bool by_probe = !by_load && port.probe_agrees() == false;
+  const MeasuredPlace& place = (by_load    ? port.seen_under_load
+                                : by_probe ? port.measured
+                                           : port.seen_in_traffic)
+                                   .value();
   const bool is_configured = port.mapping == Mapping::kConfig;
   return {Problem::Kind::kContradiction, port.id,
           fmt::format("{} puts this port on {}, but {} on {}, so {}", is_configured ? "the configuration" : "the probe",
                       to_string(port.stack.value(), port.part),
-                      by_probe ? "the probe measured it" : "its devices' own bytes turn up",
+                      by_load    ? "'pciemon verify' found it"
+                      : by_probe ? "the probe measured it"
+                                 : "its devices' own bytes turn up",
                       to_string(place.stack, place.part),
                       port.trust == Trust::kDoubted ? "those counts are exported without a port"
                                                     : "its figures are probably wrong"),

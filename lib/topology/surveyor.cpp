@@ -121,6 +121,8 @@ std::shared_ptr<const Machine> Surveyor::survey(const Settings& settings) {
   finder_->find_counters(*machine);
   if (!findings_ && !machine->stacks.empty()) findings_ = recall_(*machine);
   machine->traffic_findings = findings_.value_or(TrafficFindings{});
+  proofs_ = recall_proofs_(*machine).value_or(proofs_);
+  machine->proofs = proofs_;
   finder_->place_ports(*machine, settings);
   weigh_trust(*machine);
   note_mapping_problems(*machine, settings);
@@ -133,6 +135,9 @@ std::shared_ptr<const Machine> Surveyor::survey(const Settings& settings) {
   for (Port& port : machine->ports) {
     const auto before = earlier.find(port.id);
     describe(machine->tree, slots, before != earlier.end() ? *before->second : unseen, port);
+    for (pci::Device& device : port.devices) {
+      if (proofs_.wrong_own_counts.contains(device.address)) device.class_devices.clear();
+    }
     apply_usage(settings, port);
   }
   name_ports(settings, machine->ports);

@@ -26,6 +26,11 @@ class Surveyor {
 
   /// Has the first survey that finds counter units ask for the findings of an earlier run.
   void recall_with(std::function<TrafficFindings(const Machine&)> recall) { recall_ = std::move(recall); }
+  /// Has each survey ask what `verify` has proved. With no answer, the last survey's proofs stand.
+  void recall_proofs_with(std::function<std::optional<Proofs>(const Machine&)> recall) {
+    recall_proofs_ = std::move(recall);
+  }
+
   /// Has each survey ask for the devices that the host should have. With no answer, the last survey's stand.
   void recall_devices_with(std::function<std::optional<std::vector<KnownDevice>>()> recall) {
     recall_devices_ = std::move(recall);
@@ -54,6 +59,8 @@ class Surveyor {
   std::unique_ptr<PortFinder> finder_;
   std::function<TrafficFindings(const Machine&)> recall_ = [](const Machine&) { return TrafficFindings{}; };
   std::function<std::optional<std::vector<KnownDevice>>()> recall_devices_ = [] { return std::nullopt; };
+  std::function<std::optional<Proofs>(const Machine&)> recall_proofs_ = [](const Machine&) { return std::nullopt; };
+  Proofs proofs_;
   pci::ProductNames names_;
   std::optional<SlowFiles> slow_files_;
   std::optional<TrafficFindings> findings_;

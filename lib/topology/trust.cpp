@@ -11,7 +11,8 @@ namespace pciemon::topology {
 namespace {
 
 bool is_stack_measured(const Machine& machine, const StackId& stack) {
-  return std::ranges::any_of(machine.probe.places, [&](const auto& found) { return found.second.stack == stack; }) ||
+  const auto is_there = [&](const auto& found) { return found.second.stack == stack; };
+  return std::ranges::any_of(machine.probe.places, is_there) || std::ranges::any_of(machine.proofs.places, is_there) ||
          std::ranges::any_of(machine.traffic_findings.stacks, [&](const auto& found) { return found.second == stack; });
 }
 
@@ -24,7 +25,9 @@ bool has_evidence_against_it(const Machine& machine, const Port& port) {
 // The devices' real bytes weigh more than the probe. A setting that overrules the probe is obeyed, and unconfirmed.
 Trust trust_of(const Machine& machine, const Port& port) {
   if (port.kind == PortKind::kUnattributed) return Trust::kConfirmed;
-  if (const auto agrees = port.traffic_agrees()) return *agrees ? Trust::kConfirmed : Trust::kDoubted;
+  for (const auto agrees : {port.load_agrees(), port.traffic_agrees()}) {
+    if (agrees) return *agrees ? Trust::kConfirmed : Trust::kDoubted;
+  }
   if (port.probe_agrees() == true) return Trust::kConfirmed;
   const bool stack_is_measured = is_stack_measured(machine, port.stack.value());
   if (port.kind != PortKind::kRootPort && stack_is_measured) return Trust::kConfirmed;
@@ -53,7 +56,8 @@ std::size_t withdraw_channel(Machine& machine, std::size_t index) {
 void note_doubts(Machine& machine) {
   std::vector<std::string> by_association;
   for (const Port& port : machine.ports) {
-    if (port.trust != Trust::kDoubted || port.kind != PortKind::kRootPort || port.traffic_agrees() == false) continue;
+    if (port.trust != Trust::kDoubted || port.kind != PortKind::kRootPort) continue;
+    if (port.load_agrees() == false || port.traffic_agrees() == false) continue;  // a contradiction is noted anyway
     if (!has_evidence_against_it(machine, port)) {
       by_association.push_back(port.id);
       continue;
@@ -62,7 +66,7 @@ void note_doubts(Machine& machine) {
         {Problem::Kind::kContradiction, port.id,
          fmt::format("the counts of {} do not fit this port's card, so they are exported without a port",
                      to_string(port.stack.value(), port.part)),
-         "find its counter with 'pciemon identify --device NAME', or wait for the traffic to show it"});
+         "'pciemon verify' finds its counter"});
   }
   if (by_association.empty()) return;
   machine.mapping_problems.push_back(
@@ -70,7 +74,7 @@ void note_doubts(Machine& machine) {
        fmt::format("the table of stacks has proved wrong for another port, so the counts for {} are exported without a "
                    "port too",
                    join(by_association, ", ")),
-       "'pciemon identify --device NAME' prints the setting for each"});
+       "'pciemon verify' finds their counters"});
 }
 
 std::string channel_that_includes(const Machine& machine, const Port& port) {

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
-from daemons import need, wait_for
+from daemons import ROOT, need, wait_for
 
 MPIRUN = ["--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--mca", "btl", "self,vader",
           "--mca", "oob_tcp_if_include", "lo"]
@@ -143,9 +143,41 @@ def test_a_cpu_is_not_passed_off_as_a_gpu(binary):
     assert "Note: This device is no GPU" in asked.stdout
 
 
+@pytest.mark.usefixtures("opencl")
+@pytest.mark.parametrize("only, names", [("upload", ["upload"]), ("download", ["download"]),
+                                         ("both", ["upload", "download"])])
+def test_gpu_holds_one_kind_of_transfer(binary, only, names):
+    made = report(binary, "load", "gpu", "--device=0", "--size=1MiB", "--duration=100ms", "--only", only)
+    assert [row["name"] for row in made["results"]] == [f"{name}/pinned/bytes:1048576" for name in names]
+
+
+def test_an_amd_gpu_is_found_by_its_address(binary, tmp_path):
+    subprocess.run(["cc", "-shared", "-fPIC", ROOT / "tests/support/amd_opencl.c", "-o", tmp_path / "libOpenCL.so.1"],
+                   check=True)
+    rocm = os.environ | {"LD_LIBRARY_PATH": str(tmp_path)}
+    assert run(binary, "load", "gpu", "--device=0001:c5:00.0", env=rocm).stdout == "bus c5\n"
+    assert "there is no OpenCL device" in refusal(binary, "load", "gpu", "--device=0000:00:00.0", env=rocm)
+
+
+def test_a_missing_rdma_card_is_named(binary):
+    assert "RDMA device" in refusal(binary, "load", "rdma", "--device=mlx5_99")
+
+
+def test_verify_says_what_it_cannot_test_on_a_host_without_counters(binary, tmp_path):
+    if os.geteuid() != 0:
+        pytest.skip("verify takes root")
+    (tmp_path / "sys/bus/pci/devices").mkdir(parents=True)
+    flags = ["--path.sysfs", tmp_path / "sys", "--path.state", tmp_path / "state"]
+    [claim] = report(binary, "verify", *flags)["claims"]
+    assert (claim["claim"], claim["result"]) == ("place", "not_testable")
+    assert json.loads((tmp_path / "state/verified.json").read_text())["format_version"] == 1
+    trouble = run(binary, "verify", *flags, "--scratch", tmp_path / "nowhere")
+    assert (trouble.returncode, trouble.stdout) == (2, "") and "nowhere' is no folder" in trouble.stderr
+
+
 def test_only_the_gpu_load_needs_opencl(binary):
     libraries = run("ldd", binary).stdout
-    assert "libc.so" in libraries and "OpenCL" not in libraries
+    assert "libc.so" in libraries and "OpenCL" not in libraries and "ibverbs" not in libraries
 
 
 @pytest.mark.usefixtures("opencl")

@@ -63,16 +63,19 @@ class GpuBench {
         out_(device.allocate(bytes)) {}
 
   // Each direction checks the other: what comes down must be what went up.
-  void transfer(std::size_t bytes, bool pinned) {
+  void transfer(std::size_t bytes, bool pinned, Transfers which = Transfers::kBoth) {
     const std::span host(pinned ? static_cast<float*>(pinned_.get()) : pageable_.as<float>(), bytes / sizeof(float));
     const std::string kind = fmt::format("{}/bytes:{}", pinned ? "pinned" : "pageable", bytes);
-    const Work work{static_cast<double>(bytes), 0};
+    const auto move = [&](const std::string& direction, bool is_measured, const std::function<void()>& action) {
+      if (!is_measured) return action();
+      measure(direction + kind, {static_cast<double>(bytes), 0}, action);
+      rows.back().details["bytes"] = (rows.back().details["passes"] + 1) * static_cast<double>(bytes);
+    };
     for (std::size_t i = 0; i < host.size(); ++i) host[i] = pattern_at(i);
-    measure("upload/" + kind, work, [&] { device_.write(in_, host.data(), bytes); });
+    move("upload/", which != Transfers::kDownload, [&] { device_.write(in_, host.data(), bytes); });
     std::ranges::fill(host, 0);
-    measure("download/" + kind, work, [&] { device_.read(in_, host.data(), bytes); });
-    verify(has_pattern(host), "download/" + kind);
-    for (Row& row : std::span(rows).last(2)) row.details["bytes"] = (row.details["passes"] + 1) * work.bytes;
+    move("download/", which != Transfers::kUpload, [&] { device_.read(in_, host.data(), bytes); });
+    verify(has_pattern(host), rows.back().name);
   }
 
   // Copies the pattern that the largest transfer left on the device.
@@ -150,21 +153,22 @@ GpuResults run_gpu(const Run& run, const GpuOptions& options) {
   run.require_memory(4 * wanted);  // the device's two buffers may be host memory too
   const std::size_t largest =
       std::max<std::size_t>(static_cast<std::size_t>(wanted) / kSmallestTransfer, 1) * kSmallestTransfer;
-  const bool everything = !options.only_transfers && !run.rate;
+  const bool everything = !options.only && !run.rate;
+  const Transfers which = options.only.value_or(Transfers::kBoth);
 
   std::vector<std::function<void(GpuBench&)>> steps;
   for (std::size_t bytes = kSmallestTransfer; everything && bytes < 16 * largest; bytes *= 16) {
     for (const bool pinned : {false, true})
       steps.emplace_back([=](GpuBench& bench) { bench.transfer(std::min(bytes, largest), pinned); });
   }
-  if (!everything) steps.emplace_back([=](GpuBench& bench) { bench.transfer(largest, true); });
-  const auto transfer_rows = 2 * std::ssize(steps);
+  if (!everything) steps.emplace_back([=](GpuBench& bench) { bench.transfer(largest, true, which); });
+  const auto second_rows = which == Transfers::kBoth ? std::ssize(steps) : 0;
   for (std::size_t lanes = 1; everything && lanes <= 16; lanes *= 2)
     steps.emplace_back([=](GpuBench& bench) { bench.copy(lanes); });
   for (unsigned kind = 0; everything && kind < 4; ++kind)
     steps.emplace_back([=](GpuBench& bench) { bench.compute(kind >= 2, kind % 2 == 0 ? 1 : 4); });
 
-  GpuBench bench(run, device, largest, run.duration / (std::ssize(steps) + transfer_rows / 2));
+  GpuBench bench(run, device, largest, run.duration / (std::ssize(steps) + second_rows));
   for (const auto& step : steps) {
     if (!bench.interrupted) step(bench);
   }

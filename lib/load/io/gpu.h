@@ -4,9 +4,12 @@
 
 namespace pciemon::load {
 
+enum class Transfers { kUpload, kDownload, kBoth };
+
 struct GpuOptions {
-  std::string device;           ///< The device's number or PCI address. If empty, the first GPU.
-  bool only_transfers = false;  ///< Only the largest pinned upload and download. Holding a rate implies it.
+  std::string device;  ///< The device's number or PCI address. If empty, the first GPU.
+  /// Only these, at the largest size and from pinned memory. Holding a rate implies both.
+  std::optional<Transfers> only{};
 };
 
 struct GpuResults {

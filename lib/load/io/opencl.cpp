@@ -57,12 +57,26 @@ std::string device_name(cl_device_id device) {
   return printable(device_info<std::array<char, 1024>>(device, CL_DEVICE_NAME).data());
 }
 
-// Through the extension cl_khr_pci_bus_info. A device without it gives zeros, which is no GPU's address.
-std::string address_of(cl_device_id device) {
+// ROCm lacks the extension cl_khr_pci_bus_info. Its own, cl_amd_device_attribute_query, does not tell the PCI domain.
+bool may_be_at(cl_device_id device, const std::string& address) {
   constexpr cl_device_info kPciBusInfo = 0x410f;
+  constexpr cl_device_info kTopologyOfAmd = 0x4037;
+  struct AmdTopology {
+    cl_uint type;  // 1 for PCIe
+    std::array<cl_uchar, 17> unused;
+    cl_uchar bus;
+    cl_uchar device;
+    cl_uchar function;
+  };
   const auto place = device_info<std::array<cl_uint, 4>>(device, kPciBusInfo);
-  return fmt::format("{:04x}:{:02x}:{:02x}.{}", place[0], place[1], place[2], place[3]);
+  if (place != std::array<cl_uint, 4>{})
+    return address == fmt::format("{:04x}:{:02x}:{:02x}.{}", place[0], place[1], place[2], place[3]);
+  const auto amd = device_info<AmdTopology>(device, kTopologyOfAmd);
+  return amd.type == 1 && address.ends_with(fmt::format(":{:02x}:{:02x}.{}", amd.bus, amd.device, amd.function));
 }
+
+// Two runtimes may offer the same GPU.
+void* platform_of(cl_device_id device) { return device_info<void*>(device, CL_DEVICE_PLATFORM); }
 
 bool is_of_gpu_type(cl_device_id device) {
   return (device_info<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0;
@@ -71,12 +85,20 @@ bool is_of_gpu_type(cl_device_id device) {
 cl_device_id choose_device(const std::string& choice) {
   const auto devices = all_devices();
   std::vector<std::string> known;
+  std::vector<cl_device_id> at_that_address;
   for (cl_device_id device : devices) {
-    if (choice.empty() ? is_of_gpu_type(device)
-                       : choice == std::to_string(known.size()) || choice == address_of(device))
-      return device;
+    if (choice.empty() ? is_of_gpu_type(device) : choice == std::to_string(known.size())) return device;
+    if (may_be_at(device, choice)) at_that_address.push_back(device);
     known.push_back(fmt::format("{} ({})", known.size(), device_name(device)));
   }
+  const auto is_of_first_platform = [&](cl_device_id device) {
+    return platform_of(device) == platform_of(at_that_address.front());
+  };
+  if (std::ranges::count_if(at_that_address, is_of_first_platform) > 1) {
+    throw Unavailable(
+        fmt::format("OpenCL does not tell the PCI domains of {} apart; choose one by its number", join(known, ", ")));
+  }
+  if (!at_that_address.empty()) return at_that_address.front();
   if (choice.empty())
     throw Unavailable(fmt::format("OpenCL offers no GPU, only {}; choose one of those with --device, or {}",
                                   join(known, ", "), kRuntimeRemedy));

@@ -77,7 +77,8 @@ ProcessorInfo Uncore::processor() const {
           generation->first_kernel,
           iio.size(),
           dies_per_socket,
-          generation->parts};
+          generation->parts,
+          generation->free_running.numbered_like_its_stack};
 }
 
 const Uncore& uncore_of(const Machine& machine) { return std::any_cast<const Uncore&>(machine.counter_units); }

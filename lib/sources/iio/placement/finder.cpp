@@ -2,11 +2,27 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "host/log.h"
 #include "iio/placement/placement.h"
 
 namespace pciemon::iio {
 namespace {
+
+// A load places a port as the probe does. Where the two differ on a root bus, the load is right.
+void add_proofs(const Machine& machine, ProbeResult& probe) {
+  const auto bus_of = [&](pci::Address port) {
+    const auto function = machine.tree.find(port);
+    return function != machine.tree.end() ? pci::root_bus_of(function->second) : port.bus;
+  };
+  for (const auto& proof : machine.proofs.places) {
+    std::erase_if(probe.places, [&](const auto& probed) {
+      return bus_of(probed.first) == bus_of(proof.first) && probed.second.stack != proof.second.stack;
+    });
+    probe.places[proof.first] = proof.second;
+  }
+}
 
 class StackFinder final : public topology::PortFinder {
  public:
@@ -25,7 +41,16 @@ class StackFinder final : public topology::PortFinder {
       evidence_ = {read_stack_buses(sysfs_, uncore_, machine.tree), prober_(machine)};
     MappingEvidence evidence = evidence_.value_or(MappingEvidence{});
     evidence.traffic = machine.traffic_findings;
+    add_proofs(machine, evidence.probe);
     iio::place_ports(machine, evidence, settings, unshareable_);
+    machine.probe = evidence_ ? evidence_->probe : ProbeResult{};
+    for (Port& port : machine.ports) {
+      if (!port.address || !machine.proofs.places.contains(*port.address)) continue;
+      port.seen_under_load = std::exchange(port.measured, std::nullopt);
+      const auto probed = machine.probe.places.find(*port.address);
+      if (probed != machine.probe.places.end() && probed->second == port.seen_under_load)
+        port.measured = probed->second;
+    }
     for (const Stack& stack : machine.stacks) {
       if (!stack.may_share) unshareable_.insert(stack.id);
     }

@@ -194,7 +194,6 @@ void note_unknown_stacks(Machine& machine, const MappingEvidence& evidence, cons
 void place_ports(Machine& machine, const MappingEvidence& evidence, const topology::Settings& settings,
                  const std::set<StackId>& unshareable) {
   const StackMap stacks(machine.tree, evidence, settings);
-  machine.probe = evidence.probe;
   machine.probe_refutes_published = stacks.probe_refutes_published();
   ContentsByStack by_stack;
   for (const auto& entry : stacks.root_buses()) by_stack[entry.second.stack].bus_mapping = entry.second.mapping;

@@ -1,0 +1,150 @@
+#include <fmt/format.h>
+
+#include <thread>
+
+#include "commands/commands.h"
+#include "commands/known_loads.h"
+#include "commands/shared_flags.h"
+#include "devices/meter.h"
+#include "host/error.h"
+#include "host/subprocess.h"
+#include "host/whole_file.h"
+#include "record/proof_file.h"
+#include "runtime/logging.h"
+#include "runtime/report_file.h"
+#include "serve/privilege.h"
+#include "views/verify_report.h"
+
+namespace pciemon::commands {
+namespace {
+
+constexpr int kExitRefuted = 1;
+constexpr int kExitTrouble = 2;
+
+struct VerifyOptions {
+  SourceOptions source;
+  std::string scratch_folder;
+  std::string report_file;
+  bool if_needed = false;
+  bool json = false;
+  Words command;
+};
+
+// The devices' own totals, also of those whose counts an earlier run has refuted.
+class OwnTotals {
+ public:
+  explicit OwnTotals(const FileTree& sysfs)
+      : sysfs_(sysfs), class_devices_(pci::assign_to_functions(sysfs, pci::list_class_devices(sysfs))) {}
+
+  std::optional<PerDirection<double>> operator()(pci::Address device) {
+    std::optional<PerDirection<double>> sum;
+    devices::Meter& meter = meters_.try_emplace(device, device).first->second;
+    for (const DeviceTraffic& source : meter.read(sysfs_, class_devices_[device], real_clock())) {
+      if (!sum) sum.emplace();
+      for (const Direction direction : kDirections) sum->at(direction) += source.bytes.at(direction);
+    }
+    return sum;
+  }
+
+ private:
+  const FileTree& sysfs_;
+  pci::ClassDevicesByFunction class_devices_;
+  std::map<pci::Address, devices::Meter> meters_;
+};
+
+// The user's command starts once the other loads are done, since it would disturb them.
+std::vector<verify::Trial> run_loads(const VerifyOptions& options, const Environment& environment,
+                                     const Machine& machine) {
+  const auto gauges = environment.gauges(machine);
+  std::vector<verify::Load> loads = known_loads(*environment.sysfs, machine, *gauges, options.scratch_folder);
+  std::ranges::move(found_traffic(machine, loads), std::back_inserter(loads));
+  std::optional<Subprocess> command;
+  const auto on_start = [&](const verify::Trial& trial) {
+    if (::isatty(STDERR_FILENO) == 1) fmt::print(stderr, "\r\x1b[K{}\r", trial.subject);
+    if (trial.kind != verify::LoadKind::kFoundTraffic || options.command.empty() || command) return;
+    command.emplace(options.command, Subprocess::Options{.output = STDERR_FILENO});
+    std::this_thread::sleep_for(std::chrono::seconds(1));  // for it to connect and get up to speed
+  };
+  const auto sleep = [](Duration time) { std::this_thread::sleep_for(time); };
+  auto trials = run_trials(machine, loads, {*gauges, real_clock(), sleep, OwnTotals(*environment.sysfs), on_start});
+  if (const auto ended = command ? command->status() : std::nullopt; ended && ended->as_in_a_shell() != 0)
+    tell_user(fmt::format("the command ended with status {}", ended->as_in_a_shell()));
+  return trials;
+}
+
+int report(const VerifyOptions& options, const verify::Findings& findings) {
+  ReportFile("").write(options.json ? views::verify_json(findings) : views::verify_text(findings));
+  return findings.has_unmended_claim() ? kExitRefuted : 0;
+}
+
+int verify_this_machine(const VerifyOptions& options, Environment environment, const Machine& machine) {
+  record::ProofFile file(environment.state_folder, *environment.procfs);
+  if (options.if_needed && file.read_if_changed(machine) && file.is_of_this_hardware()) {
+    tell_user("this hardware has been verified with this kernel");
+    return 0;
+  }
+  if (::geteuid() != 0) throw Error("reading the drives and the counters takes root; run this with sudo");
+  const std::vector<verify::Trial> trials = run_loads(options, environment, machine);
+  const verify::Findings findings = judge(machine, trials);
+  const int status = report(options, findings);
+  if (!options.report_file.empty()) {
+    environment.recorded_probe = machine.probe;
+    replace_file(
+        options.report_file,
+        record::take_capture(*environment.sysfs, *environment.procfs,
+                             std::bind_front(&Environment::port_finder, &environment), false, machine, &trials),
+        "");
+    tell_user("wrote " + printable(options.report_file));
+  }
+  if (environment.state_folder.empty()) return status;
+  serve::make_folder_for_unprivileged_user(environment.state_folder);
+  replace_file(file.path(), file.text_of(machine, findings.proofs), "name another folder with --path.state");
+  return status;
+}
+
+int run_verify(const VerifyOptions& options) {
+  configure_logging("off", "text");
+  const Environment environment = options.source.environment();
+  const auto machine = environment.surveyor().survey(options.source.load_config().topology);
+  if (environment.capture && environment.capture->trials)
+    return report(options, judge(*machine, *environment.capture->trials));
+  if (options.source.demo || environment.capture)
+    throw Error("only this machine's devices can be loaded; --capture takes a file of 'pciemon verify --report'");
+  return verify_this_machine(options, environment, *machine);
+}
+
+}  // namespace
+
+void add_verify(CLI::App& app, const Words& user_command, int& status) {
+  const auto options = std::make_shared<VerifyOptions>();
+  options->command = user_command;
+  auto* command = app.add_subcommand("verify", "Prove this machine's counters with loads of known size");
+  add_source_flags(*command, options->source);
+  command
+      ->add_option("--scratch", options->scratch_folder,
+                   "Also test DMA reads, by writing 64 MiB again and again in this folder")
+      ->type_name("FOLDER");
+  command
+      ->add_option("--report", options->report_file, "Write the machine's description and the raw counts to this file")
+      ->type_name("FILE");
+  command->add_flag("--if-needed", options->if_needed,
+                    "Do nothing if this hardware has been verified with this kernel");
+  command->add_flag("--json", options->json, "Print JSON instead of a table");
+  describe_user_command(*command, "After --, a command that keeps network cards busy for 15 s each");
+  command->footer(
+      "It reads each drive, and writes to none without --scratch. It copies to and from each GPU, loops each\n"
+      "RDMA card back to itself, and streams through memory. A running daemon takes up what it proves. It\n"
+      "exits with 1 for a refuted claim that it could not mend, and with 2 for trouble. Examples:\n"
+      "    sudo pciemon verify\n"
+      "    sudo pciemon verify --report machine.json -- iperf3 -c peer -t 60");
+  command->callback([options, &status] {
+    try {
+      status = run_verify(*options);
+    } catch (const Error& error) {
+      tell_user(error.what());
+      status = kExitTrouble;
+    }
+  });
+}
+
+}  // namespace pciemon::commands

@@ -1,0 +1,78 @@
+#include "record/proof_file.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <utility>
+
+#include "host/whole_file.h"
+#include "model/json.h"
+#include "record/mapping_state.h"
+#include "record/versioned_json.h"
+
+namespace pciemon::record {
+namespace {
+
+pci::Address address_from(const std::string& text) {
+  const auto address = pci::parse_address(text);
+  if (!address) throw Error(fmt::format("'{}' is no PCI address", printable(text)));
+  return *address;
+}
+
+}  // namespace
+
+Json proofs_to_json(const Proofs& proofs) {
+  Json json{{"places", Json::object()},
+            {"wrong_stacks", Json::array()},
+            {"wrong_own_counts", Json::array()},
+            {"wrong_host_figures", Json::array()},
+            {"mmio_reads_repeat_dma_reads", proofs.mmio_reads_repeat_dma_reads}};
+  for (const auto& [port, place] : proofs.places)
+    (json["places"][to_string(port)] = stack_to_json(place.stack))["part"] = place.part;
+  for (const StackId& stack : proofs.wrong_stacks) json["wrong_stacks"].push_back(stack_to_json(stack));
+  for (const pci::Address device : proofs.wrong_own_counts) json["wrong_own_counts"].push_back(to_string(device));
+  for (const HostFigure figure : proofs.wrong_host_figures)
+    json["wrong_host_figures"].push_back(kHostFigureNames.at(figure));
+  return json;
+}
+
+Proofs proofs_from(const nlohmann::json& json, const Machine& machine) {
+  Proofs proofs{.mmio_reads_repeat_dma_reads = json.at("mmio_reads_repeat_dma_reads")};
+  for (const auto& [port, entry] : json.at("places").items()) {
+    const MeasuredPlace place{stack_from_json(entry), entry.at("part").get<std::optional<int>>()};
+    const int part = place.part.value_or(0);
+    if (std::ranges::count(machine.stacks, place.stack, &Stack::id) == 0 || part < 0 ||
+        part >= machine.processor.parts_per_stack) {
+      throw Error(fmt::format("the entry '{}' names no place of this machine", printable(port)));
+    }
+    proofs.places[address_from(port)] = place;
+  }
+  for (const auto& entry : json.at("wrong_stacks")) proofs.wrong_stacks.insert(stack_from_json(entry));
+  for (const auto& entry : json.at("wrong_own_counts")) proofs.wrong_own_counts.insert(address_from(entry));
+  for (const auto& entry : json.at("wrong_host_figures"))
+    proofs.wrong_host_figures.insert(state_named<HostFigure>(entry, kHostFigureNames));
+  return proofs;
+}
+
+std::optional<Proofs> ProofFile::read_if_changed(const Machine& machine) {
+  const std::string text = ::access(path_.c_str(), R_OK) == 0 ? read_whole_file(path_, kLargestStateFile) : "";
+  if (std::exchange(last_text_, text) == text) return std::nullopt;
+  Proofs proofs;
+  is_of_this_hardware_ = false;
+  if (text.empty()) return proofs;
+  read_versioned_json(text, {path_, "a list of proofs", kProofFormat}, [&](const nlohmann::json& json) {
+    if (json.at("hardware") != nlohmann::json(describe_hardware(machine, procfs_))) return;
+    proofs = proofs_from(json, machine);
+    is_of_this_hardware_ = true;
+  });
+  return proofs;
+}
+
+std::string ProofFile::text_of(const Machine& machine, const Proofs& proofs) const {
+  Json json{{"format_version", kProofFormat}};
+  json.update(proofs_to_json(proofs));
+  json["hardware"] = describe_hardware(machine, procfs_);
+  return dump(json, 1);
+}
+
+}  // namespace pciemon::record

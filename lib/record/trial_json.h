@@ -1,0 +1,14 @@
+#pragma once
+
+#include "host/json.h"
+#include "verify/trial.h"
+
+/// The raw counts of `verify`, as its report holds them. docs/verify.md gives the format.
+namespace pciemon::record {
+
+Json trials_to_json(const std::vector<verify::Trial>& trials);
+
+/// Throws Error, or an exception of the JSON library. All text comes out printable.
+std::vector<verify::Trial> trials_from(const nlohmann::json& json);
+
+}  // namespace pciemon::record

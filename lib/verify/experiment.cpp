@@ -1,0 +1,158 @@
+#include "verify/experiment.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "host/error.h"
+#include "host/text.h"
+#include "mapping/agreement.h"
+#include "mapping/traffic_window.h"
+
+namespace pciemon::verify {
+namespace {
+
+using std::chrono::milliseconds;
+
+// All differ, and none is a multiple of another, so that no rhythm of other traffic can pass for the load.
+constexpr std::array kSlicesOfLoad{milliseconds(53), milliseconds(113), milliseconds(79)};
+constexpr std::array kPauses{milliseconds(37), milliseconds(43), milliseconds(31), milliseconds(47)};
+// For the last bytes to be counted, by the device too.
+constexpr Duration kSettlingTime = milliseconds(25);
+constexpr int kSlicesOfFoundTraffic = 2;
+
+class Experiment {
+ public:
+  Experiment(const Machine& machine, const Bench& bench) : machine_(machine), bench_(bench) {}
+
+  Trial run(const Load& load) {
+    trial_ = load.trial;
+    if (!trial_.why_not.empty()) return trial_;
+    bench_.on_start(trial_);
+    if (load.prepare ? !attempt([&] { mover_ = load.prepare(); }) : !finds_traffic()) return trial_;
+    const bool is_of_memory = trial_.port.empty();
+    add_pass(is_of_memory ? bench_.gauges.of_socket(trial_.socket) : bench_.gauges.of_stacks(stacks_not_of_others()));
+    if (!is_of_memory) find_the_part();
+    bench_.gauges.watch({});
+    mover_ = nullptr;
+    return trial_;
+  }
+
+ private:
+  bool attempt(const std::function<void()>& action) {
+    try {
+      action();
+    } catch (const Error& error) {
+      trial_.why_not = printable(error.what());
+    }
+    return trial_.why_not.empty();
+  }
+
+  [[nodiscard]] const Port& port() const { return *std::ranges::find(machine_.ports, trial_.port, &Port::id); }
+
+  // Found traffic must be ruled out on every stack that is watched, so a busy one of another root bus is left out.
+  [[nodiscard]] std::vector<StackId> stacks_not_of_others() const {
+    std::vector<StackId> stacks;
+    if (port().kind != PortKind::kRootPort) return stacks;
+    for (const Stack& stack : machine_.stacks) {
+      const auto owner = buses_.find(stack.id);
+      if (mover_ || owner == buses_.end() || owner->second == mapping::root_bus_of(machine_, port()))
+        stacks.push_back(stack.id);
+    }
+    return stacks;
+  }
+
+  // Two counters can count a flow at once. So one pass leaves two of eight parts, and the next watches each alone.
+  void find_the_part() {
+    const int parts = machine_.processor.parts_per_stack;
+    Sighting sighting = sighting_of(trial_, parts);
+    if (!sighting.stack) return;
+    buses_[*sighting.stack] = mapping::root_bus_of(machine_, port());
+    if (ports_with_a_part_.contains(trial_.port)) return;
+    const auto on = [&](unsigned mask) {
+      return Counter{Counter::Kind::kBytes, *sighting.stack, mask & (part_mask(parts) - 1), sighting.flow};
+    };
+    add_pass({on(0b1010'1010), on(0b1100'1100)});
+    std::vector<Counter> alone;
+    const unsigned left = sighting_of(trial_, parts).possible_parts;
+    for (int part = 0; part < parts; ++part) {
+      if ((left & part_mask(part)) != 0) alone.push_back(on(part_mask(part)));
+    }
+    if (!alone.empty() && alone.size() <= 2) add_pass(alone);
+    if (sighting_of(trial_, parts).part) ports_with_a_part_.insert(trial_.port);
+  }
+
+  bool finds_traffic() {
+    take_own();
+    bench_.sleep(kLatestNetworkCount / 2);
+    Counts own = take_own();
+    const auto rate = [&](Direction direction) {
+      const Progress moved = own[own_counter(direction)];
+      return moved.time > Duration::zero() ? moved.rate() : 0;
+    };
+    trial_.directions = {rate(kToDevice) > rate(kFromDevice) ? kToDevice : kFromDevice};
+    if (!mapping::is_active({rate(kToDevice), rate(kFromDevice)}))
+      trial_.why_not = "it has too little traffic; give a command that loads it after --";
+    return trial_.why_not.empty();
+  }
+
+  static Counter own_counter(Direction direction) { return {.kind = Counter::Kind::kOwn, .what = direction}; }
+
+  Counts take_own() {
+    const auto before = std::exchange(own_, trial_.device ? bench_.own_bytes(*trial_.device) : std::nullopt);
+    const Duration time = bench_.clock.now() - std::exchange(own_read_at_, bench_.clock.now());
+    Counts counts;
+    for (const Direction direction : kDirections) {
+      if (before && own_) counts[own_counter(direction)] = {own_->at(direction) - before->at(direction), time};
+    }
+    return counts;
+  }
+
+  Slice end_slice(double moved) {
+    Slice slice{moved, bench_.gauges.take()};
+    slice.counts.merge(take_own());
+    return slice;
+  }
+
+  void add_pass(const std::vector<Counter>& counters) {
+    bench_.gauges.watch(counters);
+    end_slice(0);
+    Pass pass;
+    for (int slice = 0; !mover_ && slice < kSlicesOfFoundTraffic; ++slice) {
+      bench_.sleep(kLatestNetworkCount);
+      Slice& added = pass.emplace_back(end_slice(0));
+      added.moved = std::max(added.counts[own_counter(trial_.directions.front())].amount, 1.0);
+    }
+    for (std::size_t slice = 0; mover_ && slice < kPauses.size(); ++slice) {
+      bench_.sleep(kPauses.at(slice));
+      pass.push_back(end_slice(0));
+      if (slice == kSlicesOfLoad.size()) break;
+      double moved = 0;
+      if (!attempt([&] { moved = mover_(kSlicesOfLoad.at(slice)); })) return;
+      bench_.sleep(kSettlingTime);
+      pass.push_back(end_slice(moved));
+    }
+    trial_.passes.push_back(std::move(pass));
+  }
+
+  const Machine& machine_;
+  const Bench& bench_;
+  std::map<StackId, pci::Bus> buses_;
+  std::set<std::string> ports_with_a_part_;
+
+  Trial trial_;
+  Mover mover_;
+  std::optional<PerDirection<double>> own_;
+  TimePoint own_read_at_;
+};
+
+}  // namespace
+
+std::vector<Trial> run_trials(const Machine& machine, const std::vector<Load>& loads, const Bench& bench) {
+  Experiment experiment(machine, bench);
+  std::vector<Trial> trials;
+  trials.reserve(loads.size());
+  for (const Load& load : loads) trials.push_back(experiment.run(load));
+  return trials;
+}
+
+}  // namespace pciemon::verify
