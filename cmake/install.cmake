@@ -9,7 +9,7 @@ install(FILES packaging/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bas
 install(FILES systemd/pciemon.socket systemd/pciemon-socket-handover.service DESTINATION lib/systemd/system)
 install(FILES systemd/pciemon.sysusers DESTINATION lib/sysusers.d RENAME pciemon.conf)
 
-# The unit names the program and its configuration, whose places are known only when installing. cpack installs into a
+# The units name the program and its configuration, whose places are known only when installing. cpack installs into a
 # folder of its own, and package_formats.cmake says where that will end up.
 set(find_places "
   set(prefix \"\${CMAKE_INSTALL_PREFIX}\")
@@ -23,8 +23,10 @@ set(find_places "
   set(CMAKE_INSTALL_FULL_BINDIR \"\${prefix}/${CMAKE_INSTALL_BINDIR}\")
 ")
 install(CODE "${find_places}
-  configure_file(\"${PROJECT_SOURCE_DIR}/systemd/pciemon.service.in\" \"${PROJECT_BINARY_DIR}/pciemon.service\" @ONLY)
-  file(INSTALL \"${PROJECT_BINARY_DIR}/pciemon.service\" DESTINATION \"\${CMAKE_INSTALL_PREFIX}/lib/systemd/system\")
+  foreach(unit pciemon.service pciemon-verify.service)
+    configure_file(\"${PROJECT_SOURCE_DIR}/systemd/\${unit}.in\" \"${PROJECT_BINARY_DIR}/\${unit}\" @ONLY)
+    file(INSTALL \"${PROJECT_BINARY_DIR}/\${unit}\" DESTINATION \"\${CMAKE_INSTALL_PREFIX}/lib/systemd/system\")
+  endforeach()
 ")
 
 # A configuration that is already there is left alone. The packages' scripts do the same, so no upgrade asks a question.

@@ -9,6 +9,10 @@ config:
 # A Secret with web.yaml, in the format of Prometheus's exporter-toolkit, and the certificates that it names.
 webConfigSecret: ""
 
+# Runs `pciemon verify` before the daemon starts, once for each node's hardware and kernel. It reads every drive for two
+# seconds, from a privileged container.
+verifyAtFirstStart: false
+
 # Every Linux node with an x86-64 CPU. One without IIO counters still exports its devices, their own bytes and its links.
 nodeSelector:
   kubernetes.io/os: linux

@@ -23,7 +23,7 @@ def render(binary):
 
 
 def test_the_schemas_accept_the_chart_and_refuse_a_broken_one(render, schema_faults):
-    text = json.dumps(list(render("--set=webConfigSecret=web,prometheus.endpoint.scheme=https").values()))
+    text = json.dumps(list(render("--set=webConfigSecret=web,verifyAtFirstStart=true,prometheus.endpoint.scheme=https").values()))
     assert schema_faults("kubernetes.js", text=text) == ""
     assert "DaemonSet" in schema_faults("kubernetes.js", text=text.replace("10100", '"port"'))
 
@@ -40,6 +40,13 @@ def test_it_holds_the_shipped_rules_and_dashboards_where_kube_prometheus_stack_l
     assert monitor["spec"]["selector"]["matchLabels"] == pod["metadata"]["labels"]
     assert pod["spec"]["containers"][0]["image"] \
         == subprocess.check_output([binary, "--version"], text=True).strip().replace(" ", ":")
+
+
+def test_verify_runs_only_if_asked_and_leaves_its_proofs_for_the_daemon(render):
+    assert "initContainers" not in render()["DaemonSet", "pciemon"]["spec"]["template"]["spec"]
+    pod = render("--set=verifyAtFirstStart=true")["DaemonSet", "pciemon"]["spec"]["template"]["spec"]
+    [state] = [word for word in pod["containers"][0]["args"] if word.startswith("--path.state")]
+    assert state in pod["initContainers"][0]["args"]
 
 
 def test_the_pods_arguments_work_and_its_probe_survives_tls_on_a_node_without_counters(render, binary, folder):

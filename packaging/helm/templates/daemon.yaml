@@ -23,6 +23,24 @@ spec:
       automountServiceAccountToken: false
       nodeSelector: {{ toJson .Values.nodeSelector }}
       tolerations: {{ toJson .Values.tolerations }}
+      {{- if .Values.verifyAtFirstStart }}
+      initContainers:
+        - name: verify
+          image: {{ .Values.image | quote }}
+          # The daemon starts whatever is found, and withholds what is refuted.
+          command: [/bin/sh, -c, '/usr/bin/pciemon "$@" || true', sh]
+          args:
+            - verify
+            - --if-needed
+            - --config=/etc/pciemon/pciemon.yaml
+            - --path.sysfs=/host/sys
+            - --path.state=/host/state/pciemon
+          securityContext: {privileged: true, runAsUser: 0, readOnlyRootFilesystem: true}  # for the drives' device files
+          volumeMounts:
+            - {name: config, mountPath: /etc/pciemon, readOnly: true}
+            - {name: sys, mountPath: /host/sys, readOnly: true}
+            - {name: state, mountPath: /host/state}
+      {{- end }}
       containers:
         - name: pciemon
           image: {{ .Values.image | quote }}
