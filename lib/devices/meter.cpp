@@ -1,12 +1,12 @@
 #include "devices/meter.h"
 
 #include <set>
+#include <utility>
 
 namespace pciemon::devices {
 namespace {
 
-// Twice what a Gen6 x16 link carries. Some drivers bring their counters up to date only every two seconds.
-constexpr double kImpossibleBytesPerSecond = 256e9;
+// Some drivers bring their counters up to date only every two seconds.
 constexpr double kOldestCounterSeconds = 2;
 
 std::string key_of(const Counter& counter) { return counter.folder + "/" + std::string(counter.files.front()); }
@@ -15,38 +15,45 @@ std::string key_of(const Counter& counter) { return counter.folder + "/" + std::
 
 void Meter::follow(const FileTree& sysfs, const std::vector<pci::ClassDevice>& class_devices) {
   if (class_devices == class_devices_) return;
-  counters_ = find_counters(sysfs, class_devices);
+  counters_ = find_counters(sysfs, address_, class_devices);
   class_devices_ = class_devices;
   std::set<std::string> present;
   for (const Counter& counter : counters_) present.insert(key_of(counter));
   std::erase_if(last_readings_, [&](const auto& reading) { return !present.contains(reading.first); });
 }
 
-PerDirection<double> Meter::growth_of(const Counter& counter, const Reading& now) {
-  Reading& last = last_readings_.try_emplace(key_of(counter), now).first->second;
-  const double most = kImpossibleBytesPerSecond * (to_seconds(now.time - last.time) + kOldestCounterSeconds);
-  PerDirection<double> growth{};
-  for (const Direction direction : kDirections) {
-    const std::uint64_t count = now.bytes.at(direction);
-    std::uint64_t& before = last.bytes.at(direction);
-    // A driver may answer 0 while it resets its card, and then go on from the old count.
-    if (count == 0) continue;
-    const auto moved = static_cast<double>(count >= before ? count - before : count);  // a fall is a restart
-    if (moved <= most) growth.at(direction) = moved;
-    before = count;
+// A driver may answer too little, or 0, while it resets its card. Then it goes on from the old count or from the lower
+// one.
+double Meter::Count::advance_to(std::uint64_t now, double most) {
+  const bool has_restarted = now > 0 && now < value / 2 && static_cast<double>(now) <= most;
+  const bool goes_on_from_a_dip = dip && now > *dip && now < value;
+  if (now < value && !has_restarted && !goes_on_from_a_dip) {
+    dip = now;
+    return 0;
   }
-  last.time = now.time;
+  const auto moved = static_cast<double>(now - (goes_on_from_a_dip ? *dip : has_restarted ? 0 : value));
+  *this = {now};
+  return moved <= most ? moved : 0;
+}
+
+PerDirection<double> Meter::growth_of(const Counter& counter, const PerDirection<std::uint64_t>& bytes, TimePoint now,
+                                      double ceiling) {
+  Reading& last = last_readings_.try_emplace(key_of(counter), Reading{{{{bytes[0]}, {bytes[1]}}}, now}).first->second;
+  const double most = ceiling * (to_seconds(now - std::exchange(last.time, now)) + kOldestCounterSeconds);
+  PerDirection<double> growth{};
+  for (const Direction direction : kDirections)
+    growth.at(direction) = last.counts.at(direction).advance_to(bytes.at(direction), most);
   return growth;
 }
 
 std::vector<DeviceTraffic> Meter::read(const FileTree& sysfs, const std::vector<pci::ClassDevice>& class_devices,
-                                       const Clock& clock) {
+                                       const Clock& clock, double ceiling) {
   follow(sysfs, class_devices);
   std::map<CounterSource, PerDirection<double>> growth_by_source;
   for (const Counter& counter : counters_) {
     const auto bytes = read_bytes(sysfs, counter);
     if (!bytes) continue;
-    const PerDirection<double> growth = growth_of(counter, {*bytes, clock.now()});
+    const PerDirection<double> growth = growth_of(counter, *bytes, clock.now(), ceiling);
     for (const Direction direction : kDirections)
       growth_by_source[counter.source].at(direction) += growth.at(direction);
   }

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "devices/sources.h"
+#include "model/port.h"
 
 namespace pciemon::devices {
 
@@ -12,18 +13,25 @@ class Meter {
  public:
   explicit Meter(pci::Address address) : address_(address) {}
 
-  /// One entry for each source that could be read.
+  /// One entry for each source that could be read. A step of more than `ceiling` bytes a second is dropped.
   std::vector<DeviceTraffic> read(const FileTree& sysfs, const std::vector<pci::ClassDevice>& class_devices,
-                                  const Clock& clock);
+                                  const Clock& clock, double ceiling = kMostBytesPerSecondOfAnyPort);
 
  private:
+  struct Count {
+    std::uint64_t value = 0;
+    std::optional<std::uint64_t> dip{};  ///< A lower reading since.
+
+    double advance_to(std::uint64_t now, double most);
+  };
   struct Reading {
-    PerDirection<std::uint64_t> bytes{};
+    PerDirection<Count> counts;
     TimePoint time;
   };
 
   void follow(const FileTree& sysfs, const std::vector<pci::ClassDevice>& class_devices);
-  PerDirection<double> growth_of(const Counter& counter, const Reading& now);
+  PerDirection<double> growth_of(const Counter& counter, const PerDirection<std::uint64_t>& bytes, TimePoint now,
+                                 double ceiling);
 
   pci::Address address_;
   std::vector<pci::ClassDevice> class_devices_;

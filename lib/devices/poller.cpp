@@ -30,6 +30,7 @@ struct PolledDevice {
   Meter meter;  // only for the thread that reads the device
   State state = State::kIdle;
   std::vector<pci::ClassDevice> class_devices;
+  double ceiling = 0;
   std::vector<DeviceTraffic> latest;
 };
 
@@ -60,10 +61,11 @@ struct Poller::Shared : std::enable_shared_from_this<Shared> {
     device->state = PolledDevice::State::kBeingRead;
     reading_since = clock.now();
     const auto class_devices = device->class_devices;
+    const double ceiling = device->ceiling;
     lock.unlock();
     std::vector<DeviceTraffic> traffic;
     try {
-      traffic = device->meter.read(*sysfs, class_devices, clock);
+      traffic = device->meter.read(*sysfs, class_devices, clock, ceiling);
     } catch (const Error&) {
       traffic.clear();  // the process is short of descriptors, which the survey reports
     }
@@ -117,6 +119,7 @@ void Poller::follow(std::span<const Port> ports) {
       auto& polled = followed[device.address];
       polled = is_known ? known->second : std::make_shared<PolledDevice>(device.address);
       polled->class_devices = device.class_devices;
+      polled->ceiling = port.ceiling_of(device);
       class_devices += std::ssize(device.class_devices);
     }
   }

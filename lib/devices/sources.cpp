@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "pci/tree.h"
+
 namespace pciemon::devices {
 namespace {
 
@@ -16,11 +18,13 @@ struct RdmaLayout {
 };
 
 // The InfiniBand standard counts in units of four bytes. Drivers without those counters have names of their own.
-constexpr std::array<RdmaLayout, 4> kRdmaLayouts{{
+constexpr std::array<RdmaLayout, 6> kRdmaLayouts{{
     {"counters", {"port_xmit_data", "port_rcv_data"}, 4},
     {"hw_counters", {"tx_bytes", "rx_bytes"}, 1},         // bnxt_re and efa
     {"hw_counters", {"ip4OutOctets", "ip4InOctets"}, 1},  // irdma
     {"hw_counters", {"ip6OutOctets", "ip6InOctets"}, 1},
+    {"hw_counters", {"tx_rdma_ucast_bytes", "rx_rdma_ucast_bytes"}, 1},  // ionic
+    {"hw_counters", {"tx_rdma_mcast_bytes", "rx_rdma_mcast_bytes"}, 1},
 }};
 
 // A representor stands for a virtual function in the card's switch, and has a port name such as pf0vf3 or c1pf0sf8.
@@ -29,10 +33,19 @@ bool is_representor(const FileTree& sysfs, const pci::ClassDevice& device) {
   return sysfs.read(device.path + "/phys_port_name").value_or("").find("pf") != std::string::npos;
 }
 
-// The RDMA port has its bytes too.
-bool is_ip_over_infiniband(const FileTree& sysfs, const pci::ClassDevice& device) {
+// The RDMA port has the bytes of IP over InfiniBand too, and the interface below it has those of a stacked one.
+bool is_counted_below(const FileTree& sysfs, const pci::ClassDevice& interface) {
   constexpr int kArphrdInfiniband = 32;
-  return sysfs.read_integer<int>(device.path + "/type") == kArphrdInfiniband;
+  return sysfs.read_integer<int>(interface.path + "/type") == kArphrdInfiniband ||
+         sysfs.read(interface.path + "/iflink") != sysfs.read(interface.path + "/ifindex");
+}
+
+// Only mlx5's uplink counts the physical port, which has the virtual functions, the subfunctions and RoCE as well.
+void keep_only_the_uplink(const FileTree& sysfs, pci::Address function, std::vector<pci::ClassDevice>& devices) {
+  if (!sysfs.link_target(pci::sysfs_path(function) + "/driver").value_or("").ends_with("/mlx5_core")) return;
+  std::erase_if(devices, [&](const pci::ClassDevice& device) {
+    return device.subsystem != "block" && !sysfs.read(device.path + "/phys_port_name").value_or("").starts_with('p');
+  });
 }
 
 void add_rdma_ports(const FileTree& sysfs, const pci::ClassDevice& device, std::vector<Counter>& counters) {
@@ -75,19 +88,26 @@ std::optional<PerDirection<std::uint64_t>> read_file_pair(const FileTree& sysfs,
 
 }  // namespace
 
-std::vector<Counter> find_counters(const FileTree& sysfs, const std::vector<pci::ClassDevice>& class_devices) {
+std::vector<Counter> find_counters(const FileTree& sysfs, pci::Address function,
+                                   const std::vector<pci::ClassDevice>& class_devices) {
   std::vector<pci::ClassDevice> devices = class_devices;
+  if (std::ranges::count(devices, "infiniband", &pci::ClassDevice::subsystem) > 0) {
+    // A disk below an RDMA card is reached over SRP or iSER, and the card's port has its bytes. So it has those of
+    // the management device, smi0, whose ports are the planes of a ConnectX-8.
+    std::erase_if(devices, [](const pci::ClassDevice& device) {
+      return device.subsystem == "block" || (device.subsystem == "infiniband" && device.name.starts_with("smi"));
+    });
+  }
   const bool is_in_switchdev_mode =
       std::erase_if(devices, [&](const pci::ClassDevice& device) { return is_representor(sysfs, device); }) > 0;
+  if (is_in_switchdev_mode) keep_only_the_uplink(sysfs, function, devices);
   std::vector<Counter> counters;
   for (const pci::ClassDevice& device : devices) {
-    // In switchdev mode the uplink counts the physical port, which has the virtual functions and RoCE as well.
-    if (is_in_switchdev_mode && (device.is_of_virtual_function || device.subsystem == "infiniband")) continue;
     if (device.subsystem == "block") {
       counters.push_back({CounterSource::kBlock, device.path, {}, kSectorBytes});
     } else if (device.subsystem == "infiniband") {
       add_rdma_ports(sysfs, device, counters);
-    } else if (!is_ip_over_infiniband(sysfs, device)) {
+    } else if (!is_counted_below(sysfs, device)) {
       counters.push_back({CounterSource::kNet, device.path + "/statistics", {"tx_bytes", "rx_bytes"}, 1});
     }
   }

@@ -19,7 +19,8 @@ struct Counter {
 };
 
 /// The counters whose sum is the traffic of one function, with no byte in two of them.
-std::vector<Counter> find_counters(const FileTree& sysfs, const std::vector<pci::ClassDevice>& class_devices);
+std::vector<Counter> find_counters(const FileTree& sysfs, pci::Address function,
+                                   const std::vector<pci::ClassDevice>& class_devices);
 
 /// Absent if the counter has gone, or is not being kept.
 std::optional<PerDirection<std::uint64_t>> read_bytes(const FileTree& sysfs, const Counter& counter);

@@ -60,6 +60,11 @@ double Port::ceiling() const {
   return top.possible().line_rate().value_or(top.upper_max.line_rate().value_or(kMostBytesPerSecondOfAnyPort));
 }
 
+double Port::ceiling_of(const pci::Device& device) const {
+  const auto link = std::ranges::find(links, device.link, &pci::Link::lower);
+  return (link != links.end() ? link->possible().line_rate() : std::nullopt).value_or(kMostBytesPerSecondOfAnyPort);
+}
+
 std::string list_devices(std::vector<const pci::Device*> devices, std::size_t most) {
   std::ranges::stable_sort(devices, {}, &pci::Device::device_class);
   std::vector<std::string> names;

@@ -75,6 +75,8 @@ struct Port {
   [[nodiscard]] const pci::Link* slowest_hop() const;
   /// A rate that the port cannot exceed, however its link retrains.
   [[nodiscard]] double ceiling() const;
+  /// The same for the link of one of its devices.
+  [[nodiscard]] double ceiling_of(const pci::Device& device) const;
 };
 
 std::vector<const pci::Device*> devices_of(const Port& port);

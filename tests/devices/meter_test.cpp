@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <future>
 #include <thread>
 
@@ -95,15 +97,60 @@ TEST_F(OwnCounters, CountIpOverInfinibandOnlyAtItsRdmaPort) {
 }
 
 TEST_F(OwnCounters, TakeOnlyTheUplinkInSwitchdevMode) {
+  rig.board.sysfs.link(pci::sysfs_path(card) + "/driver", "../../../bus/pci/drivers/mlx5_core");
   provide("net", "uplink", card);
+  provide("net", "subfunction", card);
   provide("net", "representor", card);
   provide("net", "guest", add_virtual_function());
   provide("infiniband", "mlx5_0", card);
   rig.board.sysfs.write("class/net/uplink/phys_port_name", "p0");
   rig.board.sysfs.write("class/net/representor/phys_port_name", "pf0vf0");
   read();
-  for (const char* name : {"uplink", "representor", "guest", "mlx5_0"}) moved[name] = {400, 400};
+  for (const char* name : {"uplink", "subfunction", "representor", "guest", "mlx5_0"}) moved[name] = {400, 400};
   EXPECT_THAT(read(), ElementsAre(testing::Pair("net", ElementsAre(400, 400))));
+}
+
+TEST_F(OwnCounters, AddTheVirtualFunctionsToAnUplinkThatLacksThem) {
+  rig.board.sysfs.link(pci::sysfs_path(card) + "/driver", "../../../bus/pci/drivers/ice");
+  provide("net", "uplink", card);
+  provide("net", "representor", card);
+  provide("net", "guest", add_virtual_function());
+  rig.board.sysfs.write("class/net/representor/phys_port_name", "pf0vf0");
+  read();
+  for (const char* name : {"uplink", "representor", "guest"}) moved[name] = {400, 400};
+  EXPECT_THAT(read().at("net"), ElementsAre(800, 800));
+}
+
+TEST_F(OwnCounters, TakeADipForNoRestartAndNoStepAboveTheLink) {
+  provide("net", "eth0", card);
+  std::vector<double> totals;
+  // A dip that passes, one that lasts, and a step of 100 GB on a link of 16 GB/s.
+  for (const double count : {0.0, -5.0, 10.0, -90.0, -90.0, -80.0, 100e9}) {
+    moved["eth0"] = {3e9 + count, 0};
+    totals.push_back(read().at("net")[kToDevice]);
+  }
+  EXPECT_THAT(totals, ElementsAre(0, 0, 10, 10, 10, 20, 20));
+}
+
+TEST_F(OwnCounters, CountRemoteDisksPlanesAndStackedInterfacesOnce) {
+  for (const char* name : {"mlx5_0", "smi0"}) provide("infiniband", name, card);
+  provide("block", "sdb", card);
+  provide("net", "stacked", card);
+  rig.board.sysfs.write("class/net/stacked/ifindex", "7");
+  rig.board.sysfs.write("class/net/stacked/iflink", "2");
+  read();
+  for (const char* name : {"mlx5_0", "smi0", "sdb", "stacked"}) moved[name] = {5120, 5120};
+  EXPECT_THAT(read(), ElementsAre(testing::Pair("rdma", ElementsAre(5120, 5120))));
+}
+
+TEST_F(OwnCounters, KnowThePollarasNames) {
+  rig.board.sysfs.link("class/infiniband/ionic_0", "../../devices/0000:21:00.0/infiniband/ionic_0");
+  for (const char* count : {"1000", "1300"}) {
+    for (const char* name : {"tx_rdma_ucast", "tx_rdma_mcast", "rx_rdma_ucast", "rx_rdma_mcast"})
+      rig.board.sysfs.write(fmt::format("class/infiniband/ionic_0/ports/1/hw_counters/{}_bytes", name), count);
+    read();
+  }
+  EXPECT_THAT(read().at("rdma"), ElementsAre(600, 600));
 }
 
 TEST_F(OwnCounters, AreShownUnderTheirPortAndFoundByClassOrPath) {

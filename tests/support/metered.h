@@ -20,7 +20,8 @@ class Metered {
     for (const Port& port : rig_.last_survey()->ports) {
       for (const pci::Device& device : port.devices) {
         devices::Meter& meter = meters_.try_emplace(device.address, device.address).first->second;
-        for (const DeviceTraffic& traffic : meter.read(rig_.board.sysfs, device.class_devices, rig_.clock))
+        for (const DeviceTraffic& traffic :
+             meter.read(rig_.board.sysfs, device.class_devices, rig_.clock, port.ceiling_of(device)))
           latest_.push_back(traffic);
       }
     }
