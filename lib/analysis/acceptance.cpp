@@ -20,7 +20,7 @@ std::uint64_t errors_that_matter(const pci::Link& before, const pci::Link& after
       return link.upper_errors.totals().at(severity).value_or(0) + link.lower_errors.totals().at(severity).value_or(0);
     };
     const std::uint64_t rise = count(after) - std::min(count(before), count(after));
-    if (severity > 0 || rise > kHarmlessCorrectableErrorsIn15Minutes) errors += rise;
+    if (severity > 0 || rise > pci::kHarmlessCorrectableErrorsIn15Minutes) errors += rise;
   }
   return errors;
 }
@@ -72,7 +72,7 @@ void judge_link(const TriedLink& link, const TriedLink* good, Rows& rows) {
   }
   rows.push_back(row);
   if (link.new_errors > 0)
-    rows.push_back({CheckRow::kFailed, link.label, "errors", "none", fmt::format("{} under load", link.new_errors)});
+    rows.push_back({CheckRow::kFailed, link.label, "errors", "none", fmt::format("{} under load", *link.new_errors)});
 }
 
 void judge_ceiling(const std::string& subject, const std::string& check, const Ceiling& found,
@@ -126,6 +126,7 @@ std::vector<TriedLink> links_of(pci::Address device, const Looks& looks) {
         if (seen->state != pci::LinkState::kUp && !seen->asleep()) tried.dead_state = state_text(*seen);
       }
       tried.new_errors = errors_that_matter(earlier, later);
+      if (tried.new_errors == 0 && !later.kernel_handles_errors) tried.new_errors.reset();
     }
   }
   return links;
@@ -152,6 +153,13 @@ std::vector<CheckRow> judge_node(const TriedNode& node, const BaselineMatch* mat
     if (match != nullptr && good_of[i] == nullptr)
       rows.push_back({CheckRow::kSkipped, label_of_device(tried.device), "present", "-", "not in the baseline"});
     judge_device(tried, good_of[i], match != nullptr ? match->tolerance : 0, judged_links, rows);
+  }
+  const auto hides_errors = [](const TriedDevice& tried) {
+    return std::ranges::any_of(tried.links, [](const TriedLink& link) { return !link.new_errors; });
+  };
+  if (const auto hidden = std::ranges::count_if(node.devices, hides_errors); hidden > 0) {
+    rows.push_back({CheckRow::kSkipped, fmt::format("{} of {} devices", hidden, node.devices.size()), "errors", "none",
+                    "cannot be seen: Linux does not handle them"});
   }
   judge_ceiling("all drives", "together", node.drives_together,
                 match != nullptr ? least_of(match->baseline.drives_together, match->tolerance) : std::nullopt, rows);

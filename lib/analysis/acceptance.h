@@ -14,9 +14,9 @@ struct TriedLink {
   std::string label;
   pci::LinkMode mode;  ///< What may only be resting is unknown.
   pci::LinkMode expected;
-  std::optional<pci::LinkMode> resting{};  ///< Its mode, if it may only be resting.
-  std::string dead_state{};                ///< "DOWN" or "DEAD". Empty for a link that works or sleeps.
-  std::uint64_t new_errors = 0;
+  std::optional<pci::LinkMode> resting{};       ///< Its mode, if it may only be resting.
+  std::string dead_state{};                     ///< "DOWN" or "DEAD". Empty for a link that works or sleeps.
+  std::optional<std::uint64_t> new_errors = 0;  ///< Absent where the firmware handles them.
 };
 
 /// A measured ceiling, or why there is none.

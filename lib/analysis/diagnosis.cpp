@@ -153,10 +153,27 @@ void check_mapping(const Snapshot& snapshot, Findings& findings) {
 void check_links(const Snapshot& snapshot, Findings& findings) {
   const std::vector<Fault> faults = all_faults(snapshot);
   for (const Fault& fault : faults) findings.push_back(finding_of(Finding::kWarning, "links", fault.problem));
-  if (!faults.empty()) return;
-  if (std::ranges::all_of(snapshot.machine->ports, [](const Port& port) { return port.links.empty(); }))
-    return findings.push_back({Finding::kNotChecked, "links", "no device is behind a root port"});
-  findings.push_back({Finding::kOk, "links", "no link is down, narrowed, slow under load, or prone to errors"});
+  std::size_t links = 0;
+  std::size_t without_error_counts = 0;
+  for (const Port& port : snapshot.machine->ports) {
+    links += port.links.size();
+    for (const pci::Link& link : port.links)
+      without_error_counts += link.carries_payload() && !link.kernel_handles_errors ? 1U : 0U;
+  }
+  if (faults.empty() && links == 0)
+    findings.push_back({Finding::kNotChecked, "links", "no device is behind a root port"});
+  if (faults.empty() && links > 0) {
+    findings.push_back({Finding::kOk, "links",
+                        without_error_counts > 0 ? "no link is down, narrowed, or slow under load"
+                                                 : "no link is down, narrowed, slow under load, or prone to errors"});
+  }
+  if (without_error_counts > 0) {
+    findings.push_back(
+        {Finding::kNotChecked, "errors",
+         fmt::format("the errors of {} of {} links cannot be seen, because Linux does not handle them",
+                     without_error_counts, links),
+         "look in the BMC's event log, or let the firmware hand PCIe errors (AER) to the operating system"});
+  }
 }
 
 void check_settings(const Snapshot& snapshot, Findings& findings) {

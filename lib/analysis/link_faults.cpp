@@ -86,7 +86,7 @@ std::vector<Fault> link_faults(const Snapshot& snapshot, const Port& port) {
     for (std::size_t i = 0; i < pci::kSeverities.size(); ++i) {
       const std::string_view severity = pci::kSeverities.at(i);
       const auto errors = link.upper_errors.totals().at(i).value_or(0) + link.lower_errors.totals().at(i).value_or(0);
-      if (errors > (severity == "correctable" ? kHarmlessCorrectableErrorsSinceBoot : 0))
+      if (errors > (severity == "correctable" ? pci::kHarmlessCorrectableErrorsSinceBoot : 0))
         add(FaultKind::kErrors, fmt::format("its link has had {} {} errors", errors, severity));
     }
   }

@@ -6,11 +6,6 @@
 /// What a link should be, and what is wrong with it. Views and metrics ask here, and the rules add traffic and time.
 namespace pciemon::analysis {
 
-/// A healthy link has the odd correctable error. Any other kind has lost data. A view has only the count since the
-/// boot, while the alert has history, and so judges the rise in 15 minutes.
-inline constexpr std::uint64_t kHarmlessCorrectableErrorsSinceBoot = 100;
-inline constexpr std::uint64_t kHarmlessCorrectableErrorsIn15Minutes = 10;
-
 /// One look can only suspect these. The alerts judge them over time.
 constexpr bool needs_history(FaultKind kind) { return kind == FaultKind::kSlow || kind == FaultKind::kErrors; }
 

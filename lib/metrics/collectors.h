@@ -30,6 +30,7 @@ Collector port_metrics(const Snapshot& snapshot);
 Collector device_metrics(const Snapshot& snapshot);
 Collector link_metrics(const Snapshot& snapshot);
 Collector link_figure_metrics(const Snapshot& snapshot);
+Collector judgement_metrics(const Snapshot& snapshot);
 Collector load_metrics(const LoadStatus& load);
 Collector daemon_metrics(const Snapshot& snapshot, bool simulated, std::optional<double> textfile_time);
 Collector process_metrics(const ProcessUsage& usage);

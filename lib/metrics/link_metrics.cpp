@@ -75,26 +75,6 @@ void add_best_of_each_end(Families& families, const Snapshot& snapshot) {
   }
 }
 
-void add_limits_of_shared_links(Families& families, const Snapshot& snapshot) {
-  const std::vector<std::string> labels{"port", "address"};
-  Family& capacity = families.declare(
-      {"pciemon_link_capacity_bytes_per_second", kGauge, labels, "The capacity of a card that shares a switch."});
-  Family& wire =
-      families.declare({"pciemon_link_wire_bytes_per_second", kGauge, labels,
-                        "What the cables of a network card that shares a switch carry, and 0 without a carrier."});
-  Family& threshold = families.declare({"pciemon_link_busy_threshold_bytes_per_second", kGauge, labels,
-                                        "The rate from which a card that shares a switch counts as busy. Absent for a "
-                                        "spare, and where the card's own figure would miss traffic."});
-  for (const Port* port : snapshot.listed_ports()) {
-    for (const pci::Link& link : port->links) {
-      if (!port->has_switch() || !link.shares_port()) continue;
-      capacity.add({port->id, to_string(link.lower)}, link.capacity());
-      wire.add({port->id, to_string(link.lower)}, link.wire_bytes_per_second);
-      threshold.add({port->id, to_string(link.lower)}, link.busy_bytes_per_second);
-    }
-  }
-}
-
 void add_link_states(Families& families, const Snapshot& snapshot) {
   const auto gauge = [&](const char* name, const char* help) -> Family& {
     return families.declare({name, kGauge, {"port", "address"}, help});
@@ -123,7 +103,7 @@ void add_link_errors(Families& families, const Snapshot& snapshot) {
       families.declare({"pciemon_link_errors_total",
                         kCounter,
                         {"port", "address", "end", "severity"},
-                        "AER errors that one end of the link reported. Absent where the kernel keeps no count."});
+                        "AER errors that one end of the link reported. Absent where the firmware handles them."});
   for (const Port* port : snapshot.listed_ports()) {
     for (const pci::Link& link : port->links) {
       for (std::size_t i = 0; i < pci::kSeverities.size(); ++i) {
@@ -142,7 +122,6 @@ Collector link_metrics(const Snapshot& snapshot) {
     add_link_identities(families, snapshot);
     add_link_states(families, snapshot);
     add_best_of_each_end(families, snapshot);
-    add_limits_of_shared_links(families, snapshot);
     add_link_faults(families, snapshot);
     add_link_errors(families, snapshot);
   });

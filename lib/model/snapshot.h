@@ -27,6 +27,13 @@ struct HostCount {
   bool is_continuous = true;        ///< Otherwise it is counted only while somebody records.
 };
 
+/// More errors in the last 15 minutes than are harmless.
+struct ErrorBurst {
+  pci::Address link;
+  std::string_view end;  ///< "upstream" or "device".
+  std::string_view severity;
+};
+
 /// How the sampling loop has kept its time.
 struct LoopStatistics {
   std::uint64_t samples = 0;
@@ -57,6 +64,7 @@ struct Snapshot {
   bool reads_devices = false;          ///< Whether the devices' own counters are read.
   std::vector<DeviceTraffic> devices;  ///< In the order of their addresses.
   std::vector<HostCount> host;
+  std::vector<ErrorBurst> error_bursts;
   LoopStatistics loop;
   Statistics statistics;
 

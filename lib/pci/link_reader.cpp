@@ -97,6 +97,13 @@ DeviceClass most_telling_class(const Tree& tree, const Function& upper) {
   return best;
 }
 
+// A VMD's domain has root ports of its own.
+Address root_port_of(const Tree& tree, const Function& bridge) {
+  const Function* top = &bridge;
+  while (top->parent && top->parent->bus.domain == bridge.address.bus.domain) top = &tree.at(*top->parent);
+  return top->address;
+}
+
 Link read_link(const FileTree& sysfs, const Tree& tree, const Function& upper, bool is_cut_off,
                const std::vector<Link>& previous) {
   Link link;
@@ -112,8 +119,10 @@ Link read_link(const FileTree& sysfs, const Tree& tree, const Function& upper, b
     link.upper_errors = old->upper_errors;
     link.lower_errors = old->lower_errors;
   }
-  link.upper_errors.update(sysfs, {link.upper});
-  link.lower_errors.update(sysfs, upper.children);
+  link.kernel_handles_errors = old != previous.end() ? old->kernel_handles_errors
+                                                     : kernel_handles_errors_below(sysfs, root_port_of(tree, upper));
+  link.upper_errors.update(sysfs, {link.upper}, link.kernel_handles_errors);
+  link.lower_errors.update(sysfs, upper.children, link.kernel_handles_errors);
   link.state = LinkState::kCutOff;
   if (!is_cut_off) read_state(sysfs, upper, link);
   const bool has_come_up = link.state == LinkState::kUp && (old == previous.end() || old->state != LinkState::kUp);

@@ -54,6 +54,7 @@ void Sampler::adopt(std::shared_ptr<const Machine> machine) {
   const auto old_machine = std::exchange(machine_, std::move(machine));
   source_->adopt(*machine_, accounts_);
   links_.adopt(*machine_);
+  error_bursts_.adopt(*machine_, clock_.now());
   former_traffic_.clear();
   const auto names = names_of_channels(*machine_);
   for (const auto& [name, account] : accounts_) {
@@ -102,6 +103,7 @@ void Sampler::publish(TimePoint now, bool close_interval) {
   if (device_traffic_) snapshot->devices = device_traffic_();
   withhold_what_is_refuted(*snapshot);
   snapshot->links = links_.report(*snapshot);
+  snapshot->error_bursts = error_bursts_.report(now);
   snapshot->former_traffic = former_traffic_;
   snapshot->loop = statistics_;
 

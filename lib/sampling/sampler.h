@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "estimate/error_bursts.h"
 #include "estimate/link_figures.h"
 #include "sampling/source.h"
 
@@ -54,6 +55,7 @@ class Sampler {
   ChannelAccounts accounts_;
   std::map<std::string, ChannelTraffic> former_traffic_;
   estimate::LinkFigures links_;
+  estimate::ErrorBursts error_bursts_;
   std::unique_ptr<Source> source_;
   std::shared_ptr<const Snapshot> snapshot_;
   LoopStatistics statistics_;

@@ -185,6 +185,7 @@ void Board::install(pci::Address at, Installed installed) {
 void Board::add(pci::Address at, const Card& card, std::optional<pci::Address> vmd) {
   const std::string above = vmd ? installed_.at(*vmd).path : "../../../devices";
   install(at, {card, std::nullopt, fmt::format("{}/pci{}", above, to_string(at.bus))});
+  if (card.generation > 0) set(at, to_string(at) + ":pcie002/uevent", "");  // the kernel handles a root port's errors
 }
 
 void Board::plug(pci::Address parent, pci::Address at, const Card& card) {

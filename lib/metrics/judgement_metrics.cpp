@@ -1,0 +1,130 @@
+#include "analysis/link_faults.h"
+#include "analysis/link_usage.h"
+#include "metrics/collectors.h"
+
+namespace pciemon::metrics {
+namespace {
+
+// The name of a link of a whole port is the port's.
+Labels labels_of(const Port& port, const pci::Link* link, const std::vector<const pci::Device*>& devices,
+                 const Labels& more) {
+  const auto telling = std::ranges::min_element(devices, {}, &pci::Device::device_class);
+  const bool is_of_port = link == nullptr || (port.kind == PortKind::kRootPort && link->carries_all);
+  Labels labels = port_labels(
+      port, {link != nullptr ? to_string(link->lower) : port.id, is_of_port ? port.name : list_devices(devices, 1),
+             list_devices(devices, kMostNamesInALabel),
+             telling != devices.end() ? to_string((*telling)->device_class) : "", link != nullptr ? link->slot : ""});
+  labels.insert(labels.end(), more.begin(), more.end());
+  return labels;
+}
+
+std::vector<std::string> label_names(const std::vector<std::string>& more) {
+  std::vector<std::string> names = port_label_names({"address", "name", "devices", "class", "slot"});
+  names.insert(names.end(), more.begin(), more.end());
+  return names;
+}
+
+void add_used_links(Families& families, const Snapshot& snapshot) {
+  Family& info = families.declare(
+      {"pciemon_link_usage_info", kGauge,
+       label_names({"product", "mode", "source", "trust", "switch", "uplink", "meant_to_be_busy", "could_lose_lanes",
+                    "only_own"}),
+       "Each card once, and a switch's uplink where a card below it has no figure. The under-use alerts speak only of "
+       "links that are meant_to_be_busy. only_own marks bytes that no counter of the CPU has."});
+  const std::vector<std::string> names{"port", "address"};
+  const auto gauge = [&](const char* name, const char* help) -> Family& {
+    return families.declare({name, kGauge, names, help});
+  };
+  Family& capacity = gauge("pciemon_link_capacity_bytes_per_second", "The capacity of such a link, in one direction.");
+  Family& lane = gauge("pciemon_link_lane_capacity_bytes_per_second", "The capacity of one of its lanes.");
+  Family& wire =
+      gauge("pciemon_link_wire_bytes_per_second", "What the cables of a network card carry, and 0 without a carrier.");
+  Family& threshold =
+      gauge("pciemon_link_busy_threshold_bytes_per_second",
+            "The rate from which a card that shares a switch counts as busy. Absent for a spare, and where "
+            "the card's own figure would miss traffic.");
+  for (const Port* port : snapshot.listed_ports()) {
+    for (const analysis::UsedLink& used : analysis::used_links(snapshot, *port)) {
+      const LinkFigure& figure = *used.figure;
+      const pci::Link* link = figure.link;
+      const auto telling = std::ranges::min_element(used.devices, {}, &pci::Device::device_class);
+      const bool is_only_own = figure.source == FigureSource::kOwnCounts && !used.is_uplink &&
+                               figure.included_in.empty() && snapshot.traffic_of(*port) == nullptr;
+      info.add(labels_of(*port, link, used.devices,
+                         {telling != used.devices.end() && !used.is_uplink ? (*telling)->known_as.product : "",
+                          link != nullptr ? to_string(link->working_mode()) : "", std::string(to_string(figure.source)),
+                          std::string(figure.trust ? to_string(*figure.trust) : ""), flag_label(port->has_switch()),
+                          flag_label(used.is_uplink), flag_label(used.is_meant_to_be_busy),
+                          flag_label(used.could_lose_lanes), flag_label(is_only_own)}),
+               1);
+      if (link == nullptr) continue;
+      const Labels labels{port->id, to_string(link->lower)};
+      capacity.add(labels, link->capacity());
+      lane.add(labels, pci::LinkMode{link->possible().gigatransfers, 1}.line_rate());
+      wire.add(labels, link->wire_bytes_per_second);
+      if (port->has_switch()) threshold.add(labels, link->busy_bytes_per_second);
+    }
+  }
+}
+
+void add_conditions(Families& families, const Snapshot& snapshot) {
+  Family& family = families.declare(
+      {"pciemon_link_condition_info", kGauge,
+       label_names({"upstream", "upstream_max", "device_max", "expected", "carries_all", "kind", "end", "errors"}),
+       "A link that is not as it should be. The kind is down, unresponsive or narrowed; slowed, which may be rest; "
+       "slow, "
+       "which is slowed under load; or errors, for more in 15 minutes than are harmless."});
+  for (const Port* port : snapshot.listed_ports()) {
+    const std::vector<Fault> faults = analysis::link_faults(snapshot, *port);
+    for (const pci::Link& link : port->links) {
+      const auto add = [&](std::string_view kind, const ErrorBurst& burst = {}) {
+        family.add(labels_of(*port, &link, devices_below(*snapshot.machine, *port, link),
+                             {to_string(link.upper), to_string(link.upper_max), to_string(link.lower_max),
+                              to_string(analysis::expected_mode(link)),
+                              flag_label(link.carries_all && port->busy_bytes_per_second > 0), std::string(kind),
+                              std::string(burst.end), std::string(burst.severity)}),
+                   1);
+      };
+      if (link.slowed() && link.carries_payload()) add("slowed");
+      for (const Fault& fault : faults) {
+        const bool rests_on_a_doubt =
+            fault.kind == FaultKind::kSlow && link.carries_all && port->trust == Trust::kDoubted;
+        if (fault.address == link.lower && fault.kind != FaultKind::kErrors && !rests_on_a_doubt)
+          add(to_string(fault.kind));
+      }
+      for (const ErrorBurst& burst : snapshot.error_bursts) {
+        if (burst.link == link.lower) add("errors", burst);
+      }
+    }
+  }
+}
+
+void add_saturation(Families& families, const Snapshot& snapshot) {
+  Family& family = families.declare(
+      {"pciemon_link_saturated_ratio", kGauge, label_names({"direction", "avoidable"}),
+       "The utilisation of a link in the last interval, only while it is above 0.7. It is avoidable if the link is "
+       "degraded, or several cards compete for it."});
+  for (const LinkFigure& figure : snapshot.links) {
+    for (const Direction direction : kDirections) {
+      const analysis::Saturation saturation = analysis::saturation_of(figure, direction);
+      if (saturation == analysis::Saturation::kNone) continue;
+      family.add(
+          labels_of(
+              *figure.port, figure.link, devices_below(*snapshot.machine, *figure.port, *figure.link),
+              {std::string(kDirectionNames.at(direction)), flag_label(saturation == analysis::Saturation::kAvoidable)}),
+          utilization(figure.bytes_per_second.at(direction), figure.limit, analysis::limits_of(figure).capacity));
+    }
+  }
+}
+
+}  // namespace
+
+Collector judgement_metrics(const Snapshot& snapshot) {
+  return Collector([&snapshot](Families& families) {
+    add_used_links(families, snapshot);
+    add_conditions(families, snapshot);
+    add_saturation(families, snapshot);
+  });
+}
+
+}  // namespace pciemon::metrics
