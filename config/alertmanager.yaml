@@ -7,7 +7,7 @@ route:
     - matchers: [component="pcie", severity="critical"]
       receiver: pager
     # Under-use is a matter for planning, and a message every few days says enough.
-    - matchers: [component="pcie", severity="info"]
+    - matchers: [component="pcie", 'severity=~"info|notice"']
       receiver: digest
       group_by: [alertname]
       group_interval: 12h

@@ -1,110 +1,100 @@
 # Prometheus alerting rules. They need recording-rules.yaml. Each has a section in the manual's runbook.md.
-# An info series is joined through topk(1, ...), so that a duplicate on one host cannot fail a rule for all of them.
+# The daemon judges what needs no history, and exports a series only for a link of which there is something to say.
 groups:
   - name: pciemon-usage
-    interval: 2m
+    interval: 4m
     rules:
-      # What "busy" means, and which ports are spares, is set in the daemon's configuration. Only CPU root ports with a
-      # device have a busy time. A switch's uplink is left to the next rule if a card below it is busy by its own figure,
-      # or if every card has a figure.
+      # What "busy" means, and which cards are spares, is set in the daemon's configuration.
       - alert: PcieLinkUnderutilized
         expr: |
-          (
-            port:pciemon_busy:ratio1d < 0.001
-            unless on (job, instance, port) pciemon_link_fault{kind=~"down|unresponsive"}
-            unless on (job, instance, port) (
-              link:pciemon_megabytes_per_second:peak1d unless idle_link:pciemon_megabytes_per_second:peak1d
-            )
-            unless on (job, instance, port) (
-              link:pciemon_megabytes_per_second:peak1d
-              unless on (job, instance, port) (
-                pciemon_link_info{shares_port="true"}
-                unless on (job, instance, address) link:pciemon_megabytes_per_second:peak1d
-              )
-            )
+          max without (source, trust, only_own, meant_to_be_busy, could_lose_lanes) (
+            pciemon_link_usage_info{meant_to_be_busy="true", uplink=""}
+            and on (job, instance, address) idle_link:pciemon_busy_seconds:sum7d
           )
-          * on (job, instance, port) group_left (name, devices, switch, class, slot)
-            topk by (job, instance, port) (1, pciemon_port_info{kind="root_port", spare=""})
         for: 30m
         labels: {severity: info, component: pcie, category: usage}
         annotations:
-          summary: A populated PCIe port is hardly ever busy.
-          description: >-
-            {{ $of := printf "{job=%q,instance=%q,port=%q}" $labels.job $labels.instance $labels.port -}}
-            {{ if $labels.switch }}The switch uplink at{{ else }}Port{{ end }} {{ $labels.port }} on {{ $labels.instance }},
-            with {{ $labels.devices }}{{ with $labels.class }} ({{ . }}){{ end }}{{ with $labels.slot }} in slot {{ . }}{{ end }},
-            was busy for {{ $value | humanizePercentage }} of the last day.
-            {{- with query (print "port:pciemon_megabytes_per_second:mean1d" $of) }}
-            Mean: {{ first . | value | printf "%.1f" }} MB/s.{{ end }}
-            {{- with query (print "port:pciemon_megabytes_per_second:peak1d" $of) }}
-            Peak: {{ first . | value | printf "%.1f" }} MB/s.{{ end }}
-            {{- with query (print "pciemon_port_capacity_bytes_per_second" $of "/ 1e6") }}
-            Capacity: {{ first . | value | printf "%.0f" }} MB/s.{{ end }}
-            {{- if eq $labels.class "network" }}{{ with query (print "pciemon_port_wire_bytes_per_second" $of "/ 1e6") }}
-            {{ with first . | value }}Wire speed: {{ printf "%.0f" . }} MB/s.{{ else }}It has no carrier.{{ end }}{{ end }}{{ end }}
-            {{- if $labels.switch }} Traffic between these devices stays in the switch and is not counted, so they may be
-            busy with each other.{{ end }}
-          runbook: runbook.md#pcielinkunderutilized
-          runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pcielinkunderutilized
-
-      - alert: PcieLinkUnderutilized
-        expr: |
-          (
-            idle_link:pciemon_megabytes_per_second:peak1d
-            unless on (job, instance, address) pciemon_link_fault{kind=~"down|unresponsive"}
-          )
-          * on (job, instance, port, address) group_left (devices, class, slot)
-            topk by (job, instance, port, address) (1, pciemon_link_info)
-        for: 30m
-        labels: {severity: info, component: pcie, category: usage, switch: "true"}
-        annotations:
-          summary: A card behind a PCIe switch is idle.
+          summary: A PCIe card is hardly ever busy.
           description: >-
             {{ $of := printf "{job=%q,instance=%q,address=%q}" $labels.job $labels.instance $labels.address -}}
             {{ $labels.devices }} ({{ $labels.class }}){{ with $labels.slot }} in slot {{ . }}{{ end }} at {{ $labels.address }} on
-            {{ $labels.instance }} was never busy for five minutes of the last day, by its own count.
-            {{- with query (print "link:pciemon_megabytes_per_second:mean1d" $of) }}
+            {{ $labels.instance }} has been idle for a week, or for as long as it has been watched.
+            {{- with query (print "avg_over_time(link:pciemon_megabytes_per_second:mean15m" $of "[7d])") }}
             Mean: {{ first . | value | printf "%.1f" }} MB/s.{{ end }}
-            {{- with query (print "link:pciemon_megabytes_per_second:peak1d" $of) }}
+            {{- with query (print "max_over_time(link:pciemon_megabytes_per_second:peak15m" $of "[7d])") }}
             Peak: {{ first . | value | printf "%.1f" }} MB/s.{{ end }}
             {{- with query (print "pciemon_link_capacity_bytes_per_second" $of "/ 1e6") }}
             Capacity: {{ first . | value | printf "%.0f" }} MB/s.{{ end }}
-            {{- if eq $labels.class "network" }}{{ with query (print "pciemon_link_wire_bytes_per_second" $of "/ 1e6") }}
-            {{ with first . | value }}Wire speed: {{ printf "%.0f" . }} MB/s.{{ else }}It has no carrier.{{ end }}{{ end }}{{ end }}
+            {{- with query (print "pciemon_link_wire_bytes_per_second" $of "/ 1e6") }}
+            {{ with first . | value }}Wire speed: {{ printf "%.0f" . }} MB/s.{{ else }}It has no carrier.{{ end }}{{ end }}
           runbook: runbook.md#pcielinkunderutilized
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pcielinkunderutilized
 
-      # The peak would not have saturated a quarter of the lanes. A network card that uses its cables, an idle port,
-      # a degraded link and a part of the board are not meant.
+      # An idle uplink speaks for the cards below it that have no figure, unless one of the others is busy.
+      - alert: PcieLinkUnderutilized
+        expr: |
+          max without (source, trust, only_own, meant_to_be_busy, could_lose_lanes) (
+            pciemon_link_usage_info{meant_to_be_busy="true", uplink="true"}
+            and on (job, instance, address) idle_link:pciemon_busy_seconds:sum7d
+            and on (job, instance, port) (
+              pciemon_link_usage_info{source="none"} unless on (job, instance, address) idle_link:pciemon_busy_seconds:sum7d
+            )
+            unless on (job, instance, port) (
+              last_over_time(link:pciemon_busy_seconds:increase15m[20m]) unless idle_link:pciemon_busy_seconds:sum7d
+            )
+          )
+        for: 30m
+        labels: {severity: info, component: pcie, category: usage, switch: "true"}
+        annotations:
+          summary: The uplink of a PCIe switch is hardly ever busy.
+          description: >-
+            {{ $of := printf "{job=%q,instance=%q,address=%q}" $labels.job $labels.instance $labels.address -}}
+            The switch of {{ $labels.devices }} at {{ $labels.port }} on {{ $labels.instance }} has had an idle uplink for a week,
+            or for as long as it has been watched.
+            {{- with query (print "avg_over_time(link:pciemon_megabytes_per_second:mean15m" $of "[7d])") }}
+            Mean: {{ first . | value | printf "%.1f" }} MB/s.{{ end }}
+            {{- with query (print "max_over_time(link:pciemon_megabytes_per_second:peak15m" $of "[7d])") }}
+            Peak: {{ first . | value | printf "%.1f" }} MB/s.{{ end }}
+            {{- with query (print "pciemon_link_capacity_bytes_per_second" $of "/ 1e6") }}
+            Capacity: {{ first . | value | printf "%.0f" }} MB/s.{{ end }}
+            Traffic between these devices stays in the switch and is not counted, so they may be busy with each other.
+          runbook: runbook.md#pcielinkunderutilized
+          runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pcielinkunderutilized
+
+      # The peak of nearly seven days would not have saturated a quarter of the lanes. A network card that uses its cables,
+      # and an idle card, are not meant.
       - alert: PcieLinkOversized
         expr: |
-          (
-            pciemon_port_lanes / 4 >= 1
-            and port:pciemon_megabytes_per_second:peak7d * 1e6 < pciemon_port_capacity_bytes_per_second / 4 * 0.7
-            and pciemon_port_busy_threshold_bytes_per_second > 0
-            unless port:pciemon_megabytes_per_second:peak7d * 1e6 > (pciemon_port_wire_bytes_per_second > 0) / 4
-            unless port:pciemon_megabytes_per_second:peak7d * 1e6 < pciemon_port_busy_threshold_bytes_per_second
-            unless on (job, instance, port) pciemon_link_fault
-            unless on (job, instance, port) pciemon_link_info{onboard="true", slowest="true"}
+          max without (source, trust, only_own, meant_to_be_busy, could_lose_lanes) (
+            pciemon_link_usage_info{could_lose_lanes="true"}
+            and on (job, instance, address) (
+              max_over_time(link:pciemon_megabytes_per_second:peak15m[7d]) * 1e6 < (
+                (pciemon_link_wire_bytes_per_second > 0) / 4 < pciemon_link_capacity_bytes_per_second / 4 * 0.7
+                or pciemon_link_capacity_bytes_per_second / 4 * 0.7
+              )
+              and count_over_time(link:pciemon_megabytes_per_second:peak15m[8d]) >= 660
+              unless idle_link:pciemon_busy_seconds:sum7d
+            )
           )
-          * on (job, instance, port) group_left (name, devices, class, slot, mode)
-            topk by (job, instance, port) (1, pciemon_port_info{kind="root_port", spare=""})
         for: 30m
         labels: {severity: info, component: pcie, category: usage}
         annotations:
-          summary: A PCIe port has four times the lanes that its traffic needs.
+          summary: A PCIe link has four times the lanes that its traffic needs.
           description: >-
-            {{ $of := printf "{job=%q,instance=%q,port=%q}" $labels.job $labels.instance $labels.port -}}
-            Port {{ $labels.port }} on {{ $labels.instance }}, with {{ $labels.devices }}{{ with $labels.slot }} in slot {{ . }}{{ end }},
-            is {{ $labels.mode }},{{ with query (print "port:pciemon_megabytes_per_second:peak7d" $of "/ 1e3") }} never
-            above {{ first . | value | printf "%.1f" }} GB/s in a week{{ end }}: x{{ $value }} would do.
+            {{ $of := printf "{job=%q,instance=%q,address=%q}" $labels.job $labels.instance $labels.address -}}
+            The link of {{ $labels.devices }}{{ with $labels.slot }} in slot {{ . }}{{ end }} at {{ $labels.address }} on {{ $labels.instance }} is {{ $labels.mode }}
+            {{- with query (print "max_over_time(link:pciemon_megabytes_per_second:peak15m" $of "[7d]) / 1e3") }}, never
+            above {{ first . | value | printf "%.1f" }} GB/s in a week{{ end }}: a quarter of its lanes would do.
           runbook: runbook.md#pcielinkoversized
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pcielinkoversized
 
       # Only devices that are at work are compared, so that an unused GPU is neither behind nor a peer.
       - alert: PcieDeviceBehindPeers
         expr: |
-          (device:pciemon_fed_megabytes_per_second:rate5m > 50)
+          (
+            device:pciemon_fed_megabytes_per_second:rate5m > 50
+            unless on (job, instance, port) pciemon_link_info{trust="doubted"}
+          )
           < ignoring (port, address, name, slot) group_left () 0.2 * (
             quantile without (port, address, name, slot) (0.75, device:pciemon_fed_megabytes_per_second:rate5m > 50) > 1000
           )
@@ -123,55 +113,39 @@ groups:
 
   - name: pciemon-health
     rules:
-      # Reads that complete in 64-byte pieces reach only 76 % of the line rate. It is a warning where the link is
-      # degraded, or where several cards compete for it. One card that fills a healthy link is merely working hard.
+      # It was above 70 % in four of five scrapes. Reads that complete in 64-byte pieces reach only 76 % of the line rate.
       - alert: PcieLinkSaturated
         expr: |
-          (
-            port_direction:pciemon_line_rate:ratio5m > 0.7 <= 1
-            unless on (job, instance, port) (
-              max_over_time(pciemon_port_line_rate_bytes_per_second[5m]) >= pciemon_port_capacity_bytes_per_second
-              unless on (job, instance, port) (pciemon_link_fault or pciemon_port_info{switch="true"})
-            )
-          )
-          * on (job, instance, port) group_left (name, devices, class, slot)
-            topk by (job, instance, port) (1, pciemon_port_info)
+          avg_over_time(pciemon_link_saturated_ratio{avoidable="true"}[5m])
+          and count_over_time(pciemon_link_saturated_ratio{avoidable="true"}[5m])
+          > on (job, instance) group_left () 0.8 * max by (job, instance) (count_over_time(pciemon_build_info[5m]))
         for: 15m
         labels: {severity: warning, component: pcie, category: saturation}
         annotations:
           summary: A PCIe link is the bottleneck of its devices.
           description: >-
-            Port {{ $labels.port }} on {{ $labels.instance }}, with {{ $labels.devices }}{{ with $labels.slot }} in slot {{ . }}{{ end }},
+            The link of {{ $labels.devices }}{{ with $labels.slot }} in slot {{ . }}{{ end }} at {{ $labels.address }} on {{ $labels.instance }}
             carries {{ $value | humanizePercentage }} of its line rate in direction {{ $labels.direction }}.
           runbook: runbook.md#pcielinksaturated
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pcielinksaturated
 
       - alert: PcieLinkSaturated
         expr: |
-          (
-            port_direction:pciemon_line_rate:ratio5m > 0.7 <= 1
-            and on (job, instance, port) (
-              max_over_time(pciemon_port_line_rate_bytes_per_second[5m]) >= pciemon_port_capacity_bytes_per_second
-              unless on (job, instance, port) (pciemon_link_fault or pciemon_port_info{switch="true"})
-            )
-          )
-          * on (job, instance, port) group_left (name, devices, class, slot)
-            topk by (job, instance, port) (1, pciemon_port_info)
+          avg_over_time(pciemon_link_saturated_ratio{avoidable=""}[5m])
+          and count_over_time(pciemon_link_saturated_ratio{avoidable=""}[5m])
+          > on (job, instance) group_left () 0.8 * max by (job, instance) (count_over_time(pciemon_build_info[5m]))
         for: 15m
         labels: {severity: info, component: pcie, category: saturation}
         annotations:
           summary: A device fills its healthy PCIe link.
           description: >-
-            Port {{ $labels.port }} on {{ $labels.instance }}, with {{ $labels.devices }}{{ with $labels.slot }} in slot {{ . }}{{ end }},
+            The link of {{ $labels.devices }}{{ with $labels.slot }} in slot {{ . }}{{ end }} at {{ $labels.address }} on {{ $labels.instance }}
             carries {{ $value | humanizePercentage }} of its line rate in direction {{ $labels.direction }}.
           runbook: runbook.md#pcielinksaturated
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pcielinksaturated
 
       - alert: PcieLinkDown
-        expr: |
-          pciemon_link_fault{kind=~"down|unresponsive"}
-          * on (job, instance, port, address) group_left (devices, class, slot, upstream)
-            topk by (job, instance, port, address) (1, pciemon_link_info)
+        expr: pciemon_link_condition_info{kind=~"down|unresponsive"}
         for: 1m
         labels: {severity: critical, component: pcie, category: fault}
         annotations:
@@ -182,91 +156,65 @@ groups:
           runbook: runbook.md#pcielinkdown
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pcielinkdown
 
-      # The second half serves older daemons, which do not say what a link should be.
       - alert: PcieLinkNarrowed
-        expr: |
-          (
-            pciemon_link_lanes and on (job, instance, address) pciemon_link_fault{kind="narrowed"}
-            or
-            pciemon_link_lanes < pciemon_link_possible_lanes and on (job, instance, address) pciemon_link_info{expected=""}
-          )
-          * on (job, instance, port, address) group_left (devices, class, slot, upstream, upstream_max, device_max, expected)
-            topk by (job, instance, port, address) (1, pciemon_link_info)
+        expr: pciemon_link_condition_info{kind="narrowed"}
         for: 15m
         labels: {severity: warning, component: pcie, category: fault}
         annotations:
           summary: A PCIe link is narrower than it should be.
           description: >-
+            {{ $of := printf "{job=%q,instance=%q,address=%q}" $labels.job $labels.instance $labels.address -}}
             The link from {{ $labels.upstream }} ({{ $labels.upstream_max }}) to {{ $labels.address }}
-            ({{ $labels.device_max }}) on {{ $labels.instance }}, which serves
-            {{ $labels.devices }}{{ with $labels.slot }} in slot {{ . }}{{ end }},
-            runs at x{{ $value }}{{ with $labels.expected }}, and should run at {{ . }}{{ end }}.
+            ({{ $labels.device_max }}) on {{ $labels.instance }}, which serves {{ $labels.devices }}{{ with $labels.slot }} in slot {{ . }}{{ end }},
+            {{ with query (print "pciemon_link_lanes" $of) }}runs at x{{ first . | value }}, and {{ end }}should run at {{ $labels.expected }}.
           runbook: runbook.md#pcielinknarrowed
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pcielinknarrowed
 
-      # A GPU that shares a switch slows its link when idle, and its port may be busy with a neighbour. So only its own
-      # figure says that it is under load.
+      # It has not been seen at full speed, and is under load for half of the time: by the daemon's word, by its port's busy
+      # time, or by dcgm-exporter's figure. A link that merely rests between bursts is neither.
       - alert: PcieLinkSlowWhileBusy
         expr: |
-          (
-            (max_over_time(pciemon_link_transfers_per_second[10m]) < pciemon_link_possible_transfers_per_second) / 1e9
-            and on (job, instance, address) (
-              (pciemon_link_info{carries_all="true"} or pciemon_link_info{class!~"gpu|accelerator|management|memory"})
-              and on (job, instance, port) rate(pciemon_port_busy_seconds_total[10m]) > 0.5
-              and on (job, instance, port) pciemon_port_busy_threshold_bytes_per_second > 0
-              or
-              link_direction:pciemon_megabytes_per_second:rate5m * 1e6
-              >= ignoring (direction) group_left () (pciemon_link_busy_threshold_bytes_per_second > 0)
-            )
+          pciemon_link_condition_info{kind="slowed"}
+          and on (job, instance, address) (
+            max by (job, instance, address) (count_over_time(pciemon_link_condition_info{kind="slow"}[10m]))
+            > 0.5 * max by (job, instance, address) (count_over_time(pciemon_link_condition_info{kind="slowed"}[10m]))
+            or
+            pciemon_link_condition_info{kind="slowed", carries_all="true"}
+            and on (job, instance, port) rate(pciemon_port_busy_seconds_total[10m]) > 0.5
+            or
+            device_direction:pciemon_megabytes_per_second:rate5m{source="dcgm"} * 1e6
+            >= ignoring (direction, source) group_left () (pciemon_link_busy_threshold_bytes_per_second > 0)
           )
-          * on (job, instance, port, address) group_left (devices, class, slot, upstream, upstream_max, device_max)
-            topk by (job, instance, port, address) (1, pciemon_link_info)
-        for: 10m
+        for: 20m
         labels: {severity: warning, component: pcie, category: fault}
         annotations:
           summary: A busy PCIe link is slower than both its ends allow.
           description: >-
+            {{ $of := printf "{job=%q,instance=%q,address=%q}" $labels.job $labels.instance $labels.address -}}
             The link from {{ $labels.upstream }} ({{ $labels.upstream_max }}) to {{ $labels.address }}
-            ({{ $labels.device_max }}) on {{ $labels.instance }}, which serves
-            {{ $labels.devices }}{{ with $labels.slot }} in slot {{ . }}{{ end }},
-            stays at {{ $value }} GT/s under load.
+            ({{ $labels.device_max }}) on {{ $labels.instance }}, which serves {{ $labels.devices }}{{ with $labels.slot }} in slot {{ . }}{{ end }},
+            stays {{ with query (print "pciemon_link_transfers_per_second" $of "/ 1e9") }}at {{ first . | value }} GT/s{{ else }}slow{{ end }} under load.
           runbook: runbook.md#pcielinkslowwhilebusy
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pcielinkslowwhilebusy
 
-      # A healthy link has the odd correctable error. Any other kind has lost data. A count can fall without having
-      # restarted, when a card loses a function while the daemon is away, and increase() would take the rest for new.
       - alert: PcieLinkErrors
-        expr: |
-          label_replace(
-            pciemon_link_errors_total{severity="correctable"}
-            - min_over_time(pciemon_link_errors_total{severity="correctable"}[15m]) > 10
-            or
-            pciemon_link_errors_total{severity!="correctable"}
-            - min_over_time(pciemon_link_errors_total{severity!="correctable"}[15m]) > 0,
-            "errors", "$1", "severity", "(.*)"
-          )
-          * on (job, instance, port, address) group_left (devices, class, slot, upstream)
-            topk by (job, instance, port, address) (1, pciemon_link_info)
+        expr: pciemon_link_condition_info{kind="errors"}
         for: 2m
         labels: {severity: warning, component: pcie, category: fault}
         annotations:
           summary: Errors on a PCIe link are rising.
           description: >-
+            {{ $of := printf "{job=%q,instance=%q,address=%q,end=%q,severity=%q}" $labels.job $labels.instance $labels.address
+            $labels.end $labels.errors -}}
             The {{ $labels.end }} end of the link from {{ $labels.upstream }} to {{ $labels.address }} on
             {{ $labels.instance }}, which serves {{ $labels.devices }}{{ with $labels.slot }} in slot {{ . }}{{ end }}, reported
-            {{ $value | printf "%.0f" }} {{ $labels.errors }} errors in 15 minutes.
+            {{ with query (print "pciemon_link_errors_total" $of "- min_over_time(pciemon_link_errors_total" $of "[15m])") -}}
+            {{ first . | value | printf "%.0f" }} {{ end }}{{ $labels.errors }} errors in 15 minutes.
           runbook: runbook.md#pcielinkerrors
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pcielinkerrors
 
-      # The second half serves older daemons, which remember no devices. It is silent while the daemon itself is away.
       - alert: PcieDeviceGone
-        expr: |
-          pciemon_device_missing_info
-          or on (job, instance, address) (
-            max by (job, instance, port, address, name) (max_over_time(pciemon_device_info{link=""}[1h]))
-            unless on (job, instance, address) pciemon_device_info
-            and on (job, instance) (pciemon_build_info unless on (job, instance) pciemon_host_info)
-          )
+        expr: pciemon_device_missing_info
         for: 1m
         labels: {severity: warning, component: pcie, category: fault}
         annotations:
@@ -318,6 +266,11 @@ groups:
           runbook: runbook.md#pciecountersdown
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pciecountersdown
 
+  # These wait for at least ten minutes anyway.
+  - name: pciemon-counting
+    interval: 4m
+    rules:
+      # The info series is joined through topk(1, ...), so that a duplicate on one host cannot fail the rule for all.
       - alert: PcieMappingContradicted
         expr: |
           (pciemon_port_confirmed == 0)

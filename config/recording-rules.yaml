@@ -1,101 +1,85 @@
-# Prometheus recording rules. The alerts need them.
+# Prometheus recording rules. The alerts and the dashboards need them.
 # to_device: DMA reads (a disk write, a NIC transmit, an upload to a GPU), MMIO writes, and peer traffic.
 # from_device: DMA writes (a disk read, a NIC receive, a download from a GPU), and peer traffic from the device.
-# A flow without a series, such as a peer flow that has never moved, adds 0. One MB is 10^6 bytes.
+# One MB is 10^6 bytes. A rule costs as much as the series that it reads, so none reads a metric twice if it can help it.
 groups:
   - name: pciemon-records
+    interval: 2m
     rules:
+      # The label keeps the flows apart until they are added. One without a series, such as an unused peer flow, adds 0.
       - record: port_direction:pciemon_megabytes_per_second:rate5m
         labels:
           direction: to_device
         expr: |
-          (
+          sum without (flow) (
             rate(pciemon_dma_read_bytes_total[5m])
-            + (rate(pciemon_mmio_write_bytes_total[5m]) or 0 * rate(pciemon_dma_read_bytes_total[5m]))
-            + (rate(pciemon_peer_read_bytes_total[5m]) or 0 * rate(pciemon_dma_read_bytes_total[5m]))
-            + (rate(pciemon_written_by_peer_bytes_total[5m]) or 0 * rate(pciemon_dma_read_bytes_total[5m]))
+            or label_replace(rate(pciemon_mmio_write_bytes_total[5m]), "flow", "mmio", "", "")
+            or label_replace(rate(pciemon_peer_read_bytes_total[5m]), "flow", "peer", "", "")
+            or label_replace(rate(pciemon_written_by_peer_bytes_total[5m]), "flow", "by_peer", "", "")
           ) / 1e6
 
       - record: port_direction:pciemon_megabytes_per_second:rate5m
         labels:
           direction: from_device
         expr: |
-          (
+          sum without (flow) (
             rate(pciemon_dma_write_bytes_total[5m])
-            + (rate(pciemon_peer_write_bytes_total[5m]) or 0 * rate(pciemon_dma_write_bytes_total[5m]))
-            + (rate(pciemon_read_by_peer_bytes_total[5m]) or 0 * rate(pciemon_dma_write_bytes_total[5m]))
+            or label_replace(rate(pciemon_peer_write_bytes_total[5m]), "flow", "peer", "", "")
+            or label_replace(rate(pciemon_read_by_peer_bytes_total[5m]), "flow", "by_peer", "", "")
           ) / 1e6
 
-      # The mean of the daemon's own samples, each taken against the capacity of its moment, so it cannot pass 1.
-      - record: port_direction:pciemon_utilization:mean5m
-        expr: rate(pciemon_port_utilization_ratio_sum[5m]) / rate(pciemon_port_utilization_ratio_count[5m])
-
-      # The devices' own figures. They are not part of any port's.
-      - record: device_direction:pciemon_megabytes_per_second:rate5m
-        expr: rate(pciemon_device_bytes_total[5m]) / 1e6
-
-      # A GPU's own figure comes from dcgm-exporter on the same host, which is the instance label without its port.
+      # dcgm-exporter's figure of each GPU, under pciemon's labels. A host is known by the name in either exporter's
+      # instance label. In Kubernetes that is a pod's address, and dcgm-exporter has the node in Hostname or hostname.
       - record: gpu:pciemon_device:info
         expr: |
           max without (name, class, vendor, product, vendor_id, device_id, driver, slot, numa_node, segment, bus, device, function, link) (
             label_replace(pciemon_device_info{class="gpu"}, "exporter_host", "$1", "instance", "(.*?)(:[0-9]+)?")
           )
 
-      - record: device_direction:pciemon_megabytes_per_second:rate5m
-        labels:
-          direction: to_device
-          source: dcgm
+      - record: gpu_direction:pciemon_dcgm_bytes_per_second:mean5m
         expr: |
-          max without (exporter_host, pci_bus_id) (
-            gpu:pciemon_device:info
-            * on (exporter_host, pci_bus_id) group_left ()
-            max by (exporter_host, pci_bus_id) (
-              label_replace(avg_over_time(DCGM_FI_PROF_PCIE_RX_BYTES[5m]), "exporter_host", "$1", "instance", "(.*?)(:[0-9]+)?")
-            )
-          ) / 1e6
-
-      - record: device_direction:pciemon_megabytes_per_second:rate5m
-        labels:
-          direction: from_device
-          source: dcgm
-        expr: |
-          max without (exporter_host, pci_bus_id) (
-            gpu:pciemon_device:info
-            * on (exporter_host, pci_bus_id) group_left ()
-            max by (exporter_host, pci_bus_id) (
-              label_replace(avg_over_time(DCGM_FI_PROF_PCIE_TX_BYTES[5m]), "exporter_host", "$1", "instance", "(.*?)(:[0-9]+)?")
-            )
-          ) / 1e6
-
-      # The own figures of each card that shares a switch, over all its functions. The address is that of its link.
-      - record: link_direction:pciemon_megabytes_per_second:rate5m
-        expr: |
-          sum without (link) (
-            label_replace(
-              sum without (address, source) (
-                device_direction:pciemon_megabytes_per_second:rate5m
-                * on (job, instance, address) group_left (link) topk by (job, instance, address) (1, pciemon_device_info)
-              ),
-              "address", "$1", "link", "(.*)"
-            )
+          max by (instance, Hostname, hostname, pci_bus_id, direction) (
+            label_replace(avg_over_time(DCGM_FI_PROF_PCIE_RX_BYTES[5m]), "direction", "to_device", "", "")
+            or label_replace(avg_over_time(DCGM_FI_PROF_PCIE_TX_BYTES[5m]), "direction", "from_device", "", "")
           )
-          and on (job, instance, address) pciemon_link_info{shares_port="true"}
 
-      # What each GPU or accelerator is fed: its own figure, or that of a port which it has to itself.
+      - record: device_direction:pciemon_megabytes_per_second:rate5m
+        labels:
+          source: dcgm
+        expr: |
+          max without (exporter_host, pci_bus_id) (
+            (
+              label_replace(gpu:pciemon_device:info, "direction", "to_device", "", "")
+              or label_replace(gpu:pciemon_device:info, "direction", "from_device", "", "")
+            )
+            * on (exporter_host, pci_bus_id, direction) group_left ()
+            max by (exporter_host, pci_bus_id, direction) (
+              label_replace(gpu_direction:pciemon_dcgm_bytes_per_second:mean5m, "exporter_host", "$1", "instance", "(.*?)(:[0-9]+)?")
+              or label_replace(gpu_direction:pciemon_dcgm_bytes_per_second:mean5m{Hostname!=""}, "exporter_host", "$1", "Hostname", "(.*)")
+              or label_replace(gpu_direction:pciemon_dcgm_bytes_per_second:mean5m{hostname!=""}, "exporter_host", "$1", "hostname", "(.*)")
+            )
+          ) / 1e6
+
+      # What each GPU or accelerator is fed: the figure of its link, or else dcgm-exporter's.
       - record: device:pciemon_fed_megabytes_per_second:rate5m
         expr: |
-          max without (direction, source, socket, stack, part) (
-            device_direction:pciemon_megabytes_per_second:rate5m{direction="to_device"}
-            or on (job, instance, address)
-            port_direction:pciemon_megabytes_per_second:rate5m{direction="to_device"}
-            * on (job, instance, port) group_left (address) topk by (job, instance, port) (
-              1,
-              pciemon_device_info{class=~"gpu|accelerator"}
-              and on (job, instance, port) pciemon_link_info{carries_all="true", class=~"gpu|accelerator"}
+          max without (direction, source, link, vendor, driver, numa_node, pci_bus_id, segment, bus, device, function) (
+            label_replace(
+              rate(pciemon_link_bytes_total{direction="to_device"}[5m]) / 1e6
+              or on (job, instance, address)
+              device_direction:pciemon_megabytes_per_second:rate5m{direction="to_device", source="dcgm"},
+              "link", "$1", "address", "(.*)"
             )
+            * on (job, instance, port, link) group_right () pciemon_device_info{class=~"gpu|accelerator"}
           )
-          * on (job, instance, address) group_left (name, class, slot, product, vendor_id, device_id)
-            topk by (job, instance, address) (1, pciemon_device_info{class=~"gpu|accelerator"})
+
+  # For queries and dashboards. No alert reads these. Four minutes apart, an instant query always finds a sample.
+  - name: pciemon-rates
+    interval: 4m
+    rules:
+      # The mean of the daemon's own samples, each taken against the capacity of its moment, so it cannot pass 1.
+      - record: port_direction:pciemon_utilization:mean5m
+        expr: rate(pciemon_port_utilization_ratio_sum[5m]) / rate(pciemon_port_utilization_ratio_count[5m])
 
       # The highest line rate of the window is used, because a device that idles at a low speed raises it for each burst.
       - record: port_direction:pciemon_line_rate:ratio5m
@@ -103,30 +87,66 @@ groups:
           port_direction:pciemon_megabytes_per_second:rate5m * 1e6
           / ignoring (direction) group_left max_over_time(pciemon_port_line_rate_bytes_per_second[5m])
 
+      # The devices' own figures. They are not part of any port's.
+      - record: device_direction:pciemon_megabytes_per_second:rate5m
+        expr: rate(pciemon_device_bytes_total[5m]) / 1e6
+
+      # The figure of each card that shares a switch. The address is that of its link.
+      - record: link_direction:pciemon_megabytes_per_second:rate5m
+        expr: |
+          (
+            rate(pciemon_link_bytes_total[5m]) / 1e6
+            or max without (source) (device_direction:pciemon_megabytes_per_second:rate5m{source="dcgm"})
+          )
+          and on (job, instance, address) pciemon_link_info{shares_port="true"}
+
   # One sample every 15 minutes. Windows of a day or a week read these, and never the scraped series.
+  # Rates are of the busier direction. A peak lasts a second or less, and one from dcgm-exporter five minutes.
   - name: pciemon-history
     interval: 15m
     rules:
+      - record: link:pciemon_megabytes_per_second:mean15m
+        expr: |
+          max without (direction, source) (
+            rate(pciemon_link_bytes_total[15m]) / 1e6
+            or on (job, instance, address)
+            avg_over_time(device_direction:pciemon_megabytes_per_second:rate5m{source="dcgm"}[15m])
+          )
+      - record: link:pciemon_megabytes_per_second:peak15m
+        expr: |
+          max_over_time(pciemon_link_peak_bytes_per_second[16m]) / 1e6
+          or max without (direction, source) (max_over_time(device_direction:pciemon_megabytes_per_second:rate5m{source="dcgm"}[16m]))
+      # Absent unless the link was watched for half of the time.
+      - record: link:pciemon_busy_seconds:increase15m
+        expr: |
+          rate(pciemon_link_busy_seconds_total[16m]) / (rate(pciemon_link_watched_seconds_total[16m]) > 0.5) * 900
+          or
+          (
+            max without (direction, source) (max_over_time(device_direction:pciemon_megabytes_per_second:rate5m{source="dcgm"}[16m])) * 1e6
+            >= bool pciemon_link_busy_threshold_bytes_per_second
+          ) * 900
       - record: port:pciemon_busy_seconds:total
         expr: pciemon_port_busy_seconds_total
       - record: port:pciemon_watched_seconds:total
         expr: pciemon_port_watched_seconds_total
-      # These are of the busier direction. A port's peak lasts a fraction of a second, and a link's five minutes.
       - record: port:pciemon_megabytes_per_second:mean15m
         expr: max without (direction) (avg_over_time(port_direction:pciemon_megabytes_per_second:rate5m[15m]))
       - record: port:pciemon_megabytes_per_second:peak15m
         expr: max_over_time(pciemon_port_peak_bytes_per_second[16m]) / 1e6
-      - record: link:pciemon_megabytes_per_second:mean15m
-        expr: max without (direction) (avg_over_time(link_direction:pciemon_megabytes_per_second:rate5m[15m]))
-      - record: link:pciemon_megabytes_per_second:peak15m
-        expr: max without (direction) (max_over_time(link_direction:pciemon_megabytes_per_second:rate5m[16m]))
       - record: instance:pciemon_seen:present15m
         expr: group without (version, simulated) (present_over_time(pciemon_build_info[15m]))
 
-  # Under five minutes apart, so that an instant query always finds a sample.
   - name: pciemon-days
     interval: 4m
     rules:
+      # A link that was busy for under 86 s in the last week, which is 0.1 % of one day. It waits until 90 % of a day has
+      # been watched. To change the window, change [7d] here.
+      - record: idle_link:pciemon_busy_seconds:sum7d
+        expr: |
+          sum_over_time(link:pciemon_busy_seconds:increase15m[7d]) < 86
+          and count_over_time(link:pciemon_busy_seconds:increase15m[7d]) >= 86
+
+      # The rest is for queries. No alert reads it.
       - record: port:pciemon_megabytes_per_second:mean1d
         expr: avg_over_time(port:pciemon_megabytes_per_second:mean15m[1d])
       - record: port:pciemon_megabytes_per_second:peak1d
@@ -150,9 +170,8 @@ groups:
           and rate(port:pciemon_watched_seconds:total[8d]) > 0.86
           and pciemon_port_watched_seconds_total
 
-      # The peak of each card behind a switch that never reached its threshold, in at least 12 hours of own figures.
+      # The peak of each card behind a switch that never reached its threshold, in at least 12 hours of figures.
       - record: idle_link:pciemon_megabytes_per_second:peak1d
         expr: |
           link:pciemon_megabytes_per_second:peak1d < pciemon_link_busy_threshold_bytes_per_second / 1e6
           and count_over_time(link:pciemon_megabytes_per_second:peak15m[1d]) >= 48
-          and on (job, instance, port) port:pciemon_busy:ratio1d

@@ -59,6 +59,12 @@ def schema_faults(binary):
     return run
 
 
+@pytest.fixture(scope="session")
+def helm(binary):
+    own = binary.parents[1] / "helm/bin/helm"
+    return own if own.exists() else shutil.which("helm") or pytest.skip("helm is not installed")
+
+
 def pytest_sessionfinish(session, exitstatus):
     """A test that cannot run says so: under CTest, a file with a skipped test does not count as passed."""
     skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")

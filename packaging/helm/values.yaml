@@ -31,6 +31,9 @@ prometheus:
   # kube-prometheus-stack picks up only what carries the name of its own Helm release.
   labels:
     release: kube-prometheus-stack
+  # The severity of the alerts that have "info" outside Kubernetes, such as those on under-use. kube-prometheus-stack
+  # inhibits every alert with "info".
+  infoSeverity: notice
   # Added to the PodMonitor's endpoint, such as scheme, tlsConfig and basicAuth for a webConfigSecret.
   endpoint:
     interval: 15s

@@ -1,4 +1,4 @@
-"""How long Prometheus takes to evaluate the shipped rules for a fleet.
+"""How long Prometheus takes to evaluate the shipped rules for a fleet, beside those of an earlier commit.
 
 Each host is the demo with eight switches of three cards each, padded to 1,500 series. The history group's series are
 backfilled for as far as the rules look, and the scraped series are really scraped until the longest window over them is
@@ -10,15 +10,18 @@ import json
 import re
 import statistics
 import subprocess
+import sys
 import tempfile
 import threading
 import time
 from pathlib import Path
 
+import yaml
 from daemons import ROOT, Child, Daemon, Prometheus, wait_for
-from rules import FILES, GROUPS
+from rules import FILES
 
-HOSTS, SERIES = 500, 1500
+HOSTS, SERIES = int(sys.argv[1]) if sys.argv[1:] else 500, 1800
+EARLIER_COMMIT = "e4e351e"
 SCRAPE_SECONDS, SCRAPES = 5, 64  # 64 samples are 16 minutes at 15 s
 QUARTER_HOUR, DAY = 900, 86400
 
@@ -39,11 +42,14 @@ def one_host():
     for card in range(24):
         at = {"port": ports[card // 3], "address": f"0001:{card:02x}:00.0"}
         rows += [("pciemon_link_info", at | {"shares_port": "true", "class": "network", "devices": f"eth{card}"}, 1, 0),
+                 ("pciemon_link_usage_info", at | {"meant_to_be_busy": "true", "could_lose_lanes": "true"}, 1, 0),
+                 ("pciemon_link_busy_seconds_total", at, 0, 1), ("pciemon_link_watched_seconds_total", at, 0, 1),
                  ("pciemon_device_info", at | {"link": at["address"], "class": "network"}, 1, 0)]
         rows += [(f"pciemon_link_{name}", at, value, 0) for name, value in (
             ("lanes", 16), ("possible_lanes", 16), ("transfers_per_second", 32e9),
             ("possible_transfers_per_second", 32e9), ("busy_threshold_bytes_per_second", 6e8),
-            ("capacity_bytes_per_second", 63e9))]
+            ("capacity_bytes_per_second", 63e9), ("peak_bytes_per_second", 20e9))]
+        rows += [("pciemon_link_bytes_total", at | {"direction": way}, 0, 9e9) for way in ("to_device", "from_device")]
         rows += [("pciemon_device_bytes_total", at | {"direction": way, "source": "net"}, 0, 9e9)
                  for way in ("to_device", "from_device")]
         rows += [("pciemon_link_errors_total", at | {"end": end, "severity": severity}, 0, 0)
@@ -51,18 +57,31 @@ def one_host():
     return rows + [("pciemon_padding", {"n": str(n)}, 0, 0) for n in range(SERIES - len(rows))]
 
 
+def rule_sets():
+    """The texts of the rule files. The earlier records are renamed, so that both sets can run in one Prometheus."""
+    def earlier(path):
+        text = subprocess.check_output(["git", "show", f"{EARLIER_COMMIT}:config/{path.name}"], cwd=ROOT, text=True)
+        return re.sub(r"\b\w+:pciemon_|(?<=- alert: )", r"earlier_\g<0>", text)
+    return {"now": [path.read_text() for path in FILES], EARLIER_COMMIT: [earlier(path) for path in FILES]}
+
+
 def history_of(rows):
-    """The history group's series of one host: name, labels, days, value, and how fast that rises."""
+    """The history groups' series of one host: name, labels, days, value, and how fast that rises."""
     for name, labels, value, rate in rows:
-        if re.fullmatch("pciemon_port_(busy|watched)_seconds_total", name):
-            recorded = "port:" + name.replace("_port", "").replace("_total", ":total")
-            yield recorded, labels, 8 if "watched" in name else 1, 0, rate
-        elif name == "pciemon_port_peak_bytes_per_second":
-            yield "port:pciemon_megabytes_per_second:peak15m", labels, 7, value / 1e6, 0
-            yield "port:pciemon_megabytes_per_second:mean15m", labels, 1, value / 2e6, 0
-        elif name == "pciemon_link_capacity_bytes_per_second":
+        for prefix in ("", "earlier_"):
+            if re.fullmatch("pciemon_port_(busy|watched)_seconds_total", name):
+                recorded = f"{prefix}port:" + name.replace("_port", "").replace("_total", ":total")
+                yield recorded, labels, 8 if "watched" in name else 1, 0, rate
+            elif name == "pciemon_port_peak_bytes_per_second":
+                yield f"{prefix}port:pciemon_megabytes_per_second:peak15m", labels, 7, value / 1e6, 0
+                yield f"{prefix}port:pciemon_megabytes_per_second:mean15m", labels, 1, value / 2e6, 0
+        if name == "pciemon_link_busy_threshold_bytes_per_second":
             for figure in ("peak", "mean"):
-                yield f"link:pciemon_megabytes_per_second:{figure}15m", labels, 1, 9000, 0
+                yield f"earlier_link:pciemon_megabytes_per_second:{figure}15m", labels, 1, 9000, 0
+        elif name == "pciemon_link_peak_bytes_per_second":
+            yield "link:pciemon_megabytes_per_second:peak15m", labels, 8, value / 1e6, 0
+            yield "link:pciemon_megabytes_per_second:mean15m", labels, 1, value / 2e6, 0
+            yield "link:pciemon_busy_seconds:increase15m", labels, 7, 900 * (value > 0), 0
 
 
 def backfill(folder, rows):
@@ -124,31 +143,41 @@ def seconds_for(prometheus, rule):
     return statistics.median(once() for _ in range(5))
 
 
+def report(name, texts, prometheus):
+    """Returns the seconds of one evaluation of every rule, and those of a minute at the groups' intervals."""
+    once = each_minute = 0
+    for group in (group for text in texts for group in yaml.safe_load(text)["groups"]):
+        times = [(seconds_for(prometheus, rule), rule.get("alert") or rule["record"]) for rule in group["rules"]]
+        seconds, minutes = sum(time for time, _ in times), int(group.get("interval", "1m").removesuffix("m"))
+        longest, slowest = max(times)
+        print(f"{name:8}{group['name']:18} every {minutes:2} min {seconds:6.2f} s   slowest: {slowest}, {longest:.2f} s")
+        once, each_minute = once + seconds, each_minute + seconds / minutes
+    return once, each_minute
+
+
 def main():
-    rows = one_host()
+    rows, sets = one_host(), rule_sets()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         backfill(folder, rows)
         with FleetPrometheus(folder, serve_fleet(rows)) as prometheus:
             time.sleep(SCRAPES * SCRAPE_SECONDS)
-            for path in FILES:
-                (folder / path.name).write_text(re.sub(r"(?m)^ +interval: .*\n", "", path.read_text()))
-            prometheus.configure(15, [folder / path.name for path in FILES])
+            for index, text in enumerate(text for texts in sets.values() for text in texts):
+                (folder / f"{index}.rules").write_text(re.sub(r"(?m)^ +interval: .*\n", "", text))
+            prometheus.configure(15, [folder / "*.rules"])
             prometheus.process.send_signal(1)
-            wait_for(lambda: prometheus.query('count(count_over_time(ALERTS{category="usage"}[5m]) > 1)'), 300)
+            has_run_twice = 'count_over_time(ALERTS{{alertname="{}PcieLinkUnderutilized"}}[5m]) > 1'
+            wait_for(lambda: all(prometheus.query(has_run_twice.format(prefix)) for prefix in ("", "earlier_")), 300)
             for group in prometheus.api("rules")["groups"]:
                 assert all(rule["health"] != "err" for rule in group["rules"]), group
             # Unloading the rules would end their series, so they only become too rare to run again.
-            prometheus.configure(15, [folder / path.name for path in FILES], evaluation_interval="1d")
+            prometheus.configure(15, [folder / "*.rules"], evaluation_interval="1d")
             prometheus.process.send_signal(1)
             time.sleep(20)
             print(f"{prometheus.query('sum(scrape_samples_scraped)')[0][1]:,.0f} scraped series")
-            times = {group["name"]: [(seconds_for(prometheus, rule), rule.get("alert") or rule["record"])
-                                     for rule in group["rules"]] for group in GROUPS}
-    for group, rules in times.items():
-        longest, slowest = max(rules)
-        print(f"{group:18}{sum(seconds for seconds, _ in rules):6.2f} s   slowest: {slowest}, {longest:.2f} s")
-    print(f"{'all groups':18}{sum(seconds for rules in times.values() for seconds, _ in rules):6.2f} s")
+            now, earlier = (report(name, texts, prometheus) for name, texts in sets.items())
+    for what, ours, theirs in zip(("every rule once", "in each minute"), now, earlier):
+        print(f"{what}: {ours:.2f} s, and {theirs:.2f} s at {EARLIER_COMMIT}: {ours / theirs:.2f} times")
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ def prometheus(binary, tmp_path_factory):
         hosts = [stack.enter_context(Daemon(binary, "--demo", "--config", config)) for _ in range(3)]
         folder = tmp_path_factory.mktemp("prometheus")
         server = stack.enter_context(Prometheus(folder, hosts, hastened_rules(folder, "recording-rules.yaml")))
-        wait_for(lambda: len(server.query("count by (instance) (port:pciemon_megabytes_per_second:peak7d)")) == 3, 90)
+        wait_for(lambda: len(server.query("count by (instance) (idle_link:pciemon_busy_seconds:sum7d)")) == 3, 90)
         wait_for(lambda: server.query("pciemon_load_bytes_per_second"), 120)
         yield server
 
@@ -42,7 +42,8 @@ def test_every_query_returns_data_with_the_labels_that_the_panel_shows(prometheu
     for target in panel["targets"]:
         rows = prometheus.query(expand(target["expr"]))
         assert rows and all(math.isfinite(value) for _, value in rows)
-        shown = set(re.findall(r"{{(\w+)}}", target.get("legendFormat", "")) + columns) - {"Value"}
+        shown = set(re.findall(r"{{(\w+)}}", target.get("legendFormat", "")) + columns)
+        shown = {name for name in shown if not name.startswith("Value")}
         assert shown <= {label for labels, _ in rows for label in labels}
         assert "instance" in shown or not any("instance" in labels for labels, _ in rows)
 

@@ -1,96 +1,79 @@
 """The alerts on links and on pciemon itself, under promtool. Each test has cases that fire, and ones that must not."""
+from links import add_gpu_of_dcgm
 from rules import History
 
 
-def add_link(history, port, address, *, lanes=16, speed=32e9, **info):
-    at = {"port": port, "address": address}
+def add_condition(history, address, kind, when=lambda minute: True, port="p", **info):
     labels = {"devices": address, "upstream": port, "upstream_max": "Gen5 x16", "device_max": "Gen5 x16",
-              "expected": "Gen5 x16", "class": "gpu"} | info
-    history.gauge("pciemon_link_info", 1, **at, **labels)
-    for metric, value in (("lanes", lanes), ("possible_lanes", 16), ("transfers_per_second", speed),
-                          ("possible_transfers_per_second", 32e9)):
-        history.gauge(f"pciemon_link_{metric}", value, **at)
+              "expected": "Gen5 x16"} | info
+    history.gauge("pciemon_link_condition_info", lambda minute: 1 if when(minute) else None, port=port,
+                  address=address, kind=kind, **labels)
 
 
 def described(history, name, key="address"):
     return {alert[key]: alert["description"] for alert in history.firing(name)}
 
 
-def test_saturation_is_a_warning_only_where_something_could_be_better():
+def test_lasting_saturation_is_a_warning_only_where_something_could_be_better():
     history = History(30)
-    for port, rate, capacity, switch in (("drive", 3.2e9, 4e9, ""), ("slowed", 3.2e9, 8e9, ""),
-                                         ("narrowed", 3.2e9, 4e9, ""), ("uplink", 3.2e9, 4e9, "true"),
-                                         ("half", 2e9, 4e9, ""), ("stale", 10e9, 63e9, "")):
-        history.counter("pciemon_dma_write_bytes_total", rate, port=port)
-        history.gauge("pciemon_port_line_rate_bytes_per_second", 4e9, port=port)
-        history.gauge("pciemon_port_capacity_bytes_per_second", capacity, port=port)
-        history.gauge("pciemon_port_info", 1, port=port, devices="nvme0", switch=switch)
-    history.gauge("pciemon_link_fault", 1, port="narrowed", address="d", kind="narrowed")
+    history.gauge("pciemon_build_info", 1)
+    for address, avoidable, share in (("drive", "", 0.8), ("slowed", "true", 0.8),
+                                      ("bursts", "true", lambda minute: 0.9 if minute % 4 else None)):
+        history.gauge("pciemon_link_saturated_ratio", share, address=address, devices="nvme0", avoidable=avoidable,
+                      direction="from_device")
     alerts = history.firing("PcieLinkSaturated")
-    assert {alert["port"]: alert["severity"] for alert in alerts} == {
-        "drive": "info", "slowed": "warning", "narrowed": "warning", "uplink": "warning"}
+    assert {alert["address"]: alert["severity"] for alert in alerts} == {"drive": "info", "slowed": "warning"}
     assert alerts[0]["description"] \
-        == "Port drive on a, with nvme0, carries 80% of its line rate in direction from_device."
+        == "The link of nvme0 at drive on a carries 80% of its line rate in direction from_device."
 
 
 def test_a_dead_device_is_critical_at_once_and_a_reset_is_not():
     history = History(10)
     for address, kind, minutes in (("gone", "down", (8, 10)), ("mute", "unresponsive", (8, 10)),
                                    ("reset", "down", (4,))):
-        add_link(history, "p", address, slot="3")
-        history.gauge("pciemon_link_fault", lambda minute, minutes=minutes: 1 if minute in minutes else None,
-                      port="p", address=address, kind=kind)
+        add_condition(history, address, kind, minutes.__contains__, slot="3")
     assert [(alert["severity"], alert["description"]) for alert in history.firing("PcieLinkDown")] == [
         ("critical", "gone in slot 3 at gone on a has lost its link."),
         ("critical", "mute in slot 3 at mute on a no longer answers.")]
 
 
-def test_a_narrow_link_alerts_where_the_daemon_calls_it_a_fault_or_is_too_old_to_say():
+def test_a_narrow_link_alerts_where_the_daemon_calls_it_a_fault():
     history = History(20)
-    add_link(history, "p", "narrowed", lanes=4, expected="Gen5 x8", slot="2")
-    history.gauge("pciemon_link_fault", 1, port="p", address="narrowed", kind="narrowed")
-    add_link(history, "q", "wired-so", lanes=8, expected="Gen5 x8")
-    add_link(history, "r", "resting", lanes=1, speed=2.5e9)
-    add_link(history, "s", "older-daemon", lanes=8, expected="")
-    alerts = described(history, "PcieLinkNarrowed")
-    assert alerts.keys() == {"narrowed", "older-daemon"}
-    assert alerts["narrowed"] == ("The link from p (Gen5 x16) to narrowed (Gen5 x16) on a, which serves narrowed in "
-                                  "slot 2, runs at x4, and should run at Gen5 x8.")
+    add_condition(history, "narrowed", "narrowed", expected="Gen5 x8", slot="2")
+    history.gauge("pciemon_link_lanes", 4, port="p", address="narrowed")
+    add_condition(history, "resting", "slowed")
+    assert described(history, "PcieLinkNarrowed") == {
+        "narrowed": "The link from p (Gen5 x16) to narrowed (Gen5 x16) on a, which serves narrowed in slot 2, runs at "
+                    "x4, and should run at Gen5 x8."}
 
 
 def test_only_a_link_that_stays_slow_under_its_own_load_alerts():
-    history = History(30)
+    history = History(34)
     for port, busy in (("busy", 1), ("idle", 0)):
         history.counter("pciemon_port_busy_seconds_total", busy, port=port)
-        history.gauge("pciemon_port_busy_threshold_bytes_per_second", 630e6, port=port)
-    add_link(history, "busy", "stuck", speed=5e9, carries_all="true")
-    add_link(history, "idle", "resting", speed=2.5e9, carries_all="true")
-    add_link(history, "busy", "flapping", speed=lambda minute: 32e9 if minute % 8 == 0 else 2.5e9, carries_all="true")
-    add_link(history, "busy", "management", speed=2.5e9, **{"class": "management"})
+    add_condition(history, "stuck", "slowed", port="busy", carries_all="true")
+    history.gauge("pciemon_link_transfers_per_second", 5e9, port="busy", address="stuck")
+    add_condition(history, "resting", "slowed", port="idle", carries_all="true")
+    add_condition(history, "flapping", "slowed", lambda minute: minute % 8, port="busy", carries_all="true")
+    for address, loaded in (("stuck-by-own-count", lambda minute: True), ("waking", lambda minute: minute % 6 == 0)):
+        add_condition(history, address, "slowed")
+        add_condition(history, address, "slow", loaded)
     for address, port, rate in (("resting-neighbour", "busy", 0), ("stuck-behind-switch", "idle", 3.3e9)):
-        add_link(history, port, address, speed=2.5e9, shares_port="true")
-        history.gauge("pciemon_link_busy_threshold_bytes_per_second", 630e6, port=port, address=address)
-        history.gauge("pciemon_device_info", 1, port=port, address=address, link=address, class_="gpu",
-                      pci_bus_id=address)
-        history.gauge("DCGM_FI_PROF_PCIE_RX_BYTES", rate, job="dcgm", instance="a:9400", pci_bus_id=address)
+        add_condition(history, address, "slowed", port=port)
+        add_gpu_of_dcgm(history, address, port, rate)
     alerts = described(history, "PcieLinkSlowWhileBusy")
-    assert alerts.keys() == {"stuck", "stuck-behind-switch"}
+    assert alerts.keys() == {"stuck", "stuck-by-own-count", "stuck-behind-switch"}
     assert alerts["stuck"].endswith("which serves stuck, stays at 5 GT/s under load.")
 
 
-def test_rising_errors_alert_and_old_ones_do_not_even_when_their_count_falls():
+def test_a_burst_of_errors_alerts_with_its_count():
     history = History(40)
-    counts = {"rising": ("correctable", lambda minute: 900 + 4 * max(minute - 20, 0)), "old": ("fatal", 3),
-              "odd-one": ("correctable", lambda minute: float(minute > 30)),
-              "new-fatal": ("fatal", lambda minute: float(minute > 30)),
-              "lost-a-function": ("correctable", lambda minute: 900 if minute < 34 else 500)}
-    for address, (severity, count) in counts.items():
-        add_link(history, "p", address)
-        history.gauge("pciemon_link_errors_total", count, port="p", address=address, end="upstream", severity=severity)
-    alerts = described(history, "PcieLinkErrors")
-    assert alerts.keys() == {"rising", "new-fatal"}
-    assert alerts["rising"] == ("The upstream end of the link from p to rising on a, which serves rising, reported 56 "
-                                "correctable errors in 15 minutes.")
+    add_condition(history, "rising", "errors", lambda minute: minute > 22, end="upstream", errors="correctable")
+    history.gauge("pciemon_link_errors_total", lambda minute: 900 + 4 * max(minute - 20, 0), port="p", address="rising",
+                  end="upstream", severity="correctable")
+    assert described(history, "PcieLinkErrors") == {
+        "rising": "The upstream end of the link from p to rising on a, which serves rising, reported 56 correctable "
+                  "errors in 15 minutes."}
 
 
 def until(last_minute):
@@ -104,11 +87,8 @@ def test_a_vanished_device_alerts_until_it_is_accepted():
     history.gauge("pciemon_device_missing_info", 1, port="p", address="d", name="nvme2", slot="7")
     history.gauge("pciemon_device_info", until(100), port="q", address="accepted")
     history.gauge("pciemon_device_missing_info", until(110), port="q", address="accepted")
-    for instance, daemon in (("older-daemon", 1), ("stopped", until(100))):
-        history.gauge("pciemon_build_info", daemon, instance=instance)
-        history.gauge("pciemon_device_info", until(100), instance=instance, port="p", address="d", name="nvme2")
     alerts = described(history, "PcieDeviceGone", key="instance")
-    assert alerts.keys() == {"a", "older-daemon"}
+    assert alerts.keys() == {"a"}
     assert alerts["a"].startswith("nvme2 in slot 7 at d on a has vanished.")
 
 

@@ -1,22 +1,22 @@
 """The Helm chart, as Helm renders it."""
+import http.server
 import json
 import re
 import subprocess
+import urllib.request
 
 import pytest
 import yaml
 from credentials import make_certificate
-from daemons import ROOT, Daemon, need
+from daemons import HTTP, ROOT, Child, Daemon, need
 
 CHART = ROOT / "packaging/helm"
 
 
 @pytest.fixture
-def render(binary):
-    own = binary.parents[1] / "helm/bin/helm"
-
+def render(helm):
     def objects(*settings):
-        text = subprocess.run([own if own.exists() else need("helm"), "template", "pciemon", CHART, *settings],
+        text = subprocess.run([helm, "template", "pciemon", CHART, *settings],
                               check=True, capture_output=True, text=True).stdout
         return {(item["kind"], item["metadata"]["name"]): item for item in yaml.safe_load_all(text) if item}
     return objects
@@ -29,7 +29,7 @@ def test_the_schemas_accept_the_chart_and_refuse_a_broken_one(render, schema_fau
 
 
 def test_it_holds_the_shipped_rules_and_dashboards_where_kube_prometheus_stack_looks(render, binary):
-    objects = render()
+    objects = render("--set=prometheus.infoSeverity=info")
     groups = [group for name in ("recording-rules.yaml", "alerts.yaml")
               for group in yaml.safe_load((ROOT / "config" / name).read_text())["groups"]]
     assert objects["PrometheusRule", "pciemon"]["spec"]["groups"] == groups
@@ -63,3 +63,40 @@ def test_the_pods_arguments_work_and_its_probe_survives_tls_on_a_node_without_co
     with Daemon(binary, *here(container["args"])) as daemon:
         assert daemon.url.startswith("https") and subprocess.check_output(probe, text=True) == "ok\n"
     assert subprocess.run(probe, capture_output=True, check=False).returncode == 1
+
+
+# As kube-prometheus-stack's values have them.
+STACKS_INHIBIT_RULES = [
+    {"source_matchers": ["severity = critical"], "target_matchers": ["severity =~ warning|info"],
+     "equal": ["namespace", "alertname"]},
+    {"source_matchers": ["severity = warning"], "target_matchers": ["severity = info"],
+     "equal": ["namespace", "alertname"]},
+    {"source_matchers": ["alertname = InfoInhibitor"], "target_matchers": ["severity = info"], "equal": ["namespace"]},
+    {"target_matchers": ["alertname = InfoInhibitor"]}]
+
+
+def test_an_under_use_alert_gets_past_the_stacks_inhibit_rules(render, tmp_path):
+    delivered = []
+
+    class Receiver(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            delivered.extend(json.loads(self.rfile.read(int(self.headers["Content-Length"])))["alerts"])
+            self.send_response(200)
+            self.end_headers()
+    labels = next(rule["labels"] for group in render()["PrometheusRule", "pciemon"]["spec"]["groups"]
+                  for rule in group["rules"] if rule.get("alert") == "PcieLinkUnderutilized")
+    sent = [{"alertname": "InfoInhibitor"}, {"alertname": "OfAnotherChart", "severity": "info"},
+            {"alertname": "PcieLinkUnderutilized"} | labels]
+    with http.server.HTTPServer(("127.0.0.1", 0), Receiver) as receiver:
+        (tmp_path / "config").write_text(json.dumps({
+            "route": {"receiver": "all", "group_by": ["namespace"], "group_wait": "1s"},
+            "receivers": [{"name": "all", "webhook_configs": [{"url": f"http://127.0.0.1:{receiver.server_port}"}]}],
+            "inhibit_rules": STACKS_INHIBIT_RULES}))
+        with Child([need("prometheus-alertmanager"), f"--config.file={tmp_path}/config", f"--storage.path={tmp_path}",
+                    "--cluster.listen-address=", "--web.listen-address=127.0.0.1:0"]) as manager:
+            url = "http://" + manager.wait_for_log(r'msg="Listening on" address=(\S+)')[1] + "/api/v2/alerts"
+            alerts = json.dumps([{"labels": each | {"namespace": "pciemon"}} for each in sent]).encode()
+            HTTP.open(urllib.request.Request(url, alerts, {"Content-Type": "application/json"}))
+            receiver.timeout = 30
+            receiver.handle_request()
+    assert [alert["labels"]["alertname"] for alert in delivered] == ["PcieLinkUnderutilized"]

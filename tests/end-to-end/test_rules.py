@@ -38,13 +38,13 @@ def test_the_demo_raises_exactly_the_alerts_that_it_deserves(binary, tmp_path):
     rules = hastened_rules(tmp_path, "recording-rules.yaml", "alerts.yaml")
     with Daemon(binary, "--demo") as daemon, Prometheus(tmp_path, [daemon], rules) as prometheus:
         # The week's figures come last. By then, every rule has had its whole window.
-        wait_for(lambda: prometheus.query("count_over_time(port:pciemon_megabytes_per_second:peak7d[1m]) > 3"), 90)
+        wait_for(lambda: prometheus.query("count_over_time(idle_link:pciemon_busy_seconds:sum7d[1m]) > 8"), 90)
         alerts = prometheus.api("alerts")["alerts"]
         assert all(rule["health"] == "ok" for group in prometheus.api("rules")["groups"] for rule in group["rules"])
     found = {(alert["labels"]["alertname"], alert["labels"].get("devices") or alert["labels"]["name"]):
              alert["annotations"]["description"] for alert in alerts}
     assert sorted(found) == deserved
-    assert "with card2 (gpu) in slot 4" in found["PcieLinkUnderutilized", "card2"]
+    assert "card2 (gpu) in slot 4" in found["PcieLinkUnderutilized", "card2"]
     assert "Capacity: 15754 MB/s" in found["PcieLinkUnderutilized", "card2"]
     assert "is Gen4 x4, never above" in found["PcieLinkOversized", "nvme3"]
     assert re.search(r"get up to 20\d{3} MB/s", found["PcieDeviceBehindPeers", "card4"])

@@ -19,6 +19,7 @@ def hastened_rules(folder, *names):
     """Copies of the rule files, with every window shrunk to 15 seconds and no waiting."""
     for name in names:
         text = re.sub(r"\[\d+[mhd]\]", "[15s]", (ROOT / "config" / name).read_text())
+        text = re.sub(r"(count_over_time\(.*\) >=) \d+", r"\1 10", text)
         (folder / name).write_text(re.sub(r"(?m)^ +(for|interval): .*\n", "", text))
     return [folder / name for name in names]
 
@@ -68,22 +69,40 @@ class History:
             elif metric in used:
                 self.gauge(metric, value, **labels)
 
-    def firing(self, *names):
-        """The labels and annotations of each alert that fires at the end. promtool is told to expect none, and then
-        lists those that it got."""
-        checks = [{"alertname": name, "eval_time": f"{self.minutes}m", "exp_alerts": []}
-                  for name in names or ALERT_NAMES]
+    def complaints(self, **checks):
+        """What promtool says of checks that expect nothing: it lists all that it got."""
         series = [{"series": name, "values": values} for name, values in self.series.items()]
         # promtool evaluates every group at one interval. For long runs it is that of the history group.
         test = {"rule_files": [str(path) for path in FILES], "group_eval_order": [group["name"] for group in GROUPS],
                 "evaluation_interval": "15m" if self.minutes > 180 else "1m",
-                "tests": [{"interval": f"{self.STEP}m", "input_series": series, "alert_rule_test": checks}]}
+                "tests": [{"interval": f"{self.STEP}m", "input_series": series} | checks]}
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "case.yaml").write_text(json.dumps(test))
             result = subprocess.run([need("promtool"), "test", "rules", f"{folder}/case.yaml"], capture_output=True,
                                     text=True, check=False)
-        said = result.stdout + result.stderr
+        return result.returncode, result.stdout + result.stderr
+
+    def store(self, folder, *records):
+        """Writes a database for Prometheus, with these records of the history group and the last of each gauge."""
+        queries = [(f'{{__name__=~"{"|".join(records)}"}}', minute) for minute in range(15, self.minutes + 1, 15)]
+        queries.append(('{__name__=~"pciemon_.*(info|per_second)"}', self.minutes))
+        _, said = self.complaints(promql_expr_test=[{"expr": query, "eval_time": f"{minute}m", "exp_samples": []}
+                                                    for query, minute in queries])
+        got = re.findall(r"(?m)^ *got: (.*)$", said)
+        assert len(got) == len(queries), said
+        lines = [f"{name}{{{labels.replace(', ', ',')}}} {value} {60 * minute}\n"
+                 for (_, minute), samples in zip(queries, got)
+                 for name, labels, value in re.findall(r'{__name__="(.*?)", (.*?)} ([^,]+)', samples)]
+        folder.mkdir()
+        (folder / "samples").write_text("".join(lines) + "# EOF\n")
+        subprocess.run(["promtool", "tsdb", "create-blocks-from", "--quiet", "--max-block-duration=500h", "openmetrics",
+                        folder / "samples", folder], check=True)
+
+    def firing(self, *names):
+        """The labels and annotations of each alert that fires at the end."""
+        status, said = self.complaints(alert_rule_test=[
+            {"alertname": name, "eval_time": f"{self.minutes}m", "exp_alerts": []} for name in names or ALERT_NAMES])
         alerts = [{name: json.loads(f'"{text}"') for name, text in LABEL.findall(labels + annotations)}
                   for labels, annotations in re.findall(r"Labels:(\{.*\})\s+Annotations:(\{.*\})", said)]
-        assert (alerts or result.returncode == 0) and "err:" not in said and "error expanding" not in said, said
+        assert (alerts or status == 0) and "err:" not in said and "error expanding" not in said, said
         return sorted(alerts, key=lambda alert: [alert.get(key, "") for key in ("alertname", "port", "address")])

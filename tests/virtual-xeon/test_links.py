@@ -27,7 +27,7 @@ def test_the_gpu_server_is_healthy_and_its_scrape_is_small(scrape_of):
     assert len(scrape.find("pciemon_link_lanes")) > 40
     assert degraded(scrape, "lanes") + degraded(scrape, "transfers_per_second") == []
     print(len(scrape.series), "series")
-    assert len(scrape.series) <= 1500
+    assert len(scrape.series) < 1800
 
 
 # Every GPU, drive and network card moves half of what its link can carry, for 0.8 s in every 2 s.

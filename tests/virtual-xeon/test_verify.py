@@ -56,13 +56,14 @@ def test_every_drive_of_the_gpu_server_is_placed_without_the_probe(binary, tmp_p
     machine = json.loads(Path(captured("spr-2s-8gpu")).read_text())
     machine["cpu"]["counts_config_reads"] = False
     (tmp_path / "machine.json").write_text(json.dumps(machine))
-    script = "$pciemon verify --path.state /out/state > /out/found; serve --path.state /out/state"
+    script = "$pciemon verify --path.state /out/state > /out/found || true; serve --path.state /out/state"
     guest = Guest(binary, tmp_path, tmp_path / "machine.json", script, *OPTIONS)
     wired = wiring(tmp_path / "machine.json", *OPTIONS)
     ports = {wired.endpoints[device["address"]] for device in machine["devices"]
              if device["class"].startswith("0x0108") and device["address"] in wired.endpoints}
     print(guest.text("found"))
     assert len(ports) >= 8
+    assert set(re.findall(r"(\w+) +\w+_memory .*REFUTED|REFUTED", guest.text("found"))) <= {"upi"}  # not modelled
     assert_placed(guest["started"], ports, wired.places)
 
 

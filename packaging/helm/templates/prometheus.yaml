@@ -27,6 +27,7 @@ metadata:
 spec:
   groups:
     {{- range list "files/recording-rules.yaml" "files/alerts.yaml" }}
-    {{- toYaml ($.Files.Get . | fromYaml).groups | nindent 4 }}
+    {{- $text := $.Files.Get . | replace "{severity: info," (printf "{severity: %s," $.Values.prometheus.infoSeverity) }}
+    {{- toYaml (fromYaml $text).groups | nindent 4 }}
     {{- end }}
 {{- end }}
