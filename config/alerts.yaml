@@ -62,7 +62,7 @@ groups:
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pcielinkunderutilized
 
       # The peak of nearly seven days would not have saturated a quarter of the lanes. A network card that uses its cables,
-      # and an idle card, are not meant.
+      # an idle card and a starved GPU are not meant.
       - alert: PcieLinkOversized
         expr: |
           max without (source, trust, only_own, meant_to_be_busy, could_lose_lanes) (
@@ -75,6 +75,7 @@ groups:
               and count_over_time(link:pciemon_megabytes_per_second:peak15m[8d]) >= 660
               unless idle_link:pciemon_busy_seconds:sum7d
             )
+            unless on (job, instance, address) present_over_time(ALERTS{alertname="PcieDeviceBehindPeers", alertstate="firing"}[1d])
           )
         for: 30m
         labels: {severity: info, component: pcie, category: usage}
@@ -110,6 +111,22 @@ groups:
             get up to {{ first . | value | printf "%.0f" }} MB/s{{ end }}.
           runbook: runbook.md#pciedevicebehindpeers
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pciedevicebehindpeers
+
+      - alert: PciePeerTrafficThroughCpu
+        expr: |
+          sum without (flow) (
+            rate(pciemon_peer_write_bytes_total[10m]) or label_replace(rate(pciemon_peer_read_bytes_total[10m]), "flow", "read", "", "")
+          ) / 1e6 > 1000
+          and on (job, instance, port) pciemon_port_info{class="gpu", switch="true"}
+        for: 30m
+        labels: {severity: info, component: pcie, category: usage}
+        annotations:
+          summary: Peer traffic leaves a GPU's switch, and goes through the CPU.
+          description: >-
+            The devices at port {{ $labels.port }} on {{ $labels.instance }} exchange {{ $value | printf "%.0f" }} MB/s with
+            other devices through the CPU. 'pciemon record' and 'pciemon report' there name the other end.
+          runbook: runbook.md#pciepeertrafficthroughcpu
+          runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pciepeertrafficthroughcpu
 
   - name: pciemon-health
     rules:

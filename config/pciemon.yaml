@@ -29,6 +29,7 @@ counting:
   write_assist: true  # watch shared ports through proxy counters, instead of taking turns
 
   device_counters: true  # read the byte counters of disks and network cards, and check the mapping against them
+  nvml: false            # read NVIDIA GPUs' own counters; the service also needs the drop-in nvml.conf
 
   upi: true            # data sent between sockets
   dram: true           # each socket's memory traffic

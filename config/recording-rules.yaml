@@ -59,6 +59,7 @@ groups:
               or label_replace(gpu_direction:pciemon_dcgm_bytes_per_second:mean5m{hostname!=""}, "exporter_host", "$1", "hostname", "(.*)")
             )
           ) / 1e6
+          unless on (job, instance, address) pciemon_device_bytes_total{source="nvml"}
 
       # What each GPU or accelerator is fed: the figure of its link, or else dcgm-exporter's.
       - record: device:pciemon_fed_megabytes_per_second:rate5m

@@ -77,6 +77,13 @@ need_helm() {
   micromamba create --quiet --yes --prefix "$build/helm" --channel conda-forge kubernetes-helm >&2
 }
 
+# Only for the test that holds our declarations against NVIDIA's. The product neither needs nor ships it.
+need_nvml_header() {
+  if [ -d "$build/nvml" ] || ! command -v micromamba >/dev/null; then return 0; fi
+  echo "Installing with micromamba, into $build/nvml: nvml.h" >&2
+  micromamba create --quiet --yes --no-deps --prefix "$build/nvml" --channel conda-forge cuda-nvml-dev >&2
+}
+
 need_xeon() {
   need_packages "${xeon_packages[@]}"
   local series

@@ -46,6 +46,7 @@ int run_command_line(int argc, char** argv) {
   add_capture(app);
   add_identify(app, user_command, status);
   add_load(app, status);
+  add_nvml_reader(app);
   // After the commands, which would inherit it.
   app.footer(
       "'pciemon COMMAND --help' lists a command's flags. Counting needs root, and --demo tries a command\n"

@@ -18,6 +18,7 @@ void add_top(CLI::App& app);
 void add_stat(CLI::App& app, const Words& user_command, int& status);
 void add_record(CLI::App& app, const Words& user_command, int& status);
 void add_verify(CLI::App& app, const Words& user_command, int& status);
+void add_nvml_reader(CLI::App& app);
 void add_report(CLI::App& app);
 void add_topology(CLI::App& app);
 void add_doctor(CLI::App& app, int& status);

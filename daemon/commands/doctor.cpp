@@ -33,7 +33,8 @@ int run_doctor(const DoctorOptions& options) {
   }
   const analysis::HostFacts host{
       read_kernel_release(*environment.procfs), read_process_names(*environment.procfs), source.capture_file.empty(),
-      source.is_this_machine() && http::somebody_listens_on(config.local_socket.value_or(config::kUsualLocalSocket))};
+      source.is_this_machine() && http::somebody_listens_on(config.local_socket.value_or(config::kUsualLocalSocket)),
+      config.nvml || environment.simulated};
   const analysis::Diagnosis diagnosis = analysis::diagnose(*monitor.flush(), host);
   if (options.show_plan) ReportFile("").write(monitor.describe_plan() + "\n");
   ReportFile("").write((options.json ? views::doctor_json : views::doctor_text)(diagnosis, environment.simulated));

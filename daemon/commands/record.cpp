@@ -77,6 +77,10 @@ int run_record(const RecordOptions& options) {
   const auto take_step = [&] {
     if (auto reading = source.read()) writer.add(std::move(*reading));
     if (sampler) writer.add(sampler->take());
+    if (!sampler || !sampler->has_ended()) return;
+    sampler.reset();
+    writer.remark(fmt::format("perf ended after {:.1f} s, so there are no samples of the CPUs from then on.",
+                              to_seconds(real_clock().now() - start.taken)));
   };
   loop.every(kRecordingStep, take_step);
   loop.every(Monitor::kWatchPeriod, [&] { source.watch(); });

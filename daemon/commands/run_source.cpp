@@ -29,12 +29,15 @@ RunSource::RunSource(const RunSourceOptions& options, Duration interval, bool de
   }
   // Each reading makes its own snapshot, so the monitor need not publish any between two.
   config.sampling.interval = 2 * interval;
+  config.nvml = true;
   if (details) {
-    config.sampling.ddio = config.sampling.iommu = true;
+    config.sampling.ddio = config.sampling.iommu = config.sampling.latency = true;
     config.survey_interval = Monitor::kWatchPeriod / 2;
   }
   monitor_.emplace(options.source.environment(), config);
-  latest_ = run::take_reading(*monitor_->snapshot());
+  const auto without_gpus = monitor_->last_survey();
+  monitor_->find_counted_gpus();
+  latest_ = run::take_reading(*(monitor_->last_survey() == without_gpus ? monitor_->snapshot() : monitor_->flush()));
 }
 
 void RunSource::require_ports(const analysis::Filter& filter) const {

@@ -26,7 +26,8 @@ struct TopOptions {
 class StatusSource {
  public:
   explicit StatusSource(const TopOptions& options) : daemon_(options.daemon) {
-    const config::Config config = options.source.load_config();
+    config::Config config = options.source.load_config();
+    config.nvml = true;
     if (!daemon_ && !options.local) socket_ = options.source.socket_of_running_daemon(config);
     const auto own = config.addresses_to_open();
     if (!daemon_ && socket_.empty() && !options.local && options.source.is_this_machine() && !own.empty())

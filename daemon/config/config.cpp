@@ -180,6 +180,7 @@ void read_counting(Value section, Config& config) {
       {"write_assist", flag(sampling.write_assist)},
       {"peer_to_peer", flag(sampling.peer_to_peer)},
       {"device_counters", flag(config.device_counters)},
+      {"nvml", flag(config.nvml)},
       {"upi", flag(sampling.upi)},
       {"dram", flag(sampling.dram)},
       {"ddio", flag(sampling.ddio)},

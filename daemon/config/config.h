@@ -30,6 +30,7 @@ struct Config {
   /// Between surveys of links and devices. A device or CPU that comes or goes is noticed within a second anyway.
   Duration survey_interval = std::chrono::seconds(5);
   bool device_counters = true;  ///< Whether the devices' own byte counters are read.
+  bool nvml = false;            ///< Whether the GPUs' are read too. Commands that count by themselves set it.
   topology::Settings topology;
   sampling::Settings sampling;
   LoadSettings load;

@@ -32,14 +32,22 @@ struct Pipe {
 };
 
 // perf starts its own command only once it samples, and ends with it. That command is `cat`, whose output perf sends to
-// standard error. The small buffers reach us every few seconds, so a crash loses no more.
+// standard error. The small buffers reach us every few seconds, so a crash loses no more. The default event,
+// cycles, would overweight CPUs that are waking up.
 std::vector<std::string> perf_record_command(CpuSampler::Scope scope) {
-  return {"perf",         "record",
-          "--freq=99",    "--clockid=CLOCK_MONOTONIC",
-          "--sample-cpu", "--mmap-pages=32",
-          "--no-buildid", "--no-bpf-event",
-          "--output=-",   scope == CpuSampler::Scope::kAllCpus ? "--all-cpus" : "--pid=" + std::to_string(::getpid()),
-          "--",           "cat"};
+  return {"perf",
+          "record",
+          "--event=cpu-clock",
+          "--freq=99",
+          "--clockid=CLOCK_MONOTONIC",
+          "--sample-cpu",
+          "--mmap-pages=32",
+          "--no-buildid",
+          "--no-bpf-event",
+          "--output=-",
+          scope == CpuSampler::Scope::kAllCpus ? "--all-cpus" : "--pid=" + std::to_string(::getpid()),
+          "--",
+          "cat"};
 }
 
 std::string first_sentence(std::string_view said) {

@@ -25,6 +25,8 @@ class CpuSampler {
   /// Ends the sampling, and returns the rest.
   std::vector<record::CpuSample> finish();
 
+  [[nodiscard]] bool has_ended() const { return has_ended_; }
+
  private:
   void wait_until_sampling();
   void parse_whole_lines(std::vector<record::CpuSample>& samples);

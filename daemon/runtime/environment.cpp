@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <cerrno>
+#include <mutex>
 #include <random>
 
 #include "devices/impatient_tree.h"
@@ -29,6 +30,50 @@ class NoCounters final : public perf::Perf {
 
  private:
   static Error refusal() { return Error("a capture describes a machine, and holds none of its traffic"); }
+};
+
+class SimulatedGpus final : public devices::GpuCounts {
+ public:
+  explicit SimulatedGpus(std::shared_ptr<const sim::Server> server) : server_(std::move(server)) {}
+
+  std::set<pci::Address> follow(const devices::GpuRates& gpus) override {
+    std::set<pci::Address> counted;
+    for (const auto& gpu : gpus) {
+      if (server_->gpu_traffic.contains(gpu.first)) counted.insert(gpu.first);
+    }
+    return counted;
+  }
+
+  void ask() override {
+    const std::lock_guard lock(mutex_);
+    const TimePoint now = real_clock().now();
+    const double from = to_seconds(std::exchange(asked_at_, now) - started_);
+    const double until = to_seconds(now - started_);
+    latest_.clear();
+    for (const auto& [address, traffic] : server_->gpu_traffic) {
+      DeviceTraffic& count =
+          latest_.emplace_back(DeviceTraffic{address, CounterSource::kNvml, {}, PerDirection<double>{}, now});
+      for (const Direction direction : kDirections) {
+        count.bytes.at(direction) = traffic.at(direction).moved(until);
+        count.bytes_per_second->at(direction) =
+            (count.bytes.at(direction) - traffic.at(direction).moved(from)) / (until - from);
+      }
+    }
+  }
+
+  void wait(Duration /*patience*/) override {}
+
+  std::vector<DeviceTraffic> traffic() override {
+    const std::lock_guard lock(mutex_);
+    return latest_;
+  }
+
+ private:
+  std::shared_ptr<const sim::Server> server_;
+  TimePoint started_ = real_clock().now();
+  TimePoint asked_at_ = started_;
+  std::mutex mutex_;
+  std::vector<DeviceTraffic> latest_;
 };
 
 template <typename Read>
@@ -62,6 +107,10 @@ std::unique_ptr<sampling::Source> Environment::source(const sampling::Settings& 
 
 std::unique_ptr<verify::Gauges> Environment::gauges(const Machine& machine) const {
   return iio::make_gauges(*sysfs, *perf, machine);
+}
+
+std::unique_ptr<devices::GpuCounts> Environment::gpu_counts() const {
+  return server ? std::make_unique<SimulatedGpus>(server) : devices::counts_from_nvml(real_clock());
 }
 
 topology::SlowFiles Environment::slow_files() const {
@@ -130,7 +179,14 @@ Environment captured_environment(const record::Capture& capture) {
 }
 
 Environment simulated_environment(const std::shared_ptr<sim::Server>& server) {
-  return {{server, &server->board.sysfs}, {server, &server->board.procfs}, {server, &server->counters}, true};
+  return {{server, &server->board.sysfs},
+          {server, &server->board.procfs},
+          {server, &server->counters},
+          true,
+          {},
+          {},
+          {},
+          server};
 }
 
 }  // namespace pciemon

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "devices/gpu_counts.h"
 #include "host/clock.h"
 #include "host/file_tree.h"
 #include "perf/perf.h"
@@ -22,12 +23,14 @@ struct Environment {
   std::optional<ProbeResult> recorded_probe{};       ///< Of a capture, on which the probe cannot run.
   std::string state_folder{};                        ///< Empty where nothing is remembered.
   std::shared_ptr<const record::Capture> capture{};  ///< It remembers in place of that folder.
+  std::shared_ptr<const sim::Server> server{};       ///< If it is simulated.
 
   /// The two halves of the source of counters. The finder reads `files`, which stand for this environment's sysfs.
   [[nodiscard]] std::unique_ptr<topology::PortFinder> port_finder(const FileTree& files) const;
   [[nodiscard]] std::unique_ptr<sampling::Source> source(const sampling::Settings& settings) const;
   /// The raw counters of a machine that its surveyor has described. That machine must outlive them.
   [[nodiscard]] std::unique_ptr<verify::Gauges> gauges(const Machine& machine) const;
+  [[nodiscard]] std::unique_ptr<devices::GpuCounts> gpu_counts() const;
   /// Reading them starts threads, and never hangs.
   [[nodiscard]] topology::SlowFiles slow_files() const;
   /// This environment must outlive it.

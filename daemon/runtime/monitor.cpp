@@ -18,6 +18,7 @@ Monitor::Monitor(Environment environment, config::Config config)
       host_name_(read_host_name(*environment_.procfs)),
       surveyor_(environment_.surveyor()),
       devices_(environment_.sysfs, real_clock()),
+      gpus_(environment_.gpu_counts()),
       interval_(config_.sampling.interval),
       sampler_(environment_.source(config_.sampling), real_clock(), config_.sampling) {
   // A thread that hung now would keep the privilege. The cables can wait, but a GPU's name must not change later.
@@ -39,6 +40,7 @@ Monitor::~Monitor() {
 void Monitor::start() {
   surveyor_.read_slow_files_from(environment_.slow_files());
   next_survey_ = {};
+  follow_gpus();
   survey_if_needed();
   watched_at_ = real_clock().now();
   refresh_wanted_ = true;
@@ -52,8 +54,10 @@ void Monitor::sample_until_stopped() {
   try {
     while (!stopping_) {
       if (refresh_wanted_.exchange(false)) sampler_.refresh();
-      if (real_clock().now() < devices_sampled_until_ && devices_.poll_if_due(devices::Pace::kForARun))
+      if (real_clock().now() < devices_sampled_until_ && devices_.poll_if_due(devices::Pace::kForARun)) {
         sampler_.sample_devices();
+        gpus_->ask();
+      }
       const TimePoint next = sampler_.step();
       share_snapshot();
       if (!refresh_wanted_) wake_.wait_until(lock, next);
@@ -93,8 +97,7 @@ std::string Monitor::describe_plan() {
 }
 
 std::shared_ptr<const Snapshot> Monitor::flush() {
-  devices_.poll();
-  devices_.wait_for_round();
+  read_devices_now();
   const std::lock_guard lock(sampler_mutex_);
   sampler_.flush();
   share_snapshot();
@@ -102,8 +105,7 @@ std::shared_ptr<const Snapshot> Monitor::flush() {
 }
 
 std::shared_ptr<const Snapshot> Monitor::look_for_a_run() {
-  devices_.poll();
-  devices_.wait_for_round();
+  read_devices_now();
   const std::lock_guard lock(sampler_mutex_);
   sampler_.refresh();
   return sampler_.snapshot();
@@ -143,13 +145,56 @@ bool Monitor::are_details_still_wanted() {
 // A capture lists the devices, and holds none of their counts.
 bool Monitor::reads_devices() const { return config_.device_counters && !environment_.recorded_probe; }
 
+void Monitor::read_devices_now() {
+  constexpr Duration kPatienceWithGpus = std::chrono::milliseconds(250);
+  gpus_->wait(kPatienceWithGpus);  // for an earlier question, whose answer would be old
+  gpus_->ask();
+  devices_.poll();
+  devices_.wait_for_round();
+  gpus_->wait(kPatienceWithGpus);
+}
+
+std::vector<DeviceTraffic> Monitor::device_traffic() const {
+  std::vector<DeviceTraffic> all;
+  std::ranges::merge(devices_.traffic(), gpus_->traffic(), std::back_inserter(all), {}, &DeviceTraffic::address,
+                     &DeviceTraffic::address);
+  return all;
+}
+
+void Monitor::follow_gpus() {
+  constexpr double kGen5X16 = 64e9;  // for a link that is not known, as in a virtual machine
+  devices::GpuRates gpus;
+  for (const Port& port : survey_->ports) {
+    for (const pci::Device& device : port.devices) {
+      const double ceiling = port.ceiling_of(device);
+      if (device.driver == "nvidia" && device.device_class == pci::DeviceClass::kGpu)
+        gpus[device.address] = ceiling < kMostBytesPerSecondOfAnyPort ? ceiling : kGen5X16;
+    }
+  }
+  if (!reads_devices() || !(config_.nvml || environment_.simulated)) gpus.clear();
+  try {
+    if (surveyor_.note_counted_gpus(gpus_->follow(gpus))) next_survey_ = {};
+  } catch (const Error& error) {
+    log::warning(error.what());
+  }
+  gpus_->ask();
+}
+
+void Monitor::find_counted_gpus() {
+  next_survey_ = TimePoint::max();
+  follow_gpus();
+  gpus_->wait(std::chrono::seconds(5));
+  follow_gpus();
+  survey_if_needed();
+}
+
 void Monitor::survey() {
   survey_ = surveyor_.survey(config_.topology);
   devices_.follow(reads_devices() ? std::span<const Port>(survey_->ports) : std::span<const Port>());
   next_survey_ = real_clock().now() + config_.survey_interval;
   const std::lock_guard lock(sampler_mutex_);
   sampler_.take_device_traffic_from(nullptr);
-  if (reads_devices()) sampler_.take_device_traffic_from([this] { return devices_.traffic(); });
+  if (reads_devices()) sampler_.take_device_traffic_from([this] { return device_traffic(); });
   sampler_.adopt(survey_);
   sampler_.retime(config_.sampling);
   wake_.notify_one();
@@ -188,6 +233,7 @@ void Monitor::check_mapping() {
 }
 
 void Monitor::watch() {
+  follow_gpus();
   if (devices_.poll_if_due(devices::Pace::kUsual)) check_mapping();
   if (are_details_still_wanted()) next_survey_ = {};
   survey_if_needed();

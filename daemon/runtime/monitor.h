@@ -28,6 +28,8 @@ class Monitor {
   ~Monitor();
 
   void start();
+  /// Waits up to some seconds for NVML. Otherwise the GPUs get their counts whenever it answers.
+  void find_counted_gpus();
   /// To be called every kWatchPeriod. Surveys the machine if it has changed, or if a survey is due. Has the devices'
   /// own counters read, and checks the mapping against them.
   void watch();
@@ -62,6 +64,9 @@ class Monitor {
 
  private:
   [[nodiscard]] bool reads_devices() const;
+  void read_devices_now();
+  void follow_gpus();
+  [[nodiscard]] std::vector<DeviceTraffic> device_traffic() const;
   void survey();
   void survey_if_needed();
   void check_mapping();
@@ -75,6 +80,7 @@ class Monitor {
   topology::Surveyor surveyor_;
   std::shared_ptr<const Machine> survey_;
   devices::Poller devices_;
+  std::unique_ptr<devices::GpuCounts> gpus_;
   mapping::MappingCheck mapping_check_;
   TimePoint next_mapping_check_;
   TimePoint next_survey_;

@@ -27,6 +27,14 @@ std::vector<std::string> host_lines(const run::HostFigures& host) {
   }
   const auto per_page = [](std::optional<double> count) { return count ? fmt::format("{:.2f}", *count) : "-"; };
   for (const run::StackFigures& stack : host.stacks) {
+    const auto nanoseconds = [](std::optional<double> time) {
+      return time ? fmt::format("{:.0f} ns", *time * 1e9) : "-";
+    };
+    if (stack.read_latency || stack.write_latency) {
+      lines.push_back(fmt::format("{}: mean inbound latency of reads {}, and of writes {}", stack.place,
+                                  nanoseconds(stack.read_latency), nanoseconds(stack.write_latency)));
+    }
+    if (!stack.misses_per_page && !stack.walk_reads_per_page) continue;
     lines.push_back(fmt::format("{}: {} IOMMU misses and {} page-walk reads for each 4 KiB of DMA", stack.place,
                                 per_page(stack.misses_per_page), per_page(stack.walk_reads_per_page)));
   }

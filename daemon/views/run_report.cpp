@@ -68,9 +68,10 @@ std::string port_table(const RunReport& report) {
     text += line(port.figure,
                  {megabytes(high_rate_of(report, port, kToDevice)), megabytes(high_rate_of(report, port, kFromDevice))},
                  mark_of(port.path.source, port.path.trust));
+    if (port.peer.has_figure()) text += line({"  " + port.peer.name, "", port.peer.directions}, {}, "through the CPU");
     for (run::Row device : port.devices) {
       device.name.insert(0, "  ");
-      if (!port.figure.has_figure() && device.has_figure()) text += line(device, {}, "own");
+      if ((!port.figure.has_figure() || port.devices.size() > 1) && device.bytes() > 0) text += line(device, {}, "own");
     }
   }
   return text + line(report.totals.total, {}, "");
@@ -164,7 +165,8 @@ Json json_of_port(const RunReport& report, const PortTotals& port) {
   json.update(json_of_row(port.figure));
   for (const Direction direction : kDirections) {
     json[std::string(kDirectionNames.at(direction))].update(
-        {{"high_bytes_per_second", high_rate_of(report, port, direction)},
+        {{"peer_bytes", port.peer.directions.at(direction).bytes},
+         {"high_bytes_per_second", high_rate_of(report, port, direction)},
          {"time_in_utilization_bands", port.figure.directions.at(direction).shares_of_bands()}});
   }
   for (const run::Row& device : port.devices)
@@ -178,6 +180,7 @@ Json json_of_run(const RunReport& report) {
   for (const run::Cause& cause : report.explanation.causes) {
     causes.push_back({{"kind", to_string(cause.kind)},
                       {"place", cause.place},
+                      {"other_places", cause.other_places},
                       {"evidence", cause.evidence},
                       {"remedy", cause.remedy}});
   }

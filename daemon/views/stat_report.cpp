@@ -31,6 +31,10 @@ std::vector<TableRow> rows_of(const PortTotals& port) {
   const analysis::Path& path = port.path;
   std::vector<TableRow> rows{{port.figure, path.link + (path.link_fault_texts().empty() ? "" : "!"),
                               mark_of(path.source, path.trust), port.coverage}};
+  if (port.peer.has_figure()) {
+    rows.push_back({port.peer, "", "through the CPU"});
+    rows.back().row.name.insert(0, "  ");
+  }
   if (path.source == FigureSource::kOwnCounts && port.devices.size() == 1 && path.trust != Trust::kDoubted) return rows;
   for (const auto* below : {&port.cards, &port.devices}) {
     for (Row row : *below) {

@@ -42,6 +42,8 @@ void for_each_json_field(AnyPortStatus& port, Visit visit) {
   visit("included_in", port.included_in);
   // So the sum of the ports' plain rates has no byte twice.
   for_each_json_field_of_rates(port.directions, port.included_in.empty() ? "" : "own_", visit);
+  visit("peer_to_device_bytes_per_second", port.directions[kToDevice].peer_bytes_per_second);
+  visit("peer_from_device_bytes_per_second", port.directions[kFromDevice].peer_bytes_per_second);
   visit("coverage", port.coverage);
   visit("classes", port.names.classes);
   visit("device_rows", port.device_rows);

@@ -95,7 +95,7 @@ Line port_line(const analysis::PortStatus& port, const Widths& widths) {
   return line;
 }
 
-Line device_line(const analysis::DeviceStatus& device, const Widths& widths) {
+Line device_line(const analysis::DeviceStatus& device, const Widths& widths, const std::string& mark) {
   const Style style = device.is_faulty ? Style::kBad : Style::kDim;
   Line line{{fit("  " + device.name, widths.name) + " ", style}};
   if (widths.port > 0) line.push_back({fit(device.address, widths.port - 1) + " ", Style::kDim});
@@ -103,8 +103,7 @@ Line device_line(const analysis::DeviceStatus& device, const Widths& widths) {
     line.push_back({fmt::format("{:>9} ", megabytes(load.bytes_per_second)), style});
     add_bar(line, load, widths.bar);
   }
-  line.push_back({fmt::format("{:>15}", device.directions[kToDevice].bytes_per_second ? "own count" : "no own count"),
-                  Style::kDim});
+  line.push_back({fmt::format("{:>15}", mark), Style::kDim});
   return line;
 }
 
@@ -112,8 +111,15 @@ std::vector<Line> table_of(const std::vector<const analysis::PortStatus*>& ports
   std::vector<Line> table;
   for (const analysis::PortStatus* port : ports) {
     table.push_back(port_line(*port, widths));
+    const auto& [to, from] = port->directions;
+    if (to.peer_bytes_per_second > 0 || from.peer_bytes_per_second > 0)
+      table.push_back(
+          device_line({"", "of it, peer traffic", {{{to.peer_bytes_per_second}, {from.peer_bytes_per_second}}}}, widths,
+                      "through the CPU"));
     if (port->source == FigureSource::kOwnCounts && port->device_rows.size() == 1) continue;
-    for (const analysis::DeviceStatus& device : port->device_rows) table.push_back(device_line(device, widths));
+    for (const analysis::DeviceStatus& device : port->device_rows)
+      table.push_back(
+          device_line(device, widths, device.directions[kToDevice].bytes_per_second ? "own count" : "no own count"));
   }
   return table;
 }

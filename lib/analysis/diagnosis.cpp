@@ -6,6 +6,7 @@
 
 #include "analysis/link_faults.h"
 #include "analysis/link_settings.h"
+#include "model/rates.h"
 
 namespace pciemon::analysis {
 namespace {
@@ -191,6 +192,39 @@ void check_settings(const Snapshot& snapshot, Findings& findings) {
                    : Finding{Finding::kNotChecked, "settings", "no link's settings could be read, which takes root"});
 }
 
+void check_gpus(const Snapshot& snapshot, const HostFacts& host, Findings& findings) {
+  constexpr double kTellingPeerBytesPerSecond = 50e6;
+  std::size_t translated = 0;
+  bool has_nvidia = false;
+  std::vector<std::string> with_peer_traffic;
+  for (const Port& port : snapshot.machine->ports) {
+    for (const pci::Device& device : port.devices) {
+      if (device.device_class != pci::DeviceClass::kGpu) continue;
+      translated += device.iommu_mode == "strict" || device.iommu_mode == "lazy" ? 1U : 0U;
+      has_nvidia = has_nvidia || device.driver == "nvidia";
+    }
+    if (const ChannelTraffic* channel = snapshot.traffic_of(port);
+        channel != nullptr && is_busy(peer_rates(*channel), kTellingPeerBytesPerSecond))
+      with_peer_traffic.push_back(port.name);
+  }
+  if (!with_peer_traffic.empty()) {
+    findings.push_back({Finding::kWarning, "peers",
+                        "peer traffic goes through the CPU at " + join(with_peer_traffic, "; "),
+                        "pair each GPU with a card on its own switch; 'pciemon record' and 'report' name both ends"});
+  }
+  if (translated > 1 && !snapshot.machine->processor.is_under_hypervisor) {
+    findings.push_back(
+        {Finding::kOk, "GPUs",
+         fmt::format("the IOMMU translates the addresses of {} GPUs. If their direct transfers are slow, try iommu=pt",
+                     translated)});
+  }
+  if (has_nvidia && !host.service_reads_nvml) {
+    findings.push_back({Finding::kNotChecked, "GPUs", "the service does not read the GPUs' own counters",
+                        "set counting.nvml, and install the drop-in /usr/share/pciemon/nvml.conf; in the Helm chart, "
+                        "set nvml.enabled"});
+  }
+}
+
 }  // namespace
 
 Diagnosis diagnose(const Snapshot& snapshot, const HostFacts& host) {
@@ -208,6 +242,7 @@ Diagnosis diagnose(const Snapshot& snapshot, const HostFacts& host) {
   }
   check_links(snapshot, findings);
   check_settings(snapshot, findings);
+  check_gpus(snapshot, host, findings);
   return {findings, host.has_counted};
 }
 

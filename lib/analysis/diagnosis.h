@@ -23,6 +23,7 @@ struct HostFacts {
   std::vector<std::string> process_names;
   bool has_counted = true;  ///< False for a capture, whose counters cannot be tried.
   bool daemon_runs = false;
+  bool service_reads_nvml = false;
 };
 
 struct Diagnosis {

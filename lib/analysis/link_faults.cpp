@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "model/rates.h"
+#include "analysis/remainder.h"
 
 namespace pciemon::analysis {
 namespace {
@@ -10,7 +10,28 @@ namespace {
 constexpr const char* kReseat = "check how the slot is wired and set up, and reseat the card, riser or cable";
 constexpr const char* kRevive = "see what dmesg says of it; power-cycle the host, and reseat or replace the card";
 
+// Absent unless the link's card is the only one of the port without a count.
+DirectionValues remainder_for(const Snapshot& snapshot, const Port& port, const pci::Link& link) {
+  PerDirection<double> others{};
+  bool lacks_a_count = false;
+  for (const pci::Device& device : port.devices) {
+    if (!device.moves_data()) continue;
+    const auto rates = own_rates(snapshot.devices, device.address);
+    if (rates.has_value() == (device.link == link.lower) || device.has_virtual_functions) return {};
+    lacks_a_count = lacks_a_count || !rates;
+    for (const Direction direction : kDirections) others.at(direction) += rates ? rates->at(direction) : 0;
+  }
+  const ChannelTraffic* channel = snapshot.traffic_of(port);
+  return lacks_a_count && channel != nullptr ? remainder_of(direction_rates(*channel), others) : DirectionValues{};
+}
+
 bool is_surely_loaded(const Snapshot& snapshot, const Port& port, const pci::Link& link) {
+  // The neighbours' descriptors are in the remainder too, so it takes far more than the busy threshold.
+  constexpr double kTellingShareOfLineRate = 0.5;
+  const auto line_rate = link.current.line_rate();
+  if (link.shares_port() && line_rate &&
+      is_busy(remainder_for(snapshot, port, link), kTellingShareOfLineRate * *line_rate))
+    return true;
   return std::ranges::any_of(snapshot.figures_of(port), [&](const LinkFigure& figure) {
     // A GPU that shares a switch may be resting while its neighbour loads the port.
     if (figure.is_of_whole_port && (link.carries_all || !link.may_rest()))

@@ -63,6 +63,28 @@ std::optional<Problem> tags_fault(const pci::Link& link, const pci::FunctionSett
       .remedy = "enable extended tags in the firmware, unless dmesg says that the kernel turned them off"};
 }
 
+// A GPU and an RDMA card share a switch in order to talk directly. Guests need the isolation.
+bool is_built_for_gpudirect(const Machine& machine, const Port& port) {
+  const auto any = [&](auto holds) { return std::ranges::any_of(port.devices, holds); };
+  return !machine.processor.is_under_hypervisor && any([](const pci::Device& device) {
+    return device.device_class == pci::DeviceClass::kGpu;
+  }) && any([](const pci::Device& device) {
+    return std::ranges::count(device.kernel_names, "infiniband", &pci::KernelName::subsystem) > 0;
+  }) && !any([](const pci::Device& device) { return device.driver.find("vfio") != std::string::npos; });
+}
+
+std::optional<Problem> redirection_fault(const Snapshot& snapshot, const Port& port) {
+  const bool redirects = std::ranges::any_of(port.links, [](const pci::Link& link) {
+    return link.depth > 0 && link.carries_payload() && link.settings && link.settings->upper.redirects_peers;
+  });
+  if (!redirects ||
+      !(is_built_for_gpudirect(*snapshot.machine, port) || peers_turn_round_in_the_cpu(snapshot.traffic_of(port))))
+    return std::nullopt;
+  return Problem{Problem::Kind::kLink, label_of(*snapshot.machine, port, port.links.front()),
+                 "ACS sends its traffic between neighbours up through the CPU, which slows GPUDirect or makes it hang",
+                 "turn ACS redirection off on that switch, unless virtual machines need the isolation"};
+}
+
 }  // namespace
 
 std::optional<double> payload_ceiling(const pci::Link& link, const pci::LinkMode& mode) {
@@ -109,12 +131,8 @@ std::vector<Problem> settings_faults(const Snapshot& snapshot, const Port& port)
     };
     add(payload_fault(*link.settings, best_payload));
     add(tags_fault(link, link.settings->lower));
-    if (link.depth > 0 && link.settings->upper.redirects_peers &&
-        peers_turn_round_in_the_cpu(snapshot.traffic_of(port))) {
-      add(Problem{.cause = "ACS sends its traffic with its neighbours on the switch up through the CPU",
-                  .remedy = "turn ACS redirection off on that switch, unless virtual machines need the isolation"});
-    }
   }
+  if (const auto fault = redirection_fault(snapshot, port)) faults.push_back(*fault);
   return faults;
 }
 

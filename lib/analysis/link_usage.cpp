@@ -16,7 +16,8 @@ UsedLink used_link(const Machine& machine, const LinkFigure& figure, bool is_upl
   UsedLink used{&figure, devices_below(machine, port, link), is_uplink};
   used.is_meant_to_be_busy = port.kind == PortKind::kRootPort && !port.spare && limits_of(figure).busy_from > 0 &&
                              figure.trust != Trust::kDoubted && (link.state == pci::LinkState::kUp || link.asleep());
-  used.could_lose_lanes = used.is_meant_to_be_busy && link.working_lanes >= 4 && !link.onboard && !is_narrowed(link);
+  used.could_lose_lanes =
+      used.is_meant_to_be_busy && !is_uplink && link.working_lanes >= 4 && !link.onboard && !is_narrowed(link);
   return used;
 }
 

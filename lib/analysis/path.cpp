@@ -93,7 +93,7 @@ Path describe_path(const Snapshot& snapshot, const Port& port) {
     if (port.links[i].carries_payload()) path.hops.push_back(describe_hop(snapshot, port, i));
   }
   for (const pci::Device& device : port.devices) {
-    const bool counts_itself = snapshot.reads_devices && !device.class_devices.empty();
+    const bool counts_itself = snapshot.reads_devices && device.counts_itself();
     if (!counts_itself && !carries_payload(device.device_class)) continue;
     path.devices.push_back({to_string(device.address), device.name(),
                             device.id ? fmt::format("{:04x}:{:04x}", device.id->first, device.id->second) : "",

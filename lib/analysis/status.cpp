@@ -42,7 +42,11 @@ PortStatus describe_port(const Snapshot& snapshot, const Port& port) {
     const auto rate = snapshot.figures_of(port).front().bytes_per_second.at(direction);
     status.directions.at(direction) = {rate, utilization(rate, path.limit, path.capacity), is_saturated(port, rate)};
   }
-  if (path.source == FigureSource::kChannel) status.coverage = snapshot.traffic_of(port)->flows[kDmaRead]->coverage;
+  if (path.source == FigureSource::kChannel) {
+    status.coverage = snapshot.traffic_of(port)->flows[kDmaRead]->coverage;
+    for (const Direction direction : kDirections)
+      status.directions.at(direction).peer_bytes_per_second = peer_rates(*snapshot.traffic_of(port)).at(direction);
+  }
   for (const PathDevice* device : path.devices_with_a_row())
     status.device_rows.push_back(describe_device(snapshot, path, *device));
   return status;

@@ -10,6 +10,7 @@ struct DirectionStatus {
   std::optional<double> bytes_per_second;
   std::optional<double> utilization;
   bool saturated = false;
+  std::optional<double> peer_bytes_per_second{};  ///< The part of its rate that goes to or from another device.
 };
 
 /// A device, by its own count. It has a utilisation if its card shares the port.

@@ -8,10 +8,10 @@ namespace {
 // Empty if their sum is all the traffic of these devices.
 std::string why_own_counts_fall_short(const std::vector<const pci::Device*>& devices) {
   for (const pci::Device* device : devices) {
-    if (device->moves_data() && device->class_devices.empty()) return device->name() + " has no count of its own";
+    if (device->moves_data() && !device->counts_itself()) return device->name() + " has no count of its own";
     if (device->has_virtual_functions) return device->name() + " does not count what guests move through it";
   }
-  const auto has_counters = [](const pci::Device* device) { return !device->class_devices.empty(); };
+  const auto has_counters = [](const pci::Device* device) { return device->counts_itself(); };
   return std::ranges::any_of(devices, has_counters) ? "" : "no device there has a count of its own";
 }
 
@@ -55,7 +55,7 @@ void LinkFigures::add_link(Link link, const std::vector<const pci::Device*>& dev
   std::vector<pci::Address> counting;
   link.why_no_own_counts = why_own_counts_fall_short(devices);
   for (const pci::Device* device : devices) {
-    if (link.why_no_own_counts.empty() && !device->class_devices.empty()) counting.push_back(device->address);
+    if (link.why_no_own_counts.empty() && device->counts_itself()) counting.push_back(device->address);
   }
   link.account = &accounts_[{link.port->id, link.is_whole_port ? std::nullopt : std::optional(link.link->lower)}];
   link.account->own.follow(std::move(counting), link.carries_all() ? limits_of(*link.port) : limits_of(*link.link));

@@ -1,6 +1,7 @@
 #include "estimate/own_account.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace pciemon::estimate {
 namespace {
@@ -24,6 +25,7 @@ void OwnAccount::follow(std::vector<pci::Address> devices, const Limits& limits)
 void OwnAccount::add(const std::vector<DeviceTraffic>& readings, TimePoint now) {
   std::vector<Counter> counters;
   TimePoint read_at = TimePoint::max();
+  Duration left_out{};
   is_whole_ = !devices_.empty();
   for (const pci::Address device : devices_) {
     const auto of_device = readings_of(readings, device);
@@ -34,13 +36,14 @@ void OwnAccount::add(const std::vector<DeviceTraffic>& readings, TimePoint now) 
       for (const Direction direction : kDirections)
         bytes_.at(direction) += std::max(reading.bytes.at(direction) - last.at(direction), 0.0);
       last = reading.bytes;
+      left_out += reading.left_out;
       read_at = std::min(read_at, reading.read_at);
     }
   }
   if (!is_whole_) return;
-  if (counters == sampled_counters_)
+  if (std::exchange(left_out_, left_out) == left_out && counters == sampled_counters_)
     return sample(read_at, std::ranges::count(counters, CounterSource::kNet, &Counter::second) > 0, now);
-  // What a counter that was away has gained belongs to an unknown time.
+  // What a counter that was away has gained belongs to an unknown time, and a wrap lost unknown bytes.
   sampled_counters_ = std::move(counters);
   last_sample_ = last_rate_ = {read_at, bytes_};
   rates_ = {};

@@ -35,6 +35,7 @@ class OwnAccount {
   std::vector<pci::Address> devices_;
   std::map<Counter, PerDirection<double>> last_counts_;
   std::vector<Counter> sampled_counters_;
+  Duration left_out_{};
   bool is_whole_ = false;
   PerDirection<double> bytes_{};
   Mark last_sample_;

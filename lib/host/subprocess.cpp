@@ -22,7 +22,7 @@ const rlimit kOpenFilesAtStart = read_open_files_limit();
 
 }  // namespace
 
-Subprocess::Subprocess(std::vector<std::string> words, const Options& options) {
+Subprocess::Subprocess(std::vector<std::string> words, const Options& options) : may_be_stuck_(options.may_be_stuck) {
   constexpr int kNotFound = 127;
   constexpr int kNotRunnable = 126;
   // Other threads are running, so the child may allocate nothing between fork and exec.
@@ -54,7 +54,7 @@ Subprocess::Subprocess(std::vector<std::string> words, const Options& options) {
 Subprocess::~Subprocess() {
   if (status_) return;
   send(SIGKILL);
-  ::waitpid(process_, nullptr, 0);
+  ::waitpid(process_, nullptr, may_be_stuck_ ? WNOHANG : 0);
 }
 
 void Subprocess::send(int signal) const {

@@ -28,6 +28,7 @@ class Subprocess {
     int errors = STDERR_FILENO;
     int input = STDIN_FILENO;
     bool ignores_terminal = false;  ///< Then Ctrl-C does not reach it.
+    bool may_be_stuck = false;      ///< In a driver, where no signal ends it. Then nobody waits for its end.
   };
 
   /// Throws Error if no process can be made. A program that cannot be run says so, and ends with 126 or 127.
@@ -42,6 +43,7 @@ class Subprocess {
 
  private:
   pid_t process_ = 0;
+  bool may_be_stuck_;
   std::optional<ExitStatus> status_;
 };
 

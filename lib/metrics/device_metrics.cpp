@@ -76,8 +76,18 @@ void add_own_bytes(Families& families, const Snapshot& snapshot) {
       families.declare({"pciemon_device_bytes_total",
                         kCounter,
                         {"port", "address", "direction", "source"},
-                        "Bytes by the device's own count, which its driver keeps; source is block, net or rdma. "
+                        "Bytes by the device's own count, which its driver keeps; source is block, net, rdma, or nvml, "
+                        "which includes packet headers. "
                         "They need no IIO counters. Do not add them to a port's bytes, which hold the same traffic."});
+  Family& left_out =
+      families.declare({"pciemon_device_left_out_seconds_total",
+                        kCounter,
+                        {"port", "address"},
+                        "Time whose bytes a GPU's count lacks, because its counter may have wrapped unseen."});
+  Family& replays = families.declare({"pciemon_device_replays_total",
+                                      kCounter,
+                                      {"port", "address"},
+                                      "Packets that a GPU had to send again, by NVML. They rise on a poor link."});
   std::map<pci::Address, const Port*> port_of;
   for (const Port& port : snapshot.machine->ports) {
     for (const pci::Address endpoint : port.endpoints) port_of[endpoint] = &port;
@@ -85,6 +95,9 @@ void add_own_bytes(Families& families, const Snapshot& snapshot) {
   for (const DeviceTraffic& device : snapshot.devices) {
     const auto port = port_of.find(device.address);
     if (port == port_of.end()) continue;
+    const Labels labels{port->second->id, to_string(device.address)};
+    if (device.source == CounterSource::kNvml) left_out.add(labels, to_seconds(device.left_out));
+    if (device.replays) replays.add(labels, static_cast<double>(*device.replays));
     for (const Direction direction : kDirections) {
       bytes.add({port->second->id, to_string(device.address), std::string(kDirectionNames.at(direction)),
                  std::string(to_string(device.source))},

@@ -30,6 +30,7 @@ std::optional<PerDirection<Progress>> own_progress(const std::vector<DeviceTraff
   if (later.empty() || later.size() != earlier.size()) return std::nullopt;
   PerDirection<Progress> sum;
   for (std::size_t i = 0; i < later.size(); ++i) {
+    if (later[i].source == CounterSource::kNvml) return std::nullopt;
     if (later[i].source != earlier[i].source || later[i].read_at <= earlier[i].read_at) return std::nullopt;
     for (const Direction direction : kDirections) {
       const double moved = later[i].bytes.at(direction) - earlier[i].bytes.at(direction);

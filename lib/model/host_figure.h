@@ -10,7 +10,7 @@ enum HostFigure : std::size_t {
   kUpiSent,
   kDramRead,
   kDramWrite,
-  kDramCeiling,  ///< No count: what the channels in use would carry at the generation's top speed.
+  kDramCeiling,  ///< No count: what the channels in use would carry at their speed.
   // Requests of devices at a sample of the cache's slices. Only their ratios mean anything.
   kIoReads,
   kIoReadMisses,
@@ -21,11 +21,21 @@ enum HostFigure : std::size_t {
   // For each stack.
   kIommuMisses,
   kIommuWalkReads,
+  // The devices' requests at the stack's ring port (IRP), the cycles that they waited there, and its clock.
+  kInboundReads,
+  kInboundReadCycles,
+  kInboundWrites,
+  kInboundCycles,  ///< Of reads and writes together.
+  kInboundClock,
   kConfiguredEvent,  ///< It has a name of its own.
 };
 
-inline constexpr std::array<std::string_view, 12> kHostFigureNames{
-    "upi_sent",  "dram_read",       "dram_write",         "dram_ceiling",        "io_reads",     "io_read_misses",
-    "io_writes", "io_write_misses", "io_to_local_memory", "io_to_remote_memory", "iommu_misses", "iommu_walk_reads"};
+inline constexpr std::array<std::string_view, 17> kHostFigureNames{
+    "upi_sent",       "dram_read",        "dram_write",      "dram_ceiling",        "io_reads",
+    "io_read_misses", "io_writes",        "io_write_misses", "io_to_local_memory",  "io_to_remote_memory",
+    "iommu_misses",   "iommu_walk_reads", "inbound_reads",   "inbound_read_cycles", "inbound_writes",
+    "inbound_cycles", "inbound_clock"};
+
+constexpr bool is_of_a_stack(HostFigure figure) { return figure >= kIommuMisses && figure < kConfiguredEvent; }
 
 }  // namespace pciemon

@@ -22,6 +22,7 @@ struct ProcessorInfo {
   int dies_per_socket = 1;
   int parts_per_stack = 1;
   bool proxies_have_their_stacks_number = false;  ///< Otherwise any free-running unit may be a stack's.
+  bool is_under_hypervisor = false;
 };
 
 Problem kernel_too_old(const ProcessorInfo& processor);

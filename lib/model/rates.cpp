@@ -36,6 +36,18 @@ bool is_under_load(const Port& port, const DirectionValues& rates) {
   return port.busy_bytes_per_second > 0 && is_busy(rates, *port.busy_bytes_per_second);
 }
 
+DirectionValues peer_rates(const ChannelTraffic& traffic) {
+  DirectionValues rates;
+  for (const Direction direction : kDirections) {
+    for (const Flow flow : kFlows) {
+      const auto& counted = traffic.flows.at(flow);
+      if (is_peer_flow(flow) && travels(flow, direction) && counted && counted->bytes_per_second)
+        rates.at(direction) = rates.at(direction).value_or(0) + *counted->bytes_per_second;
+    }
+  }
+  return rates;
+}
+
 Limits limits_of(const Port& port) {
   const auto may_rest = [](const pci::Link& link) { return link.carries_all && link.may_rest(); };
   return {port.capacity(), port.line_rate(), port.busy_bytes_per_second, std::ranges::any_of(port.links, may_rest)};

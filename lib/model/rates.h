@@ -19,6 +19,9 @@ DirectionValues direction_totals(const FlowValues& flows);
 /// Bytes a second over the last interval.
 DirectionValues direction_rates(const ChannelTraffic& traffic);
 
+/// The part of those that is peer traffic. Absent until some has moved.
+DirectionValues peer_rates(const ChannelTraffic& traffic);
+
 /// A rate as a share of a capacity. It stops at 1: the link may have widened since it was last looked at.
 std::optional<double> utilization(std::optional<double> bytes_per_second, std::optional<double> capacity);
 

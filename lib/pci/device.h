@@ -33,11 +33,14 @@ struct Device {
   std::optional<Address> link;              ///< The lower end of the nearest wire above it.
   bool is_named_by_firmware = false;        ///< Firmware names only what is on the board.
   bool has_virtual_functions = false;
+  bool is_counted_by_nvml = false;
   std::optional<double>
       wire_bytes_per_second;  ///< Of a network function: what its cables carry, and 0 without a carrier.
 
   /// Whether it is a card or drive that works, unlike a GPU's audio function or a switch's management port.
   [[nodiscard]] bool moves_data() const { return device_class != DeviceClass::kOther && carries_payload(device_class); }
+
+  [[nodiscard]] bool counts_itself() const { return is_counted_by_nvml || !class_devices.empty(); }
 
   /// What people call it: its kernel name, or failing that its product or its address.
   [[nodiscard]] std::string name() const;

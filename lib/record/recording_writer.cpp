@@ -41,8 +41,9 @@ json value_of(Progress moved, Duration step, Duration& unwritten_time) {
 }
 
 bool is_recorded(const std::string& series) {
-  return series.starts_with(run::kChannelSeries) || series.starts_with(run::kDeviceSeries) ||
-         series.starts_with(run::kHostSeries);
+  const auto is_its_flow = [&](Flow flow) { return is_peer_flow(flow) && series.ends_with(kFlowNames.at(flow)); };
+  return std::ranges::any_of(kFlows, is_its_flow) || series.starts_with(run::kChannelSeries) ||
+         series.starts_with(run::kDeviceSeries) || series.starts_with(run::kHostSeries);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "host/text.h"
+#include "run/peer_causes.h"
 #include "run/remarks.h"
 
 namespace pciemon::run {
@@ -15,26 +16,26 @@ using analysis::Hop;
 using analysis::Path;
 using analysis::PathDevice;
 
-// A port takes part in the run if it reaches this rate, and this share of the busiest port's high rate.
-constexpr double kLeastWorkingBytesPerSecond = 5e6;
+// A port takes part in the run if it reaches this share of the busiest port's high rate.
 constexpr double kWorkingShareOfBusiest = 0.05;
-// It is idle in a step below this share of its own high rate.
-constexpr double kIdleShareOfHighRate = 0.05;
 
 // A link limits a run if it is full for this much of its port's working time, and of the whole run.
 constexpr double kFullShareOfWorkingTime = 0.4;
 constexpr double kFullShareOfRun = 0.1;
+// Links that were known to be full carried 84 to 88 % of their line rate. Below that, the host may be the limit too.
+constexpr double kSurelyFullShare = 0.83;
 // A rate further above the line rate shows that the link has sped up since it was read.
 constexpr double kMostOfLineRate = 1.1;
 constexpr double kLeastOversubscription = 1.1;
 
-// One miss for each page is inherent in strict mode (Rubin et al., "Fast & Safe IO Memory Protection", SOSP 2024).
-constexpr double kMostWalkReadsPerPage = 1.5;
+// One miss for each page is inherent in strict mode. Hosts that lost no throughput had up to 1.4, and one that lost 60
+// % had 1.63. Walk reads tell nothing: healthy Ice Lakes take 4.5 to 6.7. docs/recording.md has the sources.
+constexpr double kMostMissesPerPage = 1.5;
 constexpr double kHarmlessRemoteShare = 0.05;
 constexpr double kMostRemoteShare = 0.2;
-constexpr double kMostDramShare = 0.7;
+// Intel MLC, which saturates the memory, reaches 58 to 71 % of what the modules' speed allows.
+constexpr double kMostDramShare = 0.55;
 
-std::string rate_text(double bytes_per_second) { return fmt::format("{:.0f} MB/s", bytes_per_second / 1e6); }
 std::string share_text(double share) { return fmt::format("{:.0f} %", 100 * share); }
 
 // The names of those with a device that a job could be waiting for.
@@ -68,12 +69,43 @@ struct WorkingPort {
   Steps working;
 };
 
-// The ports of one stack or socket that worked with room to spare on their links.
+// The ports of one stack or socket that worked, and that no link surely held back.
 struct Suspects {
   std::vector<std::string> names;
   std::set<std::string> iommu_modes;
   Steps working;
+  bool all_had_room = true;
+
+  [[nodiscard]] std::string_view about_links() const {
+    return all_had_room ? "Their measured links had room."
+                        : "A link or cable was nearly full too, and may be the limit.";
+  }
 };
+
+enum class Room { kSome, kLittle, kNone };
+
+// The first of each kind and remedy speaks for the others.
+std::vector<Cause> merged(const std::vector<Cause>& causes) {
+  std::vector<Cause> distinct;
+  std::vector<std::vector<std::string>> other_subjects;
+  for (const Cause& cause : causes) {
+    const auto same = std::ranges::find_if(
+        distinct, [&](const Cause& each) { return each.kind == cause.kind && each.remedy == cause.remedy; });
+    if (same == distinct.end()) {
+      distinct.push_back(cause);
+      other_subjects.emplace_back();
+    } else {
+      same->other_places.push_back(cause.place);
+      other_subjects.at(static_cast<std::size_t>(same - distinct.begin()))
+          .push_back(cause.subject.empty() ? cause.place : cause.subject);
+    }
+  }
+  for (std::size_t i = 0; i < distinct.size(); ++i) {
+    if (!other_subjects[i].empty())
+      distinct[i].evidence += " The like holds for " + names_text(other_subjects[i]) + ".";
+  }
+  return distinct;
+}
 
 class Explainer {
  public:
@@ -85,17 +117,18 @@ class Explainer {
   Explanation explain() && {
     const std::vector<WorkingPort> working = find_working_ports();
     for (const WorkingPort& port : working) {
-      if (!is_held_by_a_link(port)) suspect_the_host(port);
+      if (const Room room = room_of(port); room != Room::kNone) suspect_the_host(port, room);
     }
     for (const auto& [stack, suspects] : by_stack_) look_at_iommu(stack, suspects);
     for (const auto& [socket, suspects] : by_socket_) look_at_socket(socket, suspects);
     look_for_pauses(working);
-    look_for_idle_peers();
+    for (const Cause& cause : causes_among_peers(run_, totals_, explained_idleness_)) add(cause);
     for (const std::string& text : remarks_on_faults(run_, totals_, explained_faults_)) remark(text);
     for (const std::string& text : remarks_on_figures(run_, totals_)) remark(text);
     if (!unseen_ports_.empty()) unmeasured_.insert("the traffic of " + names_text(unseen_ports_));
     if (!unmeasured_.empty()) remark("Not measured: " + join({unmeasured_.begin(), unmeasured_.end()}, "; ") + ".");
     std::ranges::stable_sort(found_.causes, {}, &Cause::kind);
+    found_.causes = merged(found_.causes);
     return std::move(found_);
   }
 
@@ -125,7 +158,7 @@ class Explainer {
   }
 
   [[nodiscard]] Series rate_of(const WorkingPort& port, const Hop& hop) const {
-    return hop.carries_all ? port.rate : busier_own_series(run_, hop.devices);
+    return hop.carries_all ? port.rate : busier_of(traffic_of(run_, port.path, hop.devices));
   }
 
   // Such a card would be no faster on a root port of its own.
@@ -139,8 +172,8 @@ class Explainer {
     });
   }
 
-  // Returns whether the hop was full, be it degraded, an uplink, or as fast as it can be.
-  bool look_at_hop(const WorkingPort& port, const Hop& hop) {
+  // A hop may be full because it is degraded, is an uplink, or is as fast as it can be.
+  Room look_at_hop(const WorkingPort& port, const Hop& hop) {
     const Series rate = rate_of(port, hop);
     if (!high_rate_of(rate)) unmeasured_.insert("each card's share of the traffic of " + port.path.name());
     const auto hop_at = [&](std::size_t step) -> const Hop& {
@@ -152,7 +185,7 @@ class Explainer {
       const auto line_rate = hop_at(step).line_rate;
       return line_rate > 0 && rate[step] > kSaturatedShare * *line_rate && rate[step] < kMostOfLineRate * *line_rate;
     });
-    if (!is_often(full, port)) return false;
+    if (!is_often(full, port)) return Room::kSome;
 
     const Steps degraded = run_.steps_where(
         [&](std::size_t step) { return full[step] && hop_at(step).line_rate < hop_at(step).expected_line_rate; });
@@ -166,33 +199,34 @@ class Explainer {
       add({CauseKind::kDegradedLink, hop.address,
            fmt::format("A degraded link limits {}: it runs at {}, and should run at {}. {}", hop.label, then.mode,
                        then.expected_mode, evidence),
-           "Check how the slot is wired and set up, and reseat the card, riser or cable."});
+           "Check how the slot is wired and set up, and reseat the card, riser or cable.", hop.label});
       explained_faults_.insert(hop.label);
     } else if (then.oversubscription > kLeastOversubscription && !is_filled_by_one_card(port, then)) {
       add({CauseKind::kSwitchUplink, hop.address,
            fmt::format("The uplink of {} is the limit: its devices can demand {:.1f} times what {} carries. {}",
                        hop.label, *then.oversubscription, then.mode, evidence),
-           "If several of them work at once, move some of that work to other root ports."});
+           "If several of them work at once, move some of that work to other root ports.", hop.label});
     } else {
       remark(fmt::format("The link of {} is healthy and full. {}", hop.label, evidence));
     }
-    return true;
+    return mean_of(run_, rate, held) > kSurelyFullShare * then.line_rate.value() ? Room::kNone : Room::kLittle;
   }
 
-  bool is_held_by_a_link(const WorkingPort& port) {
+  Room room_of(const WorkingPort& port) {
     const Path& path = port.path;
-    bool is_held = false;
-    for (const Hop& hop : path.hops) is_held = look_at_hop(port, hop) || is_held;
-    if (is_held || !(path.wire_speed > 0)) return is_held;
+    Room room = Room::kSome;
+    for (const Hop& hop : path.hops) room = std::max(room, look_at_hop(port, hop));
+    if (room == Room::kNone || !(path.wire_speed > 0)) return room;
     const Steps full =
         run_.steps_where([&](std::size_t step) { return port.rate[step] > kSaturatedShare * *path.wire_speed; });
-    if (!is_often(full, port)) return false;
-    remark(fmt::format("{} moved {}, and its cables carry {}.", path.name(),
-                       rate_text(mean_of(run_, port.rate, full).value()), rate_text(*path.wire_speed)));
-    return true;
+    if (!is_often(full, port)) return room;
+    const double rate = mean_of(run_, port.rate, full).value();
+    remark(fmt::format("{} moved {}, and its cables carry {}.", path.name(), rate_text(rate),
+                       rate_text(*path.wire_speed)));
+    return rate > kSurelyFullShare * *path.wire_speed ? Room::kNone : Room::kLittle;
   }
 
-  void suspect_the_host(const WorkingPort& port) {
+  void suspect_the_host(const WorkingPort& port, Room room) {
     const Path& path = port.path;
     if (!path.names.socket) {
       unmeasured_.insert("the host's side of the path");
@@ -200,6 +234,7 @@ class Explainer {
     }
     for (Suspects* suspects : {&by_stack_[path.stack], &by_socket_[socket_place(*path.names.socket)]}) {
       suspects->names.push_back(path.name());
+      suspects->all_had_room = suspects->all_had_room && room == Room::kSome;
       for (const PathDevice& device : path.devices) suspects->iommu_modes.insert(device.iommu_mode);
       suspects->working.resize(run_.steps());
       suspects->working =
@@ -208,22 +243,25 @@ class Explainer {
   }
 
   void look_at_iommu(const std::string& stack, const Suspects& suspects) {
+    // Its events count a little even while it is off.
+    if (std::ranges::all_of(suspects.iommu_modes,
+                            [](const std::string& mode) { return mode == "off" || mode == "passthrough"; }))
+      return;
     // The IOMMU is counted from a moment after the start, so its DMA is that of the steps in which it has a figure.
-    const auto walks = run_.series.find(host_series({stack, kIommuWalkReads}));
+    const auto misses = run_.series.find(host_series({stack, kIommuMisses}));
     const Step counted = sum_of(run_, run_.steps_where([&](std::size_t step) {
-      return suspects.working[step] && walks != run_.series.end() && walks->second[step] >= 0;
+      return suspects.working[step] && misses != run_.series.end() && misses->second[step] >= 0;
     }));
     const StackFigures figures =
         figures_of_stack(host_rates_of(counted), stack, dma_of_stack(run_.paths, counted, stack));
-    if (!figures.walk_reads_per_page) unmeasured_.insert("the IOMMU");
-    if (!(figures.walk_reads_per_page > kMostWalkReadsPerPage)) return;
+    if (!figures.misses_per_page) unmeasured_.insert("the IOMMU");
+    if (!(figures.misses_per_page > kMostMissesPerPage)) return;
     const bool is_strict = suspects.iommu_modes.contains("strict");
     add({CauseKind::kIommu, stack,
-         fmt::format("IOMMU misses slow {}: each 4 KiB of DMA on {} took {}{:.1f} page-walk reads, and more than {} "
-                     "costs throughput. Their measured links had room.",
-                     names_text(suspects.names), stack,
-                     figures.misses_per_page ? fmt::format("{:.1f} misses and ", *figures.misses_per_page) : "",
-                     *figures.walk_reads_per_page, kMostWalkReadsPerPage),
+         fmt::format(
+             "IOMMU misses slow {}: each 4 KiB of DMA on {} took {:.1f} misses, and more than {} has cost others "
+             "throughput. {}",
+             names_text(suspects.names), stack, *figures.misses_per_page, kMostMissesPerPage, suspects.about_links()),
          fmt::format("Use huge pages and buffers that stay mapped, or boot with {} if your security policy allows it.",
                      is_strict ? "iommu.strict=0" : "iommu=pt")});
   }
@@ -236,8 +274,8 @@ class Explainer {
     if (figures.remote_share > kMostRemoteShare) {
       add({CauseKind::kWrongSocket, socket,
            fmt::format("Devices on {} are used from the wrong socket: while {} worked, {} of that socket's I/O went to "
-                       "another socket's memory. Their measured links had room.",
-                       socket, names, share_text(*figures.remote_share)),
+                       "another socket's memory. {}",
+                       socket, names, share_text(*figures.remote_share), suspects.about_links()),
            fmt::format("Run the job, and keep its buffers, on {}: see numactl --cpunodebind and --membind.", socket)});
     } else if (figures.remote_share > kHarmlessRemoteShare) {
       remark(fmt::format("{} of the I/O of {} went to another socket's memory.", share_text(*figures.remote_share),
@@ -245,11 +283,11 @@ class Explainer {
     }
     if (figures.dram_share > kMostDramShare) {
       add({CauseKind::kMemoryBandwidth, socket,
-           fmt::format(
-               "Memory bandwidth probably limits {}: meanwhile {} moved {} of DRAM, which is {} of what its "
-               "channels carry at best. Their measured links had room. Memory latency, which would prove it, is "
-               "not measured.",
-               names, socket, rate_text(*figures.dram_read + *figures.dram_write), share_text(*figures.dram_share)),
+           fmt::format("Memory bandwidth probably limits {}: meanwhile {} moved {} of DRAM, which is {} of what its "
+                       "channels carry at best. {} Memory latency, which would prove it, is "
+                       "not measured.",
+                       names, socket, rate_text(*figures.dram_read + *figures.dram_write),
+                       share_text(*figures.dram_share), suspects.about_links()),
            "Move other memory-bound work away, avoid copies, or populate more memory channels."});
     }
   }
@@ -271,49 +309,12 @@ class Explainer {
       add({CauseKind::kIdle, port.path.port(),
            fmt::format("{} was idle for {} of the run, and moved {} while it worked.", port.path.name(),
                        share_text(idle_share), rate_text(mean_of(run_, port.rate, port.working).value())),
-           "The program does not keep it busy. Select a pause in the timeline of 'pciemon report --html' to see what "
-           "ran."});
+           run_.samples.empty() ? "The program does not keep it busy. This recording has no samples of the CPUs, which "
+                                  "would show what ran; 'record' takes them where perf is installed."
+                                : "The program does not keep it busy. Select a pause in the timeline of 'pciemon "
+                                  "report --html' to see what ran.",
+           port.path.name()});
       explained_idleness_.insert(port.path.port());
-    }
-  }
-
-  // A device without work is no surprise, unless at least two, and at least half, of its model have some.
-  void look_for_idle_peers() {
-    struct Peer {
-      const PathDevice* device;
-      double high;
-    };
-    // The functions of one card are one peer: its second network port often has no cable.
-    const auto card_of = [](const PathDevice& device) { return device.address.substr(0, device.address.rfind('.')); };
-    std::map<std::string, std::vector<Peer>> by_model;
-    for (const PortTotals& port : totals_.ports) {
-      if (explained_idleness_.contains(port.path.port())) continue;
-      for (const PathDevice& device : port.path.devices) {
-        const auto high =
-            high_rate_of(port.path.devices.size() == 1 ? rate_of(port) : busier_own_series(run_, {device.address}));
-        if (!high || device.model.empty()) continue;
-        std::vector<Peer>& peers = by_model[device.model];
-        if (!peers.empty() && card_of(*peers.back().device) == card_of(device)) {
-          peers.back().high = std::max(peers.back().high, *high);
-        } else {
-          peers.push_back({&device, *high});
-        }
-      }
-    }
-    for (const auto& entry : by_model) {
-      const std::vector<Peer>& peers = entry.second;
-      const double best = std::ranges::max(peers, {}, &Peer::high).high;
-      const auto is_idle = [&](const Peer& peer) { return peer.high < kIdleShareOfHighRate * best; };
-      const auto at_work = std::ssize(peers) - std::ranges::count_if(peers, is_idle);
-      if (best < kLeastWorkingBytesPerSecond || at_work < 2 || 2 * at_work < std::ssize(peers)) continue;
-      for (const Peer& peer : peers) {
-        if (!is_idle(peer)) continue;
-        add({CauseKind::kIdle, peer.device->address,
-             fmt::format(
-                 "{} was idle most of the time: it reached {}, while {} others of its model worked at up to {}.",
-                 peer.device->name, rate_text(peer.high), at_work, rate_text(best)),
-             "If the job should use it, check the job's list of devices."});
-      }
     }
   }
 
@@ -334,8 +335,8 @@ class Explainer {
 }  // namespace
 
 std::string_view to_string(CauseKind kind) {
-  constexpr std::array<std::string_view, 6> kNames{"degraded_link", "switch_uplink",    "iommu",
-                                                   "wrong_socket",  "memory_bandwidth", "idle"};
+  constexpr std::array<std::string_view, 8> kNames{"degraded_link", "switch_uplink", "peer_through_cpu", "starved_gpu",
+                                                   "iommu",         "wrong_socket",  "memory_bandwidth", "idle"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 

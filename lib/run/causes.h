@@ -6,7 +6,16 @@
 namespace pciemon::run {
 
 /// From the most to the least certain, which is the order of a report.
-enum class CauseKind { kDegradedLink, kSwitchUplink, kIommu, kWrongSocket, kMemoryBandwidth, kIdle };
+enum class CauseKind {
+  kDegradedLink,
+  kSwitchUplink,
+  kPeerThroughCpu,
+  kStarvedGpu,
+  kIommu,
+  kWrongSocket,
+  kMemoryBandwidth,
+  kIdle
+};
 
 std::string_view to_string(CauseKind kind);
 
@@ -15,6 +24,8 @@ struct Cause {
   std::string place;  ///< The bottleneck: the address of a hop or a device, a port, a stack or a socket.
   std::string evidence;
   std::string remedy;
+  std::string subject{};                    ///< What the place is called.
+  std::vector<std::string> other_places{};  ///< Of which the same is true.
 };
 
 struct Explanation {

@@ -13,6 +13,7 @@ constexpr double kPageBytes = 4096;
 // Below these, rings and interrupts outweigh the bulk DMA that the ratios are about.
 constexpr double kFewestSampledRequestsPerSecond = 1000;
 constexpr double kLeastDmaBytesPerSecond = 1e6;
+constexpr double kLeastDmaForALatency = 100e6;
 
 std::optional<double> rate_of(const HostRates& rates, const std::string& place, HostFigure figure) {
   const auto found = rates.find({place, figure});
@@ -46,26 +47,49 @@ SocketFigures figures_of_socket(const HostRates& rates, const std::string& place
   return figures;
 }
 
-StackFigures figures_of_stack(const HostRates& rates, const std::string& place, double dma_bytes_per_second) {
+StackFigures figures_of_stack(const HostRates& rates, const std::string& place, const PerDirection<double>& dma) {
+  const double dma_bytes_per_second = dma[kToDevice] + dma[kFromDevice];
   const auto per_page = [&](std::optional<double> events) -> std::optional<double> {
     if (!events || dma_bytes_per_second < kLeastDmaBytesPerSecond) return std::nullopt;
     return *events * kPageBytes / dma_bytes_per_second;
   };
   const auto misses = rate_of(rates, place, kIommuMisses);
   const auto walk_reads = rate_of(rates, place, kIommuWalkReads);
-  return {place, misses, walk_reads, per_page(misses), per_page(walk_reads)};
+  // A request is one line of 64 bytes. If they do not make up the stack's bytes, the unit is another's, or the event is
+  // not what it is taken for.
+  const auto latency = [&](std::optional<double> cycles, HostFigure requests,
+                           Direction direction) -> std::optional<double> {
+    const double lines = dma.at(direction) / 64;
+    const auto inserts = rate_of(rates, place, requests);
+    const auto clock = rate_of(rates, place, kInboundClock);
+    if (dma.at(direction) < kLeastDmaForALatency ||
+        !(cycles > 0 && clock > 0 && inserts > 0.8 * lines && inserts < 1.25 * lines))
+      return std::nullopt;
+    return *cycles / *inserts / *clock;
+  };
+  // The two are counted at different times, so their difference is good only if the writes have most of it.
+  const auto read_cycles = rate_of(rates, place, kInboundReadCycles);
+  const double write_cycles = rate_of(rates, place, kInboundCycles).value_or(0) - read_cycles.value_or(0);
+  return {place,
+          misses,
+          walk_reads,
+          per_page(misses),
+          per_page(walk_reads),
+          latency(read_cycles, kInboundReads, kToDevice),
+          write_cycles >= read_cycles.value_or(0) ? latency(write_cycles, kInboundWrites, kFromDevice) : std::nullopt};
 }
 
-HostFigures figures_of_host(const HostRates& rates, const std::map<std::string, double>& dma_by_stack) {
+HostFigures figures_of_host(const HostRates& rates, const std::map<std::string, PerDirection<double>>& dma_by_stack) {
   std::set<std::string> sockets;
   for (const auto& entry : rates) {
-    if (entry.first.second < kIommuMisses) sockets.insert(entry.first.first);
+    if (!is_of_a_stack(entry.first.second)) sockets.insert(entry.first.first);
   }
   HostFigures figures;
   for (const std::string& socket : sockets) figures.sockets.push_back(figures_of_socket(rates, socket));
   for (const auto& [stack, dma] : dma_by_stack) {
     const StackFigures of_stack = figures_of_stack(rates, stack, dma);
-    if (of_stack.misses_per_page || of_stack.walk_reads_per_page) figures.stacks.push_back(of_stack);
+    if (of_stack.misses_per_page || of_stack.walk_reads_per_page || of_stack.read_latency || of_stack.write_latency)
+      figures.stacks.push_back(of_stack);
   }
   return figures;
 }

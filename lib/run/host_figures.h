@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/flow.h"
 #include "model/host_figure.h"
 
 /// What the counts on the host's side of the path amount to.
@@ -35,6 +36,9 @@ struct StackFigures {
   std::optional<double> walk_reads;
   std::optional<double> misses_per_page;  ///< For each 4 KiB of DMA.
   std::optional<double> walk_reads_per_page;
+  /// The mean time in which the host served a device's read or write, in seconds.
+  std::optional<double> read_latency;
+  std::optional<double> write_latency;
 };
 
 struct HostFigures {
@@ -44,10 +48,10 @@ struct HostFigures {
 
 SocketFigures figures_of_socket(const HostRates& rates, const std::string& place);
 
-/// `dma_bytes_per_second` is that of all the stack's ports, in both directions.
-StackFigures figures_of_stack(const HostRates& rates, const std::string& place, double dma_bytes_per_second);
+/// `dma` is the bytes a second of all the stack's ports.
+StackFigures figures_of_stack(const HostRates& rates, const std::string& place, const PerDirection<double>& dma);
 
 /// Every socket, and each stack that has had DMA.
-HostFigures figures_of_host(const HostRates& rates, const std::map<std::string, double>& dma_by_stack);
+HostFigures figures_of_host(const HostRates& rates, const std::map<std::string, PerDirection<double>>& dma_by_stack);
 
 }  // namespace pciemon::run

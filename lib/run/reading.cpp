@@ -60,7 +60,7 @@ Reading take_reading(const Snapshot& snapshot, std::string host, bool simulated)
     for (const Direction direction : kDirections) {
       reading.totals[fmt::format("{}/{}", device_series(to_string(device.address), direction),
                                  to_string(device.source))] = {device.bytes.at(direction),
-                                                               device.read_at.time_since_epoch()};
+                                                               device.read_at.time_since_epoch() - device.left_out};
     }
   }
   for (const HostCount& count : snapshot.host) {

@@ -27,6 +27,8 @@ std::optional<std::string> remark_on_long_steps(const Timeline& run) {
 
 }  // namespace
 
+std::string rate_text(double bytes_per_second) { return fmt::format("{:.0f} MB/s", bytes_per_second / 1e6); }
+
 std::string names_text(std::vector<std::string> names) {
   const std::size_t all = names.size();
   names.resize(std::min(all, kMostNamesInASentence));
@@ -54,7 +56,13 @@ std::vector<std::string> remarks_on_faults(const Timeline& run, const Totals& to
 
 std::vector<std::string> remarks_on_figures(const Timeline& run, const Totals& totals) {
   std::map<std::string, std::vector<std::string>> names_by_remark;
+  std::vector<std::string> translated_gpus;
   for (const PortTotals& port : totals.ports) {
+    for (const analysis::PathDevice& device : port.path.devices) {
+      if (device.device_class == to_string(pci::DeviceClass::kGpu) &&
+          (device.iommu_mode == "strict" || device.iommu_mode == "lazy"))
+        translated_gpus.push_back(device.name);
+    }
     const auto note = [&](const std::string& remark) { names_by_remark[remark].push_back(port.path.name()); };
     const auto was_doubted = [](const auto& entry) { return entry.second.trust == Trust::kDoubted; };
     const Duration left_out = port.left_out();
@@ -68,6 +76,8 @@ std::vector<std::string> remarks_on_figures(const Timeline& run, const Totals& t
     if (std::ranges::any_of(run.histories.at(port.path.port()), was_doubted))
       note("The CPU's counts came into doubt, and any from before that may be another port's, for");
   }
+  if (translated_gpus.size() > 1)
+    names_by_remark["The IOMMU translates addresses, which can slow direct transfers, for"] = translated_gpus;
   std::vector<std::string> remarks;
   remarks.reserve(names_by_remark.size() + 1);
   for (const auto& [remark, names] : names_by_remark)

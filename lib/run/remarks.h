@@ -10,6 +10,8 @@ namespace pciemon::run {
 /// "a, b and 3 more".
 std::string names_text(std::vector<std::string> names);
 
+std::string rate_text(double bytes_per_second);
+
 /// The faults of each port, the latest first. A degraded link whose label is among the `explained` is left out.
 std::vector<std::string> remarks_on_faults(const Timeline& run, const Totals& totals,
                                            const std::set<std::string>& explained);

@@ -105,13 +105,23 @@ class PortSummer {
 
   [[nodiscard]] Progress detail(std::string_view name) const { return step_.of(detail_series(path_.port(), name)); }
 
+  void add_peer_traffic(Row& row) const {
+    row.name = "of it, peer";
+    for (const Direction direction : kDirections) {
+      double bytes = 0;
+      for (const Flow flow : kFlows)
+        bytes += is_peer_flow(flow) && travels(flow, direction) ? detail(kFlowNames.at(flow)).amount : 0;
+      if (bytes > 0 && time_ > Duration::zero()) row.directions.at(direction) = {bytes, bytes / to_seconds(time_)};
+    }
+  }
+
   void add_figure(PortTotals& totals) const {
     Row& row = totals.figure = {.name = path_.name(), .address = path_.port(), .left_out = detail(kLeftOutTime).time};
     PerDirection<Progress> moved{step_.of(figure_series(path_.port(), kToDevice)),
                                  step_.of(figure_series(path_.port(), kFromDevice))};
     if (path_.source == FigureSource::kNone && moved[kToDevice].time == Duration::zero()) return;
 
-    // A recording has no flows.
+    // Of the flows, a recording has only those of peers.
     const Duration observed = detail(kObservedTime).time;
     if (path_.source == FigureSource::kChannel && detail(kFlowNames[kDmaRead]).time > Duration::zero()) {
       totals.coverage = std::min(1.0, to_seconds(observed) / to_seconds(std::max(time_, Duration(1))));
@@ -126,6 +136,7 @@ class PortSummer {
     }
     fill(row, moved, path_.limit, path_.capacity);
     add_usage(path_.port(), row);
+    add_peer_traffic(totals.peer);
     for (const Flow flow : kFlows) {
       const Progress of_flow = detail(kFlowNames.at(flow));
       // A peer flow appears with its first traffic, and was silent until then.
@@ -196,26 +207,30 @@ void add_figures(const Paths& paths, Step& step) {
   }
 }
 
-double dma_of_stack(const Paths& paths, const Step& step, const std::string& stack) {
-  double dma = 0;
+PerDirection<double> dma_of_stack(const Paths& paths, const Step& step, const std::string& stack) {
+  PerDirection<double> dma{};
   for (const auto& [port, path] : paths) {
-    if (path.stack != stack || path.source != FigureSource::kChannel) continue;
-    for (const Direction direction : kDirections) dma += step.of(figure_series(port, direction)).amount;
+    if (path.stack != stack || path.source != FigureSource::kChannel || step.length <= Duration::zero()) continue;
+    for (const Direction direction : kDirections)
+      dma.at(direction) += step.of(figure_series(port, direction)).amount / to_seconds(step.length);
   }
-  return step.length > Duration::zero() ? dma / to_seconds(step.length) : 0;
+  return dma;
 }
 
 Totals totals_of(const Paths& paths, const Step& step, const analysis::Filter& filter) {
   Totals totals{step.length};
-  std::map<std::string, double> dma_by_stack;
+  std::map<std::string, PerDirection<double>> dma_by_stack;
   for (const auto& [port, path] : paths) {
     if (!filter.matches(path.names)) continue;
     PortTotals of_port = PortSummer(path, step).totals();
     const bool was_there = of_port.time > Duration::zero() || of_port.figure.has_figure();
     if (!was_there || !(path.has_figures() || of_port.figure.has_figure())) continue;
     totals.ports.push_back(std::move(of_port));
-    // Walks that were counted for a small part of the run say nothing about the DMA of all of it.
-    if (step.of(host_series({path.stack, kIommuWalkReads})).time >= step.length / 2)
+    // Events that were counted for a small part of the run say nothing about the DMA of all of it.
+    const auto time_of = [&, &stack = path.stack](HostFigure figure) {
+      return step.of(host_series({stack, figure})).time;
+    };
+    if (std::max(time_of(kIommuWalkReads), time_of(kInboundClock)) >= step.length / 2)
       dma_by_stack[path.stack] = dma_of_stack(paths, step, path.stack);
   }
   totals.total = total_of(totals.ports, step);

@@ -36,6 +36,7 @@ struct PortTotals {
   Row figure;
   FlowValues flows;                ///< The bytes of its channel.
   std::optional<double> coverage;  ///< The share of the time in which DMA reads were counted and not estimated.
+  Row peer;                        ///< The part of its figure that went to or from another device.
   Row own;                         ///< The sum of its devices' own counts.
   std::vector<Row> devices;
   std::vector<Row> cards;  ///< Those that share the port, and have several devices.
@@ -61,6 +62,6 @@ void add_figures(const Paths& paths, Step& step);
 Totals totals_of(const Paths& paths, const Step& step, const analysis::Filter& filter);
 
 /// The DMA of a stack's channels, in bytes a second.
-double dma_of_stack(const Paths& paths, const Step& step, const std::string& stack);
+PerDirection<double> dma_of_stack(const Paths& paths, const Step& step, const std::string& stack);
 
 }  // namespace pciemon::run

@@ -30,7 +30,8 @@ struct Settings {
   bool dram = true;
   bool ddio = false;
   bool iommu = false;
-  bool details_on_request = false;  ///< Whether those two are opened all the same, to be switched on for a recording.
+  bool latency = false;
+  bool details_on_request = false;  ///< Whether those three are opened all the same, to be switched on for a recording.
   std::vector<CustomEvent> events;
 
   bool operator==(const Settings&) const = default;

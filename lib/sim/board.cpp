@@ -36,6 +36,8 @@ Board::Board(Processor processor) : processor_(std::move(processor)) {
               fmt::format("cpu:type:x86,ven0000fam0006mod{:04X}:feature:,0000,0001", processor_.model));
   for (const int unit : processor_.units) {
     add_pmu(fmt::format("uncore_iio_{}", unit), kIioTypes + static_cast<unsigned>(unit), true);
+    if (processor_.has_ring_ports)
+      add_pmu(fmt::format("uncore_irp_{}", unit), kRingPortTypes + static_cast<unsigned>(unit), false);
   }
   // The kernel makes one for every number up to the highest, also where there is no stack.
   for (int unit = 0; !processor_.units.empty() && unit <= processor_.units.back(); ++unit)

@@ -27,6 +27,7 @@ struct Processor {
   int sockets_per_chassis = 16;  ///< The registers number the sockets of each chassis from 0.
   int memory_channels = 0;       ///< Of each socket, like the slices of the cache.
   int cache_slices = 0;
+  bool has_ring_ports = false;  ///< The units uncore_irp_N.
 
   [[nodiscard]] bool is_before_sapphire_rapids() const { return model < 0x8f; }
   [[nodiscard]] bool is_xeon6() const { return model == 0xad || model == 0xaf; }
@@ -40,6 +41,7 @@ inline constexpr std::uint32_t kFreeRunningTypes = 200;
 inline constexpr std::uint32_t kUpiTypes = 300;
 inline constexpr std::uint32_t kMemoryTypes = 400;
 inline constexpr std::uint32_t kSliceTypes = 500;
+inline constexpr std::uint32_t kRingPortTypes = 700;
 inline constexpr int kUpiLinks = 3;
 
 struct Card {

@@ -134,6 +134,8 @@ double Counters::Counter::events_until(TimePoint now) const {
 
 Counters::Counter Counters::decode(const perf::Pmu& pmu, const Die& die, const perf::Event& event) {
   const Processor& processor = board_.processor();
+  if (pmu.type >= kRingPortTypes)
+    return {&iommu_sources_[{die, static_cast<int>(pmu.type - kRingPortTypes)}], decode_ring_port(event)};
   if (pmu.type >= kSliceTypes) return {&host_sources_[die.socket], decode_slice(processor, event)};
   if (pmu.type >= kMemoryTypes) return {&host_sources_[die.socket], decode_memory(processor, event)};
   if (const auto iommu = pmu.type < kFreeRunningTypes ? decode_iommu(processor, event) : std::nullopt)

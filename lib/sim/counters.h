@@ -45,7 +45,7 @@ class Counters final : public perf::Perf {
   /// Replaces a socket's bytes or requests of one kind.
   void set_host_traffic(int socket, HostFigure figure, const Traffic& traffic);
 
-  /// Replaces the misses or the page-walk reads of a stack's IOMMU.
+  /// Replaces the misses or the page-walk reads of a stack's IOMMU, or an event of its ring port.
   void set_iommu_events(const StackId& stack, HostFigure figure, const Traffic& traffic);
 
   /// The bytes that one flow has really moved.

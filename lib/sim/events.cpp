@@ -62,6 +62,15 @@ std::optional<Selection> decode_free_running(const Processor& processor, const p
   return Selection{bits_of(index, {kDmaWrite, kPeerWrite, kMmioRead, kReadByPeer}), scale};
 }
 
+Selection decode_ring_port(const perf::Event& event) {
+  static const std::map<std::uint64_t, HostFigure> figures{{0x18, kInboundReads},
+                                                           {0x19, kInboundReadCycles},
+                                                           {0x0811, kInboundWrites},
+                                                           {0x040f, kInboundCycles},
+                                                           {0x01, kInboundClock}};
+  return figures.contains(event[0]) ? Selection{std::uint64_t{1} << figures.at(event[0]), 1} : Selection{};
+}
+
 // The links of a socket share its data evenly.
 Selection decode_upi(const perf::Event& event) {
   const bool is_data = event_code(event) == 0x02 && event_umask(event) == 0x0f;

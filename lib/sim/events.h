@@ -35,6 +35,7 @@ struct CounterDemand {
 Selection decode_programmable(const Processor& processor, const perf::Event& event);
 /// Absent for an encoding that the kernel refuses.
 std::optional<Selection> decode_free_running(const Processor& processor, const perf::Event& event);
+Selection decode_ring_port(const perf::Event& event);
 Selection decode_upi(const perf::Event& event);
 
 /// The host's side has a source for each HostFigure, and another for the writes to local and to remote memory.

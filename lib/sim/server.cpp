@@ -51,7 +51,8 @@ void fit(Board& board, pci::Address parent, pci::Address at, const Product& prod
 
 class DemoBuilder {
  public:
-  DemoBuilder(Server& server, const Clock& clock) : board_(server.board), counters_(server.counters), clock_(clock) {
+  DemoBuilder(Server& server, const Clock& clock)
+      : board_(server.board), counters_(server.counters), gpus_(server.gpu_traffic), clock_(clock) {
     board_.procfs.write("sys/kernel/hostname", "demo");
     for (int socket = 0; socket < 2; ++socket) {
       for (unsigned sad = 0; sad < kUnitOfSad.size(); ++sad) {
@@ -75,6 +76,9 @@ class DemoBuilder {
       const pci::Address downstream{{0, 0x12}, gpu, 0};
       board_.plug(slot.device, downstream, kSwitchPort);
       fit(board_, downstream, {{0, static_cast<std::uint8_t>(0x13 + gpu)}, 0, 0}, kGpu, fmt::format("card{}", gpu), 0);
+      // Each has half of the port's traffic, and a tenth more for the headers.
+      gpus_[{{0, static_cast<std::uint8_t>(0x13 + gpu)}, 0, 0}] = {
+          {{4.95e9, 16.5e9, 0.8, 0.25, 0.3, 170}, {0.66e9, 12.1e9, 60, 6}}};
     }
     flow(slot.wire, {9e9, 30e9, 0.8, 0.25, 0.3, 170}, {1.2e9, 22e9, 60, 6});
   }
@@ -202,6 +206,7 @@ class DemoBuilder {
 
   Board& board_;
   Counters& counters_;
+  std::map<pci::Address, PerDirection<Traffic>>& gpus_;
   const Clock& clock_;
   std::map<StackId, double> pages_per_second_;
 };

@@ -17,6 +17,7 @@ struct Server {
 
   Board board;
   Counters counters;
+  std::map<pci::Address, PerDirection<Traffic>> gpu_traffic;  ///< What NVML would count.
 };
 
 /// The two-socket server of --demo.

@@ -105,6 +105,7 @@ void Surveyor::describe(const pci::Tree& tree, const pci::Slots& slots, const Po
     pci::Device& device =
         port.devices.emplace_back(pci::read_device(sysfs_, tree, slots, tree.at(address), class_devices_));
     add_nvidia_name(before, device);
+    device.is_counted_by_nvml = counted_gpus_.contains(address);
     if (device.id) device.known_as = names_.find(*device.id);
     add_slow_facts(before, port, device);
   }

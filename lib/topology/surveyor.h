@@ -2,6 +2,8 @@
 
 #include <functional>
 #include <memory>
+#include <set>
+#include <utility>
 
 #include "topology/port_finder.h"
 
@@ -41,6 +43,9 @@ class Surveyor {
     surveys_ = 0;
   }
 
+  /// These have a count of their own from the next survey on. Returns whether that is a change.
+  bool note_counted_gpus(const std::set<pci::Address>& gpus) { return std::exchange(counted_gpus_, gpus) != gpus; }
+
   /// Replaces the findings, from the next survey on.
   void learn(TrafficFindings findings) { findings_ = std::move(findings); }
 
@@ -61,6 +66,7 @@ class Surveyor {
   std::function<std::optional<std::vector<KnownDevice>>()> recall_devices_ = [] { return std::nullopt; };
   std::function<std::optional<Proofs>(const Machine&)> recall_proofs_ = [](const Machine&) { return std::nullopt; };
   Proofs proofs_;
+  std::set<pci::Address> counted_gpus_;
   pci::ProductNames names_;
   std::optional<SlowFiles> slow_files_;
   std::optional<TrafficFindings> findings_;

@@ -92,7 +92,8 @@ std::optional<double> busy_threshold(const Settings& settings, const Devices& de
   return least;
 }
 
-// A GPU's figure comes from dcgm-exporter. A function that a virtual machine or DPDK drives leaves no count here.
+// A GPU's figure comes from NVML or dcgm-exporter. A function that a virtual machine or DPDK drives leaves no count
+// here.
 bool own_figure_sees_all(const pci::Device* device) {
   return device->device_class == pci::DeviceClass::kGpu ||
          (!device->class_devices.empty() && !device->has_virtual_functions);

@@ -9,6 +9,12 @@ config:
 # A Secret with web.yaml, in the format of Prometheus's exporter-toolkit, and the certificates that it names.
 webConfigSecret: ""
 
+# Reads NVIDIA GPUs' own counters. NVIDIA's container runtime then gives the pod the library and the device files, without
+# taking a GPU from the scheduler. Every chosen node needs that runtime, and no GPU can be reset while the pod runs.
+nvml:
+  enabled: false
+  runtimeClassName: nvidia
+
 # Runs `pciemon verify` before the daemon starts, once for each node's hardware and kernel. It reads every drive for two
 # seconds, from a privileged container.
 verifyAtFirstStart: false

@@ -52,6 +52,17 @@ TEST_F(LinkSettings, ChoicesAreShownAndAreNoFaults) {
   EXPECT_NEAR(analysis::payload_ceiling(port()).value() / port().capacity().value(), 0.914, 0.001);
 }
 
+TEST_F(LinkSettings, AcsBetweenAGpuAndAnRdmaCardIsAFaultUnlessAGuestHasOne) {
+  rig.board.plug(address("21:00.0"), address("22:02.0"), sim::bridge(5, 16));
+  rig.board.plug(address("22:02.0"), address("25:00.0"), kNic);
+  rig.board.set(address("25:00.0"), "infiniband/mlx5_0/uevent", "");
+  rig.board.configure(address("22:00.0"), {256, 256, 512, true, true, false, false, true});
+  EXPECT_THAT(faults(), ElementsAre(HasSubstr("ACS")));
+  rig.board.sysfs.link("bus/pci/devices/0000:23:00.0/driver", "../../../bus/pci/drivers/vfio-pci");
+  rig.survey();
+  EXPECT_THAT(faults(), IsEmpty());
+}
+
 TEST_F(LinkSettings, ASmallPayloadIsAFaultIfAllDevicesCouldDoBetter) {
   configure_all({128, 256, 512, true, true});
   EXPECT_THAT(faults(), testing::AllOf(testing::SizeIs(3),

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from daemons import ROOT, Daemon, Prometheus, wait_for
-from rules import hastened_rules
+from rules import hastened_rules, without_waiting
 
 FILES = sorted((ROOT / "dashboards").glob("*.json"))
 DASHBOARDS = [json.loads(path.read_text()) for path in FILES]
@@ -19,6 +19,7 @@ def by_title(item):
 
 
 def expand(query):
+    query = without_waiting(query)
     return re.sub(r"\$(job|instance|port|class|model)", ".*", re.sub(r"\$__(rate_interval|range)", "10s", query))
 
 

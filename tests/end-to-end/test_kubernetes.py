@@ -23,7 +23,9 @@ def render(helm):
 
 
 def test_the_schemas_accept_the_chart_and_refuse_a_broken_one(render, schema_faults):
-    text = json.dumps(list(render("--set=webConfigSecret=web,verifyAtFirstStart=true,prometheus.endpoint.scheme=https").values()))
+    everything = "webConfigSecret=web,verifyAtFirstStart=true,nvml.enabled=true,prometheus.endpoint.scheme=https"
+    text = json.dumps(list(render("--set", everything).values()))
+    assert "nvml: true" in text
     assert schema_faults("kubernetes.js", text=text) == ""
     assert "DaemonSet" in schema_faults("kubernetes.js", text=text.replace("10100", '"port"'))
 

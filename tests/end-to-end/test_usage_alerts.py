@@ -110,3 +110,26 @@ def test_gpus_that_are_all_lightly_fed_have_no_peer_to_be_behind():
     for name, rate in (("a", 900e6), ("b", 60e6)):
         add_card(history, name, mean=rate)
     assert history.firing("PcieDeviceBehindPeers") == []
+
+
+def test_a_starved_gpu_is_not_told_to_give_up_lanes():
+    history = History(8 * DAY)
+    for name, rate in (("fed0", 20e9), ("fed1", 20e9), ("starved", 2e9)):
+        add_card(history, name, mean=rate, peak=rate, busy=1)
+    assert [alert["alertname"] for alert in history.firing("PcieLinkOversized", "PcieDeviceBehindPeers")] \
+        == ["PcieDeviceBehindPeers"]
+
+
+def test_a_gpu_that_nvml_counts_is_not_taken_from_dcgm_exporter_too():
+    history = History(25 * HOUR)
+    add_gpu_of_dcgm(history, "gpu", "p", 0)
+    history.counter("pciemon_device_bytes_total", 9e9, port="p", address="gpu", direction="to_device", source="nvml")
+    assert idle(history) == {}
+
+
+def test_peer_traffic_that_leaves_a_gpus_switch_alerts():
+    history = History(HOUR)
+    for port, rate, switch in (("misrouted", 20e9, "true"), ("trickle", 1e8, "true"), ("has-no-other-way", 20e9, "")):
+        history.counter("pciemon_peer_read_bytes_total", rate, port=port)
+        history.gauge("pciemon_port_info", 1, port=port, class_="gpu", switch=switch)
+    assert [alert["port"] for alert in history.firing("PciePeerTrafficThroughCpu")] == ["misrouted"]

@@ -22,6 +22,8 @@ class Storage {
     rig_.seed = seed;
     rig_.settings.details_on_request = true;
     rig_.add_drives(4);
+    for (const char* drive : {"b1:00.0", "b2:00.0", "b3:00.0", "b4:00.0"})
+      rig_.board.set(address(drive), "iommu_group/type", "DMA-FQ");
     rig_.add_stack(kSwitchWire.stack, "20", 2);
     const pci::Address upstream = rig_.add_card("20:02.0", sim::bridge(4, 8));
     rig_.counters.connect(address("20:02.0"), kSwitchWire);
@@ -35,9 +37,9 @@ class Storage {
     for (sim::Traffic& drive : drives_)
       drive = {.bytes_per_second = between(0.3, 0.55) * kDriveLineRate, .swell = between(0, 0.15), .swell_period = 2};
     behind_switch_.bytes_per_second = between(0, 1) < 0.5 ? 0 : between(2e9, 9e9);
-    walk_reads_per_page_ = between(0.05, 1.2);
+    walk_reads_per_page_ = between(0.05, 2.6);
     remote_share_ = between(0, 0.15);
-    dram_share_ = between(0.1, 0.55);
+    dram_share_ = between(0.1, 0.5);
   }
 
   // Returns the bottleneck's place.
@@ -53,19 +55,20 @@ class Storage {
         behind_switch_.bytes_per_second = between(0.78, 0.91) * 2 * kDriveLineRate;
         return "0000:21:00.0";
       case CauseKind::kIommu:
-        walk_reads_per_page_ = between(1.8, 4.4);
+        walk_reads_per_page_ = between(3.6, 6);
         return "socket1/stack2";
       case CauseKind::kWrongSocket:
         remote_share_ = between(0.4, 1);
         return "socket1";
       case CauseKind::kMemoryBandwidth:
-        dram_share_ = between(0.75, 0.9);
+        dram_share_ = between(0.58, 0.9);
         return "socket1";
       case CauseKind::kIdle:
         traffic = between(0, 1) < 0.5 ? sim::Traffic{} : sim::bursts(4e9, between(1.2, 2), between(0.2, 0.35));
         return traffic.burst_length > 0 ? Rig::drive_port(victim_) : to_string(drive);
+      default:
+        return {};
     }
-    return {};
   }
 
   run::Explanation record_and_explain() {

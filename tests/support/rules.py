@@ -15,12 +15,16 @@ ALERTS = [rule for group in GROUPS for rule in group["rules"] if "alert" in rule
 ALERT_NAMES = sorted({rule["alert"] for rule in ALERTS})
 
 
+def without_waiting(text):
+    """Ten samples then stand for a day or a week of history."""
+    return re.sub(r"(count_over_time\([^)]*\) >=) \d+", r"\1 10", text)
+
+
 def hastened_rules(folder, *names):
     """Copies of the rule files, with every window shrunk to 15 seconds and no waiting."""
     for name in names:
         text = re.sub(r"\[\d+[mhd]\]", "[15s]", (ROOT / "config" / name).read_text())
-        text = re.sub(r"(count_over_time\(.*\) >=) \d+", r"\1 10", text)
-        (folder / name).write_text(re.sub(r"(?m)^ +(for|interval): .*\n", "", text))
+        (folder / name).write_text(re.sub(r"(?m)^ +(for|interval): .*\n", "", without_waiting(text)))
     return [folder / name for name in names]
 
 

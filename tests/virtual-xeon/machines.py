@@ -5,6 +5,7 @@ from typing import Any
 NVME = ("0x144d", "0xa80a", "0x010802")
 NIC = ("0x8086", "0x159b", "0x020000")
 GPU = ("0x10de", "0x2330", "0x030200")
+SWITCH = ("0x1000", "0xc030", "0x060400")
 
 
 @dataclass
@@ -16,10 +17,11 @@ class Stack:
     slots: dict[int, tuple[str, str, str] | None] = field(default_factory=dict)
 
 
-def describe(generation: str, uncore_buses: list[str], stacks: list[Stack]) -> dict[str, Any]:
-    def function(address: str, parent: str | None, ids: tuple[str, str, str]) -> dict[str, Any]:
-        return {"address": address, "parent": parent, "vendor": ids[0], "device": ids[1], "class": ids[2]}
+def function(address: str, parent: str | None, ids: tuple[str, str, str]) -> dict[str, Any]:
+    return {"address": address, "parent": parent, "vendor": ids[0], "device": ids[1], "class": ids[2]}
 
+
+def describe(generation: str, uncore_buses: list[str], stacks: list[Stack]) -> dict[str, Any]:
     devices = [function("0000:00:1f.0", None, ("0x8086", "0xa1c1", "0x060100"))]  # the chipset
     if generation == "icx":  # one UPI link for each socket; Linux finds function 1 only beside a function 0
         devices += [function(f"{bus}:02.{n}", None, ("0x8086", f"0x344{n}", "0x110100"))
@@ -74,6 +76,24 @@ def storage_server() -> dict[str, Any]:
     return describe("spr-xcc", ["0000:7e", "0000:fe"], stacks)
 
 
+def gpu_server() -> dict[str, Any]:
+    """Sapphire Rapids with eight switches, each with a GPU and a network card, at Gen5 x16."""
+    buses = {f"0000:{8 * socket + sad:x}0": (socket, sad) for socket in range(2) for sad in (1, 2, 3, 4)}
+    stacks = [Stack(socket, bus, sad, {1: SWITCH}) for bus, (socket, sad) in buses.items()]
+    for socket in range(2):
+        stacks += [Stack(socket, f"0000:{8 * socket:x}0", 0), Stack(socket, f"0000:{8 * socket + 7:x}0", 8)]
+    machine = describe("spr-xcc", ["0000:7e", "0000:fe"], stacks)
+    for bus in buses:
+        for bay, card in enumerate((GPU, NIC)):
+            port = f"{bus[:-1]}2:0{bay}.0"
+            machine["devices"] += [function(port, f"{bus[:-1]}1:00.0", SWITCH),
+                                   function(f"{bus[:-1]}{3 + bay}:00.0", port, card)]
+    for device in machine["devices"][1:]:
+        device |= {f"{which}_link_{what}": value for which in ("max", "current")
+                   for what, value in (("speed_gts", 32), ("width", 16))}
+    return machine
+
+
 MACHINES = {
     "skx": describe("skx", ["0000:00", "0000:80"], [
         Stack(0, "0000:00", 0),
@@ -93,6 +113,7 @@ MACHINES = {
     "spr-xcc": with_chipset_stack("spr-xcc", 0, [1, 2, 3, 4, 5]),
     "spr-mcc": with_chipset_stack("spr-mcc", 3, [0, 1, 2, 4, 5]),
     "emr": with_chipset_stack("emr", 0, [1, 2, 3, 4, 5]),
+    "spr-8-gpus": gpu_server(),
     "spr-24-drives": storage_server(),
     "gnr": xeon6("gnr", 4),
     "srf": xeon6("srf", 1),

@@ -92,9 +92,41 @@ std::vector<SocketGroup> plan_upi(const std::vector<perf::Pmu>& links) {
   return groups;
 }
 
+// UNC_I_FAF_INSERTS and _OCCUPANCY, UNC_I_TRANSACTIONS.WR_PREF, UNC_I_CACHE_TOTAL_OCCUPANCY.MEM and UNC_I_CLOCKTICKS. A
+// unit has two counters, so the kernel has the groups take turns.
+std::vector<SocketGroup> plan_latency(const std::vector<perf::Pmu>& ring_ports) {
+  std::vector<SocketGroup> groups;
+  for (const perf::Pmu& unit : ring_ports) {
+    const auto event = [&](HostFigure figure, std::uint64_t code, std::uint64_t umask) {
+      return SocketEvent{.figure = figure,
+                         .event = perf::encode(unit, {{"event", code}, {"umask", umask}}),
+                         .zero_proves_nothing = true};
+    };
+    groups.push_back({unit, {event(kInboundReads, 0x18, 0), event(kInboundReadCycles, 0x19, 0)}});
+    groups.push_back({unit, {event(kInboundWrites, 0x11, 0x08), event(kInboundCycles, 0x0f, 0x04)}});
+    groups.push_back({unit, {event(kInboundClock, 0x01, 0)}});
+  }
+  return groups;
+}
+
+// SMBIOS type 17 has each module's configured MT/s at offset 0x20. Only root may read it.
+std::optional<double> configured_memory_transfers(const FileTree& sysfs) {
+  constexpr unsigned kConfiguredSpeed = 0x20;
+  constexpr std::uint32_t kWord = 0xffff;
+  const std::string folder = "firmware/dmi/entries/";
+  for (const std::string& entry : sysfs.list("firmware/dmi/entries")) {
+    if (!entry.starts_with("17-") || sysfs.read_integer<unsigned>(folder + entry + "/length") < kConfiguredSpeed + 2)
+      continue;
+    const std::uint32_t speed = sysfs.read_dword(folder + entry + "/raw", kConfiguredSpeed).value_or(0) & kWord;
+    if (speed >= 1600 && speed < kWord) return speed * 1e6;  // some firmware gives half of it, in MHz
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
-std::vector<SocketGroup> plan_dram(const Generation& generation, const std::vector<perf::Pmu>& channels) {
+std::vector<SocketGroup> plan_dram(const Generation& generation, const std::vector<perf::Pmu>& channels,
+                                   std::optional<double> transfers_per_second) {
   std::vector<SocketGroup> groups;
   if (generation.host.dram_reads.empty()) return groups;
   for (const perf::Pmu& channel : channels) {
@@ -104,7 +136,8 @@ std::vector<SocketGroup> plan_dram(const Generation& generation, const std::vect
       group.events.push_back({figure, encode_host_event(channel, code), kBytesInALine, "", true, ceiling});
     };
     for (const HostEventCode& code : generation.host.dram_reads)
-      add(kDramRead, code, generation.host.top_memory_transfers_per_second * kBytesInATransfer);
+      add(kDramRead, code,
+          transfers_per_second.value_or(generation.host.top_memory_transfers_per_second) * kBytesInATransfer);
     for (const HostEventCode& code : generation.host.dram_writes) add(kDramWrite, code, std::nullopt);
   }
   return groups;
@@ -147,12 +180,17 @@ std::vector<sources::SocketFamily> plan_host(const FileTree& sysfs, const Uncore
   for (const sampling::CustomEvent& custom : settings.events)
     add("event '" + custom.name + "'", Counted::kAlways, [&] { return sources::plan_configured_event(sysfs, custom); });
   if (settings.dram) {
-    add("memory traffic", Counted::kAlways,
-        [&] { return plan_dram(*uncore.generation, perf::find_pmus(sysfs, "uncore_imc")); });
+    add("memory traffic", Counted::kAlways, [&] {
+      return plan_dram(*uncore.generation, perf::find_pmus(sysfs, "uncore_imc"), configured_memory_transfers(sysfs));
+    });
   }
   if (settings.ddio || settings.details_on_request) {
     add("DDIO", settings.ddio ? Counted::kAlways : Counted::kOnRequest,
         [&] { return plan_ddio(*uncore.generation, perf::find_pmus(sysfs, "uncore_cha")); });
+  }
+  if (settings.latency || settings.details_on_request) {
+    add("inbound latency", settings.latency ? Counted::kAlways : Counted::kOnRequest,
+        [&] { return plan_latency(perf::find_pmus(sysfs, "uncore_irp")); });
   }
   return families;
 }

@@ -11,7 +11,8 @@
 namespace pciemon::iio {
 
 /// A group for each `uncore_imc_N`. Throws Error if a PMU's format lacks a field, as do the two below.
-std::vector<sources::SocketGroup> plan_dram(const Generation& generation, const std::vector<perf::Pmu>& channels);
+std::vector<sources::SocketGroup> plan_dram(const Generation& generation, const std::vector<perf::Pmu>& channels,
+                                            std::optional<double> transfers_per_second = std::nullopt);
 
 /// Groups for a few of the `uncore_cha_N`, no two on one unit. A hash of the address picks the slice, so a few of them
 /// see a fair sample of bulk DMA.

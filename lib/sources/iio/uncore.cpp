@@ -78,7 +78,8 @@ ProcessorInfo Uncore::processor() const {
           iio.size(),
           dies_per_socket,
           generation->parts,
-          generation->free_running.numbered_like_its_stack};
+          generation->free_running.numbered_like_its_stack,
+          cpu && cpu->under_hypervisor};
 }
 
 const Uncore& uncore_of(const Machine& machine) { return std::any_cast<const Uncore&>(machine.counter_units); }

@@ -36,8 +36,7 @@ void SocketCounters::close(const Die& die) {
 
 estimate::FlowEstimator& SocketCounters::total_of(const SocketEvent& event, const perf::Pmu& pmu, const Die& die,
                                                   Counted when) {
-  const bool is_of_a_stack = event.figure == kIommuMisses || event.figure == kIommuWalkReads;
-  const auto stack = is_of_a_stack ? std::optional(StackId{die, pmu.number}) : std::nullopt;
+  const auto stack = is_of_a_stack(event.figure) ? std::optional(StackId{die, pmu.number}) : std::nullopt;
   auto& units = totals_[{event.name, die.socket, stack, event.figure}];
   return units.try_emplace({die.index, pmu.name, event.event}, Total{event, when}).first->second.counts;
 }

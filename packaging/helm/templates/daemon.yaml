@@ -1,9 +1,11 @@
+{{- $config := deepCopy .Values.config }}
+{{- if .Values.nvml.enabled }}{{ $config = mergeOverwrite $config (dict "counting" (dict "nvml" true)) }}{{ end }}
 apiVersion: v1
 kind: ConfigMap
 metadata:
   name: {{ .Release.Name }}
 data:
-  pciemon.yaml: {{ toYaml .Values.config | quote }}
+  pciemon.yaml: {{ toYaml $config | quote }}
 ---
 apiVersion: apps/v1
 kind: DaemonSet
@@ -18,9 +20,12 @@ spec:
     metadata:
       labels: *labels
       annotations:
-        checksum/config: {{ toYaml .Values.config | sha256sum }}
+        checksum/config: {{ toYaml $config | sha256sum }}
     spec:
       automountServiceAccountToken: false
+      {{- if .Values.nvml.enabled }}
+      runtimeClassName: {{ .Values.nvml.runtimeClassName | quote }}
+      {{- end }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
       tolerations: {{ toJson .Values.tolerations }}
       {{- if .Values.verifyAtFirstStart }}
@@ -53,6 +58,11 @@ spec:
             {{- if .Values.webConfigSecret }}
             - --web.config.file=/etc/pciemon-web/web.yaml
             {{- end }}
+          {{- if .Values.nvml.enabled }}
+          env:
+            - {name: NVIDIA_VISIBLE_DEVICES, value: all}
+            - {name: NVIDIA_DRIVER_CAPABILITIES, value: utility}
+          {{- end }}
           ports:
             - {name: metrics, containerPort: 10100}
           # Through the local socket, because the kubelet has neither a password nor a client certificate.

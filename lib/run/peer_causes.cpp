@@ -1,0 +1,144 @@
+#include "run/peer_causes.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/remainder.h"
+#include "run/remarks.h"
+
+namespace pciemon::run {
+namespace {
+
+using analysis::Path;
+using analysis::PathDevice;
+
+// As in the alert PcieDeviceBehindPeers.
+constexpr double kStarvedShare = 0.2;
+constexpr double kLeastFedBytesPerSecond = 1e9;
+constexpr double kLeastTellingBytesPerSecond = 50e6;
+
+struct Card {
+  const PathDevice* device;
+  double high;  // of the busier direction
+  double fed;   // the mean to the device
+};
+
+bool is_of_class(const PathDevice& device, pci::DeviceClass wanted) { return device.device_class == to_string(wanted); }
+
+// The functions of one card are one peer: its second network port often has no cable.
+std::map<std::string, std::vector<Card>> cards_by_model(const Timeline& run, const Totals& totals,
+                                                        const std::set<std::string>& pausing) {
+  const auto card_of = [](const PathDevice& device) { return device.address.substr(0, device.address.rfind('.')); };
+  std::map<std::string, std::vector<Card>> by_model;
+  for (const PortTotals& port : totals.ports) {
+    for (const PathDevice& device : port.path.devices) {
+      if (device.model.empty() || is_of_class(device, pci::DeviceClass::kOther)) continue;
+      if (pausing.contains(port.path.port()) && !is_of_class(device, pci::DeviceClass::kGpu)) continue;
+      const auto traffic = traffic_of(run, port.path, {device.address});
+      const auto high = high_rate_of(busier_of(traffic));
+      if (!high) continue;
+      std::vector<Card>& cards = by_model[device.model];
+      if (!cards.empty() && card_of(*cards.back().device) == card_of(device)) {
+        cards.back().high = std::max(cards.back().high, *high);
+      } else {
+        cards.push_back({&device, *high, mean_of(run, traffic[kToDevice], run.all_steps()).value_or(0)});
+      }
+    }
+  }
+  return by_model;
+}
+
+// A device without work is no surprise, unless at least two, and at least half, of its model have some.
+void compare_with_its_model(const std::vector<Card>& cards, std::vector<Cause>& causes) {
+  const double best = std::ranges::max(cards, {}, &Card::high).high;
+  const double best_fed = std::ranges::max(cards, {}, &Card::fed).fed;
+  const auto is_idle = [&](const Card& card) { return card.high < kIdleShareOfHighRate * best; };
+  const auto is_behind = [&](const Card& card) { return card.fed < kStarvedShare * best_fed; };
+  const auto at_work = std::ssize(cards) - std::ranges::count_if(cards, is_idle);
+  const auto well_fed = std::ssize(cards) - std::ranges::count_if(cards, is_behind);
+  for (const Card& card : cards) {
+    const PathDevice& device = *card.device;
+    if (is_of_class(device, pci::DeviceClass::kGpu) && is_behind(card) && card.fed > kLeastTellingBytesPerSecond &&
+        best_fed > kLeastFedBytesPerSecond && 2 * well_fed >= std::ssize(cards)) {
+      causes.push_back({CauseKind::kStarvedGpu, device.address,
+                        fmt::format("{} is starved: it was fed {}, while others of its model got up to {}.",
+                                    device.name, rate_text(card.fed), rate_text(best_fed)),
+                        "If the GPUs run the same job, look at this one's data loader: its CPUs, its socket, and the "
+                        "drive or card that it reads.",
+                        device.name});
+    } else if (is_idle(card) && best >= kLeastWorkingBytesPerSecond && at_work >= 2 &&
+               2 * at_work >= std::ssize(cards)) {
+      causes.push_back(
+          {CauseKind::kIdle, device.address,
+           fmt::format("{} was idle most of the time: it reached {}, while {} others of its model worked at up to {}.",
+                       device.name, rate_text(card.high), at_work, rate_text(best)),
+           "If the job should use it, check the job's list of devices.", device.name});
+    }
+  }
+}
+
+// The same bytes are counted at the port that starts them, and at the one that is read or written.
+void find_peer_traffic(const Timeline& run, const Totals& totals, std::vector<Cause>& causes) {
+  const auto rate = [&](const Path& path, Flow flow) {
+    return run.sum.of(detail_series(path.port(), kFlowNames.at(flow))).amount / run.seconds();
+  };
+  for (const PortTotals& port : totals.ports) {
+    const Path& path = port.path;
+    for (const auto& flows : {std::pair{kPeerWrite, kWrittenByPeer}, {kPeerRead, kReadByPeer}}) {
+      const double started = rate(path, flows.first);
+      if (started < kLeastTellingBytesPerSecond) continue;
+      std::vector<std::string> other_ends;
+      for (const auto& entry : run.paths) {
+        const Path& other = entry.second;
+        if (rate(other, flows.second) > started / 2)
+          other_ends.push_back(other.port() == path.port() ? "a neighbour on its own switch" : other.name());
+      }
+      causes.push_back(
+          {CauseKind::kPeerThroughCpu, path.port(),
+           fmt::format("Peer traffic goes through the CPU: {} {} {} {} {}{}.", path.name(),
+                       flows.first == kPeerWrite ? "wrote" : "read", rate_text(started),
+                       flows.first == kPeerWrite ? "to" : "from", other_ends.size() > 1 ? "one of " : "",
+                       other_ends.empty() ? "another device" : join(other_ends, "; ")),
+           "Pair each GPU with a network card or drive on its own switch, and turn ACS redirection off there.",
+           path.name()});
+    }
+  }
+}
+
+}  // namespace
+
+PerDirection<Series> traffic_of(const Timeline& run, const Path& path, const std::vector<std::string>& devices) {
+  bool all_count = true;
+  bool others_count = true;
+  std::vector<std::string> others;
+  for (const PathDevice& device : path.devices) {
+    if (is_of_class(device, pci::DeviceClass::kOther) && !device.counts_itself) continue;
+    const bool is_meant = std::ranges::count(devices, device.address) > 0;
+    (is_meant ? all_count : others_count) &= device.counts_itself;
+    if (!is_meant) others.push_back(device.address);
+  }
+  const bool has_channel = path.source == FigureSource::kChannel;
+  PerDirection<Series> traffic{figure_of(run, path.port(), kToDevice), figure_of(run, path.port(), kFromDevice)};
+  if (has_channel && others.empty()) return traffic;
+  if (all_count || !has_channel || !others_count)
+    return {own_series(run, devices, kToDevice), own_series(run, devices, kFromDevice)};
+  const PerDirection<Series> of_others{own_series(run, others, kToDevice), own_series(run, others, kFromDevice)};
+  for (std::size_t step = 0; step < run.steps(); ++step) {
+    const DirectionValues left = analysis::remainder_of({traffic[kToDevice][step], traffic[kFromDevice][step]},
+                                                        {of_others[kToDevice][step], of_others[kFromDevice][step]});
+    for (const Direction direction : kDirections)
+      traffic.at(direction)[step] = static_cast<float>(left.at(direction).value_or(NAN));
+  }
+  return traffic;
+}
+
+std::vector<Cause> causes_among_peers(const Timeline& run, const Totals& totals, const std::set<std::string>& pausing) {
+  std::vector<Cause> causes;
+  for (const auto& entry : cards_by_model(run, totals, pausing)) compare_with_its_model(entry.second, causes);
+  find_peer_traffic(run, totals, causes);
+  return causes;
+}
+
+}  // namespace pciemon::run
