@@ -8,12 +8,16 @@ install(RUNTIME_DEPENDENCY_SET libraries PRE_EXCLUDE_REGEXES ${host_libraries}
 set_target_properties(pciemon PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/pciemon")
 target_link_options(pciemon PRIVATE LINKER:--disable-new-dtags)
 
-# The licences of all that is linked in or carried along.
-foreach(package libcli11-dev libcrypt-dev libfmt-dev libhwy-dev libjs-dygraphs libmicrohttpd-dev libncurses-dev
-        libpfm4-dev libspdlog-dev libyaml-cpp-dev nlohmann-json3-dev prometheus-cpp-dev)
-  install(FILES /usr/share/doc/${package}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR}/licenses RENAME ${package}
-          COMPONENT bundled EXCLUDE_FROM_ALL OPTIONAL)
+# The licences of all that is linked in or carried along. A missing one fails the packaging.
+set(licenses DESTINATION ${CMAKE_INSTALL_DOCDIR}/licenses COMPONENT bundled EXCLUDE_FROM_ALL)
+foreach(package libcli11-dev libcrypt-dev libfmt-dev libhwy-dev libibverbs-dev libjs-dygraphs libmicrohttpd-dev
+        libncurses-dev libpfm4-dev libspdlog-dev libyaml-cpp-dev nlohmann-json3-dev prometheus-cpp-dev)
+  install(FILES /usr/share/doc/${package}/copyright RENAME ${package} ${licenses})
 endforeach()
+execute_process(COMMAND dpkg-query --show "--showformat=    apt-get source \${source:Package}=\${source:Version}\n"
+                libcrypt-dev libmicrohttpd-dev OUTPUT_VARIABLE commands_for_the_source ERROR_QUIET)
+configure_file(packaging/SOURCE.in SOURCE @ONLY)
+install(FILES /usr/share/common-licenses/LGPL-2.1 ${PROJECT_BINARY_DIR}/SOURCE ${licenses})
 
 set(CPACK_GENERATOR DEB RPM TGZ)
 set(CPACK_INSTALL_CMAKE_PROJECTS ${PROJECT_BINARY_DIR} pciemon Unspecified / ${PROJECT_BINARY_DIR} pciemon bundled /)

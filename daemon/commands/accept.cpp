@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "analysis/filter.h"
 #include "commands/commands.h"
 #include "commands/shared_flags.h"
 #include "host/error.h"
@@ -16,7 +17,10 @@ struct AcceptOptions {
 };
 
 bool is_called(const KnownDevice& device, const std::string& name) {
-  return name == device.name || pci::parse_address(name) == device.address;
+  analysis::PortNames names{.port = device.port, .name = device.name};
+  names.devices = {to_string(device.address), device.name, device.name + "n1"};  // a drive's first disk
+  names.classes = {std::string(to_string(device.device_class))};
+  return analysis::Filter{{name}}.matches(names);
 }
 
 void run_accept(const AcceptOptions& options) {
@@ -25,6 +29,8 @@ void run_accept(const AcceptOptions& options) {
   if (environment.state_folder.empty())
     throw Error("nothing is remembered of this machine; name a folder with --path.state");
   environment.recorded_probe.emplace();  // the mapping plays no part here
+  record::DeviceListFile file(environment.state_folder, *environment.sysfs);
+  file.read_if_changed();  // a list that cannot be used is an error here
   std::vector<KnownDevice> devices = environment.surveyor().survey({})->known_devices;
   for (const std::string& name : options.names) {
     if (std::ranges::none_of(devices,
@@ -40,7 +46,6 @@ void run_accept(const AcceptOptions& options) {
     return true;
   });
   if (!report.empty()) {
-    const record::DeviceListFile file(environment.state_folder, *environment.sysfs);
     replace_file(file.path(), file.text_of(devices), "run this as root");
   }
   fmt::print("{}", report.empty() ? "No device is missing.\n" : report);
@@ -52,7 +57,7 @@ void add_accept(CLI::App& app) {
   const auto options = std::make_shared<AcceptOptions>();
   auto* command = app.add_subcommand("accept", "Stop reporting devices that were removed on purpose");
   add_source_flags(*command, options->source);
-  command->add_option("device", options->names, "The name or address of a missing device (default: all of them)")
+  command->add_option("device", options->names, "The name, address or class of a missing device (default: all of them)")
       ->type_name("DEVICE");
   command->footer(
       "A device that vanishes is a fault until it returns, also after a reboot. A running daemon notices\n"

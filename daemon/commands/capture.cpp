@@ -21,7 +21,7 @@ void run_capture(const CaptureOptions& options) {
   const std::string text =
       record::take_capture(*environment.sysfs, *environment.procfs,
                            std::bind_front(&Environment::port_finder, &environment), environment.simulated, *as_known);
-  ReportFile(options.output_file).write(text);
+  save_file(options.output_file, text);
 }
 
 }  // namespace

@@ -6,8 +6,8 @@
 #include "commands/node_trial.h"
 #include "commands/shared_flags.h"
 #include "host/error.h"
-#include "host/whole_file.h"
 #include "record/baseline.h"
+#include "record/device_list.h"
 #include "runtime/logging.h"
 #include "runtime/report_file.h"
 #include "topology/known_devices.h"
@@ -20,7 +20,7 @@ struct CheckOptions {
   SourceOptions source;
   std::string baseline_file;
   std::string save_file;
-  double tolerance = 0.2;
+  analysis::Strictness strictness{.tolerance = 0.2};
   Duration duration = std::chrono::milliseconds(1500);
   bool json = false;
 };
@@ -47,32 +47,50 @@ std::vector<KnownDevice> devices_of(const analysis::TriedNode& node) {
   return devices;
 }
 
-int run_check(const CheckOptions& options) {
+int judge_this_node(const CheckOptions& options, bool& has_reported) {
   configure_logging("off", "text");
   const auto baseline =
       options.baseline_file.empty() ? std::nullopt : std::optional(record::load_baseline(options.baseline_file));
   Environment environment = options.source.environment();
   environment.recorded_probe.emplace();  // the mapping plays no part here
+  // The survey would only log a list that it cannot use, and a missing device would pass.
+  if (!baseline && !environment.state_folder.empty())
+    record::DeviceListFile(environment.state_folder, *environment.sysfs).read_if_changed();
   const analysis::TriedNode node = try_node(environment, {.settings = options.source.load_config().topology,
                                                           .duration = options.duration,
                                                           .can_load = options.source.is_this_machine(),
                                                           .has_baseline = baseline.has_value()});
-  if (!baseline && node.devices.empty()) throw Error("no device is behind a root port, so there is nothing to check");
+  if (!baseline && node.devices.empty())
+    throw Error("this host has no card or drive with a PCIe link, so there is nothing to check");
 
   std::optional<analysis::BaselineMatch> match;
   if (baseline) {
-    match.emplace(analysis::BaselineMatch{*baseline, topology::find_successors(devices_of(*baseline), devices_of(node)),
-                                          options.tolerance});
+    match.emplace(
+        analysis::BaselineMatch{*baseline, topology::find_successors(devices_of(*baseline), devices_of(node))});
   }
-  const auto rows = analysis::judge_node(node, match ? &*match : nullptr);
+  const auto rows = analysis::judge_node(node, match ? &*match : nullptr, options.strictness);
+  has_reported = true;
   ReportFile("").write((options.json ? views::check_json : views::check_text)(node, rows, environment.simulated));
   if (options.save_file.empty()) return has_passed(rows) ? 0 : 1;
-  if (!has_passed(rows))
-    throw Error("a node that fails is no baseline; if a slot is wired narrow, give it 'lanes' in the configuration");
-  keep_earlier_file(options.save_file);
-  replace_file(options.save_file, record::baseline_text(node), "");
+  if (!has_passed(rows)) {
+    tell_user("a node that fails is no baseline; if a slot is wired narrow, give it 'lanes' in the configuration");
+    return 1;
+  }
+  save_file(options.save_file, record::baseline_text(node), Keeping::kWithTheEarlierFile);
   tell_user("saved the baseline in " + options.save_file);
   return 0;
+}
+
+int run_check(const CheckOptions& options) {
+  constexpr int kExitTrouble = 2;
+  bool has_reported = false;
+  try {
+    return judge_this_node(options, has_reported);
+  } catch (const Error& error) {
+    tell_user(error.what());
+    if (options.json && !has_reported) ReportFile("").write(views::check_trouble_json(error.what()));
+    return options.strictness.fails_what_is_skipped ? kExitTrouble : 1;
+  }
 }
 
 }  // namespace
@@ -89,10 +107,12 @@ void add_check(CLI::App& app, int& status) {
       ->check(refuse_empty_name)
       ->check(refuse_special_file)
       ->excludes(baseline);
-  add_parsed_flag(*command, "--tolerance", options->tolerance, parse_tolerance, "a share such as 10%",
+  add_parsed_flag(*command, "--tolerance", options->strictness.tolerance, parse_tolerance, "a share such as 10%",
                   "How far a measured ceiling may fall short of the baseline's (default: 20%)")
       ->type_name("PERCENT");
   add_duration_flag(*command, "--duration", options->duration, "Load each device for this long (default: 1.5s)");
+  command->add_flag("--strict", options->strictness.fails_what_is_skipped,
+                    "Fail what could not be checked, and exit with 2 for trouble of check's own");
   command->add_flag("--json", options->json, "Print JSON instead of a table");
   command->footer(
       "It reads each drive alone and then all together, and never writes to one. Run it on an idle node.\n"

@@ -29,6 +29,7 @@ int run_doctor(const DoctorOptions& options) {
   Monitor monitor(environment, config);
   if (monitor.snapshot()->counters_up() || !monitor.snapshot()->traffic.empty()) {
     monitor.start();
+    monitor.wait_for_peer_traffic();
     std::this_thread::sleep_for(kTrialCount);
   }
   const analysis::HostFacts host{

@@ -79,7 +79,7 @@ void run_load(const LoadRequest& request) {
   const load::Report report = reads_drives ? read_drives(request) : run_until_interrupted(request);
   ReportFile("").write(request.json ? load::report_as_json(report) : load::report_as_text(report));
   if (!request.svg_file.empty() && report.ceilings)
-    ReportFile(request.svg_file).write(load::draw_roofline({*report.ceilings, report.rows}));
+    save_file(request.svg_file, load::draw_roofline({*report.ceilings, report.rows}));
 }
 
 }  // namespace pciemon::commands

@@ -35,20 +35,24 @@ class NodeTrial {
  private:
   std::shared_ptr<const Machine> look() { return surveyor_.survey(options_.settings); }
 
-  [[nodiscard]] const pci::Device& device_at(pci::Address address) const {
+  [[nodiscard]] std::pair<const Port&, const pci::Device&> device_at(pci::Address address) const {
     for (const Port& port : before_->ports) {
       const auto device = std::ranges::find(port.devices, address, &pci::Device::address);
-      if (device != port.devices.end()) return *device;
+      if (device != port.devices.end()) return {port, *device};
     }
     throw Error(to_string(address) + " is on no port");
   }
 
   void load_alone(analysis::TriedDevice& tried) {
-    const pci::Device& device = device_at(tried.device.address);
+    const auto [port, device] = device_at(tried.device.address);
+    tried.traits = analysis::traits_of(port, device);
+    const auto rdma = std::ranges::find(device.kernel_names, "infiniband", &pci::KernelName::subsystem);
     const std::vector<std::string> disks = fixed_disks_of(*environment_.sysfs, device);
     tried.disks = disks.size();
     if (device.device_class == pci::DeviceClass::kGpu) {
       tried.alone = measure(load::GpuOptions{to_string(device.address), load::Transfers::kBoth});
+    } else if (rdma != device.kernel_names.end()) {
+      tried.alone = measure(load::RdmaOptions{rdma->name, load::RdmaOperation::kWrite});
     } else if (!disks.empty()) {
       tried.alone = measure(load::DiskOptions{disks});
       if (!tried.alone.bytes_per_second) return;

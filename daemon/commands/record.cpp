@@ -59,8 +59,7 @@ int run_record(const RecordOptions& options) {
   EventLoop loop{SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGPIPE, SIGXFSZ};
   RunSource source(options.from, kRecordingStep, true);
   source.require_ports({});
-  keep_earlier_file(options.output_file);
-  RunReportFile file(options.output_file, has_command);
+  RunReportFile file(ReportFile(options.output_file, ReportFile::Earlier::kSetAside), has_command);
 
   std::optional<CpuSampler> sampler;
   const bool wants_samples = !options.without_samples && !options.from.source.demo;
@@ -90,8 +89,9 @@ int run_record(const RecordOptions& options) {
   if (auto gap = source.gap_at_the_end()) writer.add(std::move(*gap));
   if (sampler) writer.add(sampler->finish());
   writer.finish(status);
-  if (file.failed()) return status > 0 ? *status : 1;
-  tell_user(fmt::format("recorded; see 'pciemon report {}'", command_text({options.output_file})));
+  const auto name = file.finish();
+  if (!name) return status > 0 ? *status : 1;
+  tell_user(fmt::format("recorded; see 'pciemon report {}'", command_text({*name})));
   return status.value_or(0);
 }
 

@@ -33,7 +33,7 @@ void run_report(const ReportOptions& options) {
     if (!page.ends_with(".html") && !page.ends_with(".htm"))
       throw Error(
           fmt::format("the page '{}' does not end in .html; name the recording before --html", printable(page)));
-    ReportFile(page).write(views::run_page(reports));
+    save_file(page, views::run_page(reports));
     tell_user("wrote " + page);
   }
   ReportFile("").write(options.json ? views::findings_json(reports) : views::findings_text(reports));

@@ -11,21 +11,24 @@ namespace pciemon::commands {
 
 void add_run_source_flags(CLI::App& command, RunSourceOptions& options) {
   add_source_flags(command, options.source);
-  auto* daemon = command.add_option("--daemon", options.daemon_socket,
-                                    "Read from the daemon with this local socket (default: this host's, if it runs)");
-  daemon->type_name("FILE")->excludes("--demo", "--capture");
-  command.add_flag("--local", options.local, "Count without the daemon, which needs root")->excludes(daemon);
+  add_daemon_flags(command, options.daemon, options.local);
 }
 
 RunSource::RunSource(const RunSourceOptions& options, Duration interval, bool details)
-    : socket_(options.daemon_socket), details_(details) {
+    : socket_(options.daemon.socket), details_(details) {
   config::Config config = options.source.load_config();
+  if (options.daemon.address) {
+    throw Error(
+        fmt::format("a run changes what the daemon counts, so it is served only at the local socket, and not at {}; "
+                    "on that host, leave --daemon out or name the socket's file",
+                    to_string(*options.daemon.address)));
+  }
   if (socket_.empty() && !options.local) socket_ = options.source.socket_of_running_daemon(config);
   if (!socket_.empty()) {
     ask_daemon();
     // A daemon that lacks the privilege to count has nothing that we lack.
     const bool counts = std::ranges::count(latest_.paths, FigureSource::kChannel, &analysis::Path::source) > 0;
-    if (counts || !options.daemon_socket.empty()) return;
+    if (counts || options.daemon.is_given()) return;
   }
   // Each reading makes its own snapshot, so the monitor need not publish any between two.
   config.sampling.interval = 2 * interval;
@@ -64,6 +67,7 @@ run::Reading RunSource::ask_daemon() {
 run::Reading RunSource::start() {
   if (monitor_) {
     monitor_->start();
+    if (details_) monitor_->wait_for_peer_traffic();
     monitor_->keep_sampling_devices();
     monitor_->prepare_for_a_run();
     return read().value();

@@ -10,7 +10,7 @@ namespace pciemon::commands {
 
 struct RunSourceOptions {
   SourceOptions source;
-  std::string daemon_socket;
+  DaemonPlace daemon;
   bool local = false;
 };
 

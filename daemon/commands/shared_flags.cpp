@@ -52,6 +52,18 @@ void add_source_flags(CLI::App& command, SourceOptions& options) {
       ->excludes(sysfs, demo);
 }
 
+void add_daemon_flags(CLI::App& command, DaemonPlace& place, bool& local) {
+  const auto take = [&place](const std::string& text) {
+    std::error_code unknown;
+    if (!std::filesystem::exists(text, unknown)) place.address = http::parse_listen_address(text);
+    if (!place.address) place.socket = text;
+  };
+  auto* daemon = command.add_option_function<std::string>(
+      "--daemon", take, "Read from the daemon with this local socket or address (default: this host's, if it runs)");
+  daemon->type_name("FILE|HOST:PORT")->excludes("--demo", "--capture");
+  command.add_flag("--local", local, "Count without the daemon, which needs root")->excludes(daemon);
+}
+
 std::string follow_device_link(const std::string& word) {
   std::error_code absent;
   const std::string device = word.starts_with("/dev/") ? std::filesystem::canonical(word, absent).string() : "";

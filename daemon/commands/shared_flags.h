@@ -5,6 +5,7 @@
 #include "analysis/status.h"
 #include "config/config.h"
 #include "host/flags.h"
+#include "http/listener.h"
 #include "runtime/environment.h"
 
 /// Flags that several commands have.
@@ -33,6 +34,17 @@ struct SourceOptions {
 
   [[nodiscard]] Environment environment() const;
 };
+
+/// Where a daemon is: at its local socket, or at a network address.
+struct DaemonPlace {
+  std::string socket;
+  std::optional<http::ListenAddress> address;
+
+  [[nodiscard]] bool is_given() const { return address || !socket.empty(); }
+};
+
+/// --daemon, and --local for none.
+void add_daemon_flags(CLI::App& command, DaemonPlace& place, bool& local);
 
 void add_source_flags(CLI::App& command, SourceOptions& options);
 

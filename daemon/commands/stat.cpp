@@ -3,7 +3,6 @@
 #include "commands/commands.h"
 #include "commands/run_source.h"
 #include "host/error.h"
-#include "host/whole_file.h"
 #include "metrics/run_metrics.h"
 #include "runtime/logging.h"
 #include "runtime/report_file.h"
@@ -51,11 +50,8 @@ int run_stat(const StatOptions& options) {
       has_command ? EventLoop{SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGPIPE} : EventLoop{SIGINT, SIGTERM, SIGHUP};
   RunSource source(options.from, interval, options.details);
   source.require_ports(options.filter);
-  // node_exporter must never see half a file.
-  const bool is_textfile = options.prometheus && config::is_textfile_name(options.output_file);
-  const auto write_textfile = [&](std::string_view text) { replace_file(options.output_file, text, ""); };
-  if (is_textfile) write_textfile("");
-  RunReportFile output(is_textfile ? "" : options.output_file, has_command);
+  if (options.prometheus) require_place_for(options.output_file);
+  RunReportFile output(ReportFile(options.prometheus ? "" : options.output_file), has_command);
 
   run::Tally tally(source.start(), options.filter);
   const views::StatReport report{options.format, tally.last().simulated};
@@ -74,12 +70,9 @@ int run_stat(const StatOptions& options) {
   if (auto reading = rows != options.count ? source.read() : std::nullopt) tally.add(std::move(*reading));
   if (auto gap = source.gap_at_the_end()) tally.add(std::move(*gap));
 
-  if (is_textfile) {
-    write_textfile(metrics::render_run(tally, options.labels));
-  } else {
-    output.write(options.prometheus ? metrics::render_run(tally, options.labels) : report.summary(tally));
-  }
-  return status == 0 && output.failed() ? 1 : status;
+  if (options.prometheus) save_file(options.output_file, metrics::render_run(tally, options.labels));
+  if (!options.prometheus) output.write(report.summary(tally));
+  return output.finish() || status != 0 ? status : 1;
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ using views::Terminal;
 
 struct TopOptions {
   SourceOptions source;
-  std::optional<http::ListenAddress> daemon;  ///< Where to read from. Otherwise this host's daemon, if there is one.
+  DaemonPlace daemon;  ///< Where to read from. Otherwise this host's daemon, if there is one.
   bool local = false;
   views::TopChoices choices;
 };
@@ -25,17 +25,17 @@ struct TopOptions {
 // A daemon's status, or that of a monitor of our own.
 class StatusSource {
  public:
-  explicit StatusSource(const TopOptions& options) : daemon_(options.daemon) {
+  explicit StatusSource(const TopOptions& options) : socket_(options.daemon.socket), daemon_(options.daemon.address) {
     config::Config config = options.source.load_config();
     config.nvml = true;
-    if (!daemon_ && !options.local) socket_ = options.source.socket_of_running_daemon(config);
+    if (!options.daemon.is_given() && !options.local) socket_ = options.source.socket_of_running_daemon(config);
     const auto own = config.addresses_to_open();
     if (!daemon_ && socket_.empty() && !options.local && options.source.is_this_machine() && !own.empty())
       daemon_ = own.front();
     try {
       if (daemon_ || !socket_.empty()) status_ = ask_daemon();
     } catch (const Error& error) {
-      if (options.daemon || error.error_number() != ECONNREFUSED) throw;
+      if (options.daemon.is_given() || error.error_number() != ECONNREFUSED) throw;
       daemon_.reset();
     }
     if (!daemon_ && socket_.empty()) monitor_.emplace(options.source.environment(), config).start();
@@ -132,11 +132,7 @@ void add_top(CLI::App& app) {
   command->add_option("--sort", options->choices.sort, "Sort the rows by this column (default: port)")
       ->type_name("COLUMN")
       ->transform(CLI::IsMember(views::kSortKeys, CLI::ignore_case));
-  auto* daemon = add_parsed_flag(*command, "--daemon", options->daemon, http::parse_listen_address,
-                                 std::string(http::kListenAddressForm),
-                                 "Show the figures of the daemon at this address (default: this host's, if it runs)");
-  daemon->type_name("HOST:PORT")->excludes("--demo", "--capture");
-  command->add_flag("--local", options->local, "Count without the daemon, which needs root")->excludes(daemon);
+  add_daemon_flags(*command, options->daemon, options->local);
   command->footer(
       "Press q to quit, s to change the order and / to filter. Example:\n"
       "    pciemon top --sort use --socket 1");

@@ -79,21 +79,25 @@ int report(const VerifyOptions& options, const verify::Findings& findings) {
 
 int verify_this_machine(const VerifyOptions& options, Environment environment, const Machine& machine) {
   record::ProofFile file(environment.state_folder, *environment.procfs);
-  if (options.if_needed && file.read_if_changed(machine) && file.is_of_this_hardware()) {
+  try {
+    file.read_if_changed(machine);
+  } catch (const Error& error) {
+    tell_user(fmt::format("{}; it is now {}", error.what(), set_aside(file.path())));
+  }
+  if (options.if_needed && file.is_of_this_hardware()) {
     tell_user("this hardware has been verified with this kernel");
     return 0;
   }
+  require_place_for(options.report_file);
   if (::geteuid() != 0) throw Error("reading the drives and the counters takes root; run this with sudo");
   const std::vector<verify::Trial> trials = run_loads(options, environment, machine);
   const verify::Findings findings = judge(machine, trials);
   const int status = report(options, findings);
   if (!options.report_file.empty()) {
     environment.recorded_probe = machine.probe;
-    replace_file(
-        options.report_file,
-        record::take_capture(*environment.sysfs, *environment.procfs,
-                             std::bind_front(&Environment::port_finder, &environment), false, machine, &trials),
-        "");
+    save_file(options.report_file,
+              record::take_capture(*environment.sysfs, *environment.procfs,
+                                   std::bind_front(&Environment::port_finder, &environment), false, machine, &trials));
     tell_user("wrote " + printable(options.report_file));
   }
   if (environment.state_folder.empty()) return status;

@@ -142,7 +142,9 @@ topology::Surveyor Environment::surveyor() const {
     try {
       return file.read_if_changed();
     } catch (const Error& error) {
-      log::warning(std::string(error.what()) + "; devices that vanished before now go unnoticed");
+      log::warning(
+          std::string(error.what()) +
+          "; until it is mended or removed, it is left alone, and devices that vanished before now go unnoticed");
       return std::optional<std::vector<KnownDevice>>();
     }
   });

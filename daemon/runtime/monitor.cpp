@@ -188,6 +188,15 @@ void Monitor::find_counted_gpus() {
   survey_if_needed();
 }
 
+void Monitor::wait_for_peer_traffic() const {
+  constexpr Duration kTimeToNoticeIt = std::chrono::milliseconds(3500);
+  const auto has_a_gpu_behind_a_switch = [](const Port& port) {
+    return port.stack && port.has_switch() && port.device_class() == pci::DeviceClass::kGpu;
+  };
+  if (!simulated() && std::ranges::any_of(survey_->ports, has_a_gpu_behind_a_switch))
+    std::this_thread::sleep_until(snapshot()->counting_since + kTimeToNoticeIt);
+}
+
 void Monitor::survey() {
   survey_ = surveyor_.survey(config_.topology);
   devices_.follow(reads_devices() ? std::span<const Port>(survey_->ports) : std::span<const Port>());

@@ -30,6 +30,8 @@ class Monitor {
   void start();
   /// Waits up to some seconds for NVML. Otherwise the GPUs get their counts whenever it answers.
   void find_counted_gpus();
+  /// Peer traffic takes a moment to be noticed after start(). This waits for that where GPUs make it likely.
+  void wait_for_peer_traffic() const;
   /// To be called every kWatchPeriod. Surveys the machine if it has changed, or if a survey is due. Has the devices'
   /// own counters read, and checks the mapping against them.
   void watch();

@@ -1,24 +1,33 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <string>
 
-#include "host/descriptor.h"
+#include "host/whole_file.h"
 
 namespace pciemon {
 
 /// One line on standard error. It never throws, because a closed pipe must not end the user's command.
 void tell_user(std::string_view text);
 
-/// Renames a plain file that is about to be overwritten to the first free name of PATH.1, PATH.2 and so on, and says
-/// so.
-void keep_earlier_file(const std::string& path);
+/// Writes a whole file that the user has named, with replace_file(). A link is followed. A pipe or a device is written
+/// as it is, and so is standard output if the path is empty or "-".
+void save_file(const std::string& path, std::string_view text, Keeping keeping = Keeping::kThroughACrash);
 
-/// Where a command's report goes: a file, or standard output if the path is empty or "-". Nothing is buffered, and a
-/// full disk is an Error.
+/// Throws Error if save_file() is bound to fail, so that no long run is wasted.
+void require_place_for(const std::string& path);
+
+/// Where a report goes that is written as it grows: a file, or standard output if the path is empty or "-". Nothing is
+/// buffered, and a full disk is an Error.
 class ReportFile {
  public:
-  explicit ReportFile(const std::string& path);
+  enum class Earlier { kOverwritten, kSetAside };
+
+  explicit ReportFile(const std::string& path, Earlier earlier = Earlier::kOverwritten);
   void write(std::string_view text) const;
+  /// Syncs a file, and returns its name, which another run may have changed. Throws Error if it has been removed.
+  [[nodiscard]] std::string finish() const;
 
  private:
   std::string name_ = "standard output";
@@ -28,13 +37,16 @@ class ReportFile {
 /// The report of a run. A failed write ends the report, but must not orphan the user's command.
 class RunReportFile {
  public:
-  RunReportFile(const std::string& path, bool has_command) : file_(path), has_command_(has_command) {}
+  RunReportFile(ReportFile file, bool has_command) : file_(std::move(file)), has_command_(has_command) {}
 
-  /// Throws Error only if there is no command.
+  /// These throw Error only if there is no command.
   void write(std::string_view text);
-  [[nodiscard]] bool failed() const { return failed_; }
+  /// Returns the file's name, or nothing if it has failed.
+  std::optional<std::string> finish();
 
  private:
+  void attempt(const std::function<void()>& action);
+
   ReportFile file_;
   bool has_command_;
   bool failed_ = false;

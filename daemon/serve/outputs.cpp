@@ -31,17 +31,20 @@ Outputs::Outputs(Monitor& monitor, const LoadSchedule& load, std::vector<Descrip
     write_textfile();
     log::info("writing the metrics to " + textfile);
   }
-  start_servers();
+  start_servers(security_);
 }
 
-void Outputs::start_servers() {
-  servers_.clear();
+// The old servers go on until all new ones have started.
+void Outputs::start_servers(const http::Security& security) {
+  std::list<http::Server> servers;
   for (const Descriptor& socket : sockets_) {
-    servers_.emplace_back(socket, security_, most_connections_,
-                          [this](const http::Request& request) { return routes_.handle(request); });
-    log::info(fmt::format("listening on {}://{}/metrics", security_.tls ? "https" : "http",
-                          to_string(http::local_address(socket))));
+    servers.emplace_back(socket, security, most_connections_,
+                         [this](const http::Request& request) { return routes_.handle(request); });
   }
+  servers_ = std::move(servers);
+  for (const Descriptor& socket : sockets_)
+    log::info(fmt::format("listening on {}://{}/metrics", security.tls ? "https" : "http",
+                          to_string(http::local_address(socket))));
 }
 
 void Outputs::serve_locally(const Descriptor& socket) {
@@ -53,8 +56,8 @@ void Outputs::secure(const http::Security& security) {
   if (security == security_) return;
   if (const auto lost = http::lost_protection(security_, security))
     throw Error(fmt::format("it would switch off {}; if that is meant, restart the daemon", *lost));
+  start_servers(security);
   security_ = security;
-  start_servers();
 }
 
 // Without the process metrics, whose names node_exporter uses for its own.

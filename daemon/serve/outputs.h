@@ -26,7 +26,7 @@ class Outputs {
   void refresh();
 
  private:
-  void start_servers();
+  void start_servers(const http::Security& security);
   void write_textfile();
 
   Monitor& monitor_;

@@ -14,16 +14,18 @@ class StateKeeper {
  public:
   explicit StateKeeper(Environment environment) : environment_(std::move(environment)) {}
 
-  /// Writes only when something has changed. A failure is logged, and costs nothing but the memory.
+  /// Writes only when something has changed. A failure is logged once, and the write is tried again at each survey.
   void keep(const std::shared_ptr<const Machine>& machine);
 
  private:
-  void write_if_changed(const std::string& path, const std::string& text, std::string_view loss);
+  void write_if_changed(const std::string& path, const std::string& text, std::string_view loss,
+                        const std::function<void()>& look_at_earlier_file);
 
   Environment environment_;
   std::weak_ptr<const Machine> last_seen_;
   bool has_had_findings_ = false;
   std::map<std::string, std::string> last_texts_;
+  std::map<std::string, std::string> last_failures_;
 };
 
 }  // namespace pciemon::serve

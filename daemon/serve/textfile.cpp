@@ -12,7 +12,7 @@ Textfile::~Textfile() { ::unlink(path_.c_str()); }
 
 void Textfile::write(std::string_view text) const {
   try {
-    replace_file(path_, text, "the daemon's user must be able to write its folder");
+    replace_file(path_, text, "the daemon's user must be able to write its folder", Keeping::kUntilTheNextWrite);
   } catch (const Error&) {
     // A folder that has been closed to us still lets us empty our own file.
     if (::unlink(path_.c_str()) != 0)

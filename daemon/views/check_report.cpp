@@ -13,7 +13,7 @@ namespace {
 
 using analysis::CheckRow;
 
-// The sum of what the drives gave one by one. If they fall short of it together, they share a bottleneck.
+// The sum of what the drives gave one by one.
 std::optional<double> share_of_drives_alone(const analysis::TriedNode& node) {
   double sum = 0;
   for (const analysis::TriedDevice& tried : node.devices) {
@@ -39,11 +39,20 @@ std::string check_text(const analysis::TriedNode& node, const std::vector<CheckR
   }
   if (const auto share = share_of_drives_alone(node)) {
     constexpr double kAsGoodAsAlone = 0.85;
+    const auto hop = *share < kAsGoodAsAlone ? hop_shared_by_drives(node) : std::nullopt;
     text += fmt::format("\nTogether, the drives gave {} of their sum alone{}.", percent(share),
-                        *share < kAsGoodAsAlone ? ", so they share a bottleneck" : "");
+                        hop ? ". Several share the uplink of " + *hop : "");
   }
+  const auto skipped = std::ranges::count(rows, CheckRow::kSkipped, &CheckRow::result);
+  if (skipped > 0 && failed.empty())
+    text += fmt::format("\n{} checks were skipped, which --strict would fail.", skipped);
   return text +
          (failed.empty() ? "\nThe node passed.\n" : "\nThe node FAILED, because of " + join(failed, "; ") + ".\n");
+}
+
+std::string check_trouble_json(std::string_view trouble) {
+  return dump({{"passed", false}, {"result", "trouble"}, {"trouble", printable(trouble)}, {"checks", Json::array()}},
+              2);
 }
 
 std::string check_json(const analysis::TriedNode& node, const std::vector<CheckRow>& rows, bool simulated) {
@@ -63,6 +72,8 @@ std::string check_json(const analysis::TriedNode& node, const std::vector<CheckR
                        {"bytes_per_second", tried.alone.bytes_per_second}});
   }
   return dump({{"passed", has_passed(rows)},
+               {"result", has_passed(rows) ? "passed" : "failed"},
+               {"skipped", std::ranges::count(rows, CheckRow::kSkipped, &CheckRow::result)},
                {"host", node.host},
                {"time", node.time},
                {"simulated", simulated},

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "analysis/link_faults.h"
+#include "host/text.h"
 
 namespace pciemon::analysis {
 namespace {
@@ -59,6 +60,33 @@ bool rests_narrower(const TriedLink& link, const TriedLink* good) {
          is_known_to_be_less(link.resting->lanes, good->resting->lanes);
 }
 
+constexpr const char* kNoDriver = "none";
+
+Traits traits_of(const pci::Link& link) {
+  if (!link.settings) return {};
+  const auto& [port, device] = *link.settings;
+  const auto on_or_off = [](bool is_on) { return is_on ? "on" : "off"; };
+  return {{"payload", fmt::format("{} B", std::min(port.payload_bytes, device.payload_bytes))},
+          {"requests", fmt::format("{} B", device.read_request_bytes)},
+          {"tags", device.extended_tags ? "extended" : "short"},
+          {"aspm", on_or_off(device.aspm_l0s || device.aspm_l1)},
+          {"acs", on_or_off(port.redirects_peers)}};
+}
+
+// Only a difference makes a row, or the table would be mostly these.
+void judge_traits(const std::string& subject, const Traits& found, const Traits& good, Rows& rows) {
+  std::vector<std::string> unread;
+  for (const auto& [name, wanted] : good) {
+    if (!found.contains(name)) {
+      unread.push_back(name);
+    } else if (found.at(name) != wanted) {
+      rows.push_back({CheckRow::kFailed, subject, name, wanted, found.at(name)});
+    }
+  }
+  if (!unread.empty())
+    rows.push_back({CheckRow::kSkipped, subject, "settings", "the baseline's", "not read: " + join(unread, ", ")});
+}
+
 void judge_link(const TriedLink& link, const TriedLink* good, Rows& rows) {
   const pci::LinkMode wanted = good != nullptr ? wanted_of(*good) : link.expected;
   CheckRow row{CheckRow::kOk, link.label, "link", to_string(wanted), to_string(link.resting.value_or(link.mode))};
@@ -68,9 +96,10 @@ void judge_link(const TriedLink& link, const TriedLink* good, Rows& rows) {
     row.result = CheckRow::kFailed;
   } else if (!link.mode.line_rate()) {
     row.result = CheckRow::kSkipped;
-    row.found += ", while it rests";
+    row.found = link.resting ? row.found + ", while it rests" : "not reported";
   }
   rows.push_back(row);
+  if (good != nullptr) judge_traits(link.label, link.traits, good->traits, rows);
   if (link.new_errors > 0)
     rows.push_back({CheckRow::kFailed, link.label, "errors", "none", fmt::format("{} under load", *link.new_errors)});
 }
@@ -90,6 +119,24 @@ std::optional<double> least_of(const Ceiling& good, double tolerance) {
   return good.bytes_per_second ? std::optional(*good.bytes_per_second * (1 - tolerance)) : std::nullopt;
 }
 
+// What the others of its model say that a device should be. Sizes and wear differ, so they get three times the
+// tolerance.
+TriedDevice standard_of_its_model(const TriedNode& node, const TriedDevice& tried, double tolerance) {
+  TriedDevice standard{tried.device, {}};
+  for (const TriedDevice& other : node.devices) {
+    if (&other == &tried || other.device.id != tried.device.id || other.device.is_missing) continue;
+    if (tried.alone.bytes_per_second && other.disks == tried.disks) {
+      standard.alone.bytes_per_second =
+          std::max(standard.alone.bytes_per_second, least_of(other.alone, std::min(3 * tolerance, 1.0)));
+    }
+    const auto driver_of = [](const TriedDevice& each) {
+      return each.traits.contains("driver") ? each.traits.at("driver") : "";
+    };
+    if (driver_of(tried) == kNoDriver && driver_of(other) != kNoDriver) standard.traits["driver"] = driver_of(other);
+  }
+  return standard;
+}
+
 void judge_device(const TriedDevice& tried, const TriedDevice* good, double tolerance,
                   std::set<std::string>& judged_links, Rows& rows) {
   const std::string label = label_of_device(tried.device);
@@ -97,6 +144,7 @@ void judge_device(const TriedDevice& tried, const TriedDevice* good, double tole
     rows.push_back({CheckRow::kFailed, label, "model", model_of(good->device), model_of(tried.device)});
   if (good != nullptr && tried.disks < good->disks)
     rows.push_back({CheckRow::kFailed, label, "disks", std::to_string(good->disks), std::to_string(tried.disks)});
+  if (good != nullptr) judge_traits(label, tried.traits, good->traits, rows);
   const bool has_same_way = good != nullptr && good->links.size() == tried.links.size();
   for (std::size_t i = 0; i < tried.links.size(); ++i) {
     if (judged_links.insert(tried.links[i].address).second)
@@ -118,13 +166,14 @@ std::vector<TriedLink> links_of(pci::Address device, const Looks& looks) {
       const pci::Link& later = link_in(*looks.after, link);
       TriedLink& tried = links.emplace_back(
           TriedLink{to_string(link.lower), label_of(before, port, earlier), link.current, expected_mode(link)});
-      if (looks.loaded == nullptr && link.may_rest() && link.slowed()) {
+      if (looks.loaded == nullptr && link.may_rest() && (link.slowed() || !link.possible().gigatransfers)) {
         tried.mode = {std::nullopt, link.working_lanes};
         tried.resting = link.current;
       }
       for (const pci::Link* seen : {&link, &later}) {
         if (seen->state != pci::LinkState::kUp && !seen->asleep()) tried.dead_state = state_text(*seen);
       }
+      tried.traits = traits_of(link);
       tried.new_errors = errors_that_matter(earlier, later);
       if (tried.new_errors == 0 && !later.kernel_handles_errors) tried.new_errors.reset();
     }
@@ -132,7 +181,33 @@ std::vector<TriedLink> links_of(pci::Address device, const Looks& looks) {
   return links;
 }
 
-std::vector<CheckRow> judge_node(const TriedNode& node, const BaselineMatch* match) {
+Traits traits_of(const Port& port, const pci::Device& device) {
+  Traits traits{{"driver", device.driver.empty() ? kNoDriver : device.driver}};
+  if (!device.iommu_mode.empty()) traits["iommu"] = device.iommu_mode;
+  if (device.numa_node) traits["numa"] = fmt::format("node {}", *device.numa_node);
+  if (!device.moves_data()) return traits;
+  std::vector<std::string> neighbours;
+  for (const pci::Device& other : port.devices) {
+    if (port.has_switch() && other.moves_data() && other.link != device.link && other.id)
+      neighbours.push_back(fmt::format("{:04x}:{:04x}", other.id->first, other.id->second));
+  }
+  std::ranges::sort(neighbours);
+  neighbours.erase(std::unique(neighbours.begin(), neighbours.end()), neighbours.end());
+  traits["beside"] = neighbours.empty() ? "no card" : join(neighbours, " ");
+  return traits;
+}
+
+std::optional<std::string> hop_shared_by_drives(const TriedNode& node) {
+  std::map<std::string, int> drives_below;
+  for (const TriedDevice& tried : node.devices) {
+    if (tried.disks == 0 || !tried.alone.bytes_per_second) continue;
+    for (const TriedLink& link : tried.links) ++drives_below[link.label];
+  }
+  const auto most = std::ranges::max_element(drives_below, {}, [](const auto& entry) { return entry.second; });
+  return most != drives_below.end() && most->second > 1 ? std::optional(most->first) : std::nullopt;
+}
+
+std::vector<CheckRow> judge_node(const TriedNode& node, const BaselineMatch* match, const Strictness& strictness) {
   Rows rows;
   std::vector<const TriedDevice*> good_of(node.devices.size());
   for (std::size_t i = 0; match != nullptr && i < match->successors.size(); ++i) {
@@ -152,7 +227,12 @@ std::vector<CheckRow> judge_node(const TriedNode& node, const BaselineMatch* mat
     }
     if (match != nullptr && good_of[i] == nullptr)
       rows.push_back({CheckRow::kSkipped, label_of_device(tried.device), "present", "-", "not in the baseline"});
-    judge_device(tried, good_of[i], match != nullptr ? match->tolerance : 0, judged_links, rows);
+    if (match != nullptr) {
+      judge_device(tried, good_of[i], strictness.tolerance, judged_links, rows);
+    } else {
+      const TriedDevice standard = standard_of_its_model(node, tried, strictness.tolerance);
+      judge_device(tried, &standard, 0, judged_links, rows);
+    }
   }
   const auto hides_errors = [](const TriedDevice& tried) {
     return std::ranges::any_of(tried.links, [](const TriedLink& link) { return !link.new_errors; });
@@ -162,7 +242,11 @@ std::vector<CheckRow> judge_node(const TriedNode& node, const BaselineMatch* mat
                     "cannot be seen: Linux does not handle them"});
   }
   judge_ceiling("all drives", "together", node.drives_together,
-                match != nullptr ? least_of(match->baseline.drives_together, match->tolerance) : std::nullopt, rows);
+                match != nullptr ? least_of(match->baseline.drives_together, strictness.tolerance) : std::nullopt,
+                rows);
+  for (CheckRow& row : rows) {
+    if (strictness.fails_what_is_skipped && row.result == CheckRow::kSkipped) row.result = CheckRow::kFailed;
+  }
   return rows;
 }
 

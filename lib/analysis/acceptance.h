@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,9 @@
 /// Whether a node is as good as it should be, by itself or against the baseline of a good one.
 namespace pciemon::analysis {
 
+/// Settings by their names, such as "driver", that must be as on the good node. One that cannot be read is absent.
+using Traits = std::map<std::string, std::string>;
+
 struct TriedLink {
   std::string address;
   std::string label;
@@ -17,6 +21,7 @@ struct TriedLink {
   std::optional<pci::LinkMode> resting{};       ///< Its mode, if it may only be resting.
   std::string dead_state{};                     ///< "DOWN" or "DEAD". Empty for a link that works or sleeps.
   std::optional<std::uint64_t> new_errors = 0;  ///< Absent where the firmware handles them.
+  Traits traits{};
 };
 
 /// A measured ceiling, or why there is none.
@@ -31,6 +36,7 @@ struct TriedDevice {
   std::vector<TriedLink> links;  ///< From its root port down to it.
   Ceiling alone{};
   std::size_t disks = 0;
+  Traits traits{};
 };
 
 struct TriedNode {
@@ -50,6 +56,12 @@ struct Looks {
 /// The links above a device, with their modes under its load, and their errors under all loads.
 std::vector<TriedLink> links_of(pci::Address device, const Looks& looks);
 
+/// Its driver, its IOMMU mode, its NUMA node, and the models of the cards with which it shares a switch.
+Traits traits_of(const Port& port, const pci::Device& device);
+
+/// The uplink that most drives share, if any do.
+std::optional<std::string> hop_shared_by_drives(const TriedNode& node);
+
 struct CheckRow {
   enum Result { kOk, kSkipped, kFailed };
 
@@ -64,10 +76,15 @@ struct CheckRow {
 struct BaselineMatch {
   const TriedNode& baseline;
   std::vector<std::optional<std::size_t>> successors;
-  double tolerance = 0;  ///< The share by which a ceiling may fall short.
 };
 
-std::vector<CheckRow> judge_node(const TriedNode& node, const BaselineMatch* match);
+struct Strictness {
+  double tolerance = 0;  ///< The share by which a ceiling may fall short.
+  bool fails_what_is_skipped = false;
+};
+
+/// Without a baseline, devices of one model are held against each other.
+std::vector<CheckRow> judge_node(const TriedNode& node, const BaselineMatch* match, const Strictness& strictness = {});
 
 bool has_passed(const std::vector<CheckRow>& rows);
 

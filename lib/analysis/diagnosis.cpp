@@ -192,6 +192,20 @@ void check_settings(const Snapshot& snapshot, Findings& findings) {
                    : Finding{Finding::kNotChecked, "settings", "no link's settings could be read, which takes root"});
 }
 
+Finding what_works_without_counters(const Machine& machine) {
+  std::size_t cards = 0;
+  std::size_t counting = 0;
+  for (const Port& port : machine.ports) {
+    cards += static_cast<std::size_t>(std::ranges::count_if(port.devices, &pci::Device::moves_data));
+    counting += static_cast<std::size_t>(std::ranges::count_if(port.devices, &pci::Device::counts_itself));
+  }
+  return {
+      Finding::kOk, "own counts",
+      fmt::format("{} of {} devices count their own bytes, which top, stat, record and the metrics show. Link health, "
+                  "missing devices and 'pciemon check' work too",
+                  counting, std::max(cards, counting))};
+}
+
 void check_gpus(const Snapshot& snapshot, const HostFacts& host, Findings& findings) {
   constexpr double kTellingPeerBytesPerSecond = 50e6;
   std::size_t translated = 0;
@@ -239,6 +253,8 @@ Diagnosis diagnose(const Snapshot& snapshot, const HostFacts& host) {
     }
     check_mapping(snapshot, findings);
     if (host.has_counted && snapshot.counters_up()) findings.push_back(check_rivals(snapshot, host));
+  } else {
+    findings.push_back(what_works_without_counters(*snapshot.machine));
   }
   check_links(snapshot, findings);
   check_settings(snapshot, findings);

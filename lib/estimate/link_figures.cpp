@@ -66,7 +66,8 @@ void LinkFigures::adopt(const Machine& machine) {
   links_.clear();
   for (const Port& port : machine.ports) {
     if (port.is_empty_slot()) continue;
-    const pci::Link* top = port.kind == PortKind::kRootPort && !port.links.empty() ? &port.links.front() : nullptr;
+    const pci::Link* top =
+        port.kind != PortKind::kChipset && !port.links.empty() && port.address ? &port.links.front() : nullptr;
     add_link({&port, top, true}, devices_of(port));
     for (const pci::Link& link : port.links) {
       if (&link != top && link.carries_payload()) add_link({&port, &link}, devices_below(machine, port, link));

@@ -8,6 +8,7 @@
 #include <array>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 
 #include "host/error.h"
 
@@ -30,17 +31,60 @@ std::string read_to_end(const Descriptor& file, const std::string& name, std::si
   return text;
 }
 
-void replace_file(const std::string& path, std::string_view text, const std::string& remedy) {
+namespace {
+
+// The empty file keeps other processes from taking the name.
+std::string claim_free_name(const std::string& path) {
+  for (int number = 1;; ++number) {
+    std::string name = fmt::format("{}.{}", path, number);
+    if (Descriptor(::open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR))) return name;
+    if (errno != EEXIST) throw system_failure("keep the earlier " + path, errno);
+  }
+}
+
+}  // namespace
+
+std::string set_aside(const std::string& path) {
+  std::string name = claim_free_name(path);
+  if (std::rename(path.c_str(), name.c_str()) == 0) return name;
+  const int failure = errno;
+  ::unlink(name.c_str());
+  throw system_failure("keep the earlier " + path, failure);
+}
+
+std::string replace_file(const std::string& path, std::string_view text, const std::string& remedy, Keeping keeping) {
   constexpr mode_t kReadableByAll = 0644;
+  constexpr mode_t kPermissions = 0777;
+  struct stat earlier {};
+  const bool exists = ::lstat(path.c_str(), &earlier) == 0 && S_ISREG(earlier.st_mode);
+  const auto sync = [&](const Descriptor& file) {
+    return keeping == Keeping::kUntilTheNextWrite || ::fsync(file.get()) == 0;
+  };
   std::string temporary = path + ".XXXXXX";  // with another ending, so that no reader takes it for the file
   const Descriptor file(::mkostemp(temporary.data(), O_CLOEXEC));
-  if (file && write_all(file.get(), text) && ::fchmod(file.get(), kReadableByAll) == 0 &&
-      std::rename(temporary.c_str(), path.c_str()) == 0) {
-    return;
+  std::string kept_as;
+  try {
+    if (!file || !write_all(file.get(), text) ||
+        ::fchmod(file.get(), exists ? earlier.st_mode & kPermissions : kReadableByAll) != 0 || !sync(file)) {
+      throw system_failure("write " + path, errno, remedy);
+    }
+    if (keeping == Keeping::kWithTheEarlierFile && exists && earlier.st_size > 0) {
+      kept_as = claim_free_name(path);
+      std::error_code failure;
+      std::filesystem::copy_file(path, kept_as, std::filesystem::copy_options::overwrite_existing, failure);
+      if (failure || !sync(Descriptor(::open(kept_as.c_str(), O_RDONLY | O_CLOEXEC))))
+        throw system_failure("keep the earlier " + path, failure ? failure.value() : errno);
+    }
+    if (std::rename(temporary.c_str(), path.c_str()) != 0) throw system_failure("write " + path, errno, remedy);
+  } catch (const Error&) {
+    if (file) ::unlink(temporary.c_str());
+    if (!kept_as.empty()) ::unlink(kept_as.c_str());
+    throw;
   }
-  const int failure = errno;
-  if (file) ::unlink(temporary.c_str());
-  throw system_failure("write " + path, failure, remedy);
+  // A folder that may only be written to cannot be opened, and so cannot be synced.
+  const Descriptor folder(::open(std::filesystem::absolute(path).parent_path().c_str(), O_RDONLY | O_CLOEXEC));
+  if (folder && !sync(folder) && errno != EINVAL) throw system_failure("sync the folder of " + path, errno, remedy);
+  return kept_as;
 }
 
 }  // namespace pciemon

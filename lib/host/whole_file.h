@@ -12,7 +12,19 @@ std::string read_whole_file(const std::string& path, std::size_t largest);
 /// The same for an open file, from its present position. `name` is for messages.
 std::string read_to_end(const Descriptor& file, const std::string& name, std::size_t largest);
 
-/// Writes a file that all may read, such that a reader sees either the old text or the new. Throws Error with `remedy`.
-void replace_file(const std::string& path, std::string_view text, const std::string& remedy);
+enum class Keeping {
+  kUntilTheNextWrite,  ///< For a file that is written every second, and not worth a sync.
+  kThroughACrash,
+  kWithTheEarlierFile,  ///< That too, and an earlier file stays under a free name: see set_aside().
+};
+
+/// The one way to write a file that must last: beside its target, synced, and then renamed. So whatever happens, the
+/// path has the earlier text or the whole new one. A link is replaced, and not followed. A new file can be read by all.
+/// Returns the earlier file's new name, if it has one. Throws Error with `remedy`.
+std::string replace_file(const std::string& path, std::string_view text, const std::string& remedy,
+                         Keeping keeping = Keeping::kThroughACrash);
+
+/// Renames a file to the first free name of PATH.1, PATH.2 and so on, and returns that. Throws Error.
+std::string set_aside(const std::string& path);
 
 }  // namespace pciemon

@@ -9,8 +9,10 @@ constexpr unsigned kDisplay = 0x03;
 
 // The IDs are those of pci.ids.
 bool is_video_of_a_bmc(const Function& function) {
-  // Matrox, whose core is also in iLO, iDRAC and Nuvoton's chips; ASPEED; Huawei; XGI; Silicon Motion.
-  constexpr std::array<std::uint16_t, 5> kMakers{0x102b, 0x1a03, 0x19e5, 0x18ca, 0x126f};
+  // Matrox, whose core is also in iLO, iDRAC and Nuvoton's chips; ASPEED; Huawei; XGI; Silicon Motion. Then the
+  // consoles of guests: QEMU's three, virtio, Hyper-V, VMware and Amazon.
+  constexpr std::array<std::uint16_t, 12> kMakers{0x102b, 0x1a03, 0x19e5, 0x18ca, 0x126f, 0x1234,
+                                                  0x1013, 0x1b36, 0x1af4, 0x1414, 0x15ad, 0x1d0f};
   const bool is_ati_es1000 = function.vendor_id == 0x1002 && function.device_id == 0x515e;
   return function.class_id.value_or(0) >> 8U == kDisplay &&
          (is_ati_es1000 || std::ranges::count(kMakers, function.vendor_id) > 0);
@@ -63,6 +65,11 @@ DeviceClass classify(const Function& function) {
   if (class_id == 0x0c04) return DeviceClass::kStorage;      // Fibre Channel
   if (class_id == 0x0c06) return DeviceClass::kNetwork;      // InfiniBand
   return DeviceClass::kOther;
+}
+
+bool stays_with_a_guest(const Function& function) {
+  const bool is_infiniband = function.class_id == 0x0207 || function.class_id == 0x0c06;
+  return is_infiniband || classify(function) == DeviceClass::kGpu || classify(function) == DeviceClass::kAccelerator;
 }
 
 DeviceClass classify(const Tree& tree, const Function& function) {

@@ -31,4 +31,8 @@ DeviceClass classify(const Function& function);
 /// The same, and the nameless functions beside a BMC's video belong to that BMC.
 DeviceClass classify(const Tree& tree, const Function& function);
 
+/// A cloud gives a guest its GPUs and InfiniBand cards for good. It adds and withdraws disks and Ethernet adapters by
+/// design.
+bool stays_with_a_guest(const Function& function);
+
 }  // namespace pciemon::pci

@@ -63,6 +63,8 @@ void read_state(const FileTree& sysfs, const Function& upper, Link& link) {
     link.state = LinkState::kUnresponsive;
   } else {
     link.state = LinkState::kUp;
+    // A virtual function that was passed to this guest has no link status, and the emulated port then says Gen1 x1.
+    if (below.raw_width == kNoLink && above.mode == LinkMode{2.5, 1}) return;
     link.lower_max = read_end(sysfs, *awake, "max").mode;
     link.current = {least_of_known(above.mode.gigatransfers, below.mode.gigatransfers),
                     least_of_known(above.mode.lanes, below.mode.lanes)};
@@ -70,6 +72,10 @@ void read_state(const FileTree& sysfs, const Function& upper, Link& link) {
 }
 
 bool is_inside_chip(const Tree& tree, const Link& link) {
+  constexpr std::uint16_t kVendorOfQemusPorts = 0x1b36;
+  const bool has_emulated_ends =
+      tree.at(link.upper).vendor_id == kVendorOfQemusPorts && link.lower_max == LinkMode{2.5, 1};
+  if (has_emulated_ends) return true;
   // No port that drives a wire is built for Gen1 x1 alone. Ports on a die, and emulated ones, say so by default.
   if (link.upper_max == LinkMode{2.5, 1}) return true;
   // AMD and Intel put a switch on the package of a GPU.
@@ -180,6 +186,28 @@ std::vector<Link> read_links(const FileTree& sysfs, const Tree& tree, const Func
   find_switches(links);
   for (Link& link : links) note_working_width(link);
   return links;
+}
+
+std::optional<Link> read_link_without_a_port(const FileTree& sysfs, const Function& card,
+                                             const std::vector<Link>& previous) {
+  Link link = previous.empty() ? Link{.upper = card.address, .lower = card.address} : previous.front();
+  const bool sleeps = is_suspended(sysfs, card.address);
+  const Reading now = sleeps ? Reading{} : read_end(sysfs, card.address, "current");
+  link.state = sleeps ? LinkState::kAsleep : now.raw_width == kAllOnes ? LinkState::kUnresponsive : LinkState::kUp;
+  link.current = now.mode;
+  if (now.mode.lanes) link.lower_max = read_end(sysfs, card.address, "max").mode;
+  if (link.state != LinkState::kUnresponsive && (!link.lower_max.lanes || link.lower_max == LinkMode{2.5, 1}))
+    return std::nullopt;
+  link.device_class = classify(card);
+  link.carries_all = true;
+  // Below Gen3, a GPU is only resting.
+  if (now.mode.gigatransfers >= 8) {
+    link.upper_max = {std::max(link.upper_max.gigatransfers, now.mode.gigatransfers),
+                      std::max(link.upper_max.lanes, now.mode.lanes)};
+    link.working_lanes = now.mode.lanes;
+    link.widest_lanes = link.upper_max.lanes;
+  }
+  return link;
 }
 
 }  // namespace pciemon::pci

@@ -22,20 +22,22 @@ Json device_to_json(const KnownDevice& device) {
 }
 
 KnownDevice device_from_json(const nlohmann::json& json) {
-  const auto text = [&](const char* key) { return printable(json.at(key).get<std::string>()); };
+  const auto text = [&](const char* key) { return text_at(json, key); };
+  const auto id = [&](const char* key) {
+    return value_at<std::uint16_t>(json, key, "a decimal number without quotes");
+  };
   const auto address = pci::parse_address(text("address"));
   const auto device_class = pci::parse_device_class(text("class"));
   if (!address || !device_class)
     throw Error(fmt::format("'{}' of class '{}' is no PCI device", text("address"), text("class")));
-  return {text("port"),  *address,     {json.at("vendor_id"), json.at("device_id")},
-          *device_class, text("name"), text("slot")};
+  return {text("port"), *address, {id("vendor_id"), id("device_id")}, *device_class, text("name"), text("slot")};
 }
 
 DeviceListFile::DeviceListFile(const std::string& folder, const FileTree& sysfs)
     : path_(folder + "/devices.json"), board_(printable(sysfs.read("class/dmi/id/board_name").value_or(""))) {}
 
 std::optional<std::vector<KnownDevice>> DeviceListFile::read_if_changed() {
-  if (::access(path_.c_str(), R_OK) != 0) return std::nullopt;
+  if (::access(path_.c_str(), F_OK) != 0) return std::nullopt;
   std::string text;
   try {
     text = read_whole_file(path_, kLargestStateFile);
@@ -46,9 +48,9 @@ std::optional<std::vector<KnownDevice>> DeviceListFile::read_if_changed() {
   if (std::exchange(last_text_, text) == text) return std::nullopt;
   std::optional<std::vector<KnownDevice>> devices;
   read_versioned_json(text, {path_, "a list of devices", kDeviceListFormat}, [&](const nlohmann::json& json) {
-    if (json.at("board") != board_) return;
+    if (text_at(json, "board") != board_) return;
     devices.emplace();
-    for (const auto& entry : json.at("devices")) devices->push_back(device_from_json(entry));
+    for (const auto& entry : list_at(json, "devices")) devices->push_back(device_from_json(entry));
   });
   return devices;
 }

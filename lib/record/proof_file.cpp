@@ -55,7 +55,13 @@ Proofs proofs_from(const nlohmann::json& json, const Machine& machine) {
 }
 
 std::optional<Proofs> ProofFile::read_if_changed(const Machine& machine) {
-  const std::string text = ::access(path_.c_str(), R_OK) == 0 ? read_whole_file(path_, kLargestStateFile) : "";
+  std::string text;
+  try {
+    if (::access(path_.c_str(), F_OK) == 0) text = read_whole_file(path_, kLargestStateFile);
+  } catch (const Error& error) {
+    if (std::exchange(last_text_, error.what()) == error.what()) return std::nullopt;
+    throw;
+  }
   if (std::exchange(last_text_, text) == text) return std::nullopt;
   Proofs proofs;
   is_of_this_hardware_ = false;

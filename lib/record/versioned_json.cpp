@@ -14,6 +14,10 @@ constexpr std::size_t kLongestKey = 512;
 constexpr std::size_t kLongestString = 8192;
 constexpr std::size_t kMostValues = 1'000'000;
 
+// A key that only one kind of file has.
+constexpr std::array<std::pair<const char*, std::string_view>, 3> kKeysOfKinds{
+    {{"sysfs", "a capture"}, {"drives_together_bytes_per_second", "a baseline"}, {"board", "a list of devices"}}};
+
 // A first pass over the text, which builds nothing. The names of its functions are the JSON library's.
 class LimitCheck {
  public:
@@ -58,15 +62,19 @@ void read_versioned_json(std::string_view text, const SavedFile& file,
   constexpr std::size_t kLongestQuote = 300;
   try {
     const nlohmann::json json = parse_within_limits(text);
-    const int format = json.at("format_version");
+    for (const auto& [key, kind] : kKeysOfKinds) {
+      if (json.contains(key) && kind != file.kind) throw Error(fmt::format("it is {}, and not {}", kind, file.kind));
+    }
+    const int format = value_at<int>(json, "format_version", fmt::format("a whole number, as in {}", file.kind));
     if (format < 1 || format > file.newest_format) {
       throw Error(fmt::format("{} of format {}, and this pciemon reads formats up to {}; upgrade it", file.kind, format,
                               file.newest_format));
     }
     read(json);
   } catch (const nlohmann::json::exception& error) {
-    throw Error(printable(
-        fmt::format("{}: not {} that pciemon saved: {:.{}}", file.name, file.kind, error.what(), kLongestQuote)));
+    const std::string_view said = error.what();  // it starts with the library's own number, in brackets
+    throw Error(printable(fmt::format("{}: not {} that pciemon saved: {:.{}}", file.name, file.kind,
+                                      trim(said.substr(said.find(']') + 1)), kLongestQuote)));
   } catch (const Error& error) {
     throw Error(printable(fmt::format("{}: {}", file.name, error.what())));
   }
@@ -76,6 +84,9 @@ Json stack_to_json(const StackId& stack) {
   return {{"socket", stack.die.socket}, {"die", stack.die.index}, {"stack", stack.unit}};
 }
 
-StackId stack_from_json(const nlohmann::json& json) { return {{json.at("socket"), json.at("die")}, json.at("stack")}; }
+StackId stack_from_json(const nlohmann::json& json) {
+  const auto number = [&](const char* key) { return value_at<int>(json, key, "a whole number"); };
+  return {{number("socket"), number("die")}, number("stack")};
+}
 
 }  // namespace pciemon::record

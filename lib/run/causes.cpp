@@ -191,10 +191,12 @@ class Explainer {
         [&](std::size_t step) { return full[step] && hop_at(step).line_rate < hop_at(step).expected_line_rate; });
     const Steps& held = is_often(degraded, port) ? degraded : full;
     const Hop& then = hop_at(static_cast<std::size_t>(std::find(held.begin(), held.end(), true) - held.begin()));
-    const std::string evidence =
-        fmt::format("For {} of the run it carried {}, and its {} is {}.",
-                    share_text(run_.seconds_of(held) / run_.seconds()), rate_text(mean_of(run_, rate, held).value()),
-                    then.ceiling ? "ceiling" : "line rate", rate_text(then.ceiling.value_or(then.line_rate.value())));
+    const double carried = mean_of(run_, rate, held).value();
+    const bool is_of_payload = carried <= then.ceiling;  // a GPU's own count has the headers too
+    const std::string evidence = fmt::format("For {} of the run it carried {}, and its {} is {}.",
+                                             share_text(run_.seconds_of(held) / run_.seconds()), rate_text(carried),
+                                             is_of_payload ? "ceiling" : "line rate",
+                                             rate_text(is_of_payload ? *then.ceiling : then.line_rate.value()));
     if (is_often(degraded, port)) {
       add({CauseKind::kDegradedLink, hop.address,
            fmt::format("A degraded link limits {}: it runs at {}, and should run at {}. {}", hop.label, then.mode,
@@ -209,7 +211,7 @@ class Explainer {
     } else {
       remark(fmt::format("The link of {} is healthy and full. {}", hop.label, evidence));
     }
-    return mean_of(run_, rate, held) > kSurelyFullShare * then.line_rate.value() ? Room::kNone : Room::kLittle;
+    return carried > kSurelyFullShare * then.line_rate.value() ? Room::kNone : Room::kLittle;
   }
 
   Room room_of(const WorkingPort& port) {

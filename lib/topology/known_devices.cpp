@@ -1,5 +1,6 @@
 #include "topology/known_devices.h"
 
+#include <algorithm>
 #include <array>
 
 namespace pciemon::topology {
@@ -41,11 +42,16 @@ std::vector<std::optional<std::size_t>> find_successors(const std::vector<KnownD
   return successors;
 }
 
-std::vector<KnownDevice> take_stock(const std::vector<KnownDevice>& known, const std::vector<Port>& ports) {
+std::vector<KnownDevice> take_stock(const std::vector<KnownDevice>& known, const Machine& machine) {
   std::vector<KnownDevice> stock;
-  for (const Port& port : ports) {
+  for (const Port& port : machine.ports) {
     for (const pci::Device& device : port.devices) {
-      if (!device.link) continue;
+      const pci::Function& function = machine.tree.at(device.address);
+      const auto link = std::ranges::find(port.links, device.link, &pci::Link::lower);
+      const bool has_a_real_link =
+          link != port.links.end() && (link->lower_max.lanes || link->state != pci::LinkState::kUp);
+      if (machine.processor.is_under_hypervisor ? !has_a_real_link && !stays_with_a_guest(function) : !device.link)
+        continue;
       stock.push_back({port.id, device.address, device.id.value_or(pci::ProductId{}), device.device_class,
                        device.name(), device.slot});
     }

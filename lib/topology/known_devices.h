@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "model/known_device.h"
-#include "model/port.h"
+#include "model/machine.h"
 
 namespace pciemon::topology {
 
@@ -14,6 +14,6 @@ std::vector<std::optional<std::size_t>> find_successors(const std::vector<KnownD
 
 /// The devices of these ports, followed by those of `known` that have no successor, marked as missing. Devices without
 /// a link are left out: those of a virtual machine come and go by design.
-std::vector<KnownDevice> take_stock(const std::vector<KnownDevice>& known, const std::vector<Port>& ports);
+std::vector<KnownDevice> take_stock(const std::vector<KnownDevice>& known, const Machine& machine);
 
 }  // namespace pciemon::topology

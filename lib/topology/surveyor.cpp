@@ -31,6 +31,7 @@ std::set<pci::ProductId> products_in(const pci::Tree& tree) {
 }
 
 std::optional<pci::Address> nearest_wire_above(const pci::Tree& tree, const Port& port, pci::Address endpoint) {
+  if (port.kind == PortKind::kRootBus && !port.links.empty()) return endpoint;
   for (auto bridge = tree.at(endpoint).parent; bridge; bridge = tree.at(*bridge).parent) {
     const auto link = std::ranges::find(port.links, *bridge, &pci::Link::upper);
     if (link != port.links.end() && !link->inside_chip) return link->lower;
@@ -95,7 +96,14 @@ void Surveyor::add_nvidia_name(const Port& before, pci::Device& device) const {
     device.kernel_names.insert(device.kernel_names.begin(), *name);
 }
 
-void Surveyor::describe(const pci::Tree& tree, const pci::Slots& slots, const Port& before, Port& port) const {
+void Surveyor::describe(const Machine& machine, const pci::Slots& slots, const Port& before, Port& port) const {
+  const pci::Tree& tree = machine.tree;
+  if (port.kind == PortKind::kRootBus && machine.processor.is_under_hypervisor) {
+    const pci::Function& card = tree.at(port.address.value());
+    if (const auto link =
+            stays_with_a_guest(card) ? read_link_without_a_port(sysfs_, card, before.links) : std::nullopt)
+      port.links.push_back(*link);
+  }
   for (const pci::Address bridge : port.bridges) {
     const auto links = pci::read_links(sysfs_, tree, tree.at(bridge), before.links);
     port.links.insert(port.links.end(), links.begin(), links.end());
@@ -135,14 +143,14 @@ std::shared_ptr<const Machine> Surveyor::survey(const Settings& settings) {
   const Port unseen;
   for (Port& port : machine->ports) {
     const auto before = earlier.find(port.id);
-    describe(machine->tree, slots, before != earlier.end() ? *before->second : unseen, port);
+    describe(*machine, slots, before != earlier.end() ? *before->second : unseen, port);
     for (pci::Device& device : port.devices) {
       if (proofs_.wrong_own_counts.contains(device.address)) device.class_devices.clear();
     }
     apply_usage(settings, port);
   }
   name_ports(settings, machine->ports);
-  machine->known_devices = take_stock(recall_devices_().value_or(previous_->known_devices), machine->ports);
+  machine->known_devices = take_stock(recall_devices_().value_or(previous_->known_devices), *machine);
 
   log_mapping_changes(*previous_, *machine);
   inventory_ = std::move(inventory);

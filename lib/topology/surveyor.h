@@ -56,7 +56,7 @@ class Surveyor {
   [[nodiscard]] std::vector<std::string> read_inventory() const;
   void find_class_devices(bool same_inventory);
   void add_nvidia_name(const Port& before, pci::Device& device) const;
-  void describe(const pci::Tree& tree, const pci::Slots& slots, const Port& before, Port& port) const;
+  void describe(const Machine& machine, const pci::Slots& slots, const Port& before, Port& port) const;
   void add_slow_facts(const Port& before, const Port& port, pci::Device& device) const;
 
   const FileTree& sysfs_;

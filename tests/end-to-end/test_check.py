@@ -108,8 +108,44 @@ def test_a_ceiling_that_the_baseline_has_must_be_measured(node, tmp_path):
     assert (subject, check) == (f"nvme1 in slot 11 ({DRIVE})", "alone") and found.startswith("not measured: ")
 
 
-@pytest.mark.parametrize("text, cause", [("", "not a baseline"), ('{"format_version": 2}', "upgrade it")])
+@pytest.mark.parametrize("text, cause", [("", "not a baseline"), ('{"format_version": 3}', "upgrade it")])
 def test_a_bad_baseline_fails_and_says_why(node, tmp_path, text, cause):
     (tmp_path / "good.json").write_text(text)
     result = node.check("good.json")
     assert result.returncode == 1 and cause in result.stderr
+
+
+@pytest.mark.parametrize("name, text, failure", [("iommu_group/type", "identity", ("iommu", "passthrough")),
+                                                 ("numa_node", "0", ("numa", "node 0"))])
+def test_a_setting_that_differs_fails(node, name, text, failure):
+    node.set_file(DRIVE, name, text)
+    assert [row[1:] for row in node.failures("good.json")] == [failure]
+
+
+def test_a_driver_that_failed_to_load_fails_with_a_baseline_and_beside_its_model(node):
+    del node.capture["sysfs"]["links"][f"bus/pci/devices/{DRIVE}/driver"]
+    assert [row[1:] for row in node.failures("good.json") + node.failures()] == [("driver", "none")] * 2
+
+
+def test_a_baseline_of_format_1_judges_what_it_holds(node, tmp_path):
+    baseline = json.loads((tmp_path / "good.json").read_text()) | {"format_version": 1}
+    for entry in [*baseline["devices"], *(link for device in baseline["devices"] for link in device["links"])]:
+        del entry["traits"]
+    (tmp_path / "good.json").write_text(json.dumps(baseline))
+    node.set_file(DRIVE, "numa_node", "0")
+    node.set_file(DRIVE, "current_link_width", "2")
+    assert [row[1] for row in node.failures("good.json")] == ["link"]
+
+
+def test_strict_fails_what_was_skipped_and_a_script_can_tell_trouble_from_a_failed_node(node):
+    assert node.failures("good.json") == [] and node.failures("good.json", "--strict")
+    for flags, status in (([], 1), (["--strict"], 2)):
+        result = node.check("nowhere.json", "--json", *flags)
+        assert (result.returncode, json.loads(result.stdout)["result"]) == (status, "trouble")
+
+
+def test_a_message_names_the_file_the_key_and_the_form(node, tmp_path):
+    (tmp_path / "edited.json").write_text((tmp_path / "good.json").read_text().replace('"disks": 1', '"disks": "1"'))
+    assert "edited.json: the key 'disks' has a wrong value; expected a whole number" in node.check("edited.json").stderr
+    assert "it is a capture, and not a baseline" in node.check("machine.json").stderr
+    assert "\x1b" not in node.check("\x1b[2J.json").stderr

@@ -17,6 +17,10 @@ def test_the_package_holds_everything_and_runs_outside_the_checkout(package, fol
                  "usr/share/pciemon/dashboards/host.json", "usr/share/man/man1/pciemon.1",
                  "usr/share/bash-completion/completions/pciemon", "usr/lib/systemd/system/pciemon.socket"):
         assert (folder / path).stat().st_size > 0
+    licenses = folder / "usr/share/doc/pciemon/licenses"
+    assert "LESSER GENERAL PUBLIC" in (licenses / "LGPL-2.1").read_text()
+    assert "apt-get source libxcrypt=" in (licenses / "SOURCE").read_text()
+    assert "/usr/bin/pciemon verify" in (folder / "usr/lib/systemd/system/pciemon-verify.service").read_text()
     assert "ExecStart=/usr/bin/pciemon serve --config /etc/pciemon/pciemon.yaml\n" \
         in (folder / "usr/lib/systemd/system/pciemon.service").read_text()
     assert not [path for path in folder.rglob("*") if "silicon" in path.name or "xeon" in path.name]

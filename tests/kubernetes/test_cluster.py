@@ -7,7 +7,6 @@ import subprocess
 import urllib.request
 
 import pytest
-from credentials import make_certificate
 from daemons import ROOT, need, wait_for
 
 
@@ -27,7 +26,7 @@ def running(log, *command):
 
 @pytest.fixture
 def api(tmp_path):
-    make_certificate(tmp_path, "server")
+    subprocess.run([need("openssl"), "genrsa", "-out", tmp_path / "server.key"], check=True)
     (tmp_path / "tokens").write_text("secret,admin,1,system:masters\n")
     store, peer, port = f"http://127.0.0.1:{free_port()}", f"http://127.0.0.1:{free_port()}", free_port()
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}),

@@ -8,7 +8,7 @@ from guest import Guest
 SCRIPT = r"""
 cd /out
 check() { $pciemon check --json --duration 600ms "${@:2}" > $1.json && echo 0 > $1 || echo $? > $1; }
-check saved --save baseline
+check saved --save baseline --tolerance 90%
 check same baseline --tolerance 90%
 $pciemon load disk storage --json --duration 300ms > drives.json
 sed '0,/"bytes_per_second": [0-9][0-9]*/s//&00/' baseline > faster; check slower faster --tolerance 90%

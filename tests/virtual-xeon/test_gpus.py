@@ -1,5 +1,6 @@
 """The three questions of a GPU fleet, with and without the stand-in for NVML."""
 import json
+import re
 
 import pytest
 from guest import Guest
@@ -13,11 +14,10 @@ SCRIPT = r"""
 xeon traffic 0000:44:00.0 peer_read 9000000000; xeon traffic 0000:93:00.0 read_by_peer 9000000000
 xeon traffic 0000:14:00.0 dma_write 5000000000
 for end in 0000:32:00.0 0000:33:00.0; do xeon link $end 3 16; done
-sleep 3
-record() { $pciemon record --no-samples -o /out/$1 --duration 8s; $pciemon report --json /out/$1 > /out/$1.json; }
+record() { $pciemon record --no-samples -o /out/$1 --duration 4s; $pciemon report --json /out/$1 > /out/$1.json; }
 record without; $pciemon doctor > /out/doctor
 export LD_LIBRARY_PATH=/out NVML_STAND_IN=/out
-record with; $pciemon stat --count 1 > /out/stat; $pciemon report /out/with > /out/report
+record with; $pciemon stat --details --count 1 > /out/stat; $pciemon report /out/with > /out/report
 """
 
 
@@ -41,7 +41,8 @@ def test_the_starved_gpu_is_named(causes):
 
 def test_both_ends_of_peer_traffic_through_the_cpu_are_named(causes):
     assert causes["peer_through_cpu"]["place"] == "0000:40:01.0"
-    assert "from 0000:93:00.0" in causes["peer_through_cpu"]["evidence"]
+    rate, other_end = re.search(r"read (\d+) MB/s from (\S+)", causes["peer_through_cpu"]["evidence"]).groups()
+    assert (int(rate), other_end) == (pytest.approx(9000, rel=0.05), "93:00.0")
 
 
 def test_the_stuck_link_is_named(causes):
