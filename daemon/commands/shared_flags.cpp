@@ -64,6 +64,15 @@ void add_daemon_flags(CLI::App& command, DaemonPlace& place, bool& local) {
   command.add_flag("--local", local, "Count without the daemon, which needs root")->excludes(daemon);
 }
 
+void add_row_flags(CLI::App& command, views::DeviceRows& rows) {
+  auto* all = command.add_flag_callback(
+      "--all", [&rows] { rows = views::DeviceRows::kAll; }, "Show idle devices too");
+  command
+      .add_flag_callback(
+          "--ports", [&rows] { rows = views::DeviceRows::kNone; }, "Show the ports without their devices")
+      ->excludes(all);
+}
+
 std::string follow_device_link(const std::string& word) {
   std::error_code absent;
   const std::string device = word.starts_with("/dev/") ? std::filesystem::canonical(word, absent).string() : "";

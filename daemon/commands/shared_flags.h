@@ -7,6 +7,7 @@
 #include "host/flags.h"
 #include "http/listener.h"
 #include "runtime/environment.h"
+#include "views/columns.h"
 
 /// Flags that several commands have.
 namespace pciemon::commands {
@@ -45,6 +46,9 @@ struct DaemonPlace {
 
 /// --daemon, and --local for none.
 void add_daemon_flags(CLI::App& command, DaemonPlace& place, bool& local);
+
+/// --all and --ports.
+void add_row_flags(CLI::App& command, views::DeviceRows& rows);
 
 void add_source_flags(CLI::App& command, SourceOptions& options);
 

@@ -16,7 +16,7 @@ struct StatOptions {
   RunSourceOptions from;
   std::optional<Duration> interval;  ///< With a command, rows are printed only if this is given.
   std::optional<unsigned> count;
-  views::Format format = views::Format::kText;
+  views::StatReport report;
   bool prometheus = false;
   metrics::UserLabels labels;
   bool details = false;
@@ -54,8 +54,10 @@ int run_stat(const StatOptions& options) {
   RunReportFile output(ReportFile(options.prometheus ? "" : options.output_file), has_command);
 
   run::Tally tally(source.start(), options.filter);
-  const views::StatReport report{options.format, tally.last().simulated};
-  if (!options.prometheus) output.write(report.header());
+  views::StatReport report = options.report;
+  report.simulated = tally.last().simulated;
+  report.has_one_interval = options.count == 1;
+  if (!options.prometheus) output.write(report.header(tally));
   const bool prints_rows = !options.prometheus && (!has_command || options.interval);
   unsigned rows = 0;
   loop.every(Monitor::kWatchPeriod, [&] { source.watch(); });
@@ -95,10 +97,10 @@ void add_stat(CLI::App& app, const Words& user_command, int& status) {
         if (!options->command.empty()) throw CLI::ValidationError("a command decides when the run ends");
       });
   auto* csv = command->add_flag_callback(
-      "--csv", [options] { options->format = views::Format::kCsv; }, "Print CSV instead of a table");
+      "--csv", [options] { options->report.format = views::Format::kCsv; }, "Print CSV instead of a table");
   auto* json = command
                    ->add_flag_callback(
-                       "--json", [options] { options->format = views::Format::kJson; },
+                       "--json", [options] { options->report.format = views::Format::kJson; },
                        "Print one JSON object on each line instead of a table")
                    ->excludes(csv);
   auto* prometheus =
@@ -112,6 +114,9 @@ void add_stat(CLI::App& app, const Words& user_command, int& status) {
       ->type_name("NAME=VALUE")
       ->allow_extra_args(false)
       ->needs(prometheus);
+  add_row_flags(*command, options->report.device_rows);
+  command->add_flag("--legend", options->report.has_legend, "Explain the columns first");
+  command->add_flag("--histogram", options->report.has_histogram, "End with the share of the time at each utilisation");
   command->add_flag("--details", options->details, "Also count cache misses, remote memory and the IOMMU");
   command
       ->add_option("-o,--output", options->output_file,

@@ -87,6 +87,13 @@ bool take_key(int key, std::size_t page, views::TopChoices& choices) {
   }
   if (key == '/') choices.search.clear();
   choices.typing = key == '/';
+  if (key == 'd') {
+    using views::DeviceRows;
+    const DeviceRows now = choices.device_rows;
+    choices.device_rows = now == DeviceRows::kBusyOnes ? DeviceRows::kAll
+                          : now == DeviceRows::kAll    ? DeviceRows::kNone
+                                                       : DeviceRows::kBusyOnes;
+  }
   if (key == 's') {
     const auto next = std::ranges::find(views::kSortKeys, choices.sort) + 1;
     choices.sort = next == views::kSortKeys.end() ? views::kSortKeys.front() : *next;
@@ -132,9 +139,10 @@ void add_top(CLI::App& app) {
   command->add_option("--sort", options->choices.sort, "Sort the rows by this column (default: port)")
       ->type_name("COLUMN")
       ->transform(CLI::IsMember(views::kSortKeys, CLI::ignore_case));
+  add_row_flags(*command, options->choices.device_rows);
   add_daemon_flags(*command, options->daemon, options->local);
   command->footer(
-      "Press q to quit, s to change the order and / to filter. Example:\n"
+      "Press q to quit, d for more or fewer devices, s to change the order and / to filter. Example:\n"
       "    pciemon top --sort use --socket 1");
   command->callback([options] { run_top(*options); });
 }

@@ -189,12 +189,12 @@ void Monitor::find_counted_gpus() {
 }
 
 void Monitor::wait_for_peer_traffic() const {
-  constexpr Duration kTimeToNoticeIt = std::chrono::milliseconds(3500);
+  constexpr Duration kTimeToNoticeIt = std::chrono::seconds(3);
   const auto has_a_gpu_behind_a_switch = [](const Port& port) {
     return port.stack && port.has_switch() && port.device_class() == pci::DeviceClass::kGpu;
   };
   if (!simulated() && std::ranges::any_of(survey_->ports, has_a_gpu_behind_a_switch))
-    std::this_thread::sleep_until(snapshot()->counting_since + kTimeToNoticeIt);
+    std::this_thread::sleep_for(kTimeToNoticeIt);
 }
 
 void Monitor::survey() {

@@ -11,10 +11,8 @@
 namespace pciemon::serve {
 namespace {
 
-http::Response status_page(bool simulated) {
-  std::string page(embedded::kStatusPage);
-  if (simulated) page.insert(page.find("<!--notice-->"), "<strong>All data is simulated.</strong>");
-  http::Response response = http::text_response(200, std::move(page));
+http::Response status_page() {
+  http::Response response = http::text_response(200, std::string(embedded::kStatusPage));
   response.content_type = "text/html; charset=utf-8";
   return response;
 }
@@ -56,7 +54,7 @@ http::Response Routes::handle(const http::Request& request) {
     return stalled ? http::text_response(503, "The " + std::string(*stalled) + " has stalled.\n")
                    : http::text_response(200, "ok\n");
   }
-  if (request.path == "/") return status_page(monitor_.simulated());
+  if (request.path == "/") return status_page();
   return http::text_response(404, "Not found. The metrics are at /metrics.\n");
 }
 

@@ -29,6 +29,20 @@ std::string fit(std::string_view text, std::size_t columns) {
   return fitted.append(columns - std::min(used, columns), ' ');
 }
 
+std::string fit_name(std::string name, std::size_t columns) {
+  for (const auto& [word, letters] : {std::pair{"socket", "s"}, {"/die", "/d"}, {"/stack", "/st"}, {"/part", "/p"}}) {
+    const auto at =
+        name.size() > columns && name.find("/st") != std::string::npos ? name.find(word) : std::string::npos;
+    if (at != std::string::npos) name.replace(at, std::string_view(word).size(), letters);
+  }
+  const bool is_ascii = std::ranges::all_of(name, [](unsigned char c) { return c < 0x80; });
+  const std::size_t end = columns / 3;
+  if (is_ascii && name.size() > columns) return fit(name, columns - end) + name.substr(name.size() - end);
+  return fit(name, columns);
+}
+
+std::string folded_text(std::size_t rows) { return fmt::format("{} more, idle or without a figure: see --all", rows); }
+
 std::string megabytes(std::optional<double> bytes) { return bytes ? fmt::format("{:.1f}", *bytes / 1e6) : "-"; }
 
 std::string percent(std::optional<double> ratio) { return ratio ? fmt::format("{:.0f}%", 100 * *ratio) : "-"; }

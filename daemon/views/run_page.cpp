@@ -18,8 +18,7 @@ using run::Series;
 
 // A browser stays quick with this much. A longer run has several steps in each point.
 constexpr std::size_t kMostPoints = 40'000;
-constexpr std::size_t kMostPointsOfAllLines = 2'000'000;
-constexpr std::size_t kMostSampleRows = 500'000;
+constexpr std::size_t kMostPointsOfAllLines = 1'000'000;
 
 struct ChartLine {
   std::string name;
@@ -65,7 +64,7 @@ std::vector<Chart> charts_of(const RunReport& report) {
   const run::Timeline& run = *report.timeline;
   Chart memory{"Memory and UPI", "MB/s", 1e-6};
   Chart remote{"I/O that goes to another socket's memory", "%", 100};
-  Chart iommu{"IOMMU page-walk reads", "thousands a second", 1e-3};
+  Chart iommu{"IOMMU misses", "thousands a second", 1e-3};
   for (const auto& entry : host_rates_of(run.sum)) {
     const auto& [place, figure] = entry.first;
     const Series& series = run.series.at(run::host_series(entry.first));
@@ -75,7 +74,7 @@ std::vector<Chart> charts_of(const RunReport& report) {
     if (figure == kUpiSent) add_line(memory, place + " UPI sent", series);
     if (figure == kIoToRemoteMemory && local != run.series.end())
       add_line(remote, place, remote_share(series, local->second));
-    if (figure == kIommuWalkReads) add_line(iommu, place, series);
+    if (figure == kIommuMisses) add_line(iommu, place, series);
   }
   std::vector charts{traffic_chart(report, kFromDevice), traffic_chart(report, kToDevice), memory, remote, iommu};
   std::erase_if(charts, [](const Chart& chart) { return chart.lines.empty(); });
@@ -120,15 +119,19 @@ Json timeline_of(const RunReport& report) {
 
 // Rows of the slot of time, the function, the socket and the count.
 Json samples_of(const run::Timeline& run) {
-  const auto tenths_in_a_slot = static_cast<std::uint32_t>(1 + run.samples.size() / kMostSampleRows);
-  std::map<std::array<std::uint32_t, 3>, std::uint64_t> counts;
-  for (const run::SampleCount& sample : run.samples)
-    counts[{sample.tenth / tenths_in_a_slot, sample.function, sample.socket}] += sample.count;
+  const std::uint32_t tenths_in_a_slot = run.samples.tenths_in_a_slot();
   Json samples{{"slot_seconds", tenths_in_a_slot / 10.0}, {"functions", Json::array()}};
-  for (const run::SampledFunction& function : run.functions)
-    samples["functions"].push_back({{"name", function.name}, {"program", function.program}});
+  std::map<std::uint32_t, std::size_t> numbers;  // of the functions that are left
   std::vector<std::uint64_t> rows;
-  for (const auto& [key, count] : counts) rows.insert(rows.end(), {key[0], key[1], key[2], count});
+  for (const run::SampleCount& sample : run.samples.rows()) {
+    const auto [number, is_new] = numbers.try_emplace(sample.function, numbers.size());
+    rows.insert(rows.end(), {sample.tenth / tenths_in_a_slot, number->second, sample.socket, sample.count});
+    if (!is_new) continue;
+    const bool has_a_name = sample.function != run::kRarerFunctions;
+    const run::SampledFunction function =
+        has_a_name ? run.functions.at(sample.function) : run::SampledFunction{"(rarer functions)", ""};
+    samples["functions"].push_back({{"name", function.name}, {"program", function.program}});
+  }
   samples["rows"] = rows;
   return samples;
 }
@@ -160,7 +163,8 @@ std::string run_page(const std::vector<RunReport>& reports) {
   const std::string_view library =
       embedded::kChartLibrary.substr(0, embedded::kChartLibrary.rfind("//# sourceMappingURL"));
   return fmt::format(
-      "{}<script type=\"application/json\" id=\"data\">{}</script>\n<script>{}</script>\n<script>{}</script>\n",
+      "{}<script type=\"application/json\" "
+      "id=\"data\">{}</script>\n<script>{}</script>\n<script>{}</script>\n</html>\n",
       embedded::kRunPage, safe_inside_a_script(dump(data)), library, embedded::kRunPageScript);
 }
 

@@ -33,7 +33,8 @@ function showFindings(run) {
 
 function showChanges() {
   byId('comparison').hidden = false;
-  byId('changes').append(
+  byId('differences').append(...report.differences.map(text => element('li', '', text)));
+  byId('changes').appendChild(element('table')).append(
       row('th', ['Mean MB/s', ''], [...report.runs.map(run => run.file), 'Change']),
       ...report.changes.map(change => row(
           'td', [change.name, change.direction.replace('_', ' ')],
@@ -67,26 +68,43 @@ function showFunctions(run, from, until) {
   byId('functions').replaceChildren(row('th', ['Function'], ['Share', 'Socket']), ...found.slice(0, MOST_FUNCTIONS).map(each => {
     const {name, program} = run.samples.functions[each.number];
     const label = element('div', '', element('code', '', name), element('small', '', program));
-    return row('td', [label], [percent(each.count / all), socketsText(each)]);
+    return row('td', [label], [percent(each.count / all), program ? socketsText(each) : '']);
   }));
 }
 
-// A name keeps its colour from chart to chart.
-function colorPicker() {
+// A name keeps its colour from chart to chart and from run to run, whatever mark it has.
+const withoutMark = name => name.replace(/ \(.*\)$/, '');
+const lineNames = [...new Set(report.runs.flatMap(
+    run => run.timeline.charts.flatMap(chart => chart.lines.map(line => withoutMark(line.name)))))];
+
+function colorOf(name) {
   const palette = styleOf('--lines').split(/\s+/);
-  const names = [];
-  return name => palette[(names.includes(name) ? names.indexOf(name) : names.push(name) - 1) % palette.length];
+  return palette[lineNames.indexOf(withoutMark(name)) % palette.length];
 }
 
-function drawChart(run, chart, colorOf, onSelect) {
+function meanBetween(run, points, from, until) {
+  const inside = points.filter((point, i) => point !== null && run.timeline.seconds[i] >= from && run.timeline.seconds[i] <= until);
+  return inside.length ? inside.reduce((sum, point) => sum + point) / inside.length : null;
+}
+
+// The library would also pan, past the ends of the run, and would take every touch away from the page.
+const SELECTING_BY_MOUSE = {
+  mousedown: (event, graph, context) => event.altKey || event.shiftKey || Dygraph.defaultInteractionModel.mousedown(event, graph, context),
+  willDestroyContextMyself: true,
+  dblclick: () => byId('reset').click(),
+};
+
+function drawChart(run, chart) {
   const plot = element('div', 'plot');
   const legend = element('div', 'legend');
   byId('charts').append(element('h3', '', chart.title, ' ', element('small', '', chart.unit)), plot, legend);
   const colors = chart.lines.map(line => colorOf(line.name));
   const outputs = chart.lines.map(() => element('output'));
-  const showValues = point => chart.lines.forEach(({points}, index) => {
-    outputs[index].textContent = typeof points[point] === 'number' ? numberText(points[point]) : '';
+  const showValues = valueOf => chart.lines.forEach(({points}, index) => {
+    const value = valueOf(points);
+    outputs[index].textContent = typeof value === 'number' ? numberText(value) : '';
   });
+  const showMeans = drawn => showValues(points => meanBetween(run, points, ...drawn.xAxisRange()));
   // The library's own legend writes HTML, so it gets no names and is never shown.
   const graph = new Dygraph(plot, run.timeline.seconds.map((time, i) => [time, ...chart.lines.map(line => line.points[i])]), {
     labels: ['time', ...chart.lines.map((line, index) => `line${index}`)],
@@ -102,9 +120,11 @@ function drawChart(run, chart, colorOf, onSelect) {
       x: {drawGrid: false, axisLabelFormatter: time => `${+time.toFixed(2)} s`},
       y: {axisLabelWidth: 52, pixelsPerLabel: 36, axisLabelFormatter: numberText},
     },
-    highlightCallback: (event, time, points, point) => showValues(point),
-    unhighlightCallback: () => showValues(-1),
-    drawCallback: (drawn, isFirst) => isFirst || onSelect(drawn),
+    interactionModel: SELECTING_BY_MOUSE,
+    highlightCallback: (event, time, highlighted, point) => showValues(points => points[point]),
+    unhighlightCallback: () => showMeans(graph),
+    drawCallback: showMeans,
+    zoomCallback: (from, until) => select(from, until),
   });
   chart.lines.forEach((line, index) => {
     const swatch = element('i');
@@ -120,24 +140,24 @@ function drawChart(run, chart, colorOf, onSelect) {
 
 let graphs = [];
 
+function select(wantedFrom, wantedUntil) {
+  const shortest = Math.min(0.1, shown.seconds);
+  const from = Math.min(Math.max(wantedFrom || 0, 0), shown.seconds - shortest);
+  const until = Math.min(Math.max(wantedUntil || 0, from + shortest), shown.seconds);
+  for (const [id, seconds] of [['from', from], ['until', until]]) {
+    for (const input of [byId(id), byId(`${id}-slider`)]) Object.assign(input, {max: shown.seconds.toFixed(1), value: seconds.toFixed(1)});
+  }
+  graphs.forEach(graph => graph.updateOptions({dateWindow: [from, until], valueRange: null}));
+  showFunctions(shown, from, until);
+}
+
 function showTimeline(run) {
   graphs.forEach(graph => graph.destroy());
-  graphs = [];
   byId('charts').replaceChildren();
   byId('samples').hidden = run.samples.rows.length === 0;
-  let isFollowing = false;
-  const onSelect = selected => {
-    if (isFollowing) return;
-    isFollowing = true;
-    const range = selected.xAxisRange();
-    graphs.filter(graph => graph !== selected).forEach(graph => graph.updateOptions({dateWindow: range}));
-    isFollowing = false;
-    showFunctions(run, ...range);
-  };
-  const colorOf = colorPicker();
-  graphs = run.timeline.charts.map(chart => drawChart(run, chart, colorOf, onSelect));
+  graphs = run.timeline.charts.map(chart => drawChart(run, chart));
   if (!graphs.length) byId('charts').append(element('p', '', 'Nothing moved.'));
-  showFunctions(run, 0, run.seconds);
+  select(0, run.seconds);
 }
 
 function histogram(port) {
@@ -159,7 +179,8 @@ function showHistograms(run) {
 }
 
 function showTopology(run) {
-  const unmarked = new Map(run.causes.map(cause => [cause.place, cause.kind === 'idle' ? 'idle' : 'bottleneck']).reverse());
+  const unmarked = new Map(run.causes.flatMap(
+      cause => [cause.place, ...cause.other_places].map(place => [place, cause.kind === 'idle' ? 'idle' : 'bottleneck'])).reverse());
   const node = (place, title, ...details) => {
     const mark = place && unmarked.has(place) ? [element('span', 'bottleneck', unmarked.get(place))] : [];
     unmarked.delete(place);
@@ -179,15 +200,16 @@ function showTopology(run) {
                                       : group(byId('topology'), `socket${path.names.socket}`, `Socket ${path.names.socket}`);
     if (path.stack) parent = group(parent, path.stack, path.stack.replace(/^socket\d+\//, ''));
     const port = parent.appendChild(node(
-        path.names.port, `Port ${path.names.port}: mean ${megabytes(to.mean_bytes_per_second)} MB/s to it, ` +
-            `${megabytes(from.mean_bytes_per_second)} MB/s from it`));
+        path.names.port, `Port ${path.names.port}: ${path.names.name}`,
+        `mean ${megabytes(to.mean_bytes_per_second)} MB/s to it, ${megabytes(from.mean_bytes_per_second)} MB/s from it`));
     const byDepth = [port];
     const holders = new Map();
     for (const hop of path.hops) {
       const mode = hop.line_rate < hop.expected_line_rate ? `${hop.mode}, and can do ${hop.expected_mode}` : hop.mode;
-      const ceiling = hop.ceiling ? `, ceiling ${megabytes(hop.ceiling)} MB/s` : '';
+      const best = hop.working_ceiling ?? hop.ceiling;
+      const ceiling = best ? `, ceiling ${megabytes(best)} MB/s` : '';
       const above = byDepth[Math.min(hop.depth, byDepth.length - 1)] ?? port;
-      byDepth[hop.depth + 1] = above.appendChild(node(hop.address, `Link ${mode}${ceiling}`, hop.settings));
+      byDepth[hop.depth + 1] = above.appendChild(node(hop.address, `Link ${mode}${ceiling}`, `of ${hop.label}`, hop.settings));
       hop.devices.forEach(address => holders.set(address, byDepth[hop.depth + 1]));
     }
     for (const device of path.devices) {
@@ -213,5 +235,10 @@ if (report.runs.length > 1) {
   for (const run of report.runs) byId('runs').appendChild(element('button', '', run.file)).onclick = () => show(run);
   showChanges();
 }
+for (const kind of ['', '-slider']) {
+  byId(`from${kind}`).onchange = ({target}) => select(+target.value, +byId('until').value);
+  byId(`until${kind}`).onchange = ({target}) => select(Math.min(+byId('from').value, target.value - 0.1), +target.value);
+}
+byId('reset').onclick = () => select(0, shown.seconds);
 matchMedia('(prefers-color-scheme: dark)').onchange = () => show(shown);
 show(shown);

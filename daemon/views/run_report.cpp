@@ -56,9 +56,10 @@ std::optional<double> high_rate_of(const RunReport& report, const PortTotals& po
 std::string port_table(const RunReport& report) {
   const auto line = [](const run::Row& row, const PerDirection<std::string>& high, const std::string& mark) {
     const auto& [to, from] = row.directions;
-    const std::string text = fmt::format("{} {:20} {:>10} {:>10} {:>10} {:>10}  {}", fit(row.name, kPortNameColumns),
-                                         row.address, megabytes(to.mean_bytes_per_second), high[kToDevice],
-                                         megabytes(from.mean_bytes_per_second), high[kFromDevice], mark);
+    const std::string text =
+        fmt::format("{} {:20} {:>10} {:>10} {:>10} {:>10}  {}", fit_name(row.name, kPortNameColumns), row.address,
+                    megabytes(to.mean_bytes_per_second), high[kToDevice], megabytes(from.mean_bytes_per_second),
+                    high[kFromDevice], mark);
     return text.substr(0, text.find_last_not_of(' ') + 1) + "\n";
   };
   std::string text =
@@ -137,12 +138,47 @@ std::vector<Change> changes_between(const RunReport& first, const RunReport& sec
   return changes;
 }
 
+// Apart from the means.
+std::vector<std::string> differences_between(const RunReport& first, const RunReport& second) {
+  std::vector<std::string> differences;
+  for (const RunReport* report : {&first, &second}) {
+    if (report->timeline->title.simulated) differences.push_back(report->file_name + " is simulated.");
+  }
+  differences.push_back(fmt::format("The first run took {:.1f} s, and the second {:.1f} s.", first.timeline->seconds(),
+                                    second.timeline->seconds()));
+  std::map<std::string, std::string> modes_before;
+  for (const PortTotals& port : first.totals.ports) {
+    for (const analysis::Hop& hop : port.path.hops) modes_before[hop.label] = hop.mode;
+  }
+  for (const PortTotals& port : second.totals.ports) {
+    for (const analysis::Hop& hop : port.path.hops) {
+      if (modes_before.contains(hop.label) && modes_before[hop.label] != hop.mode)
+        differences.push_back(
+            fmt::format("The link of {} went from {} to {}.", hop.label, modes_before[hop.label], hop.mode));
+    }
+  }
+  const auto add_findings = [&](const RunReport& of, const RunReport& other, std::string_view when) {
+    for (const run::Cause& cause : of.explanation.causes) {
+      const auto is_the_same = [&](const run::Cause& each) {
+        return each.kind == cause.kind && each.place == cause.place;
+      };
+      if (std::ranges::none_of(other.explanation.causes, is_the_same))
+        differences.push_back(fmt::format("Only in the {} run: {}", when, cause.evidence));
+    }
+  };
+  add_findings(first, second, "first");
+  add_findings(second, first, "second");
+  return differences;
+}
+
 std::string comparison_text(const RunReport& first, const RunReport& second) {
   constexpr std::string_view kRow = "{} {:5} {:>11} {:>11} {:>7}\n";
-  std::string text = fmt::format("Mean MB/s in {} and in {}:\n", first.file_name, second.file_name) +
-                     fmt::format(kRow, fit("NAME", kPortNameColumns), "", "FIRST", "SECOND", "CHANGE");
+  std::string text = "What changed:\n";
+  for (const std::string& difference : differences_between(first, second)) text += paragraph("- ", difference);
+  text += fmt::format("\nMean MB/s in {} and in {}:\n", first.file_name, second.file_name) +
+          fmt::format(kRow, fit("NAME", kPortNameColumns), "", "FIRST", "SECOND", "CHANGE");
   for (const Change& change : changes_between(first, second)) {
-    text += fmt::format(kRow, fit(change.name, kPortNameColumns), change.direction == kToDevice ? "to" : "from",
+    text += fmt::format(kRow, fit_name(change.name, kPortNameColumns), change.direction == kToDevice ? "to" : "from",
                         megabytes(change.before), megabytes(change.after), change.text());
   }
   return text;
@@ -224,6 +260,7 @@ Json findings_of(const std::vector<RunReport>& reports) {
   Json json{{"utilization_bands", kUtilizationBounds}, {"runs", Json::array()}, {"changes", Json::array()}};
   for (const RunReport& report : reports) json["runs"].push_back(json_of_run(report));
   if (reports.size() == 1) return json;
+  json["differences"] = differences_between(reports.front(), reports.back());
   for (const Change& change : changes_between(reports.front(), reports.back())) {
     json["changes"].push_back({{"name", change.name},
                                {"direction", kDirectionNames.at(change.direction)},

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "run/tally.h"
+#include "views/columns.h"
 
 namespace pciemon::views {
 
@@ -11,8 +12,15 @@ enum class Format { kText, kCsv, kJson };
 struct StatReport {
   Format format = Format::kText;
   bool simulated = false;
+  // These concern only the text.
+  DeviceRows device_rows = DeviceRows::kBusyOnes;
+  bool has_legend = false;
+  bool has_histogram = false;
+  bool has_one_interval = false;  ///< Then the summary need not repeat its rows.
 
-  [[nodiscard]] std::string header() const;
+  std::string faults_in_header{};  ///< The summary repeats the faults only if they have changed.
+
+  std::string header(const run::Tally& tally);
   /// `elapsed` is the time since the start of the run.
   [[nodiscard]] std::string interval(const run::Totals& totals, Duration elapsed) const;
   [[nodiscard]] std::string summary(const run::Tally& tally) const;

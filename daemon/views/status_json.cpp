@@ -23,6 +23,7 @@ template <typename AnyDeviceStatus, typename Visit>
 void for_each_json_field_of_device(AnyDeviceStatus& device, Visit visit) {
   visit("address", device.address);
   visit("name", device.name);
+  visit("gpu", device.is_gpu);
   visit("faulty", device.is_faulty);
   for_each_json_field_of_rates(device.directions, "own_", visit);
 }
@@ -45,6 +46,8 @@ void for_each_json_field(AnyPortStatus& port, Visit visit) {
   visit("peer_to_device_bytes_per_second", port.directions[kToDevice].peer_bytes_per_second);
   visit("peer_from_device_bytes_per_second", port.directions[kFromDevice].peer_bytes_per_second);
   visit("coverage", port.coverage);
+  visit("switch", port.has_switch);
+  visit("cards", port.cards);
   visit("classes", port.names.classes);
   visit("device_rows", port.device_rows);
 }

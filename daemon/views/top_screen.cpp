@@ -56,6 +56,9 @@ std::vector<const analysis::PortStatus*> choose_ports(const analysis::Status& st
   } else {
     std::ranges::stable_sort(ports, std::ranges::greater(), figure);
   }
+  std::ranges::stable_partition(ports, [&](const analysis::PortStatus* port) {
+    return choices.sort == "port" && (!port->faults.empty() || port->trust == Trust::kDoubted);
+  });
   return ports;
 }
 
@@ -70,19 +73,9 @@ void add_bar(Line& line, const analysis::DirectionStatus& load, std::size_t widt
   line.push_back({"]", Style::kDim});
 }
 
-// Cutting "socket0/stack3/part4" off would lose the end, which is what tells such ports apart.
-std::string fit_port(std::string text, std::size_t columns) {
-  for (const auto& [word, letters] : {std::pair{"socket", "s"}, {"/die", "/d"}, {"/stack", "/st"}, {"/part", "/p"}}) {
-    const auto at =
-        text.size() > columns && text.find("/st") != std::string::npos ? text.find(word) : std::string::npos;
-    if (at != std::string::npos) text.replace(at, std::string_view(word).size(), letters);
-  }
-  return fit(text, columns);
-}
-
 Line port_line(const analysis::PortStatus& port, const Widths& widths) {
-  Line line{{fit_port(port.names.name, widths.name) + " "}};
-  if (widths.port > 0) line.push_back({fit_port(port.names.port, widths.port - 1) + " ", Style::kDim});
+  Line line{{fit_name(port.names.name, widths.name) + " "}};
+  if (widths.port > 0) line.push_back({fit_name(port.names.port, widths.port - 1) + " ", Style::kDim});
   for (const Direction direction : kDirections) {
     line.push_back({fmt::format("{:>9} ", megabytes(port.directions.at(direction).bytes_per_second))});
     add_bar(line, port.directions.at(direction), widths.bar);
@@ -97,7 +90,7 @@ Line port_line(const analysis::PortStatus& port, const Widths& widths) {
 
 Line device_line(const analysis::DeviceStatus& device, const Widths& widths, const std::string& mark) {
   const Style style = device.is_faulty ? Style::kBad : Style::kDim;
-  Line line{{fit("  " + device.name, widths.name) + " ", style}};
+  Line line{{fit_name("  " + device.name, widths.name) + " ", style}};
   if (widths.port > 0) line.push_back({fit(device.address, widths.port - 1) + " ", Style::kDim});
   for (const analysis::DirectionStatus& load : device.directions) {
     line.push_back({fmt::format("{:>9} ", megabytes(load.bytes_per_second)), style});
@@ -107,26 +100,49 @@ Line device_line(const analysis::DeviceStatus& device, const Widths& widths, con
   return line;
 }
 
-std::vector<Line> table_of(const std::vector<const analysis::PortStatus*>& ports, const Widths& widths) {
+bool is_idle(const PerDirection<analysis::DirectionStatus>& directions) {
+  return std::max(directions[kToDevice].bytes_per_second, directions[kFromDevice].bytes_per_second) <
+         kIdleBytesPerSecond;
+}
+
+// Where `is_crowded`, busy devices make way for the GPUs too.
+std::vector<Line> table_of(const std::vector<const analysis::PortStatus*>& ports, const Widths& widths,
+                           DeviceRows which, bool is_crowded) {
   std::vector<Line> table;
+  std::size_t folded = 0;
   for (const analysis::PortStatus* port : ports) {
+    const bool is_on_chip = port->link.empty() && port->device_rows.empty();
+    if (which != DeviceRows::kAll && is_on_chip && is_idle(port->directions) && port->faults.empty()) {
+      ++folded;
+      continue;
+    }
     table.push_back(port_line(*port, widths));
     const auto& [to, from] = port->directions;
     if (to.peer_bytes_per_second > 0 || from.peer_bytes_per_second > 0)
       table.push_back(
           device_line({"", "of it, peer traffic", {{{to.peer_bytes_per_second}, {from.peer_bytes_per_second}}}}, widths,
                       "through the CPU"));
-    if (port->source == FigureSource::kOwnCounts && port->device_rows.size() == 1) continue;
-    for (const analysis::DeviceStatus& device : port->device_rows)
-      table.push_back(
-          device_line(device, widths, device.directions[kToDevice].bytes_per_second ? "own count" : "no own count"));
+    const bool is_alone = port->device_rows.size() == 1 && port->source != FigureSource::kNone;
+    if (which == DeviceRows::kNone ||
+        (is_alone && (port->source == FigureSource::kOwnCounts || which != DeviceRows::kAll)))
+      continue;
+    for (const analysis::DeviceStatus& device : port->device_rows) {
+      if (which == DeviceRows::kBusyOnes && !device.is_gpu && !device.is_faulty &&
+          (is_crowded || is_idle(device.directions))) {
+        ++folded;
+      } else {
+        table.push_back(
+            device_line(device, widths, device.directions[kToDevice].bytes_per_second ? "own count" : "no own count"));
+      }
+    }
   }
+  if (folded > 0) table.push_back({{fmt::format("{} more: press d", folded), Style::kDim}});
   return table;
 }
 
 std::string footer(const TopChoices& choices, std::size_t first, std::size_t shown, std::size_t all) {
   if (choices.typing) return fmt::format("Filter: {}_", choices.search);
-  return fmt::format("q quit   s sort: {}   / filter{}{}", choices.sort,
+  return fmt::format("q quit   d devices   s sort: {}   / filter{}{}", choices.sort,
                      choices.search.empty() ? "" : ": " + choices.search,
                      shown < all ? fmt::format("   arrows scroll: {}-{} of {}", first + 1, first + shown, all) : "");
 }
@@ -140,12 +156,7 @@ std::vector<Line> lay_out_top(const analysis::Status& status, std::string_view s
   const auto ports = choose_ports(status, choices);
   std::vector<Line> lines{
       whole(fmt::format("pciemon  {}{}  {}", status.simulated ? "SIMULATED " : "", status.processor, source),
-            status.simulated ? Style::kWarning : Style::kPlain),
-      whole("TO the device: disk write, NIC transmit. FROM it: disk read, NIC receive.", Style::kDim),
-      whole(fmt::format("{}{}{:>9} {}{:>9} {} LINK     COVER", fit("NAME", widths.name + 1),
-                        fit(widths.port > 0 ? "PORT" : "", widths.port), "TO MB/s", fit("", widths.bar), "FROM MB/s",
-                        fit("", widths.bar)),
-            Style::kHeading)};
+            status.simulated ? Style::kWarning : Style::kPlain)};
 
   std::vector<Line> notes;
   for (std::size_t at = 0; at < status.trouble.size(); at += std::max<std::size_t>(columns, 1)) {
@@ -165,12 +176,22 @@ std::vector<Line> lay_out_top(const analysis::Status& status, std::string_view s
   }
   notes.resize(std::min({notes.size(), kMostNotes, rows / 4}));
 
-  const std::vector<Line> table = table_of(ports, widths);
-  const std::size_t shown = std::min(table.size(), rows - std::min(rows, lines.size() + notes.size() + 1));
+  lines.insert(lines.end(), notes.begin(), notes.end());
+  lines.push_back(whole("TO the device: disk write, NIC transmit. FROM it: disk read, NIC receive.", Style::kDim));
+  lines.push_back(whole(fmt::format("{}{}{:>9} {}{:>9} {} LINK     COVER", fit("NAME", widths.name + 1),
+                                    fit(widths.port > 0 ? "PORT" : "", widths.port), "TO MB/s", fit("", widths.bar),
+                                    "FROM MB/s", fit("", widths.bar)),
+                        Style::kHeading));
+
+  const std::size_t room = rows - std::min(rows, lines.size() + 1);
+  const bool shows_one_port = ports.size() == 1 && choices.device_rows == DeviceRows::kBusyOnes;
+  const DeviceRows which = shows_one_port ? DeviceRows::kAll : choices.device_rows;
+  std::vector<Line> table = table_of(ports, widths, which, false);
+  if (table.size() > room) table = table_of(ports, widths, which, true);
+  const std::size_t shown = std::min(table.size(), room);
   choices.scroll = std::min(choices.scroll, table.size() - shown);
   for (std::size_t i = 0; i < shown; ++i) lines.push_back(table[choices.scroll + i]);
-  lines.resize(rows - std::min(rows, notes.size() + 1));
-  lines.insert(lines.end(), notes.begin(), notes.end());
+  lines.resize(rows - std::min<std::size_t>(rows, 1));
   lines.push_back(whole(footer(choices, choices.scroll, shown, table.size()), Style::kHeading));
   return lines;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/status.h"
+#include "views/columns.h"
 
 namespace pciemon::views {
 
@@ -22,6 +23,7 @@ struct TopChoices {
   std::string search;  ///< Part of a port, a name or a device.
   bool typing = false;
   std::size_t scroll = 0;
+  DeviceRows device_rows = DeviceRows::kBusyOnes;
 };
 
 /// One screen of `top`, no larger than this. `choices.scroll` is brought back into range.

@@ -36,7 +36,7 @@ std::string verify_text(const verify::Findings& findings) {
                                  "COUNTED MB", "OWN MB", "RESULT");
   for (const Claim& claim : findings.claims) {
     text +=
-        fmt::format(kClaimRow, fit(claim.subject, kSubjectColumns), name_in(verify::kClaimKindNames, claim.kind),
+        fmt::format(kClaimRow, fit_name(claim.subject, kSubjectColumns), name_in(verify::kClaimKindNames, claim.kind),
                     claim.load ? name_in(verify::kLoadKindNames, *claim.load) : "-", megabytes(claim.expected_bytes),
                     megabytes(claim.counted_bytes), megabytes(claim.own_bytes), result_text(claim));
   }

@@ -21,7 +21,8 @@ Hop describe_hop(const Snapshot& snapshot, const Port& port, std::size_t index) 
           .ceiling = payload_ceiling(link, link.current),
           .carries_all = link.carries_all && port.kind == PortKind::kRootPort,
           .oversubscription = pci::oversubscription(port.links, index),
-          .settings = settings_text(link)};
+          .settings = settings_text(link),
+          .working_ceiling = payload_ceiling(link, link.working_mode())};
   for (const pci::Device* device : devices_below(machine, port, link))
     hop.devices.push_back(to_string(device->address));
   for (const LinkFigure& figure : snapshot.figures_of(port)) {

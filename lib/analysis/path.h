@@ -28,6 +28,7 @@ struct Hop {
   std::vector<std::string> devices;  ///< The addresses of those below it.
   /// Of a card that shares its port and has a figure of its own: what its utilisation is a share of.
   std::optional<double> limit{};
+  std::optional<double> working_ceiling{};  ///< As `topology` gives it: at the speed that the link has under load.
 
   bool operator==(const Hop&) const = default;
 };

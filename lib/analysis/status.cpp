@@ -22,6 +22,7 @@ DeviceStatus describe_device(const Snapshot& snapshot, const Path& path, const P
   DeviceStatus status{device.address, device.name};
   status.is_faulty = std::ranges::any_of(
       path.faults, [&](const Fault& fault) { return std::ranges::count(fault.devices, address) > 0; });
+  status.is_gpu = device.device_class == to_string(pci::DeviceClass::kGpu);
   const auto rates = own_rates(snapshot.devices, address);
   if (!rates) return status;
   const Hop* card = path.card_of(device);
@@ -47,6 +48,9 @@ PortStatus describe_port(const Snapshot& snapshot, const Port& port) {
     for (const Direction direction : kDirections)
       status.directions.at(direction).peer_bytes_per_second = peer_rates(*snapshot.traffic_of(port)).at(direction);
   }
+  constexpr std::size_t kMostCardNames = 8;
+  status.has_switch = port.has_switch();
+  status.cards = list_devices(port, kMostCardNames);
   for (const PathDevice* device : path.devices_with_a_row())
     status.device_rows.push_back(describe_device(snapshot, path, *device));
   return status;

@@ -19,6 +19,7 @@ struct DeviceStatus {
   std::string name;
   PerDirection<DirectionStatus> directions{};
   bool is_faulty = false;
+  bool is_gpu = false;
 };
 
 struct PortStatus {
@@ -33,6 +34,8 @@ struct PortStatus {
   PerDirection<DirectionStatus> directions;
   std::optional<double> coverage;  ///< The share of the time in which DMA reads were counted and not estimated.
   std::vector<DeviceStatus> device_rows;
+  bool has_switch = false;
+  std::string cards{};  ///< Their names, which the port's own may hide.
 };
 
 struct Status {

@@ -19,7 +19,7 @@ namespace analysis {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PortNames, port, name, socket, devices, classes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Hop, address, label, depth, mode, expected_mode, line_rate, expected_line_rate,
-                                   ceiling, carries_all, oversubscription, settings, devices, limit)
+                                   ceiling, carries_all, oversubscription, settings, devices, limit, working_ceiling)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PathDevice, address, name, model, product, iommu_mode, device_class, counts_itself)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Path, names, stack, link, capacity, limit, wire_speed, hops, devices, faults, source,
                                    trust, why_no_figure, included_in, is_unattributed, is_gone)

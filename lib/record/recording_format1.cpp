@@ -22,7 +22,7 @@ Fault fault_from_sentence(const std::string& sentence) {
 }  // namespace
 
 analysis::Path path_of_format1(nlohmann::json json) {
-  for (nlohmann::json& hop : json.at("hops")) hop["limit"] = nullptr;
+  for (nlohmann::json& hop : json.at("hops")) hop["limit"] = hop["working_ceiling"] = nullptr;
   for (nlohmann::json& device : json.at("devices")) device["counts_itself"] = false;
   analysis::Path path{.stack = json.at("stack")};
   json.at("port").get_to(path.names.port);

@@ -23,7 +23,6 @@ constexpr std::size_t kMostBytes = std::size_t{1} << 30U;
 constexpr std::size_t kMostBytesOfNames = std::size_t{64}
                                           << 20U;  // of paths, columns and remarks; as much again of functions
 constexpr std::size_t kMostValuesOfARun = 50'000'000;
-constexpr std::size_t kMostSampleCounts = 10'000'000;
 constexpr std::size_t kMostPorts = 1024;
 constexpr std::size_t kMostHopsOrDevices = 256;
 constexpr std::size_t kMostDamagedLines = 10'000;
@@ -159,7 +158,7 @@ class RunBuilder {
 
   void take_samples(const json& functions) {
     constexpr std::size_t kBytesForAFunction = 200;
-    if (run_.samples.size() > kMostSampleCounts || bytes_of_functions_ > kMostBytesOfNames) {
+    if (bytes_of_functions_ > kMostBytesOfNames) {
       if (!samples_end_at_) samples_end_at_ = run_.seconds();
       return;
     }
@@ -170,8 +169,7 @@ class RunBuilder {
         run_.functions.push_back(function);
         bytes_of_functions_ += function.name.size() + function.program.size() + kBytesForAFunction;
       }
-      for (const json& row : entry.at("counts"))
-        run_.samples.push_back({row.at(0), number->second, row.at(1), row.at(2)});
+      for (const json& row : entry.at("counts")) run_.samples.add({row.at(0), number->second, row.at(1), row.at(2)});
     }
   }
 

@@ -23,6 +23,8 @@ class Tally {
   [[nodiscard]] Duration elapsed() const { return sum_.length; }
   [[nodiscard]] const Reading& last() const { return stepper_.last(); }
 
+  [[nodiscard]] const analysis::Filter& filter() const { return filter_; }
+
  private:
   Stepper stepper_;
   analysis::Filter filter_;

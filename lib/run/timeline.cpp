@@ -71,6 +71,7 @@ void Timeline::add(Step step) {
 }
 
 void Timeline::finish() {
+  samples.finish();
   for (auto& entry : series) entry.second.resize(steps(), NAN);
   std::set<Series*> late;
   const auto note = [&](Series& rates) { late.insert(&rates); };

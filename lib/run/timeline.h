@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 
+#include "run/samples.h"
 #include "run/totals.h"
 
 /// A run whose steps are kept, and the arithmetic on them.
@@ -22,21 +23,6 @@ using Series = std::vector<float>;
 /// Some of the steps of a run.
 using Steps = std::vector<bool>;
 
-struct SampledFunction {
-  std::string name;
-  std::string program;
-
-  auto operator<=>(const SampledFunction&) const = default;
-};
-
-/// How often a function was found running on a socket's CPUs within one tenth of a second.
-struct SampleCount {
-  std::uint32_t tenth = 0;
-  std::uint32_t function = 0;  ///< An index into Run::functions.
-  std::uint32_t socket = 0;
-  std::uint32_t count = 0;
-};
-
 /// A port's path from each step on at which it changed.
 using PathHistory = std::map<std::size_t, analysis::Path>;
 
@@ -51,7 +37,7 @@ struct Timeline {
   Paths paths;                                   ///< The last of each history.
   Step sum;
   std::vector<SampledFunction> functions;
-  std::vector<SampleCount> samples;
+  Samples samples;
 
   /// From the next step on.
   void describe(const analysis::Path& path);

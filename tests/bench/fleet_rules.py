@@ -150,7 +150,7 @@ def report(name, texts, prometheus):
         times = [(seconds_for(prometheus, rule), rule.get("alert") or rule["record"]) for rule in group["rules"]]
         seconds, minutes = sum(time for time, _ in times), int(group.get("interval", "1m").removesuffix("m"))
         longest, slowest = max(times)
-        print(f"{name:8}{group['name']:18} every {minutes:2} min {seconds:6.2f} s   slowest: {slowest}, {longest:.2f} s")
+        print(f"{name:8}{group['name']:18} every {minutes:2} min {seconds:6.2f} s  slowest: {slowest}, {longest:.2f} s")
         once, each_minute = once + seconds, each_minute + seconds / minutes
     return once, each_minute
 

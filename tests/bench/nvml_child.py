@@ -16,7 +16,8 @@ def measure(folder, mode):
     for number in range(8):
         nvml.add_gpu(sysfs, number, mode)
     (folder / "config").write_text("counting: {nvml: true}")
-    with Daemon(ROOT / "build/bin/pciemon", *sysfs.flags, "--config", folder / "config", env=nvml.environment) as daemon:
+    flags = [*sysfs.flags, "--config", folder / "config"]
+    with Daemon(ROOT / "build/bin/pciemon", *flags, env=nvml.environment) as daemon:
         wait_for(lambda: daemon.scrape().find("pciemon_device_bytes_total"))
         child = Path("/proc", subprocess.check_output(["pgrep", "-P", str(daemon.process.pid)], text=True).strip())
 

@@ -46,6 +46,31 @@ TEST(Status, SurvivesJsonAndADaemonCannotSendEscapes) {
   EXPECT_THAT(error_of([] { views::status_from_json("{}"); }), HasSubstr("not pciemon's status"));
 }
 
+TEST(Names, StayDistinctWhenTheyAreShortened) {
+  std::set<std::string> shown;
+  for (const char* name :
+       {"socket0/stack1/part4", "socket0/stack11/part4", "socket0/stack1/part5", "the-long-name-of-uplink-a",
+        "the-long-name-of-uplink-b", "slot 21 GH100 [H100 SXM5 80GB]", "slot 22 GH100 [H100 SXM5 80GB]"}) {
+    EXPECT_EQ(views::fit_name(name, 16).size(), 16);
+    EXPECT_TRUE(shown.insert(views::fit_name(name, 16)).second) << name;
+  }
+}
+
+TEST(Top, HasEveryGpuOfABusyServerOnTheFirstScreen) {
+  analysis::Status status;
+  for (int number = 0; number < 8; ++number) {
+    analysis::PortStatus& port = status.ports.emplace_back(analysis::PortStatus{.link = "Gen5 x16"});
+    for (const char* name : {"nvme", "mlx5_", "eth", "nvidia"})
+      port.device_rows.push_back({"", name + std::to_string(number), {{{9e9}, {9e9}}}, false, name[2] == 'i'});
+  }
+  views::TopChoices choices;
+  const auto lines = views::lay_out_top(status, "", choices, 120, 40);
+  const auto is_of_a_gpu = [](const views::Line& line) {
+    return !line.empty() && line[0].text.starts_with("  nvidia");
+  };
+  EXPECT_EQ(std::ranges::count_if(lines, is_of_a_gpu), 8);
+}
+
 TEST(Top, FitsEveryTerminal) {
   Rig rig(sim::make_demo_server);
   rig.run(3s);

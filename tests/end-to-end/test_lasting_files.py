@@ -30,7 +30,8 @@ def spoiled_runs(command, folder, library, killing, prepare):
     """Runs the command with its first call spoiled, then with its second, and so on for as many as it makes."""
     for call in itertools.count(1):
         prepare()
-        spoiling = {"LD_PRELOAD": str(library), "SPOIL_CALL": str(call)} | ({"SPOIL_BY_KILLING": "1"} if killing else {})
+        spoiling = {"LD_PRELOAD": str(library), "SPOIL_CALL": str(call)}
+        spoiling |= {"SPOIL_BY_KILLING": "1"} if killing else {}
         result = subprocess.run(command, cwd=folder, env=os.environ | spoiling, capture_output=True, text=True,
                                 check=False)
         if "spoiled" not in result.stderr:

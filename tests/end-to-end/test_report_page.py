@@ -37,10 +37,33 @@ def test_names_with_markup_stay_text(page_of, tmp_path):
     stored = ROOT / "tests/recordings/demo.pciemon"
     texts = [json.dumps(entry).replace("eth1", MARKUP) for entry in entries_of(stored)]
     texts.append(json.dumps({"samples": [{"name": MARKUP, "program": MARKUP, "counts": [[1, 0, 5]]}]}))
-    (tmp_path / "run").write_text(stored.read_text().splitlines(keepends=True)[0]
-                                  + "".join(f'["{zlib.crc32(text.encode()):08x}",{text}]\n' for text in texts))
+    rewrite(tmp_path / "run", texts)
     page = page_of(tmp_path / "run")
     assert page["images"] == 0 and page["text"].count(MARKUP) >= 6 and page["functions"][0].count(MARKUP) == 2
+
+
+def rewrite(recording, texts):
+    first_line = (ROOT / "tests/recordings/demo.pciemon").read_text().splitlines(keepends=True)[0]
+    recording.write_text(first_line + "".join(f'["{zlib.crc32(text.encode()):08x}",{text}]\n' for text in texts))
+
+
+def test_a_comparison_works_by_touch_and_keyboard_at_each_width(binary, schema_faults, tmp_path):
+    stored = ROOT / "tests/recordings/demo.pciemon"
+    texts = [json.dumps(entry) for entry in entries_of(stored)]
+    rewrite(tmp_path / "after", [text.replace("Gen4 x2", "Gen4 x8").replace("mlx5_0", "other") for text in texts])
+    subprocess.run([binary, "report", stored, tmp_path / "after", "--html"], check=True, capture_output=True)
+    by_width = json.loads(schema_faults("compare.js", need("chromium"), tmp_path / "after.html", tmp_path))
+    assert list(by_width) == ["360", "768", "1280"]
+    for seen in by_width.values():
+        whole = seen["whole"]
+        assert all(text in seen["text"] for text in ("went from Gen4 x2 to Gen4 x8", "is simulated", "first run took",
+                                                     "of eth1 in slot 6"))
+        assert not seen["is_too_wide"] and seen["highest_row"] < 80
+        assert seen["by_keyboard"][0] == pytest.approx(0.6) and "1,250" in seen["means"]
+        assert seen["by_touch"] == pytest.approx([0, whole[1] / 2], abs=0.15)
+        assert seen["after_reset"] == seen["after_a_swipe"] == whole and seen["scrolled_by_a_swipe"] > 50
+        second, first = seen["colors"]
+        assert all(first[name] == second[name] for name in first.keys() & second.keys()) and "eth0" in first
 
 
 def longest_pause(recording):

@@ -56,6 +56,7 @@ def test_top_sorts_filters_resizes_and_quits(binary, terminal):
     terminal.shows(r"(?s)COVER\n(mlx5_0|card0).*sort: from")
     terminal.do("send-keys", "/", "NVME", "Enter")
     assert len(re.findall(r"(?m)^\w+ +0000:", terminal.shows("filter: NVME"))) == 4
+    terminal.do("send-keys", "d")
     terminal.do("resize-window", "-x", "140", "-y", "6")
     terminal.shows(r"(?s)\[[| ]{20,}\].*scroll: 1-2 of 8")
     terminal.do("send-keys", "Down")
@@ -91,17 +92,22 @@ def page_of(daemon, folder):
     return page.partition("<script>")[0]
 
 
-def test_the_page_has_bars_history_and_faults(binary, folder):
-    with Daemon(binary, "--demo") as daemon:
+def test_the_page_answers_first_fits_every_screen_and_bears_a_failed_poll(binary, folder, schema_faults):
+    (folder / "config").write_text('ports: {"0000:a0:01.0": {name: spare-slot}}')
+    with Daemon(binary, "--demo", "--config", folder / "config") as daemon:
         wait_for(lambda: daemon.scrape().find("pciemon_dma_read_bytes_per_second"))
-        page = page_of(daemon, folder)
-    assert "All data is simulated" in page and "1,250.0" in page
-    assert page.count('class="track"') == 22 and page.count("<polyline") == 24
-    assert "runs at Gen4 x2, and should run at Gen4 x8" in page
+        seen = json.loads(schema_faults("status.js", need("chromium"), daemon.url, folder))
+    assert seen["troubles"] == [] and seen["cut_off"] == {str(width): [] for width in (360, 705, 768, 1020, 1280)}
+    assert "runs at Gen4 x2, and should run at Gen4 x8" in seen["first_screen"] and "Busiest" in seen["first_screen"]
+    assert all(text in seen["text"] for text in ("1,250.0", "share a switch", "spare-slot", "card2"))
+    assert seen["own_rows_without_bars_or_history"] == 0 and seen["selection_after_a_refresh"] == "0000:40:01.0"
+    assert "1,250.0" not in seen["text_while_away"] and "does not answer" in seen["text_while_away"]
+    assert seen["history_after_the_failure"] > seen["history_before_it"] > 0 and seen["scroll_after_the_failure"] == 200
+    assert seen["says_simulated"] == [True, False, True] and seen["focus_after_tab"] == "Metrics"
 
 
 def test_the_page_shows_a_hostile_name_as_text(binary, folder, hostile):
     with Daemon(binary, *hostile) as daemon:
         page = page_of(daemon, folder)
-    assert page.count(html.escape(MARKUP)) == 3, "in its row, and in its two faults"
+    assert page.count(html.escape(MARKUP)) >= 3, "in its row, and in its two faults"
     assert "<img" not in page and "\x1b" not in page

@@ -40,7 +40,7 @@ def test_stat_csv_is_rectangular_and_holds_no_formula(binary, tmp_path):
 def test_stat_runs_a_command_as_the_caller_and_passes_on_its_status(binary, tmp_path):
     def limit():
         resource.setrlimit(resource.RLIMIT_NOFILE, (300, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
-    result = run(binary, "stat", "--demo", "--output", tmp_path / "report", "--", "sh", "-c",
+    result = run(binary, "stat", "--demo", "--histogram", "--output", tmp_path / "report", "--", "sh", "-c",
                  "id -u; ulimit -n; grep SigBlk /proc/self/status; sleep 0.3; exit 7", "--demo", status=7,
                  preexec_fn=limit)
     assert result.stdout.split() == [str(os.getuid()), "300", "SigBlk:", "0" * 16]

@@ -49,5 +49,5 @@ def test_a_garbled_list_is_named_and_costs_only_the_memory(binary, folder, host)
     (folder / "state").mkdir()
     (folder / "state/devices.json").write_text('{"format_version": 1, "board": "", "devices": [3]}')
     with Daemon(binary, *host.flags) as daemon:
-        assert "devices.json: not a list of devices that pciemon saved" in daemon.log()
+        assert "devices.json: the key 'address' is missing" in daemon.log()
         assert len(daemon.scrape().find("pciemon_device_info")) == 2

@@ -28,9 +28,9 @@ class Golden : public testing::Test {
   Golden() { rig.run(10s); }
 
   std::string stat_output(views::Format format) {
-    const views::StatReport report{format, true};
+    views::StatReport report{.format = format, .simulated = true, .has_legend = true, .has_histogram = true};
     run::Tally tally(run::take_reading(rig.snapshot()), {});
-    std::string text = report.header();
+    std::string text = report.header(tally);
     for (const Duration elapsed : {1s, 2s}) {
       rig.run(1s);
       text += report.interval(tally.add(run::take_reading(rig.snapshot())), elapsed);

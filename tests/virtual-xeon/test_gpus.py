@@ -18,6 +18,7 @@ record() { $pciemon record --no-samples -o /out/$1 --duration 4s; $pciemon repor
 record without; $pciemon doctor > /out/doctor
 export LD_LIBRARY_PATH=/out NVML_STAND_IN=/out
 record with; $pciemon stat --details --count 1 > /out/stat; $pciemon report /out/with > /out/report
+$pciemon stat --count 1 > /out/plain
 """
 
 
@@ -47,6 +48,12 @@ def test_both_ends_of_peer_traffic_through_the_cpu_are_named(causes):
 
 def test_the_stuck_link_is_named(causes):
     assert causes["degraded_link"]["place"] == STUCK
+
+
+def test_stat_fits_a_screen_with_every_gpu(guest):
+    lines = guest.text("plain").splitlines()
+    print(len(lines), "lines")
+    assert len(lines) <= 45 and sum(gpu in line for line in lines for gpu in GPUS if line.endswith("own")) == 8
 
 
 def test_doctor_and_the_tables_say_so_too(guest):

@@ -96,7 +96,7 @@ def test_load_rdma_moves_what_soft_roce_counts(binary, tmp_path):
         ib_write_bw -d rxe0 -x 1 -F -n 200 127.0.0.1 > /out/peer""",
                   "--module=rdma_rxe", "--module=dummy", "--module=crc32_generic")
     [row] = json.loads(guest.text("write"))["results"]
-    print(f"pciemon: {row['bytes_per_second'] / 2**20:.1f} MiB/s, and ib_write_bw:", guest.text("peer").splitlines()[-2])
+    print(f"pciemon: {row['bytes_per_second'] / 2**20:.1f} MiB/s, ib_write_bw:", guest.text("peer").splitlines()[-2])
     # A packet carries 1,024 bytes, and some are acknowledged by another.
     assert 1 <= int(guest.text("packets")) * 1024 / row["bytes"] < 1.15
     assert [row["name"] for row in json.loads(guest.text("both"))["results"]] == ["write", "read"]
