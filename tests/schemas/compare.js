@@ -13,7 +13,8 @@ async function use(page, width, folder) {
 
   await page.focus('#from');
   await page.keyboard.press('Control+A');
-  await page.keyboard.type('0.5\t');
+  await page.keyboard.type('0.5');
+  await page.keyboard.press('Tab');
   await page.keyboard.press('ArrowRight');
   seen.by_keyboard = await range();
   seen.means = await page.locator('.legend output').allInnerTexts();
