@@ -22,7 +22,8 @@ const {chromium} = require('playwright-core');
   for (const width of [360, 705, 768, 1020, 1280]) {
     await page.setViewportSize({width, height: 800});
     seen.cut_off[width] = await page.evaluate(() => [...document.querySelectorAll('td, th, li, p')]
-        .filter(each => each.scrollWidth > each.clientWidth + 1 || each.getBoundingClientRect().right > innerWidth)
+        .filter(each => each.scrollWidth > each.clientWidth + 1 || each.getBoundingClientRect().right > innerWidth
+            || each.querySelector('.rate span')?.offsetHeight > 30)
         .map(each => each.textContent));
     await page.screenshot({path: `${folder}/status-${width}.png`});
   }
