@@ -166,7 +166,7 @@ TEST(Tally, AStallWithoutProxiesIsLeftOutOfTheMeanAndNamed) {
 TEST(Top, SaysWhenNoPortMatches) {
   views::TopChoices choices{.filter = {{"nvme9"}, {}}};
   const auto lines = views::lay_out_top({.ports = {{.names = {"0000:40:01.0"}}}}, "", choices, 80, 24);
-  EXPECT_THAT(lines.at(22).at(0).text, HasSubstr("No port matches"));
+  EXPECT_THAT(lines.at(1).at(0).text, HasSubstr("No port matches"));
 }
 
 TEST(Capture, LeavesOutWhatIdentifiesAHost) {

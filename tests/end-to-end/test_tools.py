@@ -104,7 +104,8 @@ def test_a_capture_reads_back(binary, tmp_path, source):
 def test_doctor(binary, tmp_path):
     healthy = run(binary, "doctor", "--demo").stdout
     assert [line.split()[1] for line in healthy.splitlines() if line.startswith("ok")] \
-        == ["CPU", "hypervisor", "kernel", "driver", "descriptors", "privilege", "mapping", "rivals", "settings"]
+        == ["CPU", "hypervisor", "kernel", "driver", "descriptors", "privilege", "mapping", "rivals", "settings",
+            "GPUs"]
     empty = run(binary, "doctor", "--path.sysfs", tmp_path, status=1).stdout
     assert "FAILED   CPU" in empty and "no device is behind a root port" in empty
 

@@ -28,3 +28,5 @@ cl_context clCreateContext(const cl_context_properties* properties, cl_uint coun
   printf("bus %02x\n", *(unsigned char*)devices[0]);
   exit(0);
 }
+
+cl_int clReleaseContext(cl_context context) { return CL_SUCCESS; }
