@@ -68,11 +68,10 @@ groups:
           max without (source, trust, only_own, meant_to_be_busy, could_lose_lanes) (
             pciemon_link_usage_info{could_lose_lanes="true"}
             and on (job, instance, address) (
-              max_over_time(link:pciemon_megabytes_per_second:peak15m[7d]) * 1e6 < (
+              last_over_time(link:pciemon_megabytes_per_second:peak7d[20m]) * 1e6 < (
                 (pciemon_link_wire_bytes_per_second > 0) / 4 < pciemon_link_capacity_bytes_per_second / 4 * 0.7
                 or pciemon_link_capacity_bytes_per_second / 4 * 0.7
               )
-              and count_over_time(link:pciemon_megabytes_per_second:peak15m[8d]) >= 660
               unless idle_link:pciemon_busy_seconds:sum7d
             )
             unless on (job, instance, address) present_over_time(ALERTS{alertname="PcieDeviceBehindPeers", alertstate="firing"}[1d])

@@ -126,6 +126,17 @@ groups:
             max without (direction, source) (max_over_time(device_direction:pciemon_megabytes_per_second:rate5m{source="dcgm"}[16m])) * 1e6
             >= bool pciemon_link_busy_threshold_bytes_per_second
           ) * 900
+      # A week's figures change only with the samples above, so they are taken here and not in each alert's evaluation.
+      # This one waits until 90 % of a day has been watched. To change the window of idleness, change [7d] here.
+      - record: link:pciemon_busy_seconds:sum7d
+        expr: |
+          sum_over_time(link:pciemon_busy_seconds:increase15m[7d])
+          and count_over_time(link:pciemon_busy_seconds:increase15m[7d]) >= 86
+      # This one waits for nearly seven days, and bears an outage of one.
+      - record: link:pciemon_megabytes_per_second:peak7d
+        expr: |
+          max_over_time(link:pciemon_megabytes_per_second:peak15m[7d])
+          and count_over_time(link:pciemon_megabytes_per_second:peak15m[8d]) >= 660
       - record: port:pciemon_busy_seconds:total
         expr: pciemon_port_busy_seconds_total
       - record: port:pciemon_watched_seconds:total
@@ -140,12 +151,9 @@ groups:
   - name: pciemon-days
     interval: 4m
     rules:
-      # A link that was busy for under 86 s in the last week, which is 0.1 % of one day. It waits until 90 % of a day has
-      # been watched. To change the window, change [7d] here.
+      # A link that was busy for under 86 s in the last week, which is 0.1 % of one day.
       - record: idle_link:pciemon_busy_seconds:sum7d
-        expr: |
-          sum_over_time(link:pciemon_busy_seconds:increase15m[7d]) < 86
-          and count_over_time(link:pciemon_busy_seconds:increase15m[7d]) >= 86
+        expr: last_over_time(link:pciemon_busy_seconds:sum7d[20m]) < 86
 
       # The rest is for queries. No alert reads it.
       - record: port:pciemon_megabytes_per_second:mean1d
