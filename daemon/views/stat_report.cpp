@@ -17,6 +17,7 @@ constexpr std::string_view kLegend =
     "TO is data that goes to the device (disk write, NIC transmit). FROM is data that comes from it.\n"
     "USE is that rate as a share of the link's capacity. TIME is in seconds since the start.\n"
     "A row marked \"own\" comes from the drivers' own counts. A ! marks a link with a fault.\n"
+    "A GPU is named after its DRM device, such as card0. An idle one may lower its link's speed.\n"
     "PEAK is the rate of the busiest fraction of a second, so it can exceed every row.\n"
     "COVER is the share of the time that was measured. Where ports share counters, the rest is estimated.\n\n";
 

@@ -122,7 +122,13 @@ class Explainer {
     for (const auto& [stack, suspects] : by_stack_) look_at_iommu(stack, suspects);
     for (const auto& [socket, suspects] : by_socket_) look_at_socket(socket, suspects);
     look_for_pauses(working);
-    for (const Cause& cause : causes_among_peers(run_, totals_, explained_idleness_)) add(cause);
+    for (const Cause& cause : causes_among_peers(run_, totals_, explained_idleness_)) {
+      // That a starved GPU pauses is no second finding.
+      std::erase_if(found_.causes, [&](const Cause& other) {
+        return cause.kind == CauseKind::kStarvedGpu && other.kind == CauseKind::kIdle && other.subject == cause.subject;
+      });
+      add(cause);
+    }
     for (const std::string& text : remarks_on_faults(run_, totals_, explained_faults_)) remark(text);
     for (const std::string& text : remarks_on_figures(run_, totals_)) remark(text);
     if (!unseen_ports_.empty()) unmeasured_.insert("the traffic of " + names_text(unseen_ports_));

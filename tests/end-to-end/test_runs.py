@@ -29,6 +29,12 @@ def test_a_recording_of_the_demo_names_its_narrowed_link_first(binary, tmp_path)
     assert "All data is simulated" in text and "The evidence names no cause." in text and "nvme0" not in text
 
 
+def test_the_demos_starved_gpu_is_one_finding(binary, tmp_path):
+    run(binary, "record", "--demo", "--duration=10s", "--no-samples", "-o", tmp_path / "demo")
+    [found] = report_of(binary, tmp_path / "demo")["runs"]
+    assert [cause["kind"] for cause in found["causes"] if "card4" in cause["evidence"]] == ["starved_gpu"]
+
+
 def test_a_stored_recording_opens_and_compares(binary, tmp_path):
     run(binary, "record", "--demo", "--duration=1s", "-o", tmp_path / "new")
     found = report_of(binary, ROOT / "tests/recordings/demo.pciemon", tmp_path / "new")
