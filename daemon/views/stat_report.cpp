@@ -76,7 +76,7 @@ Table table_of(const run::Totals& totals, DeviceRows which) {
   if (totals.ports.size() == 1 && which == DeviceRows::kBusyOnes) which = DeviceRows::kAll;
   std::vector<const PortTotals*> ports;
   for (const PortTotals& port : totals.ports) ports.push_back(&port);
-  std::ranges::stable_partition(ports, [](const PortTotals* port) {
+  std::stable_partition(ports.begin(), ports.end(), [](const PortTotals* port) {
     return !port->path.link_fault_texts().empty() || port->path.trust == Trust::kDoubted;
   });
   Table table;

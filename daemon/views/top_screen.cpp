@@ -56,7 +56,7 @@ std::vector<const analysis::PortStatus*> choose_ports(const analysis::Status& st
   } else {
     std::ranges::stable_sort(ports, std::ranges::greater(), figure);
   }
-  std::ranges::stable_partition(ports, [&](const analysis::PortStatus* port) {
+  std::stable_partition(ports.begin(), ports.end(), [&](const analysis::PortStatus* port) {
     return choices.sort == "port" && (!port->faults.empty() || port->trust == Trust::kDoubted);
   });
   return ports;

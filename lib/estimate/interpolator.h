@@ -2,8 +2,6 @@
 
 #include <optional>
 
-#include <optional>
-
 #include "model/progress.h"
 
 namespace pciemon::estimate {

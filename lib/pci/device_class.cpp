@@ -68,7 +68,8 @@ DeviceClass classify(const Function& function) {
 }
 
 bool stays_with_a_guest(const Function& function) {
-  const bool is_infiniband = function.class_id == 0x0207 || function.class_id == 0x0c06;
+  const unsigned class_id = function.class_id.value_or(0);
+  const bool is_infiniband = class_id == 0x0207 || class_id == 0x0c06;
   return is_infiniband || classify(function) == DeviceClass::kGpu || classify(function) == DeviceClass::kAccelerator;
 }
 

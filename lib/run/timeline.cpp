@@ -18,9 +18,10 @@ void append(const Timeline& run, Series& series, Progress moved) {
   if (seconds < run.seconds_of(step) / 2) return;
   series[step] = static_cast<float>(std::max(moved.amount, 0.0) / std::max(seconds, run.seconds_of(step)));
   double unfilled = seconds - run.seconds_of(step);
-  for (std::size_t earlier = step; earlier-- > 0 && !is_known(series[earlier]); unfilled -= run.seconds_of(earlier)) {
+  for (std::size_t earlier = step; earlier-- > 0 && !is_known(series[earlier]);) {
     if (unfilled < run.seconds_of(earlier) / 2) break;
     series[earlier] = series[step];
+    unfilled -= run.seconds_of(earlier);
   }
 }
 
