@@ -1,4 +1,5 @@
 #include <cmath>
+#include <set>
 
 #include "metrics/collectors.h"
 
@@ -16,13 +17,17 @@ Collector link_figure_metrics(const Snapshot& snapshot) {
                                      "The link's highest sample of the last 70 seconds, in either direction."});
     Family& histogram = families.declare(
         {"pciemon_link_utilization_ratio", kHistogram, names_with_direction,
-         "The utilisation of a link whose source is its devices' own counts. For the others, see that of the port."});
+         "The utilisation of a link by its devices' own counts, where the CPU does not count its port."});
     Family& busy =
         families.declare({"pciemon_link_busy_seconds_total", kCounter, names,
                           "Time in which the link's traffic in either direction reached its busy threshold."});
     Family& watched = families.declare({"pciemon_link_watched_seconds_total", kCounter, names,
                                         "Time in which it was known whether the link was busy."});
 
+    std::set<const Port*> counted_by_the_cpu;
+    for (const LinkFigure& figure : snapshot.links) {
+      if (figure.source == FigureSource::kChannel) counted_by_the_cpu.insert(figure.port);
+    }
     for (const LinkFigure& figure : snapshot.links) {
       // A device on a root bus, such as a virtual machine's disk, has no link, and stands for one.
       const bool is_a_link = figure.link != nullptr || figure.port->kind == PortKind::kRootBus;
@@ -31,7 +36,7 @@ Collector link_figure_metrics(const Snapshot& snapshot) {
       for (const Direction direction : kDirections) {
         const Labels one_way{labels[0], labels[1], std::string(kDirectionNames.at(direction))};
         bytes.add(one_way, std::floor(figure.bytes->at(direction)));
-        if (figure.source == FigureSource::kOwnCounts && figure.limit)
+        if (figure.source == FigureSource::kOwnCounts && figure.limit && !counted_by_the_cpu.contains(figure.port))
           histogram.add(one_way, figure.utilization.at(direction));
       }
       if (const auto rate = figure.recent_peak_bytes_per_second()) peak.add(labels, std::round(*rate));

@@ -12,7 +12,7 @@ def degraded(scrape, what):
 
 @pytest.fixture
 def scrape_of(binary, tmp_path):
-    return lambda name: Guest(binary, tmp_path, captured(name), "serve; sleep 3; fetch links")["links"]
+    return lambda name, *flags: Guest(binary, tmp_path, captured(name), "serve; sleep 3; fetch links", *flags)["links"]
 
 
 def test_exactly_one_link_is_narrowed_on_the_downtrained_skylake(scrape_of):
@@ -22,7 +22,7 @@ def test_exactly_one_link_is_narrowed_on_the_downtrained_skylake(scrape_of):
 
 
 def test_the_gpu_server_is_healthy_and_its_scrape_is_small(scrape_of):
-    scrape = scrape_of("spr-2s-8gpu")
+    scrape = scrape_of("spr-2s-8gpu", "--devices")
     assert len(scrape.find("pciemon_device_info", vendor="NVIDIA Corporation", device_id="0x2330")) == 8
     assert len(scrape.find("pciemon_link_lanes")) > 40
     assert degraded(scrape, "lanes") + degraded(scrape, "transfers_per_second") == []
