@@ -87,7 +87,9 @@ def test_identify_prints_the_lines_that_correct_a_wrong_mapping(guest):
 
 
 def test_doctor_passes_a_healthy_machine(guest):
-    assert [line.split()[0] for line in guest.text("healthy.doctor").split("\n\n")[0].splitlines()] == ["ok"] * 10
+    rows = [line.split()[:2] for line in guest.text("healthy.doctor").split("\n\n")[0].splitlines() if line[0] != " "]
+    assert len(rows) == 11
+    assert [row for row in rows if row[0] != "ok"] == [["skipped", "errors"]]  # this machine's firmware keeps AER
     assert "status" not in guest.text("healthy.doctor")
 
 
