@@ -14,7 +14,7 @@ namespace pciemon::devices {
 using GpuRates = std::map<pci::Address, double>;
 
 /// Runs until its input ends. Throws Error if NVML cannot be used.
-void serve_gpu_counts(const GpuRates& gpus);
+void serve_gpu_counts(const GpuRates& rates);
 
 std::string line_of(const DeviceTraffic& totals);
 std::optional<DeviceTraffic> parse_gpu_line(std::string_view line);

@@ -9,6 +9,6 @@ namespace pciemon::record {
 Json trials_to_json(const std::vector<verify::Trial>& trials);
 
 /// Throws Error, or an exception of the JSON library. All text comes out printable.
-std::vector<verify::Trial> trials_from(const nlohmann::json& json);
+std::vector<verify::Trial> trials_from(const nlohmann::json& written);
 
 }  // namespace pciemon::record
