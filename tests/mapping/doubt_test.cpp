@@ -87,7 +87,8 @@ TEST_F(WrongTable, TheDoubtOutlastsAnIdleHourAndARestart) {
   const std::string folder = testing::TempDir() + "pciemon-doubt-" + std::to_string(::getpid());
   std::filesystem::create_directory(folder);
   replace_file(record::mapping_state_path(folder), record::mapping_state_text(rig.survey(), rig.board.procfs), "");
-  EXPECT_EQ(record::load_mapping_state(folder, rig.survey(), rig.board.procfs), rig.last_survey()->traffic_findings);
+  const Machine& machine = rig.survey();
+  EXPECT_EQ(record::load_mapping_state(folder, machine, rig.board.procfs), machine.traffic_findings);
   std::filesystem::remove_all(folder);
 }
 
