@@ -1,5 +1,4 @@
 #include <cmath>
-#include <set>
 
 #include "metrics/collectors.h"
 
@@ -24,19 +23,17 @@ Collector link_figure_metrics(const Snapshot& snapshot) {
     Family& watched = families.declare({"pciemon_link_watched_seconds_total", kCounter, names,
                                         "Time in which it was known whether the link was busy."});
 
-    std::set<const Port*> counted_by_the_cpu;
-    for (const LinkFigure& figure : snapshot.links) {
-      if (figure.source == FigureSource::kChannel) counted_by_the_cpu.insert(figure.port);
-    }
     for (const LinkFigure& figure : snapshot.links) {
       // A device on a root bus, such as a virtual machine's disk, has no link, and stands for one.
       const bool is_a_link = figure.link != nullptr || figure.port->kind == PortKind::kRootBus;
       if (!is_a_link || !figure.bytes) continue;
       const Labels labels{figure.port->id, figure.link != nullptr ? to_string(figure.link->lower) : figure.port->id};
+      const ChannelTraffic* channel = snapshot.traffic_of(*figure.port);
+      const bool cpu_counts_its_port = channel != nullptr && channel->believable;
       for (const Direction direction : kDirections) {
         const Labels one_way{labels[0], labels[1], std::string(kDirectionNames.at(direction))};
         bytes.add(one_way, std::floor(figure.bytes->at(direction)));
-        if (figure.source == FigureSource::kOwnCounts && figure.limit && !counted_by_the_cpu.contains(figure.port))
+        if (figure.source == FigureSource::kOwnCounts && figure.limit && !cpu_counts_its_port)
           histogram.add(one_way, figure.utilization.at(direction));
       }
       if (const auto rate = figure.recent_peak_bytes_per_second()) peak.add(labels, std::round(*rate));
