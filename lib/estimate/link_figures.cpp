@@ -84,10 +84,11 @@ LinkFigure LinkFigures::figure_of(const Link& link, const Snapshot& snapshot) {
   Account& account = *link.account;
   const ChannelTraffic* channel = link.carries_all() ? snapshot.traffic_of(*link.port) : nullptr;
   Totals of_own{account.own.report(snapshot.taken), account.own.bytes()};
+  Totals of_channel = channel != nullptr ? Totals{*channel, bytes_of(*channel)} : Totals{};
 
   LinkFigure figure;
   if (channel != nullptr && channel->believable) {
-    account.figure.add_growth(account.last_of_channel, {*channel, bytes_of(*channel)});
+    account.figure.add_growth(account.last_of_channel, of_channel);
     figure = {account.figure};
     figure.source = FigureSource::kChannel;
     figure.trust = link.port->trust;
@@ -104,7 +105,7 @@ LinkFigure LinkFigures::figure_of(const Link& link, const Snapshot& snapshot) {
     figure.why_none = snapshot.reads_devices ? link.why_no_own_counts : "the devices' own counts are not read";
   }
   account.last_of_own = std::move(of_own);
-  if (channel != nullptr) account.last_of_channel = {*channel, bytes_of(*channel)};
+  if (channel != nullptr) account.last_of_channel = std::move(of_channel);
 
   figure.port = link.port;
   figure.link = link.link;
