@@ -13,7 +13,7 @@ constexpr double kSecondsThatTurnsCannotMiss = 1;
 constexpr double kNearlyAllTheTime = 0.9;
 
 RateSeries counts_for(const Windows& windows, const Port& port) {
-  if (port.has_stack_to_itself) return series_of(windows, &TrafficWindow::stacks, port.stack.value());
+  if (port.stack_is_undivided) return series_of(windows, &TrafficWindow::stacks, port.stack.value());
   return series_of(windows, &TrafficWindow::parts, std::pair(port.stack.value(), port.part.value()));
 }
 

@@ -23,9 +23,9 @@ std::string_view to_string(PortKind kind) {
 
 std::optional<bool> Port::probe_agrees() const { return agrees_with(*this, measured, false); }
 
-std::optional<bool> Port::traffic_agrees() const { return agrees_with(*this, seen_in_traffic, has_stack_to_itself); }
+std::optional<bool> Port::traffic_agrees() const { return agrees_with(*this, seen_in_traffic, stack_is_undivided); }
 
-std::optional<bool> Port::load_agrees() const { return agrees_with(*this, seen_under_load, has_stack_to_itself); }
+std::optional<bool> Port::load_agrees() const { return agrees_with(*this, seen_under_load, stack_is_undivided); }
 
 Confirmation Port::confirmation() const {
   if (const auto agrees = load_agrees()) return *agrees ? Confirmation::kByLoad : Confirmation::kContradicted;

@@ -40,7 +40,7 @@ struct Port {
   std::optional<MeasuredPlace> measured;         ///< Where the probe found it, which the configuration can overrule.
   std::optional<MeasuredPlace> seen_in_traffic;  ///< Where its devices' own bytes turned up.
   std::optional<MeasuredPlace> seen_under_load;  ///< Where `verify` found it.
-  bool has_stack_to_itself = false;              ///< Then all parts are counted together, and its own plays no role.
+  bool stack_is_undivided = false;               ///< All parts are counted together, so its own plays no role.
   Trust trust = Trust::kConfirmed;
   /// For a port without a channel of its own: the port of the channel that has its bytes among others, or
   /// kSomeUnattributedPort. Empty if no channel sees it.

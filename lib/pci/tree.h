@@ -9,6 +9,7 @@
 namespace pciemon::pci {
 
 inline constexpr std::uint16_t kVendorIntel = 0x8086;
+inline constexpr std::uint16_t kVendorAmd = 0x1022;
 
 /// One PCI function and its place. A function whose files are unreadable stays in the tree with its IDs absent:
 /// dropping it would make its port look empty, and credit its traffic to a neighbour.

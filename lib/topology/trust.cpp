@@ -33,7 +33,7 @@ Trust trust_of(const Machine& machine, const Port& port) {
   if (port.kind != PortKind::kRootPort && stack_is_measured) return Trust::kConfirmed;
   if (has_evidence_against_it(machine, port)) return Trust::kDoubted;
 
-  const bool relies_on_a_table = port.mapping != Mapping::kConfig && !(stack_is_measured && port.has_stack_to_itself);
+  const bool relies_on_a_table = port.mapping != Mapping::kConfig && !(stack_is_measured && port.stack_is_undivided);
   const bool table_is_refuted = std::ranges::any_of(machine.traffic_findings.doubts,
                                                     [](const auto& doubt) { return doubt.second.is_of_a_table; });
   return relies_on_a_table && table_is_refuted ? Trust::kDoubted : Trust::kUnconfirmed;
@@ -42,8 +42,8 @@ Trust trust_of(const Machine& machine, const Port& port) {
 // Returns the index of the port that has the channel now.
 std::size_t withdraw_channel(Machine& machine, std::size_t index) {
   Port& port = machine.ports[index];
-  Port channel{.kind = PortKind::kUnattributed, .stack = port.stack, .has_stack_to_itself = port.has_stack_to_itself};
-  if (!port.has_stack_to_itself) channel.part = port.part;
+  Port channel{.kind = PortKind::kUnattributed, .stack = port.stack, .stack_is_undivided = port.stack_is_undivided};
+  if (!port.stack_is_undivided) channel.part = port.part;
   channel.id = name_of_place(port.stack.value(), channel.part);
   if (port.kind != PortKind::kRootPort) {  // it had that name itself
     port.id = port.endpoints.empty() ? to_string(*port.stack) : to_string(port.endpoints.front().bus);
@@ -95,12 +95,14 @@ void weigh_trust(Machine& machine) {
       with_a_channel.insert(index);
     }
   }
-  note_doubts(machine);
   for (std::size_t index = 0; index < machine.ports.size() && !machine.stacks.empty(); ++index) {
     Port& port = machine.ports[index];
-    if (!with_a_channel.contains(index) && port.kind != PortKind::kRootBus && !port.is_empty_slot())
-      port.counted_in = channel_that_includes(machine, port);
+    if (with_a_channel.contains(index) || port.kind == PortKind::kRootBus || port.is_empty_slot()) continue;
+    // Its card's bytes test the table, although it shares its channel with others.
+    if (port.stack_is_undivided) port.trust = trust_of(machine, port);
+    port.counted_in = channel_that_includes(machine, port);
   }
+  note_doubts(machine);
 }
 
 }  // namespace pciemon::topology

@@ -130,7 +130,7 @@ class Judge {
                          fmt::format("it is {}, and not {}{}", where, to_string(*port.stack, port.part),
                                      claim.is_mended ? "" : "; remove that from the configuration")));
     }
-    if (seen.part || (has_a_place && port.has_stack_to_itself)) return add(decided(claim, Verdict::kProved, where));
+    if (seen.part || (has_a_place && port.stack_is_undivided)) return add(decided(claim, Verdict::kProved, where));
     add(decided(claim, Verdict::kNotTestable, fmt::format("it is on {}, but {} its part", where, kTooMuchTraffic)));
   }
 

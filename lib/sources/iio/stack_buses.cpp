@@ -10,6 +10,8 @@
 namespace pciemon::iio {
 namespace {
 
+using topology::StackBuses;
+
 // Register layout from Intel PCM (src/pcm-iio-topology.cpp, src/utils.cpp).
 constexpr std::uint16_t kBusNumbersDevice = 0x09a6;
 constexpr unsigned kValidSads = 0x1a0;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "estimate/channel_account.h"
-#include "iio/counting/register_health.h"
 #include "iio/schedule/demand.h"
+#include "sampling/register_health.h"
 
 namespace pciemon::iio {
 
@@ -28,7 +28,7 @@ struct CountedPort {
   LapsingNeed host_need{};
   LapsingNeed peer_need{};
   bool awaits_free_running_match = false;  ///< Some free-running unit counts traffic that may be this port's.
-  RegisterHealth overruns{};               ///< Counts of an unconfirmed port that its link cannot carry.
+  sampling::RegisterHealth overruns{};     ///< Counts of an unconfirmed port that its link cannot carry.
 };
 
 /// What a unit can do for its ports.

@@ -60,9 +60,7 @@ void IioSource::open_new_dies(const Machine& machine) {
     for (const Die& die : new_dies) opener.open(die, dies_[die]);
   } catch (const Error& error) {
     for (const Die& die : new_dies) dies_[die].problems = {error.problem()};
-    const bool refused = error.problem().kind == Problem::Kind::kPrivilege;
-    if (refused && !has_started_) refused_at_start_ = true;
-    if (refused && !refused_at_start_) needs_restart_ = true;
+    restart_.note_failure_to_open(error.problem());
   }
 }
 
@@ -95,7 +93,7 @@ void IioSource::adopt(const Machine& machine, sampling::ChannelAccounts& account
   open_new_dies(machine);
   assign_ports(machine, accounts);
   count_details(details_);
-  has_started_ = true;
+  restart_.note_start();
 }
 
 void IioSource::count_details(bool wanted) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "iio/counting/die_counters.h"
+#include "sampling/restart_need.h"
 
 namespace pciemon::iio {
 
@@ -20,7 +21,7 @@ class IioSource final : public sampling::Source {
   void collect() override;
   void sample(TimePoint now, sampling::SampleKind kind) override;
   void report(TimePoint now, bool close_interval, Snapshot& snapshot) override;
-  [[nodiscard]] bool needs_restart() const override { return needs_restart_; }
+  [[nodiscard]] bool needs_restart() const override { return restart_.would_a_restart_help(); }
   [[nodiscard]] std::string describe_plan() const override;
 
   [[nodiscard]] CountingPlan plan() const;
@@ -42,9 +43,7 @@ class IioSource final : public sampling::Source {
   /// Those of `dies_`. The loop wakes with cold caches, and walking the maps would be a tenth of its work.
   std::vector<UnitCounter*> units_;
   bool details_ = false;
-  bool has_started_ = false;
-  bool refused_at_start_ = false;
-  bool needs_restart_ = false;
+  sampling::RestartNeed restart_;
 };
 
 }  // namespace pciemon::iio

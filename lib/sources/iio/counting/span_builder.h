@@ -2,8 +2,8 @@
 
 #include "iio/counting/counted_port.h"
 #include "iio/counting/free_running.h"
-#include "iio/counting/register_health.h"
 #include "iio/counting/unit_groups.h"
+#include "sampling/register_health.h"
 
 namespace pciemon::iio {
 
@@ -51,7 +51,7 @@ class SpanBuilder {
   std::vector<estimate::FlowEstimator*> custom_;
   Statistics& statistics_;
   std::vector<Entry> entries_;  ///< The spans of the readings in hand.
-  RegisterHealth health_;
+  sampling::RegisterHealth health_;
   TimePoint peers_seen_at_;
   bool has_logged_a_lie_ = false;
 };

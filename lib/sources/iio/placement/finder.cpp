@@ -5,23 +5,34 @@
 #include <utility>
 
 #include "host/log.h"
+#include "iio/placement/integrated.h"
 #include "iio/placement/placement.h"
+#include "iio/probe.h"
+#include "iio/stack_buses.h"
+#include "pci/power.h"
 
 namespace pciemon::iio {
 namespace {
 
-// A load places a port as the probe does. Where the two differ on a root bus, the load is right.
-void add_proofs(const Machine& machine, ProbeResult& probe) {
-  const auto bus_of = [&](pci::Address port) {
-    const auto function = machine.tree.find(port);
-    return function != machine.tree.end() ? pci::root_bus_of(function->second) : port.bus;
-  };
-  for (const auto& proof : machine.proofs.places) {
-    std::erase_if(probe.places, [&](const auto& probed) {
-      return bus_of(probed.first) == bus_of(proof.first) && probed.second.stack != proof.second.stack;
-    });
-    probe.places[proof.first] = proof.second;
+// The functions whose configuration space the probe reads: every CPU root port, also of an empty slot, and one
+// function of the chipset or of an accelerator on each root bus. Those that a read would wake are left out.
+std::vector<ProbeTarget> choose_probe_targets(const FileTree& sysfs, const Machine& machine) {
+  std::vector<ProbeTarget> targets;
+  std::set<pci::Bus> buses_with_an_engine;
+  for (const auto& [address, function] : machine.tree) {
+    if (function.parent || is_plumbing(function)) continue;
+    const pci::Function* chipset = find_chipset(machine.tree, address.bus);
+    const bool is_cpu_root_port =
+        function.is_bridge() &&
+        (chipset == nullptr || !belongs_to_chipset(function, *chipset, *uncore_of(machine).generation));
+    // Integrated devices share parts, and the probe needs each part to count one target.
+    const bool stands_for_integrated = chipset != nullptr
+                                           ? &function == chipset
+                                           : is_dma_engine(function) && buses_with_an_engine.insert(address.bus).second;
+    if ((is_cpu_root_port || stands_for_integrated) && !pci::config_read_would_wake(sysfs, function))
+      targets.push_back({address, root_bus_of(function)});
   }
+  return targets;
 }
 
 class StackFinder final : public topology::PortFinder {
@@ -39,18 +50,9 @@ class StackFinder final : public topology::PortFinder {
   void place_ports(Machine& machine, const topology::Settings& settings) override {
     if (!evidence_ && !uncore_.iio.empty())
       evidence_ = {read_stack_buses(sysfs_, uncore_, machine.tree), prober_(machine)};
-    MappingEvidence evidence = evidence_.value_or(MappingEvidence{});
-    evidence.traffic = machine.traffic_findings;
-    add_proofs(machine, evidence.probe);
+    const auto evidence = evidence_.value_or(topology::MappingEvidence{});
     iio::place_ports(machine, evidence, settings, unshareable_);
-    machine.probe = evidence_ ? evidence_->probe : ProbeResult{};
-    for (Port& port : machine.ports) {
-      if (!port.address || !machine.proofs.places.contains(*port.address)) continue;
-      port.seen_under_load = std::exchange(port.measured, std::nullopt);
-      const auto probed = machine.probe.places.find(*port.address);
-      if (probed != machine.probe.places.end() && probed->second == port.seen_under_load)
-        port.measured = probed->second;
-    }
+    machine.probe = evidence.probe;
     for (const Stack& stack : machine.stacks) {
       if (!stack.may_share) unshareable_.insert(stack.id);
     }
@@ -60,7 +62,7 @@ class StackFinder final : public topology::PortFinder {
   const FileTree& sysfs_;
   Prober prober_;
   Uncore uncore_;
-  std::optional<MappingEvidence> evidence_;
+  std::optional<topology::MappingEvidence> evidence_;
   std::set<StackId> unshareable_;
 };
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "pci/device.h"
+#include "topology/ports.h"
 
 namespace pciemon::iio {
 namespace {
@@ -26,14 +26,7 @@ bool is_controller(const pci::Function& function) {
 bool is_chipset_bridge(const pci::Function& function) { return function.class_id == kIsaBridgeClass; }
 
 bool is_plumbing(const pci::Function& function) {
-  constexpr std::uint16_t kVendorAmd = 0x1022;
-  constexpr unsigned kBridgeBaseClass = 0x06;
-  if (function.is_bridge() || is_chipset_bridge(function) || is_accelerator(function) ||
-      classify(function) != pci::DeviceClass::kOther) {
-    return false;
-  }
-  return !function.vendor_id || function.vendor_id == pci::kVendorIntel || function.vendor_id == kVendorAmd ||
-         function.class_id.value_or(0) >> 8U == kBridgeBaseClass;
+  return topology::only_holds_registers(function) && !is_chipset_bridge(function) && !is_accelerator(function);
 }
 
 const pci::Function* find_chipset(const pci::Tree& tree, pci::Bus bus) {

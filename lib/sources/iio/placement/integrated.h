@@ -11,7 +11,7 @@ const pci::Function* find_chipset(const pci::Tree& tree, pci::Bus bus);
 
 bool is_chipset_bridge(const pci::Function& function);
 
-/// Whether a function on a root bus only holds registers of the CPU or the board, such as those of a memory controller.
+/// Whether a function on a root bus is neither a device nor the mark of a chipset.
 bool is_plumbing(const pci::Function& function);
 
 /// Whether a function on the chipset's root bus is a root port or controller of the chipset rather than of the CPU.

@@ -6,12 +6,15 @@
 #include <set>
 
 #include "iio/placement/integrated.h"
+#include "iio/uncore.h"
+#include "topology/ports.h"
 
 namespace pciemon::iio {
 namespace {
 
-constexpr std::string_view kUnknownRemedy =
-    "until the 'stacks' or 'ports' settings supply the mapping, those bytes are exported by stack and part";
+using topology::add_port_of_a_place;
+using topology::attach;
+using topology::StackMap;
 
 void add_problem(Machine& machine, std::string cause, std::string_view remedy) {
   machine.mapping_problems.push_back({Problem::Kind::kMapping, "", std::move(cause), std::string(remedy)});
@@ -29,25 +32,9 @@ struct StackContents {
 
 using ContentsByStack = std::map<StackId, StackContents>;
 
-void attach(Port& port, const pci::Tree& tree, const pci::Function& top) {
-  if (top.is_bridge()) port.bridges.push_back(top.address);
-  for (const auto* endpoint : pci::endpoints_below(tree, top)) port.endpoints.push_back(endpoint->address);
-}
-
-Port make_root_port(const Machine& machine, const pci::Function& function, const StackMap& stacks) {
-  Port port;
-  port.id = to_string(function.address);
-  port.address = function.address;
-  attach(port, machine.tree, function);
-  stacks.place(function, *uncore_of(machine).generation, port);
-  return port;
-}
-
-// The devices of a chipset or accelerator whose stack is unknown are still listed, in a port without traffic.
-Port& unplaced_port(Machine& machine, pci::Bus bus, PortKind kind) {
-  const std::string id = fmt::format("{}/{}", to_string(bus), to_string(kind));
-  const auto known = std::ranges::find(machine.ports, id, &Port::id);
-  return known != machine.ports.end() ? *known : machine.ports.emplace_back(Port{.id = id, .kind = kind});
+// QAT and DLB have root buses of their own, one and three above that of their stack.
+const topology::StackOfBus* home_of(const pci::Function& function, const StackMap& stacks) {
+  return stacks.stack_of(root_bus_of(function), is_accelerator(function) ? 3 : 0);
 }
 
 void find_root_ports_and_integrated(Machine& machine, const StackMap& stacks, ContentsByStack& by_stack) {
@@ -59,16 +46,16 @@ void find_root_ports_and_integrated(Machine& machine, const StackMap& stacks, Co
   const bool has_counters = !uncore_of(machine).iio.empty();
   for (const auto& [address, function] : machine.tree) {
     if (function.parent || is_plumbing(function) || vmd_with_visible_ports.contains(address)) continue;
-    const StackOfBus* home = stacks.stack_of(function);
+    const topology::StackOfBus* home = home_of(function, stacks);
     const auto integrated_port = [&, bus = address.bus](PortKind kind) -> Port& {
-      return home != nullptr ? by_stack[home->stack].integrated : unplaced_port(machine, bus, kind);
+      return home != nullptr ? by_stack[home->stack].integrated : topology::port_without_a_channel(machine, bus, kind);
     };
     const pci::Function* chipset = has_counters ? find_chipset(machine.tree, address.bus) : nullptr;
     if (chipset != nullptr && home != nullptr) by_stack[home->stack].has_chipset = true;
     if (chipset != nullptr && belongs_to_chipset(function, *chipset, *uncore_of(machine).generation)) {
       attach(integrated_port(PortKind::kChipset), machine.tree, function);
     } else if (function.is_bridge()) {
-      machine.ports.push_back(make_root_port(machine, function, stacks));
+      machine.ports.push_back(stacks.port_of(function));
     } else if (has_counters && is_accelerator(function)) {
       if (home != nullptr) by_stack[home->stack].has_accelerator = true;
       // The functions of a DMA engine are its channels, not devices of their own.
@@ -78,8 +65,7 @@ void find_root_ports_and_integrated(Machine& machine, const StackMap& stacks, Co
       add_problem(machine, fmt::format("the drives of VMD controller {} are not visible", to_string(address)),
                   "their bytes are exported by stack and part");
     } else if (!is_chipset_bridge(function)) {
-      machine.ports.push_back(
-          {.id = to_string(address), .kind = PortKind::kRootBus, .address = address, .endpoints = {address}});
+      machine.ports.push_back(topology::port_on_the_root_bus(function));
     }
   }
 }
@@ -87,7 +73,7 @@ void find_root_ports_and_integrated(Machine& machine, const StackMap& stacks, Co
 // Lower is better.
 int trust_in(const Port& port) {
   if (port.mapping == Mapping::kConfig) return 0;
-  if (port.probe_agrees() == true) return 1;
+  if (port.probe_agrees() == true || port.load_agrees() == true) return 1;
   return port.traffic_agrees() == true ? 2 : 3;
 }
 
@@ -114,17 +100,9 @@ bool assign_parts(Machine& machine, ContentsByStack& by_stack) {
   }
   for (const auto& [stack, ports] : partless) {
     add_problem(machine, fmt::format("it is not known which part of {} counts {}", to_string(stack), join(ports, ", ")),
-                kUnknownRemedy);
+                topology::kRemedyForAnUnknownPlace);
   }
   return some_stack_unknown;
-}
-
-std::size_t add_pseudo_port(Machine& machine, Port port, const StackId& stack, std::optional<int> part) {
-  port.id = name_of_place(stack, part);
-  port.stack = stack;
-  port.part = part;
-  machine.ports.push_back(std::move(port));
-  return machine.ports.size() - 1;
 }
 
 std::vector<std::size_t> choose_counted_ports(Machine& machine, const StackId& stack, StackContents contents,
@@ -140,19 +118,19 @@ std::vector<std::size_t> choose_counted_ports(Machine& machine, const StackId& s
   if (port_of_part.empty() && !contents.has_unknown_part) {
     // As a whole, the chipset and accelerators need no turns and no trust in their part numbers.
     unattributed.believed_empty = true;
-    return {add_pseudo_port(machine, has_integrated ? contents.integrated : unattributed, stack, std::nullopt)};
+    return {add_port_of_a_place(machine, has_integrated ? contents.integrated : unattributed, stack, std::nullopt)};
   }
   const bool single = port_of_part.size() == 1 && !has_integrated && !contents.has_unknown_part;
   if (single) return {port_of_part.begin()->second};
   if (!sharing) {
     unattributed.mapping = contents.bus_mapping.value_or(Mapping::kUnknown);  // it is known whose sum this is
-    return {add_pseudo_port(machine, unattributed, stack, std::nullopt)};
+    return {add_port_of_a_place(machine, unattributed, stack, std::nullopt)};
   }
 
   const auto chipset_part = generation.chipset_part;
   const bool chipset_has_own_part = contents.has_chipset && chipset_part && !port_of_part.contains(*chipset_part);
   if (chipset_has_own_part)
-    port_of_part[*chipset_part] = add_pseudo_port(machine, contents.integrated, stack, chipset_part);
+    port_of_part[*chipset_part] = add_port_of_a_place(machine, contents.integrated, stack, chipset_part);
   unattributed.believed_empty =
       !contents.has_unknown_part && !contents.has_accelerator && (!contents.has_chipset || chipset_has_own_part);
   std::vector<std::size_t> counted;
@@ -160,7 +138,7 @@ std::vector<std::size_t> choose_counted_ports(Machine& machine, const StackId& s
     if (port_of_part.contains(part)) {
       counted.push_back(port_of_part[part]);
     } else {
-      counted.push_back(add_pseudo_port(machine, unattributed, stack, part));
+      counted.push_back(add_port_of_a_place(machine, unattributed, stack, part));
     }
   }
   return counted;
@@ -173,33 +151,25 @@ bool traffic_may_move_a_port(const Machine& machine) {
     return device_class == pci::DeviceClass::kStorage || device_class == pci::DeviceClass::kNetwork;
   };
   return std::ranges::any_of(machine.ports, [&](const Port& port) {
-    return port.kind == PortKind::kRootPort && !port.measured && port.mapping != Mapping::kConfig &&
-           std::ranges::any_of(port.endpoints, has_own_counters);
+    return port.kind == PortKind::kRootPort && !port.measured && !port.seen_under_load &&
+           port.mapping != Mapping::kConfig && std::ranges::any_of(port.endpoints, has_own_counters);
   });
-}
-
-void note_unknown_stacks(Machine& machine, const MappingEvidence& evidence, const StackMap& stacks) {
-  std::string why = evidence.published.why_unknown;
-  if (why.empty()) {
-    const bool refuted = stacks.probe_refutes_published() || stacks.traffic_refutes_published();
-    why = refuted ? "the published stack numbers proved wrong" : "no stack claims their root bus";
-  }
-  add_problem(machine,
-              fmt::format("some root ports cannot be tied to a stack: {}, and {}", why, evidence.probe.why_incomplete),
-              kUnknownRemedy);
 }
 
 }  // namespace
 
-void place_ports(Machine& machine, const MappingEvidence& evidence, const topology::Settings& settings,
+void place_ports(Machine& machine, const topology::MappingEvidence& evidence, const topology::Settings& settings,
                  const std::set<StackId>& unshareable) {
-  const StackMap stacks(machine.tree, evidence, settings);
+  const Generation& generation = *uncore_of(machine).generation;
+  const StackMap stacks(machine, evidence, settings,
+                        [&](pci::Address port) { return part_of_root_port(port, generation); });
   machine.probe_refutes_published = stacks.probe_refutes_published();
   ContentsByStack by_stack;
   for (const auto& entry : stacks.root_buses()) by_stack[entry.second.stack].bus_mapping = entry.second.mapping;
   find_root_ports_and_integrated(machine, stacks, by_stack);
   const bool some_stack_unknown = assign_parts(machine, by_stack) || stacks.root_buses().empty();
-  if (some_stack_unknown && !uncore_of(machine).iio.empty()) note_unknown_stacks(machine, evidence, stacks);
+  if (some_stack_unknown && !uncore_of(machine).iio.empty())
+    machine.mapping_problems.push_back(stacks.why_some_stack_is_unknown());
   const bool ports_may_move = traffic_may_move_a_port(machine);
 
   for (Stack& stack : machine.stacks) {
@@ -215,7 +185,9 @@ void place_ports(Machine& machine, const MappingEvidence& evidence, const topolo
     stack.may_share =
         sharing && (stack.ports.size() > 1 || ports_may_move || (contents.bus_mapping && !contents.has_accelerator));
     Port& first = machine.ports[stack.ports.front()];
-    first.has_stack_to_itself = stack.ports.size() == 1;
+    first.stack_is_undivided = stack.ports.size() == 1;
+    for (const auto& entry : contents.root_ports)
+      machine.ports[entry.second].stack_is_undivided = first.stack_is_undivided;
     if (settings.sharing && !sharing && first.kind == PortKind::kUnattributed && !first.believed_empty) {
       add_problem(
           machine,

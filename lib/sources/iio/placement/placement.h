@@ -1,7 +1,6 @@
 #pragma once
 
-#include "iio/placement/stack_map.h"
-#include "model/machine.h"
+#include "topology/stack_map.h"
 
 namespace pciemon::iio {
 
@@ -9,7 +8,7 @@ namespace pciemon::iio {
 /// stack counts what. Nothing is guessed. Where a place is unknown, the parts that could be it become ports of their
 /// own.
 /// An `unshareable` stack was opened without the events for single parts, so it stays one port.
-void place_ports(Machine& machine, const MappingEvidence& evidence, const topology::Settings& settings,
+void place_ports(Machine& machine, const topology::MappingEvidence& evidence, const topology::Settings& settings,
                  const std::set<StackId>& unshareable);
 
 }  // namespace pciemon::iio

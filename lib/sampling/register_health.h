@@ -4,7 +4,7 @@
 
 #include "host/clock.h"
 
-namespace pciemon::iio {
+namespace pciemon::sampling {
 
 /// Whether a unit's counts can be believed. A tool that programs the registers itself, as Intel PCM does, resets the
 /// counters, which the kernel reports as impossibly high counts. Between its resets they count the tool's events, which
@@ -26,4 +26,4 @@ class RegisterHealth {
   TimePoint spoiled_until_;
 };
 
-}  // namespace pciemon::iio
+}  // namespace pciemon::sampling
