@@ -1,7 +1,8 @@
 add_layer(http PUBLIC pciemon_host Threads::Threads PRIVATE PkgConfig::MICROHTTPD PkgConfig::GNUTLS ${CRYPT_LIBRARY} ZLIB::ZLIB)
 add_layer(config PUBLIC pciemon_http pciemon_load pciemon_sampling pciemon_topology PkgConfig::YAML)
 add_layer(views PUBLIC pciemon_run pciemon_verify PRIVATE pciemon_record PkgConfig::CURSES)
-add_layer(runtime PUBLIC pciemon_config pciemon_devices pciemon_iio pciemon_mapping pciemon_record pciemon_sim
+add_layer(runtime PUBLIC pciemon_config pciemon_devices pciemon_fabric pciemon_iio pciemon_mapping pciemon_record
+          pciemon_sim
           PRIVATE PkgConfig::SERVICE spdlog::spdlog_header_only)
 add_layer(serve PUBLIC pciemon_metrics pciemon_runtime PRIVATE pciemon_views PkgConfig::SERVICE)
 add_layer(commands PUBLIC pciemon_serve pciemon_views CLI11::CLI11)

@@ -13,6 +13,7 @@ add_layer(verify PUBLIC pciemon_mapping)
 # A source implements the seams of topology and sampling, which therefore cannot see it.
 add_layer(sources/socket PUBLIC pciemon_sampling)
 add_layer(sources/iio PUBLIC pciemon_socket pciemon_topology pciemon_verify)
+add_layer(sources/fabric PUBLIC pciemon_sampling pciemon_topology pciemon_verify)
 add_layer(analysis PUBLIC pciemon_model)
 add_layer(run PUBLIC pciemon_analysis)
 add_layer(metrics PUBLIC pciemon_run PkgConfig::PROMETHEUS)

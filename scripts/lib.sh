@@ -88,7 +88,6 @@ need_xeon() {
   need_packages "${xeon_packages[@]}"
   local series
   for series in 6.1 6.12; do
-    [ ! -e "$build/xeon-kernels/$series/release" ] || continue
     "$root/tests/virtual-xeon/fetch-kernel" "$series" "$build/xeon-kernels" && continue
     echo "Updating apt's package lists, and trying again" >&2
     as_root apt-get update -qq

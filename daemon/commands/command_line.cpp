@@ -9,7 +9,7 @@ namespace {
 constexpr int kExitUsage = 2;
 
 constexpr const char* kIntroduction =
-    "pciemon measures the bandwidth of each PCIe port of an Intel Xeon server, and exports it to Prometheus.\n"
+    "pciemon measures the bandwidth of each PCIe port of a Xeon or EPYC server, and exports it to Prometheus.\n"
     "\n"
     "It reads counters in the CPU's integrated I/O (IIO). A stack is one IIO unit, which drives 16 PCIe\n"
     "lanes. A part is the channel of one root port within a stack, and a root port is where a slot or\n"

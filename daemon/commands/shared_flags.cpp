@@ -25,8 +25,9 @@ std::string SourceOptions::socket_of_running_daemon(const config::Config& config
 
 Environment SourceOptions::environment() const {
   if (!capture_file.empty()) return captured_environment(record::load_capture(capture_file));
-  return demo ? simulated_environment(sim::make_demo_server(real_clock()))
-              : real_environment(sysfs_root, procfs_root, chosen_state_folder());
+  if (demo == Demo::kXeon) return simulated_environment(sim::make_demo_server(real_clock()));
+  if (demo == Demo::kEpyc) return simulated_environment(sim::make_epyc_demo_server(real_clock()));
+  return real_environment(sysfs_root, procfs_root, chosen_state_folder());
 }
 
 void add_source_flags(CLI::App& command, SourceOptions& options) {
@@ -44,8 +45,17 @@ void add_source_flags(CLI::App& command, SourceOptions& options) {
                   "The folder where the daemon remembers the devices and the measured mapping (default: "
                   "/var/lib/pciemon, and none with --path.sysfs)")
       ->type_name("DIR");
-  auto* demo =
-      command.add_flag("--demo", options.demo, "Read a simulated server instead of this machine")->excludes(sysfs);
+  auto* demo = command.add_flag("--demo")->description(
+      "Read a simulated Xeon instead of this machine, or with --demo=epyc an EPYC");
+  demo->excludes(sysfs)->each([&options](const std::string& word) {
+    if (word == "epyc") {
+      options.demo = Demo::kEpyc;
+    } else if (bool is_wanted = true; word != "xeon" && !CLI::detail::lexical_cast(word, is_wanted)) {
+      throw CLI::ValidationError("it takes xeon or epyc");
+    } else if (is_wanted) {
+      options.demo = Demo::kXeon;
+    }
+  });
   command
       .add_option("--capture", options.capture_file, "Read the machine that 'pciemon capture' described in this file")
       ->type_name("FILE")

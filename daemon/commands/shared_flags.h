@@ -12,6 +12,8 @@
 /// Flags that several commands have.
 namespace pciemon::commands {
 
+enum class Demo { kXeon, kEpyc };
+
 /// Which machine a command reads, and with which configuration.
 struct SourceOptions {
   std::string config_file;
@@ -19,7 +21,7 @@ struct SourceOptions {
   std::string procfs_root = "/proc";
   std::optional<std::string> state_folder;
   std::string capture_file;
-  bool demo = false;
+  std::optional<Demo> demo;
 
   [[nodiscard]] bool is_this_machine() const { return !demo && capture_file.empty() && sysfs_root == "/sys"; }
   /// What is remembered of this machine says nothing about another one, so for that there is no default.

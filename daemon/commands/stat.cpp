@@ -126,7 +126,7 @@ void add_stat(CLI::App& app, const Words& user_command, int& status) {
   command->footer(
       "A row is one PCIe port. TO MB/s is data that goes to its devices (a disk write, a NIC transmit), and\n"
       "FROM MB/s is data that comes from them. USE is that rate as a share of the link's capacity. A row\n"
-      "marked \"own\" comes from the drivers' own counts, which need neither a Xeon nor root. Beside\n"
+      "marked \"own\" comes from the drivers' own counts, which need neither counters nor root. Beside\n"
       "a running daemon, nothing needs root. Examples:\n"
       "    pciemon stat --interval 500ms --device nvme0\n"
       "    pciemon stat --csv --output run.csv -- fio job.fio");

@@ -7,6 +7,9 @@
 #include <random>
 
 #include "devices/impatient_tree.h"
+#include "fabric/finder.h"
+#include "fabric/gauges.h"
+#include "fabric/source.h"
 #include "host/error.h"
 #include "host/log.h"
 #include "iio/counting/source.h"
@@ -97,15 +100,19 @@ void recall_from(const std::shared_ptr<const record::Capture>& capture, topology
 }  // namespace
 
 std::unique_ptr<topology::PortFinder> Environment::port_finder(const FileTree& files) const {
+  if (fabric::is_the_source_for(files)) return fabric::make_port_finder(files);
   if (!recorded_probe) return iio::make_port_finder(files, iio::live_prober(*sysfs, *perf, std::random_device()()));
   return iio::make_port_finder(files, [result = *recorded_probe](const Machine& /*machine*/) { return result; });
 }
 
 std::unique_ptr<sampling::Source> Environment::source(const sampling::Settings& settings) const {
+  if (fabric::is_the_source_for(*sysfs))
+    return std::make_unique<fabric::FabricSource>(*sysfs, *perf, real_clock(), settings);
   return std::make_unique<iio::IioSource>(*sysfs, *perf, real_clock(), settings, std::random_device()());
 }
 
 std::unique_ptr<verify::Gauges> Environment::gauges(const Machine& machine) const {
+  if (fabric::is_the_source_for(*sysfs)) return fabric::make_gauges(*perf, machine);
   return iio::make_gauges(*sysfs, *perf, machine);
 }
 

@@ -33,6 +33,8 @@ void describe(const run::StackFigures& stack, std::vector<std::string>& lines) {
     lines.push_back(fmt::format("{}: mean inbound latency of reads {}, and of writes {}", stack.place,
                                 nanoseconds(stack.read_latency), nanoseconds(stack.write_latency)));
   }
+  if (stack.remote_share)
+    lines.push_back(fmt::format("{}: {} of its DMA went to remote memory", stack.place, percent(stack.remote_share)));
   if (!stack.misses_per_page && !stack.walk_reads_per_page) return;
   lines.push_back(fmt::format("{}: {} IOMMU misses and {} page-walk reads for each 4 KiB of DMA", stack.place,
                               per_page(stack.misses_per_page), per_page(stack.walk_reads_per_page)));

@@ -72,6 +72,7 @@ std::vector<Chart> charts_of(const RunReport& report) {
     if (figure == kDramRead) add_line(memory, place + " DRAM read", series);
     if (figure == kDramWrite) add_line(memory, place + " DRAM written", series);
     if (figure == kUpiSent) add_line(memory, place + " UPI sent", series);
+    if (figure == kRemoteDma) add_line(memory, place + " DMA to the other socket", series);
     if (figure == kIoToRemoteMemory && local != run.series.end())
       add_line(remote, place, remote_share(series, local->second));
     if (figure == kIommuMisses) add_line(iommu, place, series);

@@ -37,7 +37,7 @@ bool is_idle(const Row& row) {
 
 bool is_a_gpu(const analysis::Path& path, const Row& row) {
   const auto device = std::ranges::find(path.devices, row.address, &analysis::PathDevice::address);
-  return device != path.devices.end() && device->device_class == to_string(pci::DeviceClass::kGpu);
+  return device != path.devices.end() && device->is_of_class(pci::DeviceClass::kGpu);
 }
 
 // A device has a row below its port's, unless that says the same.

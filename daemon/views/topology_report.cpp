@@ -116,13 +116,34 @@ std::string describe_evidence(const Port& port) {
   return port.part ? "stack measured, part not confirmed" : "stack measured";
 }
 
-std::string describe_place(const Port& port) {
+std::string describe_place(const Machine& machine, const Port& port) {
   if (port.kind == PortKind::kRootBus) return fmt::format("    on the root bus: {}\n", port.name);
   const bool is_root_port = port.kind == PortKind::kRootPort;
   const std::string part = port.part ? fmt::format("part {}", *port.part) : is_root_port ? "part unknown" : "all parts";
   std::string what = is_root_port ? "root port " + port.id : std::string(to_string(port.kind));
   if (is_root_port) what += port.is_empty_slot() ? ", empty" : ": " + port.name;
+  if (machine.processor.parts_per_stack == 1) {
+    if (port.kind == PortKind::kUnattributed) return fmt::format("    counted as a whole, as {}\n", port.id);
+    return fmt::format("    {} [{}]\n", what, describe_evidence(port));
+  }
   return fmt::format("    {}, {} [{}]\n", part, what, describe_evidence(port));
+}
+
+std::string introduction(const Machine& machine) {
+  const ProcessorInfo& processor = machine.processor;
+  if (machine.why_no_counters)
+    return fmt::format("This machine's CPU counts no PCIe traffic: {}.\n", to_string(*machine.why_no_counters));
+  if (processor.parts_per_stack == 1) {
+    return fmt::format(
+        "The CPU is {}. A stack is one of its root complexes, whose devices are counted together.\n"
+        "The brackets say how pciemon knows which stack counts the port; 'pciemon verify' measures that.\n{}\n",
+        processor.name, processor.rounding);
+  }
+  return fmt::format(
+      "The CPU is {}. A stack is one of its I/O units, and a part is the channel of one root port in a stack.\n"
+      "The brackets say how pciemon knows which stack and part count the port. The probe is a short\n"
+      "read-only test at the start, which measures that.\n",
+      processor.name);
 }
 
 Json mode_json(const pci::LinkMode& mode) {
@@ -200,14 +221,7 @@ Json port_json(const Port& port) {
 
 std::string topology_text(const Machine& machine, bool simulated) {
   std::string text = simulated ? "All data is simulated.\n" : "";
-  text += machine.why_no_counters
-              ? fmt::format("This machine has no IIO counters: {}.\n", to_string(*machine.why_no_counters))
-              : fmt::format(
-                    "The CPU is {}. A stack is one of its I/O units, and a part is the channel of one root port in a "
-                    "stack.\n"
-                    "The brackets say how pciemon knows which stack and part count the port. The probe is a short\n"
-                    "read-only test at the start, which measures that.\n",
-                    machine.processor.name);
+  text += introduction(machine);
   const Port* before = nullptr;
   for (const Port* port : in_place_order(machine)) {
     if (port->kind == PortKind::kUnattributed && port->part) continue;  // eight lines that say nothing
@@ -218,7 +232,7 @@ std::string topology_text(const Machine& machine, bool simulated) {
     }
     if (before == nullptr || before->stack != port->stack)
       text += port->stack ? fmt::format("  stack {}\n", port->stack->unit) : "stack unknown\n";
-    text += describe_place(*port) + describe_below(machine, *port);
+    text += describe_place(machine, *port) + describe_below(machine, *port);
     before = port;
   }
   for (const Fault& fault : analysis::missing_devices(machine))

@@ -45,7 +45,7 @@ void check_platform(const Machine& machine, const std::string& release, Findings
        {Finding::kOk, "kernel",
         release.empty() ? "the kernel's version is not known" : "the kernel is Linux " + release}},
       {Kind::kDriver,
-       {Finding::kOk, "driver", fmt::format("the driver offers {} uncore_iio units", processor.counter_units)}},
+       {Finding::kOk, "driver", fmt::format("the driver offers {} {}", processor.counter_units, processor.units_are)}},
   }};
   for (const auto& [failure, passed] : checks) {
     if (absence && absence->kind == failure)

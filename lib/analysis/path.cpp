@@ -53,7 +53,7 @@ std::vector<const PathDevice*> Path::devices_with_a_row() const {
   std::vector<const PathDevice*> rows;
   if (std::ranges::none_of(devices, &PathDevice::counts_itself)) return rows;
   for (const PathDevice& device : devices) {
-    if (device.counts_itself || device.device_class != to_string(pci::DeviceClass::kOther)) rows.push_back(&device);
+    if (device.counts_itself || !device.is_of_class(pci::DeviceClass::kOther)) rows.push_back(&device);
   }
   return rows;
 }

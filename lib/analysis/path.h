@@ -42,6 +42,7 @@ struct PathDevice {
   std::string device_class;
   bool counts_itself = false;
 
+  [[nodiscard]] bool is_of_class(pci::DeviceClass wanted) const { return device_class == to_string(wanted); }
   bool operator==(const PathDevice&) const = default;
 };
 

@@ -22,7 +22,7 @@ DeviceStatus describe_device(const Snapshot& snapshot, const Path& path, const P
   DeviceStatus status{device.address, device.name};
   status.is_faulty = std::ranges::any_of(
       path.faults, [&](const Fault& fault) { return std::ranges::count(fault.devices, address) > 0; });
-  status.is_gpu = device.device_class == to_string(pci::DeviceClass::kGpu);
+  status.is_gpu = device.is_of_class(pci::DeviceClass::kGpu);
   const auto rates = own_rates(snapshot.devices, address);
   if (!rates) return status;
   const Hop* card = path.card_of(device);

@@ -22,13 +22,15 @@ std::optional<int> topology_number(const FileTree& sysfs, int cpu, std::string_v
 // lies behind the sysfs seam.
 std::optional<CpuModel> read_cpu_model(const FileTree& sysfs) {
   constexpr unsigned kVendorIntel = 0;
+  constexpr unsigned kVendorAmd = 2;
   constexpr std::string_view kHypervisorFeature = ",009F";  // X86_FEATURE_HYPERVISOR, 4 * 32 + 31
   const std::string alias = sysfs.read("devices/system/cpu/modalias").value_or("");
   const auto vendor = hex_after(alias, "x86,ven");
   const auto family = hex_after(alias, "fam");
   const auto model = hex_after(alias, "mod");
   if (!vendor || !family || !model) return std::nullopt;
-  return CpuModel{*vendor == kVendorIntel, *family, *model, alias.find(kHypervisorFeature) != std::string::npos};
+  return CpuModel{*vendor == kVendorIntel, *family, *model, alias.find(kHypervisorFeature) != std::string::npos,
+                  *vendor == kVendorAmd};
 }
 
 std::optional<int> socket_of_cpu(const FileTree& sysfs, int cpu) {

@@ -11,6 +11,7 @@ struct CpuModel {
   unsigned family = 0;
   unsigned model = 0;
   bool under_hypervisor = false;
+  bool is_amd = false;
 };
 
 /// Absent on other architectures than x86.

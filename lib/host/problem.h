@@ -9,7 +9,7 @@ namespace pciemon {
 struct Problem {
   enum class Kind {
     kOther,
-    kProcessor,      ///< The CPU has no IIO counters.
+    kProcessor,      ///< The CPU has no counters of PCIe traffic.
     kHypervisor,     ///< A virtual machine does not see them.
     kKernel,         ///< The kernel is too old for the CPU.
     kDriver,         ///< The uncore driver is not loaded.

@@ -66,10 +66,10 @@ void add_stack(const Snapshot& before, const Snapshot& after, const Stack& stack
     is_whole = is_whole && rates;
     if (!rates) continue;
     add_to(sum, *rates);
-    if (stack.ports.size() == 1) continue;
-    window.parts[{stack.id, port.part.value()}] = *rates;
+    if (std::ssize(stack.ports) != after.machine->processor.parts_per_stack) continue;
+    window.parts[{stack.id, port.part.value_or(0)}] = *rates;
     if (first != nullptr && last != nullptr)
-      window.shares_watched[{stack.id, port.part.value()}] = shares_watched(*first, *last, window.length);
+      window.shares_watched[{stack.id, port.part.value_or(0)}] = shares_watched(*first, *last, window.length);
   }
   if (is_whole) window.stacks[stack.id] = sum;
 }

@@ -4,7 +4,11 @@
 namespace pciemon::metrics {
 namespace {
 
-std::string support_for_counters(const Machine& machine) {
+std::string support_for_counters(const Snapshot& snapshot) {
+  const Machine& machine = *snapshot.machine;
+  // The rules of earlier releases stay silent only for the values that they know.
+  if (machine.processor.counting_is_optional && !snapshot.counters_up() && snapshot.traffic.empty())
+    return "unsupported";
   const auto absence = machine.why_no_counters.value_or(Problem{}).kind;
   if (absence == Problem::Kind::kHypervisor) return "virtual";
   return absence == Problem::Kind::kProcessor ? "unsupported" : "supported";
@@ -24,7 +28,7 @@ void add_daemon_state(Families& families, const Snapshot& snapshot, bool simulat
            kGauge,
            {"cpu", "counters"},
            "The CPU's generation, and whether this host can have IIO counters: supported, unsupported or virtual."})
-      .add({std::string(processor.is_known ? processor.name : "other"), support_for_counters(*snapshot.machine)}, 1);
+      .add({std::string(processor.is_known ? processor.name : "other"), support_for_counters(snapshot)}, 1);
   families
       .declare({"pciemon_counters_up",
                 kGauge,

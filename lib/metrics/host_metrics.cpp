@@ -67,6 +67,15 @@ void add_iommu(Families& families, const Snapshot& snapshot) {
                   snapshot, kIommuWalkReads);
 }
 
+void add_remote_dma(Families& families, const Snapshot& snapshot) {
+  add_host_figure(families.declare({"pciemon_remote_dma_bytes_total",
+                                    kCounter,
+                                    {"socket", "die", "stack"},
+                                    "Bytes of a stack's DMA that went to or came from the other socket's memory. On a "
+                                    "Zen 4 EPYC with two sockets."}),
+                  snapshot, kRemoteDma);
+}
+
 }  // namespace
 
 Collector host_metrics(const Snapshot& snapshot) {
@@ -74,6 +83,7 @@ Collector host_metrics(const Snapshot& snapshot) {
     add_dram(families, snapshot);
     add_ddio(families, snapshot);
     add_iommu(families, snapshot);
+    add_remote_dma(families, snapshot);
   });
 }
 

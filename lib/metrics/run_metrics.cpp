@@ -57,13 +57,16 @@ void add_run_ports(Families& families, const std::vector<run::PortTotals>& ports
 void add_run_host(Families& families, const run::HostFigures& host) {
   Family& dram = families.declare(
       {"pciemon_run_dram_bytes_per_second", kGauge, {"place", "access"}, "A socket's mean memory traffic."});
-  Family& remote = families.declare(
-      {"pciemon_run_remote_io_ratio", kGauge, {"place"}, "The share of a socket's I/O that went to remote memory."});
+  Family& remote = families.declare({"pciemon_run_remote_io_ratio",
+                                     kGauge,
+                                     {"place"},
+                                     "The share of a socket's or stack's I/O that went to remote memory."});
   for (const run::SocketFigures& socket : host.sockets) {
     dram.add({socket.place, "read"}, whole_number(socket.dram_read));
     dram.add({socket.place, "write"}, whole_number(socket.dram_write));
     remote.add({socket.place}, socket.remote_share);
   }
+  for (const run::StackFigures& stack : host.stacks) remote.add({stack.place}, stack.remote_share);
 }
 
 }  // namespace

@@ -21,7 +21,9 @@ constexpr PerFlow<std::string_view> kFlowMeanings{
 
 void add_flow(Families& families, const Snapshot& snapshot, Flow flow) {
   const auto name = kFlowNames.at(flow);
-  const auto meaning = kFlowMeanings.at(flow);
+  std::string meaning(kFlowMeanings.at(flow));
+  if (const auto rounding = snapshot.machine->processor.rounding; !rounding.empty())
+    meaning += fmt::format(" {}", rounding);
   Family& bytes = families.declare({fmt::format("pciemon_{}_bytes_total", name), kCounter, port_label_names(),
                                     fmt::format("Payload bytes that {}", meaning)});
   Family& rates = families.declare({fmt::format("pciemon_{}_bytes_per_second", name), kGauge, port_label_names(),

@@ -5,7 +5,8 @@
 
 namespace pciemon {
 
-/// What is counted on the host's side of a device's path. The first four are bytes, and the others are events.
+/// What is counted on the host's side of a device's path. The first four and kRemoteDma are bytes, and the others are
+/// events.
 enum HostFigure : std::size_t {
   kUpiSent,
   kDramRead,
@@ -27,14 +28,15 @@ enum HostFigure : std::size_t {
   kInboundWrites,
   kInboundCycles,  ///< Of reads and writes together.
   kInboundClock,
+  kRemoteDma,        ///< Bytes that the stack read from or wrote to another socket's memory.
   kConfiguredEvent,  ///< It has a name of its own.
 };
 
-inline constexpr std::array<std::string_view, 17> kHostFigureNames{
+inline constexpr std::array<std::string_view, 18> kHostFigureNames{
     "upi_sent",       "dram_read",        "dram_write",      "dram_ceiling",        "io_reads",
     "io_read_misses", "io_writes",        "io_write_misses", "io_to_local_memory",  "io_to_remote_memory",
     "iommu_misses",   "iommu_walk_reads", "inbound_reads",   "inbound_read_cycles", "inbound_writes",
-    "inbound_cycles", "inbound_clock"};
+    "inbound_cycles", "inbound_clock",    "remote_dma"};
 
 constexpr bool is_of_a_stack(HostFigure figure) { return figure >= kIommuMisses && figure < kConfiguredEvent; }
 

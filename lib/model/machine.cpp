@@ -7,7 +7,7 @@
 namespace pciemon {
 
 Problem kernel_too_old(const ProcessorInfo& processor) {
-  return {Problem::Kind::kKernel, "", fmt::format("the kernel is too old to count IIO traffic on {}", processor.name),
+  return {Problem::Kind::kKernel, "", fmt::format("the kernel is too old to count PCIe traffic on {}", processor.name),
           fmt::format("upgrade to Linux {} or later", processor.first_kernel)};
 }
 

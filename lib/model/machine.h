@@ -14,15 +14,21 @@
 namespace pciemon {
 
 struct ProcessorInfo {
+  static constexpr std::string_view kUnknownName = "an unknown model";
+
   std::string_view name;  ///< Of its generation.
   bool is_known = false;  ///< Whether pciemon knows that generation.
-  std::optional<unsigned> model;
-  std::string_view first_kernel;  ///< The first Linux that can count on it.
+  std::optional<unsigned> model{};
+  std::string_view first_kernel{};  ///< The first Linux that can count on it.
   std::size_t counter_units = 0;
   int dies_per_socket = 1;
   int parts_per_stack = 1;
   bool proxies_have_their_stacks_number = false;  ///< Otherwise any free-running unit may be a stack's.
   bool is_under_hypervisor = false;
+  std::string_view units_are = "uncore_iio units";  ///< What `counter_units` is the number of.
+  std::string_view rounding{};                      ///< A sentence for users, if its counts exceed the payload.
+  /// Earlier releases did not count on this CPU. So a host where nothing is counted must raise no alert.
+  bool counting_is_optional = false;
 };
 
 Problem kernel_too_old(const ProcessorInfo& processor);

@@ -24,6 +24,7 @@ struct Die {
 struct StackId {
   Die die;
   int unit = 0;  ///< The number that the kernel gives the stack's counters: the N of `uncore_iio_N`.
+                 ///< On an EPYC it is the number of the root complex.
 
   auto operator<=>(const StackId&) const = default;
 };

@@ -20,7 +20,7 @@ struct HostCount {
   HostFigure figure = kDramRead;
   std::string name{};  ///< Of a configured event.
   int socket = 0;
-  std::optional<StackId> stack{};  ///< Of the IOMMU's figures.
+  std::optional<StackId> stack{};  ///< For a figure of a stack.
   Progress progress{};
   Duration observed{};              ///< The mean of the units.
   std::optional<double> ceiling{};  ///< Beside the DRAM reads: see kDramCeiling.

@@ -39,6 +39,11 @@ Tree rescan_tree(const FileTree& sysfs, const Tree& earlier);
 /// For a function on a root bus, that bus. For one in a VMD domain, the bus of its controller.
 inline Bus root_bus_of(const Function& function) { return function.vmd.value_or(function.address).bus; }
 
+/// On a root bus of AMD's, the bridges to the CPU's own functions have these places. They have no wire.
+constexpr bool is_amds_on_chip_bridge(Address bridge) {
+  return (bridge.device == 7 || bridge.device == 8) && bridge.function > 0;
+}
+
 /// The functions at or below `top` that are not bridges, in tree order.
 std::vector<const Function*> endpoints_below(const Tree& tree, const Function& top);
 

@@ -33,6 +33,13 @@ KnownDevice device_from_json(const nlohmann::json& json) {
   return {text("port"), *address, {id("vendor_id"), id("device_id")}, *device_class, text("name"), text("slot")};
 }
 
+bool is_part_of_an_amd_cpu(const KnownDevice& device) {
+  constexpr std::uint16_t kVendorOfAmdsGraphics = 0x1002;
+  const auto port = pci::parse_address(device.port);
+  return port && pci::is_amds_on_chip_bridge(*port) &&
+         (device.id.first == pci::kVendorAmd || device.id.first == kVendorOfAmdsGraphics);
+}
+
 DeviceListFile::DeviceListFile(const std::string& folder, const FileTree& sysfs)
     : path_(folder + "/devices.json"), board_(printable(sysfs.read("class/dmi/id/board_name").value_or(""))) {}
 
@@ -51,6 +58,7 @@ std::optional<std::vector<KnownDevice>> DeviceListFile::read_if_changed() {
     if (text_at(json, "board") != board_) return;
     devices.emplace();
     for (const auto& entry : list_at(json, "devices")) devices->push_back(device_from_json(entry));
+    std::erase_if(*devices, is_part_of_an_amd_cpu);
   });
   return devices;
 }

@@ -15,6 +15,10 @@ Json device_to_json(const KnownDevice& device);
 /// Throws Error, or an exception of the JSON library.
 KnownDevice device_from_json(const nlohmann::json& json);
 
+/// Earlier releases took the CPU's own functions for cards, and listed them. They are not missing for being left out
+/// now.
+bool is_part_of_an_amd_cpu(const KnownDevice& device);
+
 /// The file in the state folder that lists the devices which the host should have. The daemon adds to it, and
 /// `pciemon accept` takes from it.
 class DeviceListFile {

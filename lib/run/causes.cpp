@@ -41,9 +41,7 @@ std::string share_text(double share) { return fmt::format("{:.0f} %", 100 * shar
 // The names of those with a device that a job could be waiting for.
 std::vector<std::string> ports_without_figures(const Timeline& run, const Totals& totals,
                                                const analysis::Filter& filter) {
-  const auto matters = [](const PathDevice& device) {
-    return device.device_class != to_string(pci::DeviceClass::kOther);
-  };
+  const auto matters = [](const PathDevice& device) { return !device.is_of_class(pci::DeviceClass::kOther); };
   std::vector<std::string> names;
   for (const auto& entry : run.paths) {
     const Path& path = entry.second;
@@ -75,6 +73,7 @@ struct Suspects {
   std::set<std::string> iommu_modes;
   Steps working;
   bool all_had_room = true;
+  std::string socket;
 
   [[nodiscard]] std::string_view about_links() const {
     return all_had_room ? "Their measured links had room."
@@ -119,7 +118,10 @@ class Explainer {
     for (const WorkingPort& port : working) {
       if (const Room room = room_of(port); room != Room::kNone) suspect_the_host(port, room);
     }
-    for (const auto& [stack, suspects] : by_stack_) look_at_iommu(stack, suspects);
+    for (const auto& [stack, suspects] : by_stack_) {
+      look_at_iommu(stack, suspects);
+      look_at_remote_dma(stack, suspects);
+    }
     for (const auto& [socket, suspects] : by_socket_) look_at_socket(socket, suspects);
     look_for_pauses(working);
     for (const Cause& cause : causes_among_peers(run_, totals_, explained_idleness_)) {
@@ -240,8 +242,11 @@ class Explainer {
       unmeasured_.insert("the host's side of the path");
       return;
     }
-    for (Suspects* suspects : {&by_stack_[path.stack], &by_socket_[socket_place(*path.names.socket)]}) {
+    const std::string socket = socket_place(*path.names.socket);
+    if (path.stack.empty()) sockets_without_remote_dma_.insert(socket);
+    for (Suspects* suspects : {&by_stack_[path.stack], &by_socket_[socket]}) {
       suspects->names.push_back(path.name());
+      suspects->socket = socket;
       suspects->all_had_room = suspects->all_had_room && room == Room::kSome;
       for (const PathDevice& device : path.devices) suspects->iommu_modes.insert(device.iommu_mode);
       suspects->working.resize(run_.steps());
@@ -250,18 +255,22 @@ class Explainer {
     }
   }
 
+  // Details are counted from a moment after the start, so their DMA is that of the steps in which they have a figure.
+  [[nodiscard]] StackFigures figures_while_counted(const std::string& stack, const Suspects& suspects,
+                                                   HostFigure detail) const {
+    const auto series = run_.series.find(host_series({stack, detail}));
+    const Step counted = sum_of(run_, run_.steps_where([&](std::size_t step) {
+      return suspects.working[step] && series != run_.series.end() && series->second[step] >= 0;
+    }));
+    return figures_of_stack(host_rates_of(counted), stack, dma_of_stack(run_.paths, counted, stack));
+  }
+
   void look_at_iommu(const std::string& stack, const Suspects& suspects) {
     // Its events count a little even while it is off.
     if (std::ranges::all_of(suspects.iommu_modes,
                             [](const std::string& mode) { return mode == "off" || mode == "passthrough"; }))
       return;
-    // The IOMMU is counted from a moment after the start, so its DMA is that of the steps in which it has a figure.
-    const auto misses = run_.series.find(host_series({stack, kIommuMisses}));
-    const Step counted = sum_of(run_, run_.steps_where([&](std::size_t step) {
-      return suspects.working[step] && misses != run_.series.end() && misses->second[step] >= 0;
-    }));
-    const StackFigures figures =
-        figures_of_stack(host_rates_of(counted), stack, dma_of_stack(run_.paths, counted, stack));
+    const StackFigures figures = figures_while_counted(stack, suspects, kIommuMisses);
     if (!figures.misses_per_page) unmeasured_.insert("the IOMMU");
     if (!(figures.misses_per_page > kMostMissesPerPage)) return;
     const bool is_strict = suspects.iommu_modes.contains("strict");
@@ -274,21 +283,39 @@ class Explainer {
                      is_strict ? "iommu.strict=0" : "iommu=pt")});
   }
 
+  // `place` is the suspects' socket or stack.
+  void weigh_remote_share(const std::string& place, double share, const Suspects& suspects) {
+    const std::string& socket = suspects.socket;
+    if (share > kMostRemoteShare) {
+      add({CauseKind::kWrongSocket, socket,
+           fmt::format("Devices on {} are used from the wrong socket: while {} worked, {} of {} went to "
+                       "another socket's memory. {}",
+                       socket, names_text(suspects.names), share_text(share),
+                       place == socket ? "that socket's I/O" : "the DMA of " + place, suspects.about_links()),
+           fmt::format("Run the job, and keep its buffers, on {}: see numactl --cpunodebind and --membind.", socket),
+           place == socket ? "" : names_text(suspects.names)});
+    } else if (share > kHarmlessRemoteShare) {
+      remark(fmt::format("{} of the I/O of {} went to another socket's memory.", share_text(share), place));
+    }
+  }
+
+  void look_at_remote_dma(const std::string& stack, const Suspects& suspects) {
+    if (const auto share = figures_while_counted(stack, suspects, kRemoteDma).remote_share) {
+      weigh_remote_share(stack, *share, suspects);
+    } else {
+      sockets_without_remote_dma_.insert(suspects.socket);
+    }
+  }
+
   void look_at_socket(const std::string& socket, const Suspects& suspects) {
     const SocketFigures figures = figures_of_socket(host_rates_of(sum_of(run_, suspects.working)), socket);
     const std::string names = names_text(suspects.names);
-    if (!figures.remote_share) unmeasured_.insert("I/O to another socket's memory");
-    if (!figures.dram_share) unmeasured_.insert("memory bandwidth");
-    if (figures.remote_share > kMostRemoteShare) {
-      add({CauseKind::kWrongSocket, socket,
-           fmt::format("Devices on {} are used from the wrong socket: while {} worked, {} of that socket's I/O went to "
-                       "another socket's memory. {}",
-                       socket, names, share_text(*figures.remote_share), suspects.about_links()),
-           fmt::format("Run the job, and keep its buffers, on {}: see numactl --cpunodebind and --membind.", socket)});
-    } else if (figures.remote_share > kHarmlessRemoteShare) {
-      remark(fmt::format("{} of the I/O of {} went to another socket's memory.", share_text(*figures.remote_share),
-                         socket));
+    if (figures.remote_share) {
+      weigh_remote_share(socket, *figures.remote_share, suspects);
+    } else if (sockets_without_remote_dma_.contains(socket)) {
+      unmeasured_.insert("I/O to another socket's memory");
     }
+    if (!figures.dram_share) unmeasured_.insert("memory bandwidth");
     if (figures.dram_share > kMostDramShare) {
       add({CauseKind::kMemoryBandwidth, socket,
            fmt::format("Memory bandwidth probably limits {}: meanwhile {} moved {} of DRAM, which is {} of what its "
@@ -334,6 +361,7 @@ class Explainer {
   std::vector<std::string> unseen_ports_;
   std::map<std::string, Suspects> by_stack_;
   std::map<std::string, Suspects> by_socket_;
+  std::set<std::string> sockets_without_remote_dma_;
   std::set<std::string> unmeasured_;
   std::set<std::string> explained_faults_;
   std::set<std::string> explained_idleness_;

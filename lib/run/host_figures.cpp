@@ -70,13 +70,16 @@ StackFigures figures_of_stack(const HostRates& rates, const std::string& place, 
   // The two are counted at different times, so their difference is good only if the writes have most of it.
   const auto read_cycles = rate_of(rates, place, kInboundReadCycles);
   const double write_cycles = rate_of(rates, place, kInboundCycles).value_or(0) - read_cycles.value_or(0);
+  const auto remote =
+      dma_bytes_per_second >= kLeastDmaBytesPerSecond ? rate_of(rates, place, kRemoteDma) : std::nullopt;
   return {place,
           misses,
           walk_reads,
           per_page(misses),
           per_page(walk_reads),
           latency(read_cycles, kInboundReads, kToDevice),
-          write_cycles >= read_cycles.value_or(0) ? latency(write_cycles, kInboundWrites, kFromDevice) : std::nullopt};
+          write_cycles >= read_cycles.value_or(0) ? latency(write_cycles, kInboundWrites, kFromDevice) : std::nullopt,
+          remote ? std::optional(std::min(*remote / dma_bytes_per_second, 1.0)) : std::nullopt};
 }
 
 HostFigures figures_of_host(const HostRates& rates, const std::map<std::string, PerDirection<double>>& dma_by_stack) {
@@ -88,7 +91,8 @@ HostFigures figures_of_host(const HostRates& rates, const std::map<std::string, 
   for (const std::string& socket : sockets) figures.sockets.push_back(figures_of_socket(rates, socket));
   for (const auto& [stack, dma] : dma_by_stack) {
     const StackFigures of_stack = figures_of_stack(rates, stack, dma);
-    if (of_stack.misses_per_page || of_stack.walk_reads_per_page || of_stack.read_latency || of_stack.write_latency)
+    if (of_stack.misses_per_page || of_stack.walk_reads_per_page || of_stack.read_latency || of_stack.write_latency ||
+        of_stack.remote_share)
       figures.stacks.push_back(of_stack);
   }
   return figures;

@@ -39,6 +39,7 @@ struct StackFigures {
   /// The mean time in which the host served a device's read or write, in seconds.
   std::optional<double> read_latency;
   std::optional<double> write_latency;
+  std::optional<double> remote_share;  ///< Of its DMA.
 };
 
 struct HostFigures {

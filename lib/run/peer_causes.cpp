@@ -25,8 +25,6 @@ struct Card {
   double fed;   // the mean to the device
 };
 
-bool is_of_class(const PathDevice& device, pci::DeviceClass wanted) { return device.device_class == to_string(wanted); }
-
 // The functions of one card are one peer: its second network port often has no cable.
 std::map<std::string, std::vector<Card>> cards_by_model(const Timeline& run, const Totals& totals,
                                                         const std::set<std::string>& pausing) {
@@ -34,8 +32,8 @@ std::map<std::string, std::vector<Card>> cards_by_model(const Timeline& run, con
   std::map<std::string, std::vector<Card>> by_model;
   for (const PortTotals& port : totals.ports) {
     for (const PathDevice& device : port.path.devices) {
-      if (device.model.empty() || is_of_class(device, pci::DeviceClass::kOther)) continue;
-      if (pausing.contains(port.path.port()) && !is_of_class(device, pci::DeviceClass::kGpu)) continue;
+      if (device.model.empty() || device.is_of_class(pci::DeviceClass::kOther)) continue;
+      if (pausing.contains(port.path.port()) && !device.is_of_class(pci::DeviceClass::kGpu)) continue;
       const auto traffic = traffic_of(run, port.path, {device.address});
       const auto high = high_rate_of(busier_of(traffic));
       if (!high) continue;
@@ -60,7 +58,7 @@ void compare_with_its_model(const std::vector<Card>& cards, std::vector<Cause>& 
   const auto well_fed = std::ssize(cards) - std::ranges::count_if(cards, is_behind);
   for (const Card& card : cards) {
     const PathDevice& device = *card.device;
-    if (is_of_class(device, pci::DeviceClass::kGpu) && is_behind(card) && card.fed > kLeastTellingBytesPerSecond &&
+    if (device.is_of_class(pci::DeviceClass::kGpu) && is_behind(card) && card.fed > kLeastTellingBytesPerSecond &&
         best_fed > kLeastFedBytesPerSecond && 2 * well_fed >= std::ssize(cards)) {
       causes.push_back({CauseKind::kStarvedGpu, device.address,
                         fmt::format("{} is starved: it was fed {}, while others of its model got up to {}.",
@@ -114,7 +112,7 @@ PerDirection<Series> traffic_of(const Timeline& run, const Path& path, const std
   bool others_count = true;
   std::vector<std::string> others;
   for (const PathDevice& device : path.devices) {
-    if (is_of_class(device, pci::DeviceClass::kOther) && !device.counts_itself) continue;
+    if (device.is_of_class(pci::DeviceClass::kOther) && !device.counts_itself) continue;
     const bool is_meant = std::ranges::count(devices, device.address) > 0;
     (is_meant ? all_count : others_count) &= device.counts_itself;
     if (!is_meant) others.push_back(device.address);

@@ -59,8 +59,7 @@ std::vector<std::string> remarks_on_figures(const Timeline& run, const Totals& t
   std::vector<std::string> translated_gpus;
   for (const PortTotals& port : totals.ports) {
     for (const analysis::PathDevice& device : port.path.devices) {
-      if (device.device_class == to_string(pci::DeviceClass::kGpu) &&
-          (device.iommu_mode == "strict" || device.iommu_mode == "lazy"))
+      if (device.is_of_class(pci::DeviceClass::kGpu) && (device.iommu_mode == "strict" || device.iommu_mode == "lazy"))
         translated_gpus.push_back(device.name);
     }
     const auto note = [&](const std::string& remark) { names_by_remark[remark].push_back(port.path.name()); };

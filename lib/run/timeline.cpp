@@ -78,7 +78,7 @@ void Timeline::finish() {
   const auto note = [&](Series& rates) { late.insert(&rates); };
   for (const auto& [port, path] : paths) {
     for (const analysis::PathDevice& device : path.devices) {
-      if (device.device_class != to_string(pci::DeviceClass::kNetwork)) continue;
+      if (!device.is_of_class(pci::DeviceClass::kNetwork)) continue;
       for (const Direction direction : kDirections) {
         for_each_starting_with(series, device_series(device.address, direction), note);
         if (path.source == FigureSource::kOwnCounts)

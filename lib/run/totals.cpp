@@ -230,7 +230,7 @@ Totals totals_of(const Paths& paths, const Step& step, const analysis::Filter& f
     const auto time_of = [&, &stack = path.stack](HostFigure figure) {
       return step.of(host_series({stack, figure})).time;
     };
-    if (std::max(time_of(kIommuWalkReads), time_of(kInboundClock)) >= step.length / 2)
+    if (std::max({time_of(kIommuWalkReads), time_of(kInboundClock), time_of(kRemoteDma)}) >= step.length / 2)
       dma_by_stack[path.stack] = dma_of_stack(paths, step, path.stack);
   }
   totals.total = total_of(totals.ports, step);

@@ -3,6 +3,8 @@
 #include <optional>
 
 #include "host/clock.h"
+#include "host/problem.h"
+#include "model/place.h"
 
 namespace pciemon::sampling {
 
@@ -25,5 +27,12 @@ class RegisterHealth {
   std::optional<TimePoint> last_impossible_;
   TimePoint spoiled_until_;
 };
+
+/// `tool` is an example of a tool that programs this CPU's registers itself.
+inline Problem spoiled_counts(const StackId& stack, const std::string& tool) {
+  return {Problem::Kind::kSpoiledCounts, to_string(stack),
+          "its counters keep giving counts that its links cannot carry, so its ports have no figures",
+          "stop any tool that writes the counter registers directly, such as " + tool + ", and check the mapping"};
+}
 
 }  // namespace pciemon::sampling

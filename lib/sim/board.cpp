@@ -13,6 +13,9 @@ namespace {
 constexpr std::array<std::string_view, 7> kSpeeds{"Unknown",        "2.5 GT/s PCIe",  "5.0 GT/s PCIe", "8.0 GT/s PCIe",
                                                   "16.0 GT/s PCIe", "32.0 GT/s PCIe", "64.0 GT/s PCIe"};
 
+constexpr pci::Address kFabric{{0, 0}, 0x18, 0};
+constexpr unsigned kBusRanges = 0xc80;
+
 Card system_peripheral(std::uint16_t device_id) { return {0x8086, device_id, 0x088000, 0, 0}; }
 
 std::string config_of(pci::Address at) { return pci::sysfs_path(at) + "/config"; }
@@ -31,9 +34,35 @@ std::optional<int> Processor::unit_of_free_running(int number) const {
   return units.at(static_cast<std::size_t>(number + free_running_shift) % units.size());
 }
 
+Processor genoa(int sockets) {
+  return {.model = 0x11, .units = {0, 1, 2, 3}, .sockets = sockets, .numa_nodes = sockets, .family = 0x19};
+}
+
+Processor turin(int sockets) {
+  return {.model = 0x02, .units = {0, 1, 2, 3, 4, 5, 6, 7}, .sockets = sockets, .numa_nodes = sockets, .family = 0x1a};
+}
+
 Board::Board(Processor processor) : processor_(std::move(processor)) {
   sysfs.write("devices/system/cpu/modalias",
-              fmt::format("cpu:type:x86,ven0000fam0006mod{:04X}:feature:,0000,0001", processor_.model));
+              fmt::format("cpu:type:x86,ven{:04X}fam{:04X}mod{:04X}:feature:,0000,0001", processor_.is_amd() ? 2 : 0,
+                          processor_.family, processor_.model));
+  if (processor_.is_amd()) {
+    add_fabric();
+  } else {
+    add_uncore();
+  }
+  sysfs.add_name("class/iommu");
+  const int cpus = processor_.sockets * processor_.dies_per_socket * kCpusPerDie;
+  online_.resize(static_cast<std::size_t>(cpus));
+  for (int cpu = 0; cpu < cpus; ++cpu) set_cpu_online(cpu, true);
+  const int per_node = cpus / processor_.numa_nodes;
+  for (int node = 0; node < processor_.numa_nodes; ++node) {
+    sysfs.write(fmt::format("devices/system/node/node{}/cpulist", node),
+                fmt::format("{}-{}", node * per_node, (node + 1) * per_node - 1));
+  }
+}
+
+void Board::add_uncore() {
   for (const int unit : processor_.units) {
     add_pmu(fmt::format("uncore_iio_{}", unit), kIioTypes + static_cast<unsigned>(unit), true);
     if (processor_.has_ring_ports)
@@ -51,15 +80,24 @@ Board::Board(Processor processor) : processor_(std::move(processor)) {
     add_pmu(fmt::format("uncore_cha_{}", slice), kSliceTypes + static_cast<unsigned>(slice), false);
     sysfs.write(pmus_.back() + "format/umask", "config:8-15,32-55");
   }
-  sysfs.add_name("class/iommu");
-  const int cpus = processor_.sockets * processor_.dies_per_socket * kCpusPerDie;
-  online_.resize(static_cast<std::size_t>(cpus));
-  for (int cpu = 0; cpu < cpus; ++cpu) set_cpu_online(cpu, true);
-  const int per_node = cpus / processor_.numa_nodes;
-  for (int node = 0; node < processor_.numa_nodes; ++node) {
-    sysfs.write(fmt::format("devices/system/node/node{}/cpulist", node),
-                fmt::format("{}-{}", node * per_node, (node + 1) * per_node - 1));
-  }
+}
+
+void Board::add_fabric() {
+  for (int socket = 0; socket < processor_.sockets; ++socket)
+    add({{0, 0}, static_cast<std::uint8_t>(kFabric.device + socket), 0}, {0x1022, 0x14ad, 0x060000});
+  for (unsigned offset = 0; offset < 16 * 8; offset += 4) sysfs.write_dword(config_of(kFabric), kBusRanges + offset, 0);
+  if (processor_.units.empty()) return;
+  add_pmu("amd_df", kFabricType, false);
+  sysfs.write(pmus_.back() + "format/event", "config:0-7,32-37");
+  sysfs.write(pmus_.back() + "format/umask", "config:8-15,24-27");
+}
+
+void Board::route_to_complex(const StackId& stack, pci::Bus bus) {
+  const unsigned offset = kBusRanges + 8 * next_bus_range_++;
+  const auto destination =
+      static_cast<unsigned>(0x20 + stack.unit + stack.die.socket * (processor_.family == 0x19 ? 0x100 : 0x80));
+  sysfs.write_dword(config_of(kFabric), offset, 3U | bus.domain << 8U | unsigned{bus.number} << 16U);
+  sysfs.write_dword(config_of(kFabric), offset + 4, destination | (bus.number + 0xfU) << 16U);
 }
 
 void Board::add_pmu(const std::string& name, std::uint32_t type, bool has_part_fields) {
@@ -105,6 +143,7 @@ void Board::write_cpumasks() {
 }
 
 void Board::add_stack(const StackId& stack, pci::Bus bus, unsigned sad) {
+  if (processor_.is_amd()) return route_to_complex(stack, bus);
   if (processor_.has_die_files) {
     const int die = stack.die.socket * processor_.dies_per_socket + stack.die.index;
     sysfs.write(fmt::format("{}/uncore_iio_{}/die{}", perf::kPmuFolder, stack.unit, die), to_string(bus));

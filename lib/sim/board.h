@@ -28,12 +28,17 @@ struct Processor {
   int memory_channels = 0;       ///< Of each socket, like the slices of the cache.
   int cache_slices = 0;
   bool has_ring_ports = false;  ///< The units uncore_irp_N.
+  unsigned family = 6;          ///< Any other is AMD's. Its `units` are root complexes, which one PMU counts.
 
+  [[nodiscard]] bool is_amd() const { return family != 6; }
   [[nodiscard]] bool is_before_sapphire_rapids() const { return model < 0x8f; }
   [[nodiscard]] bool is_xeon6() const { return model == 0xad || model == 0xaf; }
   /// The stack whose traffic `uncore_iio_free_running_N` sees, if there is one.
   [[nodiscard]] std::optional<int> unit_of_free_running(int number) const;
 };
+
+Processor genoa(int sockets);
+Processor turin(int sockets);
 
 inline constexpr int kCpusPerDie = 4;
 inline constexpr std::uint32_t kIioTypes = 100;  ///< A PMU's type is one of these plus its number.
@@ -42,6 +47,7 @@ inline constexpr std::uint32_t kUpiTypes = 300;
 inline constexpr std::uint32_t kMemoryTypes = 400;
 inline constexpr std::uint32_t kSliceTypes = 500;
 inline constexpr std::uint32_t kRingPortTypes = 700;
+inline constexpr std::uint32_t kFabricType = 900;
 inline constexpr int kUpiLinks = 3;
 
 struct Card {
@@ -113,6 +119,9 @@ class Board {
     std::string path;
   };
 
+  void add_uncore();
+  void add_fabric();
+  void route_to_complex(const StackId& stack, pci::Bus bus);
   void add_pmu(const std::string& name, std::uint32_t type, bool has_part_fields);
   void install(pci::Address at, Installed installed);
   void write_link(pci::Address at, std::string_view which, int generation, int lanes);
@@ -120,6 +129,7 @@ class Board {
 
   Processor processor_;
   int next_irq_ = 100;
+  unsigned next_bus_range_ = 0;
   std::vector<bool> online_;
   std::vector<std::string> pmus_;
   std::map<pci::Address, Installed> installed_;

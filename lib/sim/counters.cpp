@@ -134,6 +134,10 @@ double Counters::Counter::events_until(TimePoint now) const {
 
 Counters::Counter Counters::decode(const perf::Pmu& pmu, const Die& die, const perf::Event& event) {
   const Processor& processor = board_.processor();
+  if (pmu.type == kFabricType) {
+    const auto [complex, selection] = decode_fabric(processor, event);
+    return {&sources_[{die, complex}], selection};
+  }
   if (pmu.type >= kRingPortTypes)
     return {&iommu_sources_[{die, static_cast<int>(pmu.type - kRingPortTypes)}], decode_ring_port(event)};
   if (pmu.type >= kSliceTypes) return {&host_sources_[die.socket], decode_slice(processor, event)};
@@ -226,7 +230,8 @@ void Counters::tear_down(const Die& die) {
 }
 
 void Counters::rewrite_registers(const StackId& stack) {
-  Box& box = boxes_[{stack.die, kIioTypes + static_cast<unsigned>(stack.unit)}];
+  Box& box =
+      boxes_[{stack.die, board_.processor().is_amd() ? kFabricType : kIioTypes + static_cast<unsigned>(stack.unit)}];
   settle(box);
   for (Group* group = box.enabled; group != nullptr; group = group->next_enabled()) group->rewrite();
 }

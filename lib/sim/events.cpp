@@ -114,9 +114,23 @@ std::optional<Selection> decode_iommu(const Processor& processor, const perf::Ev
   return std::nullopt;
 }
 
+// A short request fills a beat, so beats are counted as requests are. Zen 4 has no event for both sockets.
+std::pair<int, Selection> decode_fabric(const Processor& processor, const perf::Event& event) {
+  const auto code = static_cast<unsigned>(event_code(event) | (event[0] >> 32U & 0x3fU) << 8U);
+  const auto umask = static_cast<unsigned>(event_umask(event) | (event[0] >> 24U & 0xfU) << 8U);
+  const bool is_known =
+      (code & 0x83fU) == 0x81f && (umask & 0x3feU) == 0x3fe && (umask < 0xc00 || processor.family > 0x19);
+  const Flow flow = (umask & 1U) != 0 ? kDmaWrite : kDmaRead;
+  Selection selection{.counts_requests = true};
+  if (is_known && (umask & 0x400U) != 0) selection.sources |= source_bit(0, flow);
+  if (is_known && (umask & 0x800U) != 0) selection.sources |= source_bit(kPartOfRemoteDma, flow);
+  return {static_cast<int>(code >> 6U) - 0x20, selection};
+}
+
 // On Xeon 6 the kernel would put events 0x84 and 0xc1 on counters that do not count them. The simulator refuses that
 // instead.
 CounterDemand counters_needed(const Processor& processor, const perf::Event& event) {
+  if (processor.is_amd()) return {.of_a_fabric = 1};
   const unsigned code = event_code(event);
   if (code == kDeviceBytes || (code == kDeviceRequests && processor.is_xeon6())) return {.low = 1};
   if (code == kCpuBytes || (code == kCpuRequests && processor.is_xeon6())) return {.high = 1};

@@ -23,12 +23,14 @@ struct CounterDemand {
   int low = 0;   ///< Counters 0 and 1, which event 0x83 needs.
   int high = 0;  ///< Counters 2 and 3, which event 0xc0 needs.
   int any = 0;
+  int of_a_fabric = 0;
 
-  [[nodiscard]] bool fits() const { return low <= 2 && high <= 2 && low + high + any <= 4; }
+  [[nodiscard]] bool fits() const { return low <= 2 && high <= 2 && low + high + any <= 4 && of_a_fabric <= 16; }
   void operator+=(const CounterDemand& other) {
     low += other.low;
     high += other.high;
     any += other.any;
+    of_a_fabric += other.of_a_fabric;
   }
 };
 
@@ -44,6 +46,11 @@ Selection decode_memory(const Processor& processor, const perf::Event& event);
 Selection decode_slice(const Processor& processor, const perf::Event& event);
 /// Absent for any other event of a stack.
 std::optional<Selection> decode_iommu(const Processor& processor, const perf::Event& event);
+
+/// A root complex has no parts. Its DMA to the other socket's memory is set as this part's, and the rest as part 0's.
+inline constexpr int kPartOfRemoteDma = 1;
+/// The complex whose beats an event of the fabric counts, and which of them.
+std::pair<int, Selection> decode_fabric(const Processor& processor, const perf::Event& event);
 
 CounterDemand counters_needed(const Processor& processor, const perf::Event& event);
 

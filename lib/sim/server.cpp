@@ -49,6 +49,14 @@ void fit(Board& board, pci::Address parent, pci::Address at, const Product& prod
   board.set_errors(at, 0);
 }
 
+// Gives a card a disk or an interface that counts these bytes.
+void count_itself(Board& board, const Clock& clock, pci::Address card, std::string_view subsystem,
+                  const std::string& name, const PerDirection<Traffic>& traffic) {
+  board.add_class_device(card, subsystem, name, [&clock, start = clock.now(), traffic](Direction direction) {
+    return traffic.at(direction).moved(to_seconds(clock.now() - start));
+  });
+}
+
 class DemoBuilder {
  public:
   DemoBuilder(Server& server, const Clock& clock)
@@ -197,11 +205,7 @@ class DemoBuilder {
   void flow(const Slot& slot, std::string_view subsystem, const std::string& name, const Traffic& dma_read,
             const Traffic& dma_write) {
     flow(slot.wire, dma_read, dma_write);
-    board_.add_class_device(
-        slot.device, subsystem, name,
-        [&clock = clock_, start = clock_.now(), dma_read, dma_write](Direction direction) {
-          return (direction == kToDevice ? dma_read : dma_write).moved(to_seconds(clock.now() - start));
-        });
+    count_itself(board_, clock_, slot.device, subsystem, name, {dma_read, dma_write});
   }
 
   Board& board_;
@@ -223,6 +227,52 @@ std::unique_ptr<Server> make_demo_server(const Clock& clock) {
   builder.add_drives();
   builder.add_idle_card_and_empty_slot();
   builder.add_host_traffic();
+  return server;
+}
+
+std::unique_ptr<Server> make_epyc_demo_server(const Clock& clock) {
+  auto server = std::make_unique<Server>(genoa(2), clock);
+  Board& board = server->board;
+  board.procfs.write("sys/kernel/hostname", "demo");
+  // As on real boards, the order of the buses is not that of the complexes.
+  const auto complex_of = [](pci::Bus bus) {
+    return StackId{{bus.number / 0x80, 0}, std::array{2, 3, 1, 0}.at(bus.number / 0x20U % 4)};
+  };
+  for (unsigned number = 0; number < 0x100; number += 0x20) {
+    const pci::Bus bus{0, static_cast<std::uint8_t>(number)};
+    board.add_stack(complex_of(bus), bus);
+  }
+  const auto add_card = [&](std::string_view root_port, const Product& product, std::string_view name) {
+    const pci::Address port = address(root_port);
+    const pci::Address card{{0, static_cast<std::uint8_t>(port.bus.number + port.function)}, 0, 0};
+    board.add(port, {0x1022, 0x14ab, 0x060400, 5, product.card.lanes});
+    fit(board, port, card, product, name, complex_of(port.bus).die.socket);
+    return card;
+  };
+  const auto flow = [&](std::string_view bus, int part, const PerDirection<Traffic>& traffic) {
+    for (const Direction direction : kDirections)
+      server->counters.set_traffic({complex_of(pci::parse_bus(bus).value()), part}, dma_flow(direction),
+                                   traffic.at(direction));
+  };
+
+  board.add(address("00:07.1"), {0x1022, 0x14a7, 0x060400, 5, 16});
+  board.plug(address("00:07.1"), address("02:00.0"), {0x1022, 0x14c9, 0x0c0330, 5, 16});
+  const PerDirection<Traffic> of_network{{{.bytes_per_second = 500e6}, {.bytes_per_second = 1250e6}}};
+  count_itself(board, clock, add_card("00:01.1", kNic, "eth0"), "net", "eth0", of_network);
+  flow("00", 0, of_network);
+  // The second GPU is fed from the wrong socket.
+  add_card("20:01.1", kGpu, "card0");
+  flow("20", 0, {{{.bytes_per_second = 24e9, .swell = 0.2}, {.bytes_per_second = 1e9}}});
+  add_card("a0:01.1", kGpu, "card1");
+  flow("a0", 0, {{{.bytes_per_second = 3e9, .swell = 0.2}, {.bytes_per_second = 0.8e9}}});
+  flow("a0", kPartOfRemoteDma, {{{.bytes_per_second = 15e9, .swell = 0.2}, {}}});
+  // Two drives share a complex.
+  for (const int drive : {0, 1}) {
+    count_itself(board, clock, add_card(fmt::format("c0:01.{}", drive + 1), kDrive, fmt::format("nvme{}", drive)),
+                 "block", fmt::format("nvme{}n1", drive),
+                 {{{.bytes_per_second = 40e6}, {(drive + 1) * 1e9, 0, 1, 0, 0.5, 75}}});
+  }
+  flow("c0", 0, {{{.bytes_per_second = 80e6}, {3e9, 0, 1, 0, 0.5, 75}}});
   return server;
 }
 

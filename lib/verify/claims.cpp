@@ -188,7 +188,8 @@ class Judge {
     std::vector<Counter> candidates = counters_of(pass, Counter::Kind::kFreeRunning);
     std::erase_if(candidates,
                   [&](const Counter& counter) { return counter.unit.die != stack.die || counter.what != flow; });
-    if (candidates.empty() && flow == kDmaRead) candidates = {whole(stack, flow, Counter::Kind::kRequests)};
+    const Counter requests = whole(stack, flow, Counter::Kind::kRequests);
+    if (candidates.empty() && pass.front().counts.contains(requests)) candidates = {requests};
     const bool is_free_running = !candidates.empty() && candidates.front().kind == Counter::Kind::kFreeRunning;
     if (is_free_running && (place == found_.proofs.places.end() || !place->second.part)) return;
     std::erase_if(candidates, [&](const Counter& counter) {
@@ -207,6 +208,8 @@ class Judge {
   }
 
   void judge_mmio_reads(const Trial& trial, const StackId& stack) {
+    has_tried_dma_reads_ = true;
+    if (!trial.passes.front().front().counts.contains(whole(stack, kMmioRead))) return;
     const Response response = response_of(trial.passes.front(), {whole(stack, kMmioRead)});
     Claim claim = claim_on(trial, ClaimKind::kMmioRead);
     if (!response.follows() && !response.is_silent())
@@ -237,12 +240,11 @@ class Judge {
   }
 
   void name_what_no_load_tested() {
-    const auto lacks = [&](ClaimKind kind) { return std::ranges::count(found_.claims, kind, &Claim::kind) == 0; };
     if (machine_.stacks.empty()) {
       add({.kind = ClaimKind::kPlace,
            .subject = "every port",
            .reason = machine_.why_no_counters ? machine_.why_no_counters->cause : "there are no counters"});
-    } else if (lacks(ClaimKind::kMmioRead)) {
+    } else if (!has_tried_dma_reads_) {
       add({.kind = ClaimKind::kMmioRead,
            .subject = "DMA reads",
            .reason = "they need a GPU, an RDMA card, or a folder for --scratch"});
@@ -280,6 +282,7 @@ class Judge {
   std::set<StackId> proved_stacks_;
   std::set<StackId> refuted_stacks_;
   std::set<HostFigure> refuted_host_figures_;
+  bool has_tried_dma_reads_ = false;
   bool has_seen_mmio_repeat_ = false;
 };
 

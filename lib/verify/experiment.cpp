@@ -67,7 +67,7 @@ class Experiment {
     Sighting sighting = sighting_of(trial_, parts);
     if (!sighting.stack) return;
     buses_[*sighting.stack] = mapping::root_bus_of(machine_, port());
-    if (ports_with_a_part_.contains(trial_.port)) return;
+    if (sighting.part || ports_with_a_part_.contains(trial_.port)) return;
     const auto on = [&](unsigned mask) {
       return Counter{Counter::Kind::kBytes, *sighting.stack, mask & (part_mask(parts) - 1), sighting.flow};
     };

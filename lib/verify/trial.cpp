@@ -72,6 +72,7 @@ Sighting sighting_of(const Trial& trial, int parts_per_stack) {
       std::ranges::max(dma_of(trial, followers.front(), all_parts), {},
                        [&](const Counter& counter) { return response_of(of_every_stack, {counter}).ratio; });
   Sighting sighting{followers.front(), static_cast<Flow>(strongest.what), all_parts};
+  if (parts_per_stack == 1) sighting.part = 0;
   for (std::size_t pass = 1; pass < trial.passes.size(); ++pass) narrow_down(trial.passes[pass], sighting);
   return sighting;
 }

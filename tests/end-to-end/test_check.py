@@ -149,3 +149,16 @@ def test_a_message_names_the_file_the_key_and_the_form(node, tmp_path):
     assert "edited.json: the key 'disks' has a wrong value; expected a whole number" in node.check("edited.json").stderr
     assert "it is a capture, and not a baseline" in node.check("machine.json").stderr
     assert "\x1b" not in node.check("\x1b[2J.json").stderr
+
+
+def test_on_chip_functions_in_the_files_of_an_earlier_release_are_not_missing(binary, tmp_path):
+    def run(*arguments):
+        return subprocess.run([binary, *arguments, "--demo=epyc"], cwd=tmp_path,
+                              capture_output=True, text=True, check=False)
+    assert run("check", "--save=good.json").returncode == 0
+    baseline = json.loads((tmp_path / "good.json").read_text())
+    card = baseline["devices"][0]
+    for port, status in (("0000:00:07.1", 0), ("0000:00:03.1", 1)):
+        gone = card | {"port": port, "address": "0000:02:00.0", "vendor_id": 0x1022, "device_id": 0x14c9}
+        (tmp_path / "old.json").write_text(json.dumps(baseline | {"devices": [*baseline["devices"], gone]}))
+        assert run("check", "old.json").returncode == status

@@ -29,7 +29,8 @@ def prometheus(binary, tmp_path_factory):
         config = tmp_path_factory.mktemp("config") / "load.yaml"
         config.write_text("load: {kernels: {stream: {size: 1MB, duration: 40ms, threads: 1}}}\n"
                           "counting: {ddio: true, iommu: true}")
-        hosts = [stack.enter_context(Daemon(binary, "--demo", "--config", config)) for _ in range(3)]
+        hosts = [stack.enter_context(Daemon(binary, demo, "--config", config))
+                 for demo in ("--demo", "--demo", "--demo=epyc")]
         folder = tmp_path_factory.mktemp("prometheus")
         server = stack.enter_context(Prometheus(folder, hosts, hastened_rules(folder, "recording-rules.yaml")))
         wait_for(lambda: len(server.query("count by (instance) (idle_link:pciemon_busy_seconds:sum7d)")) == 3, 90)
@@ -54,7 +55,7 @@ def test_every_variable_has_values(prometheus, board):
     for variable in board["templating"]["list"][1:]:
         selector, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
         values = prometheus.api(f"label/{label}/values", **{"match[]": expand(selector)})
-        assert len(values) == {"job": 1, "instance": 3, "class": 3, "product": 7, "port": 11}[label]
+        assert len(values) == {"job": 1, "instance": 3, "class": 3, "product": 7, "port": 16}[label]
 
 
 @pytest.mark.parametrize("board", DASHBOARDS, ids=by_title)

@@ -11,6 +11,7 @@
 #include "iio/placement/finder.h"
 #include "metrics/exposition.h"
 #include "record/capture.h"
+#include "runtime/environment.h"
 #include "sampling/sampler.h"
 #include "sim/manual_clock.h"
 #include "sim/server.h"
@@ -68,10 +69,9 @@ void read_capture(std::string_view input) {
   } catch (const Error& error) {
     return require(std::string_view(error.what()).starts_with("f:"), "a refusal names the file");
   }
-  topology::Surveyor surveyor(
-      *machine.sysfs, *machine.procfs,
-      iio::make_port_finder(*machine.sysfs, [&](const Machine& /*survey*/) { return machine.probe; }),
-      pci::ProductNames(std::vector<std::string>{}));
+  topology::Surveyor surveyor(*machine.sysfs, *machine.procfs,
+                              captured_environment(machine).port_finder(*machine.sysfs),
+                              pci::ProductNames(std::vector<std::string>{}));
   const std::string text = views::topology_text(*surveyor.survey({}), false);
   for (const auto line : split(text, '\n')) require(printable(line) == line, "the topology is printable");
 }

@@ -32,18 +32,21 @@ TEST_P(NoCounters, NamesTheCauseOnceAndExportsLinksButNoTraffic) {
 
 INSTANTIATE_TEST_SUITE_P(
     Hosts, NoCounters,
-    testing::Values(
-        HostWithoutCounters{"Amd", "cpu:type:x86,ven0002fam0019mod0001:feature:,0000", "cpu", "not Intel's"},
-        HostWithoutCounters{"Guest", "cpu:type:x86,ven0000fam0006mod008F:feature:,009E,009F", "cpu", "virtual machine"},
-        HostWithoutCounters{"Desktop", "cpu:type:x86,ven0000fam0006mod0097:feature:,0000", "uncore_cbox_0",
-                            "model 0x97"},
-        HostWithoutCounters{"DiamondRapids", "cpu:type:x86,ven0000fam0013mod0001:feature:,0000", "uncore_itc_0",
-                            "family 19"},
-        HostWithoutCounters{"NoDriver", "cpu:type:x86,ven0000fam0006mod006A:feature:,0000", "cpu",
-                            "modprobe intel_uncore"},
-        HostWithoutCounters{"OldKernel", "cpu:type:x86,ven0000fam0006mod00AD:feature:,0000", "uncore_type_1_0",
-                            "upgrade to Linux 6.8"},
-        HostWithoutCounters{"Arm", "cpu:type:aarch64:feature:,0000", "armv8_pmuv3", "x86"}),
+    testing::Values(HostWithoutCounters{"Hygon", "cpu:type:x86,ven0009fam0018mod0001:feature:,0000", "cpu",
+                                        "neither Intel's nor AMD's"},
+                    HostWithoutCounters{"GuestOnAmd", "cpu:type:x86,ven0002fam0019mod0011:feature:,009F", "amd_df",
+                                        "virtual machine"},
+                    HostWithoutCounters{"Guest", "cpu:type:x86,ven0000fam0006mod008F:feature:,009E,009F", "cpu",
+                                        "virtual machine"},
+                    HostWithoutCounters{"Desktop", "cpu:type:x86,ven0000fam0006mod0097:feature:,0000", "uncore_cbox_0",
+                                        "model 0x97"},
+                    HostWithoutCounters{"DiamondRapids", "cpu:type:x86,ven0000fam0013mod0001:feature:,0000",
+                                        "uncore_itc_0", "family 19"},
+                    HostWithoutCounters{"NoDriver", "cpu:type:x86,ven0000fam0006mod006A:feature:,0000", "cpu",
+                                        "modprobe intel_uncore"},
+                    HostWithoutCounters{"OldKernel", "cpu:type:x86,ven0000fam0006mod00AD:feature:,0000",
+                                        "uncore_type_1_0", "upgrade to Linux 6.8"},
+                    HostWithoutCounters{"Arm", "cpu:type:aarch64:feature:,0000", "armv8_pmuv3", "x86"}),
     [](const auto& host) { return host.param.name; });
 
 TEST(NoPermission, StaysUpWithoutTrafficAndAsksForNoRestart) {

@@ -16,7 +16,7 @@ TEST(CountingPlan, EverySliceFitsTheCountersOfItsGeneration) {
     for (const int drives : {1, 4}) {
       Drives rig(generation.processor, drives);
       const iio::Generation& limits = *iio::uncore_of(rig.survey()).generation;
-      const CountingPlan plan = rig.source->plan();
+      const CountingPlan plan = dynamic_cast<const iio::IioSource&>(*rig.source).plan();
       const UnitPlan& unit = *std::ranges::find(plan, stack(1, 2), &UnitPlan::stack);
       schedule::Demand demand;
       for (int part = 0; part < drives; ++part) demand.push_back({drives == 1 ? unit.all_parts : mask_of(part)});
@@ -45,7 +45,7 @@ TEST(CountingPlan, KnowsThatXeon6CountsRequestsOnlyOnTheDmaCounters) {
 TEST(CountingPlan, SaysWhatIsAlwaysOn) {
   Drives rig(ice_lake(), 1);
   rig.survey();
-  EXPECT_THAT(iio::plan_text(rig.source->plan()),
+  EXPECT_THAT(iio::plan_text(dynamic_cast<const iio::IioSource&>(*rig.source).plan()),
               HasSubstr("  always on    dma_read of all parts, dma_write of all parts, mmio_write of all parts\n"
                         "  multiplexed  mmio_read of all parts\n"
                         "  multiplexed  read_by_peer+written_by_peer of all parts\n"

@@ -4,6 +4,8 @@
 #include <spdlog/sinks/base_sink.h>
 #include <spdlog/spdlog.h>
 
+#include "fabric/finder.h"
+#include "fabric/source.h"
 #include "host/error.h"
 #include "host/system.h"
 #include "metrics/exposition.h"
@@ -52,9 +54,20 @@ void Rig::add_drives(int count) {
 
 std::string Rig::drive_port(int part) { return fmt::format("0000:b0:{:02x}.0", part + 1); }
 
+std::unique_ptr<topology::PortFinder> Rig::make_port_finder() {
+  if (board.processor().is_amd()) return fabric::make_port_finder(board.sysfs);
+  return iio::make_port_finder(
+      board.sysfs, [this](const Machine& machine) { return iio::live_prober(board.sysfs, counters, seed)(machine); });
+}
+
 const Machine& Rig::survey() {
   if (!sampler) {
-    auto made = std::make_unique<iio::IioSource>(board.sysfs, counters, clock, settings, seed);
+    std::unique_ptr<sampling::Source> made;
+    if (board.processor().is_amd()) {
+      made = std::make_unique<fabric::FabricSource>(board.sysfs, counters, clock, settings);
+    } else {
+      made = std::make_unique<iio::IioSource>(board.sysfs, counters, clock, settings, seed);
+    }
     source = made.get();
     sampler = std::make_unique<sampling::Sampler>(std::move(made), clock, settings);
   }

@@ -79,14 +79,12 @@ class Rig {
   sampling::Settings settings;
   std::uint64_t seed = 1;
   std::unique_ptr<sampling::Sampler> sampler;
-  iio::IioSource* source = nullptr;  ///< The sampler's.
+  sampling::Source* source = nullptr;  ///< The sampler's.
 
  private:
-  topology::Surveyor surveyor_{board.sysfs, board.procfs,
-                               iio::make_port_finder(board.sysfs,
-                                                     [this](const Machine& machine) {
-                                                       return iio::live_prober(board.sysfs, counters, seed)(machine);
-                                                     }),
+  std::unique_ptr<topology::PortFinder> make_port_finder();
+
+  topology::Surveyor surveyor_{board.sysfs, board.procfs, make_port_finder(),
                                pci::ProductNames({PCIEMON_SOURCE_DIR "/tests/support/pci.ids"})};
   std::shared_ptr<const Machine> machine_;
 };

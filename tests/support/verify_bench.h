@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "fabric/gauges.h"
 #include "iio/gauges.h"
 #include "support/rig.h"
 #include "verify/claims.h"
@@ -44,7 +45,8 @@ class VerifyBench {
 
   void verify() {
     machine = rig.surveyor().survey(rig.topology_settings);
-    const auto gauges = iio::make_gauges(rig.board.sysfs, rig.counters, *machine);
+    const auto gauges = rig.board.processor().is_amd() ? fabric::make_gauges(rig.counters, *machine)
+                                                       : iio::make_gauges(rig.board.sysfs, rig.counters, *machine);
     const auto sleep = [this](Duration time) { rig.stall(time); };
     trials = run_trials(*machine, loads(), {*gauges, rig.clock, sleep, std::bind_front(&VerifyBench::own_bytes, this)});
     findings = judge(*machine, trials);

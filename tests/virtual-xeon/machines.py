@@ -5,6 +5,7 @@ from typing import Any
 NVME = ("0x144d", "0xa80a", "0x010802")
 NIC = ("0x8086", "0x159b", "0x020000")
 GPU = ("0x10de", "0x2330", "0x030200")
+ON_CHIP_USB = ("0x1022", "0x14c9", "0x0c0330")
 SWITCH = ("0x1000", "0xc030", "0x060400")
 
 
@@ -94,6 +95,22 @@ def gpu_server() -> dict[str, Any]:
     return machine
 
 
+def epyc(generation: str, buses: dict[str, tuple[int, int, list[tuple[str, str, str]]]]) -> dict[str, Any]:
+    """For each root bus: its socket, its root complex and its cards. Each also has an on-chip USB controller."""
+    sockets = 1 + max(socket for socket, _, _ in buses.values())
+    devices = [function(f"0000:00:{0x18 + socket:x}.0", None, ("0x1022", "0x14ad", "0x060000"))
+               for socket in range(sockets)]
+    for bus, (_, _, cards) in buses.items():
+        devices += [function(f"{bus}:0{device}.0", None, ("0x1022", "0x149f", "0x060000")) for device in (1, 7)]
+        below = {f"01.{number}": card for number, card in enumerate(cards, start=1)}
+        for offset, (place, card) in enumerate((below | {"07.1": ON_CHIP_USB}).items(), start=1):
+            devices += [function(f"{bus}:{place}", None, ("0x1022", "0x14ab", "0x060400")),
+                        function(f"{bus[:-1]}{offset}:00.0", f"{bus}:{place}", card)]
+    return {"cpu": {"generation": generation, "sockets": sockets, "model_name": "AMD EPYC"},
+            "stacks": [{"socket": socket, "root_bus": bus, "sad_id": n} for bus, (socket, n, _) in buses.items()],
+            "devices": devices}
+
+
 MACHINES = {
     "skx": describe("skx", ["0000:00", "0000:80"], [
         Stack(0, "0000:00", 0),
@@ -117,5 +134,10 @@ MACHINES = {
     "spr-24-drives": storage_server(),
     "gnr": xeon6("gnr", 4),
     "srf": xeon6("srf", 1),
+    "genoa": epyc("genoa", {f"0000:{2 * i:x}0": (i // 4, (2, 3, 1, 0)[i % 4], cards) for i, cards in enumerate(
+        [[NIC], [GPU], [NVME], [NIC], [GPU], [NVME], [NVME], [NIC]])}),
+    # The second socket has a PCI domain of its own, so that bus numbers repeat.
+    "turin": epyc("turin", {"0000:00": (0, 4, []), "0000:40": (0, 6, [NVME]), "0000:a0": (0, 2, [NIC, NVME]),
+                            "0001:00": (1, 4, [GPU]), "0001:40": (1, 6, [NVME])}),
 }
 MACHINES["icx-host"] = MACHINES["icx"] | {"cpu": MACHINES["icx"]["cpu"] | {"host_counters": True}}

@@ -64,7 +64,7 @@ struct HostEvents {
 
 /// What differs between Xeon generations. The defaults describe a model that has `uncore_iio` but no row.
 struct Generation {
-  std::string_view name = "an unknown model";
+  std::string_view name{};
   std::optional<unsigned> model{};
   std::string_view first_kernel{};  ///< The first Linux with `uncore_iio` for it.
   int parts = 8;

@@ -13,10 +13,11 @@ Problem explain_absence(const FileTree& sysfs, const Uncore& uncore) {
   const Generation& generation = *uncore.generation;
   if (!cpu) {
     return {Kind::kProcessor, "", "sysfs does not describe an x86 CPU",
-            "IIO counters need an Intel Xeon, and sysfs mounted at /sys"};
+            "the counters need an Intel Xeon or an AMD EPYC, and sysfs mounted at /sys"};
   }
-  if (!cpu->is_intel)
-    return {Kind::kProcessor, "", "the CPU is not Intel's", "only Xeon Scalable processors have IIO counters"};
+  if (!cpu->is_intel && !cpu->is_amd)
+    return {Kind::kProcessor, "", "the CPU is neither Intel's nor AMD's",
+            "only Xeon and EPYC processors have counters"};
   if (cpu->under_hypervisor) {
     return {Kind::kHypervisor, "", "this is a virtual machine, and hypervisors do not pass uncore counters through",
             "run pciemon on the host"};
@@ -71,7 +72,7 @@ std::map<StackId, int> stacks_in_cpumasks(const Uncore& uncore) {
 }  // namespace
 
 ProcessorInfo Uncore::processor() const {
-  return {generation->name,
+  return {generation->model ? generation->name : ProcessorInfo::kUnknownName,
           generation->model.has_value(),
           cpu ? std::optional(cpu->model) : std::nullopt,
           generation->first_kernel,

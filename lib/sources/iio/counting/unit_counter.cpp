@@ -173,12 +173,7 @@ void UnitCounter::report(TimePoint now, bool close_interval, Snapshot& snapshot)
           port.account->estimator(kDmaWrite).proxy_state() != estimate::Calibration::State::kDistrusted;
     snapshot.traffic.push_back(std::move(traffic));
   }
-  if (has_disbelieved) {
-    snapshot.problems.push_back(
-        {Problem::Kind::kSpoiledCounts, to_string(plan_.stack),
-         "its counters keep giving counts that its links cannot carry, so its ports have no figures",
-         "stop any tool that writes the counter registers directly, such as Intel PCM, and check the mapping"});
-  }
+  if (has_disbelieved) snapshot.problems.push_back(sampling::spoiled_counts(plan_.stack, "Intel PCM"));
 }
 
 }  // namespace pciemon::iio

@@ -1,0 +1,115 @@
+#include "fabric/finder.h"
+
+#include <algorithm>
+
+#include "fabric/bus_ranges.h"
+#include "topology/ports.h"
+
+namespace pciemon::fabric {
+namespace {
+
+ProcessorInfo describe(const Fabric& fabric) {
+  ProcessorInfo processor{.name = ProcessorInfo::kUnknownName, .model = fabric.model};
+  if (fabric.generation == nullptr) return processor;
+  processor.name = fabric.generation->name;
+  processor.is_known = true;
+  processor.first_kernel = kFirstKernel;
+  processor.counter_units = fabric.absence ? 0 : static_cast<std::size_t>(fabric.generation->complexes);
+  processor.units_are = "root complexes on each socket";
+  processor.rounding = "This CPU counts beats of 64 bytes, which rounds short transfers up.";
+  processor.counting_is_optional = true;
+  return processor;
+}
+
+// The CPU's own USB and SATA controllers are its chipset. Its other functions, such as the security processor, are left
+// out.
+void add_on_chip_devices(Machine& machine, const pci::Function& top, const topology::StackMap& stacks) {
+  for (const pci::Function* endpoint : pci::endpoints_below(machine.tree, top)) {
+    if (classify(*endpoint) == pci::DeviceClass::kOther) continue;
+    Port& chipset = topology::port_without_a_channel(machine, top.address.bus, PortKind::kChipset);
+    chipset.endpoints.push_back(endpoint->address);
+    if (const topology::StackOfBus* home = stacks.stack_of(top.address.bus)) {
+      chipset.stack = home->stack;
+      chipset.mapping = home->mapping;
+    }
+  }
+}
+
+void find_ports(Machine& machine, const topology::StackMap& stacks) {
+  for (const auto& [address, function] : machine.tree) {
+    if (function.parent || topology::only_holds_registers(function)) continue;
+    if (function.vendor_id == pci::kVendorAmd && (!function.is_bridge() || pci::is_amds_on_chip_bridge(address))) {
+      add_on_chip_devices(machine, function, stacks);
+    } else {
+      machine.ports.push_back(function.is_bridge() ? stacks.port_of(function)
+                                                   : topology::port_on_the_root_bus(function));
+    }
+  }
+}
+
+// Returns the index of the port under whose name the complex is counted.
+std::size_t choose_counted_port(Machine& machine, const StackId& complex, bool all_are_placed) {
+  std::vector<std::size_t> cards;
+  std::vector<std::size_t> on_chip;
+  for (std::size_t index = 0; index < machine.ports.size(); ++index) {
+    Port& port = machine.ports[index];
+    if (port.stack != complex || port.is_empty_slot()) continue;
+    port.stack_is_undivided = true;
+    (port.kind == PortKind::kRootPort ? cards : on_chip).push_back(index);
+  }
+  if (cards.size() == 1) return cards.front();
+  if (cards.empty() && on_chip.size() == 1) {
+    machine.ports[on_chip.front()].id = name_of_place(complex, std::nullopt);
+    return on_chip.front();
+  }
+  const Port whole{.kind = PortKind::kUnattributed,
+                   .mapping = cards.empty() ? Mapping::kUnknown : machine.ports[cards.front()].mapping,
+                   .stack_is_undivided = true,
+                   .believed_empty = all_are_placed && cards.empty() && on_chip.empty()};
+  return topology::add_port_of_a_place(machine, whole, complex, std::nullopt);
+}
+
+class ComplexFinder final : public topology::PortFinder {
+ public:
+  explicit ComplexFinder(const FileTree& sysfs) : sysfs_(sysfs) {}
+
+  void find_counters(Machine& machine) override {
+    const Fabric fabric = discover_fabric(sysfs_);
+    machine.counter_units = fabric;
+    machine.processor = describe(fabric);
+    machine.why_no_counters = fabric.absence;
+    for (const auto& [socket, cpu] : fabric.cpu_of_socket) {
+      for (int complex = 0; complex < fabric.generation->complexes; ++complex)
+        machine.stacks.push_back({.id = {{socket, 0}, complex}, .cpu = cpu});
+    }
+  }
+
+  void place_ports(Machine& machine, const topology::Settings& settings) override {
+    if (!evidence_ && !machine.why_no_counters) {
+      evidence_ = {read_bus_ranges(sysfs_, *fabric_of(machine).generation, machine.tree),
+                   {.why_incomplete = "an EPYC's counters cannot be probed"}};
+    }
+    const auto evidence = evidence_.value_or(topology::MappingEvidence{});
+    const topology::StackMap stacks(machine, evidence, settings, [](pci::Address /*port*/) { return 0; });
+    machine.probe = evidence.probe;
+    machine.probe_refutes_published = stacks.probe_refutes_published();
+    find_ports(machine, stacks);
+
+    const bool all_are_placed = std::ranges::none_of(
+        machine.ports, [](const Port& port) { return port.is_populated_root_port() && !port.stack; });
+    if (!all_are_placed && evidence_) machine.mapping_problems.push_back(stacks.why_some_stack_is_unknown());
+    for (Stack& stack : machine.stacks) stack.ports = {choose_counted_port(machine, stack.id, all_are_placed)};
+  }
+
+ private:
+  const FileTree& sysfs_;
+  std::optional<topology::MappingEvidence> evidence_;
+};
+
+}  // namespace
+
+std::unique_ptr<topology::PortFinder> make_port_finder(const FileTree& sysfs) {
+  return std::make_unique<ComplexFinder>(sysfs);
+}
+
+}  // namespace pciemon::fabric
