@@ -61,7 +61,7 @@ busy:
 #   - {slot: "4", lanes: 8}        # wired x8: quiet at x8, and a fault below it
 #   - {name: "eno*", spare: true}  # meant to be idle
 
-# Sets or corrects the stack (the N of uncore_iio_N) of a root bus.
+# Sets or corrects the stack (the N of uncore_iio_N, or an EPYC's root complex) of a root bus.
 # stacks:
 #   "0000:15": {socket: 0, stack: 2}
 

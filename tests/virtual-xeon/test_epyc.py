@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import pytest
@@ -16,29 +17,31 @@ def start_traffic(cards, rhythm=""):
                    for i, card in enumerate(cards) for j, flow in enumerate(FLOWS))
 
 
-def growth(guest, port, flow):
-    before, after = (guest[name].value(f"pciemon_{flow}_bytes_total", port=port) for name in ("before", "after"))
+def growth(guest, port, flow, marks=("before", "after")):
+    before, after = (guest[mark].value(f"pciemon_{flow}_bytes_total", port=port) for mark in marks)
     return after - before
 
 
-def moved(guest, cards, flow):
-    return sum(guest.truth("after", card, flow) - guest.truth("before", card, flow) for card in cards)
+def moved(guest, cards, flow, marks=("before", "after")):
+    return sum(guest.truth(marks[1], card, flow) - guest.truth(marks[0], card, flow) for card in cards)
 
 
 def test_two_domains_a_shared_complex_and_a_cpu_that_goes_offline(binary, tmp_path):
     guest = Guest(binary, tmp_path, "turin", f"""
         serve; mark before
         {start_traffic(cards_of("turin"), "70000 20000")}
+        sleep 2; quiet; sleep 1; mark after
+        {start_traffic(cards_of("turin"))}
         sleep 2; echo 0 > /sys/devices/system/cpu/cpu2/online; sleep 3
-        quiet; sleep 2; mark after
-        grep -E '^(CapEff|Uid)' /proc/$pid/status > /out/status
+        quiet; sleep 1; mark migrated
+        grep CapEff /proc/$pid/status > /out/status
         stop""", "--cores=2")
     expected = {"0000:40:01.1": ["0000:41:00.0"], "socket0/stack2/all": ["0000:a1:00.0", "0000:a2:00.0"],
                 "0001:00:01.1": ["0001:01:00.0"], "0001:40:01.1": ["0001:41:00.0"]}
-    for port, cards in expected.items():
-        for flow in FLOWS:
-            # The move to another CPU stops the counters for some milliseconds.
-            assert growth(guest, port, flow) == pytest.approx(moved(guest, cards, flow), rel=0.02), port
+    # While the kernel moves the events to another CPU, they do not count.
+    for marks, tolerance in ((("before", "after"), 0.001), (("after", "migrated"), 0.02)):
+        for (port, cards), flow in itertools.product(expected.items(), FLOWS):
+            assert growth(guest, port, flow, marks) == pytest.approx(moved(guest, cards, flow, marks), rel=tolerance)
     assert "mmio" not in guest.text("after")
     assert ":07.1" not in guest.text("after")
     assert "CapEff:\t0000000000000000" in guest.text("status")
@@ -56,7 +59,8 @@ def test_the_cost_of_eight_busy_complexes_and_the_wrong_socket(binary, tmp_path)
         $pciemon report --json /out/run.pciemon > /out/report""")
     (start, first), (end, last) = (map(float, guest.text(name).split()) for name in ("first", "last"))
     assert 0 < (last - first) / (end - start) <= 400
-    causes = [cause for cause in json.loads(guest.text("report"))["causes"] if cause["kind"] == "wrong_socket"]
+    [run] = json.loads(guest.text("report"))["runs"]
+    causes = [cause for cause in run["causes"] if cause["kind"] == "wrong_socket"]
     assert [cause["place"] for cause in causes] == ["socket1"]
     assert "60 % of the DMA of socket1/stack2" in causes[0]["evidence"]
 
