@@ -59,8 +59,10 @@ void count_itself(Board& board, const Clock& clock, pci::Address card, std::stri
 
 class DemoBuilder {
  public:
-  DemoBuilder(Server& server, const Clock& clock)
-      : board_(server.board), counters_(server.counters), gpus_(server.gpu_traffic), clock_(clock) {
+  enum class Devices { kWork, kRest };
+
+  DemoBuilder(Server& server, const Clock& clock, Devices devices)
+      : board_(server.board), counters_(server.counters), gpus_(server.gpu_traffic), clock_(clock), devices_(devices) {
     board_.procfs.write("sys/kernel/hostname", "demo");
     for (int socket = 0; socket < 2; ++socket) {
       for (unsigned sad = 0; sad < kUnitOfSad.size(); ++sad) {
@@ -85,8 +87,8 @@ class DemoBuilder {
       board_.plug(slot.device, downstream, kSwitchPort);
       fit(board_, downstream, {{0, static_cast<std::uint8_t>(0x13 + gpu)}, 0, 0}, kGpu, fmt::format("card{}", gpu), 0);
       // Each has half of the port's traffic, and a tenth more for the headers.
-      gpus_[{{0, static_cast<std::uint8_t>(0x13 + gpu)}, 0, 0}] = {
-          {{4.95e9, 16.5e9, 0.8, 0.25, 0.3, 170}, {0.66e9, 12.1e9, 60, 6}}};
+      gpus_[{{0, static_cast<std::uint8_t>(0x13 + gpu)}, 0, 0}] =
+          unless_resting({{{4.95e9, 16.5e9, 0.8, 0.25, 0.3, 170}, {0.66e9, 12.1e9, 60, 6}}});
     }
     flow(slot.wire, {9e9, 30e9, 0.8, 0.25, 0.3, 170}, {1.2e9, 22e9, 60, 6});
   }
@@ -189,8 +191,13 @@ class DemoBuilder {
     return slot;
   }
 
+  [[nodiscard]] PerDirection<Traffic> unless_resting(const PerDirection<Traffic>& traffic) const {
+    return devices_ == Devices::kWork ? traffic : PerDirection<Traffic>{};
+  }
+
   // Doorbells and status registers follow the work.
   void flow(const Wire& wire, const Traffic& dma_read, const Traffic& dma_write) {
+    if (devices_ == Devices::kRest) return;
     const double base = dma_read.bytes_per_second + dma_write.bytes_per_second;
     counters_.set_traffic(wire, kDmaRead, dma_read);
     counters_.set_traffic(wire, kDmaWrite, dma_write);
@@ -205,21 +212,20 @@ class DemoBuilder {
   void flow(const Slot& slot, std::string_view subsystem, const std::string& name, const Traffic& dma_read,
             const Traffic& dma_write) {
     flow(slot.wire, dma_read, dma_write);
-    count_itself(board_, clock_, slot.device, subsystem, name, {dma_read, dma_write});
+    count_itself(board_, clock_, slot.device, subsystem, name, unless_resting({dma_read, dma_write}));
   }
 
   Board& board_;
   Counters& counters_;
   std::map<pci::Address, PerDirection<Traffic>>& gpus_;
   const Clock& clock_;
+  Devices devices_;
   std::map<StackId, double> pages_per_second_;
 };
 
-}  // namespace
-
-std::unique_ptr<Server> make_demo_server(const Clock& clock) {
+std::unique_ptr<Server> build_demo(const Clock& clock, DemoBuilder::Devices devices) {
   auto server = std::make_unique<Server>(sapphire_rapids(2), clock);
-  DemoBuilder builder(*server, clock);
+  DemoBuilder builder(*server, clock, devices);
   builder.add_chipset();
   builder.add_gpus();
   builder.add_fed_and_starved_gpus();
@@ -228,6 +234,14 @@ std::unique_ptr<Server> make_demo_server(const Clock& clock) {
   builder.add_idle_card_and_empty_slot();
   builder.add_host_traffic();
   return server;
+}
+
+}  // namespace
+
+std::unique_ptr<Server> make_demo_server(const Clock& clock) { return build_demo(clock, DemoBuilder::Devices::kWork); }
+
+std::unique_ptr<Server> make_idle_demo_server(const Clock& clock) {
+  return build_demo(clock, DemoBuilder::Devices::kRest);
 }
 
 std::unique_ptr<Server> make_epyc_demo_server(const Clock& clock) {

@@ -23,6 +23,9 @@ struct Server {
 /// The two-socket server of --demo.
 std::unique_ptr<Server> make_demo_server(const Clock& clock);
 
+/// The same, in which no device moves anything.
+std::unique_ptr<Server> make_idle_demo_server(const Clock& clock);
+
 /// The two-socket Genoa of --demo=epyc.
 std::unique_ptr<Server> make_epyc_demo_server(const Clock& clock);
 

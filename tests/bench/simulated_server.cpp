@@ -1,6 +1,6 @@
 // The daemon on simulated machines that --demo does not offer.
 //   simulated_server SOCKETS   serves 40 busy ports a socket, on a free port of loopback
-//   simulated_server bursty    serves the demo with a drive whose writes never stop bursting, which costs the most
+//   simulated_server idle      serves the demo without any traffic
 //   simulated_server month     counts the demo for 30 simulated days, and prints its resident bytes each day
 
 #include <fmt/format.h>
@@ -43,8 +43,7 @@ int run_a_month() {
 
 int serve_simulation(const std::string& mode) {
   const std::shared_ptr server =
-      mode == "bursty" ? sim::make_demo_server(real_clock()) : sim::make_dense_server(real_clock(), std::stoi(mode));
-  if (mode == "bursty") server->counters.set_traffic({{{1, 0}, 2}, 0}, kDmaRead, sim::bursts(6e9, 0.13, 0.02));
+      mode == "idle" ? sim::make_idle_demo_server(real_clock()) : sim::make_dense_server(real_clock(), std::stoi(mode));
   serve::Setup setup;
   setup.config.listen_addresses = {{{"127.0.0.1", 0}}};
   return serve::run_service([&] { return setup; }, simulated_environment(server), false);
@@ -57,6 +56,6 @@ int main(int argc, char** argv) try {
   const std::string mode = argc == 2 ? argv[1] : "";
   return mode == "month" ? pciemon::run_a_month() : pciemon::serve_simulation(mode);
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "simulated_server SOCKETS|bursty|month: %s\n", error.what());
+  std::fprintf(stderr, "simulated_server SOCKETS|idle|month: %s\n", error.what());
   return 1;
 }

@@ -33,6 +33,11 @@ class Sysfs:
         self.add(port, address, "144d:a80a", "010802")
         self.write(address, f"nvme/{name}/uevent", "")
 
+    def add_disk(self, address, name):
+        self.write(address, f"block/{name}/stat", "1 0 8 0 1 0 8 0 0 0 0")
+        (self.root / "block").mkdir(exist_ok=True)
+        (self.root / "block" / name).symlink_to((self.devices / address / "block" / name).resolve())
+
     def remove(self, address):
         folder = (self.devices / address).resolve()
         (self.devices / address).unlink()
