@@ -69,6 +69,7 @@ void Monitor::sample_until_stopped() {
 
 void Monitor::share_snapshot() {
   const std::lock_guard lock(snapshot_mutex_);
+  if (snapshot_ == sampler_.snapshot()) return;
   snapshot_ = sampler_.snapshot();
   snapshot_changed_.notify_all();
 }

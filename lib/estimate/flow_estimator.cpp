@@ -56,7 +56,7 @@ bool FlowEstimator::add(const Span& span, double ceiling) {
   const Duration length = span.continues ? span.length : span.end - covered_until_;
   covered_until_ = span.end;
   const State state_before = calibration_.state();
-  const double scale_before = calibration_.scale();
+  const double scale_before = span.bytes && span.proxy ? calibration_.scale() : 1;
   auto outcome = Calibration::Outcome::kNoEvidence;
   if (span.bytes && span.proxy) outcome = calibration_.compare(span, ceiling);
   if (span.bytes) unconfirmed_.by_byte_counter = unconfirmed_.by_byte_counter + *span.bytes;

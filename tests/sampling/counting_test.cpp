@@ -112,10 +112,10 @@ TEST_F(Counting, WithSharingOffAStackIsCountedWholeAndNothingRotates) {
       << "for each unit: one read a second, the start, and programming a silent unit again";
 }
 
-TEST_F(Counting, WithNoStackSharedOnlySamplesAndCyclesWakeTheLoop) {
+TEST_F(Counting, WithNoStackSharedOnlySamplesWakeTheLoop) {
   rig.add_drives(1);
   rig.run(10s);
-  EXPECT_NEAR(static_cast<double>(rig.snapshot().loop.wakeups), 100 + 33, 3);
+  EXPECT_NEAR(static_cast<double>(rig.snapshot().loop.wakeups), 100, 3);
 }
 
 TEST_F(Counting, PeerFlowsHaveNoSeriesUntilTheyMove) {

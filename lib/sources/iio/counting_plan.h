@@ -43,6 +43,7 @@ enum class Purpose {
   kReadWatch,        ///< The DMA reads of four ports: two in bytes, and two in requests.
   kReadCalibration,  ///< The DMA reads of two ports, in both bytes and requests.
   kSharedGuard,      ///< Peer traffic on any part, and any traffic on the parts without a device.
+  kRestGuard,        ///< Any traffic on any part.
   kCustom,           ///< One event from the configuration, or of the IOMMU.
 };
 

@@ -82,18 +82,23 @@ void add_read_proxy_groups(const std::vector<PartUse>& uses, UnitPlan& plan) {
   }
 }
 
-PlannedGroup shared_guard(const std::vector<PartUse>& uses, PartMask all) {
+// Against peer traffic on any part, and against any traffic on the `silent` ones.
+PlannedGroup guard_group(Purpose purpose, PartMask silent, PartMask all) {
   std::vector events{guard(Measure::kBytes, {kPeerRead, kPeerWrite}, all),
                      guard(Measure::kBytes, {kReadByPeer, kWrittenByPeer}, all)};
-  PartMask unpopulated = 0;
+  if (silent != 0) {
+    events.push_back(guard(Measure::kBytes, {kDmaRead, kDmaWrite}, silent));
+    events.push_back(guard(Measure::kBytes, {kMmioRead, kMmioWrite}, silent));
+  }
+  return group_of(purpose, events);
+}
+
+PartMask unpopulated(const std::vector<PartUse>& uses) {
+  PartMask parts = 0;
   for (std::size_t part = 0; part < uses.size(); ++part) {
-    if (uses[part] != PartUse::kPopulated) unpopulated |= mask_of(static_cast<int>(part));
+    if (uses[part] != PartUse::kPopulated) parts |= mask_of(static_cast<int>(part));
   }
-  if (unpopulated != 0) {
-    events.push_back(guard(Measure::kBytes, {kDmaRead, kDmaWrite}, unpopulated));
-    events.push_back(guard(Measure::kBytes, {kMmioRead, kMmioWrite}, unpopulated));
-  }
-  return group_of(Purpose::kSharedGuard, events);
+  return parts;
 }
 
 }  // namespace
@@ -113,7 +118,8 @@ UnitPlan plan_unit(const Generation& generation, const Machine& machine, const S
     plan.groups.push_back(peer_flows(mask_of(part)));
   }
   const std::vector<PartUse> uses = use_of_parts(machine, stack, generation.parts);
-  plan.groups.push_back(shared_guard(uses, plan.all_parts));
+  plan.groups.push_back(guard_group(Purpose::kSharedGuard, unpopulated(uses), plan.all_parts));
+  plan.groups.push_back(guard_group(Purpose::kRestGuard, plan.all_parts, plan.all_parts));
   if (!options.use_proxies) return plan;
   plan.free_running = free_running_events(generation);
   if (!generation.free_running.counts_reads) add_read_proxy_groups(uses, plan);

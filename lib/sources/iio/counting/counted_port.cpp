@@ -18,6 +18,15 @@ Need LapsingNeed::at(TimePoint now) const {
   return now < checks_until_ ? Need::kChecks : Need::kGuard;
 }
 
+void CountedPort::describe(const Port& described) {
+  port = &described;
+  account->measure_against(described);
+  has_device = !described.believed_empty;
+  is_root_port = described.kind == PortKind::kRootPort;
+  // An unconfirmed part may be that of a faster card. Its counts are then kept, as evidence against the mapping.
+  highest_believable_rate = described.trust == Trust::kConfirmed ? account->ceiling() : kMostBytesPerSecondOfAnyPort;
+}
+
 schedule::PortDemand demand_of(const CountedPort& counted, const UnitAbilities& unit, TimePoint now) {
   const auto distrusts = [&](Flow flow) {
     return counted.account->estimator(flow).proxy_state() == estimate::Calibration::State::kDistrusted;
@@ -25,9 +34,9 @@ schedule::PortDemand demand_of(const CountedPort& counted, const UnitAbilities& 
   schedule::PortDemand demand{.parts = counted.parts,
                               .host_flows = counted.host_need.at(now),
                               .peer_flows = counted.peer_need.at(now),
-                              .has_device = !counted.port->believed_empty,
+                              .has_device = counted.has_device,
                               .read_proxy_distrusted = distrusts(kDmaRead),
-                              .can_have_peers = counted.port->kind == PortKind::kRootPort};
+                              .can_have_peers = counted.is_root_port};
   const bool lacks_a_proxy = !unit.has_free_running || counted.awaits_free_running_match || distrusts(kDmaWrite) ||
                              (unit.reads_are_free_running && distrusts(kDmaRead));
   if (demand.has_device || (counted.parts & unit.guarded_parts) == 0)

@@ -22,9 +22,17 @@ class LapsingNeed {
 
 /// A port on a unit, and what its traffic has lately asked of the counters.
 struct CountedPort {
+  /// Follows a new description of the port.
+  void describe(const Port& described);
+
   const Port* port = nullptr;
   estimate::ChannelAccount* account = nullptr;
   PartMask parts = 0;
+  // Copies, which spare each reading a look into the port with cold caches.
+  bool has_device = false;
+  bool is_root_port = false;
+  double highest_believable_rate = 0;
+
   LapsingNeed host_need{};
   LapsingNeed peer_need{};
   bool awaits_free_running_match = false;  ///< Some free-running unit counts traffic that may be this port's.

@@ -1,6 +1,8 @@
 #include "iio/counting/free_running.h"
 
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "host/error.h"
 #include "host/log.h"
@@ -32,16 +34,11 @@ std::vector<int> FreeRunningUnits::candidates_for(int stack_unit) const {
   return numbers;
 }
 
-perf::Reading FreeRunningUnits::read(int unit) {
+const perf::Reading& FreeRunningUnits::read(int unit) {
   Unit& own = units_.at(unit);
   // If the kernel has torn the group down, the stack's own groups went with it, and report that.
-  if (!own.is_fresh) own.latest = own.group.read_totals().value_or(own.latest);
-  own.is_fresh = true;
+  if (std::exchange(own.read_on, occasion_) != occasion_) own.latest = own.group.read_totals().value_or(own.latest);
   return own.latest;
-}
-
-void FreeRunningUnits::forget_readings() {
-  for (auto& entry : units_) entry.second.is_fresh = false;
 }
 
 FreeRunningProxies::FreeRunningProxies(FreeRunningUnits& units, int stack_unit, std::size_t events)
@@ -52,33 +49,34 @@ FreeRunningProxies::FreeRunningProxies(FreeRunningUnits& units, int stack_unit, 
 }
 
 void FreeRunningProxies::read() {
-  std::erase_if(latest_, [&](const auto& entry) { return std::ranges::count(match_.candidates(), entry.first) == 0; });
-  for (const int unit : match_.candidates()) latest_[unit] = units_->read(unit);
+  std::vector<OfAUnit> readings;
+  readings.reserve(match_.candidates().size());
+  for (const int unit : match_.candidates()) readings.push_back({unit, units_->read(unit)});
+  latest_ = std::make_shared<const std::vector<OfAUnit>>(std::move(readings));
 }
 
 // Empty if the search has started over since `from`, so that some candidates were not read then.
-estimate::FreeRunningMatch::Counted FreeRunningProxies::counted(const Readings& from, const Readings& to,
-                                                                std::size_t event) const {
-  estimate::FreeRunningMatch::Counted all;
+const estimate::FreeRunningMatch::Counted& FreeRunningProxies::counted(const Readings& from, const Readings& to,
+                                                                       std::size_t event) {
+  counted_.clear();
   for (const int unit : match_.candidates()) {
-    const auto first = from.find(unit);
-    const auto last = to.find(unit);
-    if (first == from.end() || last == to.end()) return {};
-    const auto counts = static_cast<double>(last->second.counts.at(event) - first->second.counts.at(event));
-    all.push_back({counts * units_->kind().bytes_per_count, last->second.enabled - first->second.enabled});
+    const auto first = std::ranges::find(*from, unit, &OfAUnit::unit);
+    const auto last = std::ranges::find(*to, unit, &OfAUnit::unit);
+    if (first == from->end() || last == to->end()) return counted_ = {};
+    const auto counts = static_cast<double>(last->totals.counts.at(event) - first->totals.counts.at(event));
+    counted_.push_back({counts * units_->kind().bytes_per_count, last->totals.enabled - first->totals.enabled});
   }
-  return all;
+  return counted_;
 }
 
-FreeRunningProxies::Result FreeRunningProxies::between(const Readings& from, const Readings& to,
-                                                       std::size_t event) const {
-  const auto all = counted(from, to, event);
+FreeRunningProxies::Result FreeRunningProxies::between(const Readings& from, const Readings& to, std::size_t event) {
+  const auto& all = counted(from, to, event);
   if (all.empty()) return {{estimate::FreeRunningMatch::Answer::Kind::kTrickle}, {}};
   return {match_.answer(all), all.front().time};
 }
 
 void FreeRunningProxies::compare(std::size_t event, Progress bytes, double at_the_edges) {
-  if (const auto all = counted(window_start_, latest_, event); !all.empty()) match_.compare(bytes, all, at_the_edges);
+  if (const auto& all = counted(window_start_, latest_, event); !all.empty()) match_.compare(bytes, all, at_the_edges);
 }
 
 bool FreeRunningProxies::may_have_wrapped(Duration length, double ceiling) const {

@@ -19,9 +19,9 @@ class FreeRunningUnits {
   /// The units that may belong to the stack with this number.
   [[nodiscard]] std::vector<int> candidates_for(int stack_unit) const;
   /// The totals since the unit was opened. Stacks that ask for the same unit share one reading.
-  perf::Reading read(int unit);
+  const perf::Reading& read(int unit);
   /// The next read() of each unit takes a new reading.
-  void forget_readings();
+  void forget_readings() { ++occasion_; }
 
   [[nodiscard]] const FreeRunning& kind() const { return kind_; }
 
@@ -29,11 +29,12 @@ class FreeRunningUnits {
   struct Unit {
     sampling::OpenGroup group;
     perf::Reading latest{};
-    bool is_fresh = false;
+    std::uint64_t read_on = 0;  ///< An occasion.
   };
 
   FreeRunning kind_;
   std::map<int, Unit> units_;
+  std::uint64_t occasion_ = 1;
 };
 
 /// The free-running proxies of one stack, as spans that follow each other without a gap.
@@ -54,10 +55,10 @@ class FreeRunningProxies {
   /// Tests the candidates against what the byte counter of this event's flow counted in that window.
   void compare(std::size_t event, Progress bytes, double at_the_edges);
   /// What was counted since this event's last span, up to the window's start or up to the latest reading.
-  [[nodiscard]] Result before_window(std::size_t event) const {
+  [[nodiscard]] Result before_window(std::size_t event) {
     return between(span_starts_.at(event), window_start_, event);
   }
-  [[nodiscard]] Result until_now(std::size_t event) const { return between(span_starts_.at(event), latest_, event); }
+  [[nodiscard]] Result until_now(std::size_t event) { return between(span_starts_.at(event), latest_, event); }
   /// The event's next span starts at the window's start, or at the latest reading.
   void start_span_at_window(std::size_t event) { span_starts_.at(event) = window_start_; }
   void start_span_now(std::size_t event) { span_starts_.at(event) = latest_; }
@@ -65,17 +66,22 @@ class FreeRunningProxies {
   [[nodiscard]] bool may_have_wrapped(Duration length, double ceiling) const;
 
  private:
-  using Readings = std::map<int, perf::Reading>;  // by unit
+  struct OfAUnit {
+    int unit = 0;
+    perf::Reading totals;
+  };
+  /// Of the units that were candidates then. The spans that start at one moment share them.
+  using Readings = std::shared_ptr<const std::vector<OfAUnit>>;
 
-  [[nodiscard]] estimate::FreeRunningMatch::Counted counted(const Readings& from, const Readings& to,
-                                                            std::size_t event) const;
-  [[nodiscard]] Result between(const Readings& from, const Readings& to, std::size_t event) const;
+  const estimate::FreeRunningMatch::Counted& counted(const Readings& from, const Readings& to, std::size_t event);
+  [[nodiscard]] Result between(const Readings& from, const Readings& to, std::size_t event);
 
   FreeRunningUnits* units_;
   estimate::FreeRunningMatch match_;
   Readings latest_;
   Readings window_start_;
   std::vector<Readings> span_starts_;  ///< By event.
+  estimate::FreeRunningMatch::Counted counted_;
 };
 
 }  // namespace pciemon::iio

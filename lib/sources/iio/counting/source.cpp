@@ -4,6 +4,7 @@
 
 #include "host/error.h"
 #include "iio/plan_report.h"
+#include "iio/schedule/tuning.h"
 
 namespace pciemon::iio {
 namespace {
@@ -80,11 +81,13 @@ void IioSource::assign_ports(const Machine& machine, sampling::ChannelAccounts& 
     }
     forget_free_running_readings();
     unit->second.assign(std::move(ports));
+    if (unit->second.has_utilization()) units_with_utilization_.push_back(&unit->second);
   }
 }
 
 void IioSource::adopt(const Machine& machine, sampling::ChannelAccounts& accounts) {
   units_.clear();
+  units_with_utilization_.clear();
   std::erase_if(dies_, [&](const auto& die) {
     if (!is_outdated(machine, die.first, die.second)) return false;
     sockets_.close(die.first);
@@ -131,12 +134,12 @@ void IioSource::collect() {
 void IioSource::sample(TimePoint now, sampling::SampleKind kind) {
   forget_free_running_readings();
   TimePoint peers_seen_at;
-  for (UnitCounter* unit : units_) {
+  for (UnitCounter* unit : kind == sampling::SampleKind::kSubSecond ? units_with_utilization_ : units_) {
     if (!unit->dead()) unit->sample(now, kind);
     peers_seen_at = std::max(peers_seen_at, unit->peers_seen_at());
   }
-  if (peers_seen_at == TimePoint{}) return;
-  for (UnitCounter* unit : units_) unit->note_peers_elsewhere(peers_seen_at);
+  if (peers_seen_at == TimePoint{} || now - peers_seen_at > schedule::kNeedLasts) return;
+  for (UnitCounter* unit : units_with_utilization_) unit->note_peers_elsewhere(peers_seen_at);
 }
 
 void IioSource::report(TimePoint now, bool close_interval, Snapshot& snapshot) {

@@ -42,6 +42,7 @@ class IioSource final : public sampling::Source {
   std::map<Die, DieCounters> dies_;
   /// Those of `dies_`. The loop wakes with cold caches, and walking the maps would be a tenth of its work.
   std::vector<UnitCounter*> units_;
+  std::vector<UnitCounter*> units_with_utilization_;
   bool details_ = false;
   sampling::RestartNeed restart_;
 };

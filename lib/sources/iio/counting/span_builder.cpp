@@ -36,9 +36,7 @@ bool SpanBuilder::is_possible(const UnitGroups::Reading& reading, const std::vec
   for (std::size_t i = 0; i < events.size(); ++i) {
     double ceiling = 0;
     for (const CountedPort& port : ports) {
-      if ((port.parts & events[i].parts) == 0) continue;
-      // An unconfirmed part may be that of a faster card. Its counts are then kept, as evidence against the mapping.
-      ceiling += port.port->trust == Trust::kConfirmed ? port.account->ceiling() : kMostBytesPerSecondOfAnyPort;
+      if ((port.parts & events[i].parts) != 0) ceiling += port.highest_believable_rate;
     }
     // Even a request is 4 bytes or more. A guard may add up both directions.
     const Progress least{static_cast<double>(counted.counts.at(i)) * kBytesPerCount, counted.running};
@@ -59,7 +57,7 @@ void SpanBuilder::enter_event(const PlannedEvent& event, Progress counted, const
                               TimePoint time, std::vector<CountedPort>& ports) {
   CountedPort* port = port_with_parts(ports, event.parts);
   // On a part without a device, a proxy that counts something else would raise a false alarm about the mapping.
-  if (port == nullptr || (event.measure == Measure::kRequests && port->port->believed_empty)) return;
+  if (port == nullptr || (event.measure == Measure::kRequests && !port->has_device)) return;
   if (event.measure == Measure::kBytes && !estimate::is_possible(counted, port->account->ceiling()))
     port->overruns.note_impossible_count(time);
   Span& span = span_for(*port, event.flows.front(), reading, time);
@@ -70,9 +68,14 @@ void SpanBuilder::enter_guard(const PlannedEvent& event, Progress counted, const
                               TimePoint time, std::vector<CountedPort>& ports) {
   const bool guards_peers = is_peer_flow(event.flows.front());
   if (guards_peers && counted.amount > 0) peers_seen_at_ = time;
+  if (counted.amount > 0) {
+    active_at_ = time;
+    if (!guards_peers && plan_.groups[reading.group].purpose == Purpose::kRestGuard) return;  // the usual checks resume
+  }
   for (CountedPort& port : ports) {
-    // A card that came after the start lies under the guard of the empty parts, but has checks of its own.
-    if ((port.parts & event.parts) == 0 || (!guards_peers && !port.port->believed_empty)) continue;
+    // The DMA of a card is its proxies' to watch.
+    const bool is_watched = event.flows.front() == kDmaRead && port.has_device;
+    if ((port.parts & event.parts) == 0 || is_watched) continue;
     if (counted.amount == 0) {
       for (const Flow flow : event.flows) span_for(port, flow, reading, time).bytes = counted;
       continue;
@@ -80,7 +83,7 @@ void SpanBuilder::enter_guard(const PlannedEvent& event, Progress counted, const
     LapsingNeed& need = guards_peers ? port.peer_need : port.host_need;
     if (ports.size() == 1) {
       need.note_traffic(counted, time);
-    } else if (guards_peers != port.port->believed_empty) {
+    } else if (guards_peers == port.has_device) {
       // The guard does not say which port it was. A short look at each does, and that port then asks for more itself.
       need.ask_for_checks(time + 2 * schedule::kSuspicionLasts);
     }
@@ -136,7 +139,7 @@ void SpanBuilder::note_needs(const Entry& entry) {
   if (is_peer_flow(entry.flow)) {
     port.peer_need.note_traffic(moved, entry.span.end);
     peers_seen_at_ = entry.span.end;
-  } else if (port.port->believed_empty) {
+  } else if (!port.has_device) {
     port.host_need.note_traffic(moved, entry.span.end);
   } else if (entry.flow == kMmioWrite) {
     double dma = 0;
@@ -150,6 +153,8 @@ void SpanBuilder::note_needs(const Entry& entry) {
 }
 
 void SpanBuilder::post(CountedPort& port, Flow flow, Span span) {
+  const auto counted = span.bytes ? span.bytes : span.proxy;
+  if (!counted || counted->amount > 0) active_at_ = span.end;
   if (health_.is_spoiled(span.end))
     span = {.end = span.end, .length = span.length, .continues = span.continues, .unknowable = true};
   if (!port.account->add(flow, span)) return;
@@ -190,7 +195,7 @@ bool SpanBuilder::credit(const Readings& readings, std::vector<CountedPort>& por
   }
   for (std::size_t event = 0; readings.with_free_running && event < plan_.free_running.size(); ++event) {
     CountedPort* port = port_with_parts(ports, mask_of(plan_.free_running[event].part));
-    if (port != nullptr && !port->port->believed_empty) enter_free_running(event, *port, readings, *proxies);
+    if (port != nullptr && port->has_device) enter_free_running(event, *port, readings, *proxies);
   }
   for (const Entry& entry : entries_) {
     if (!health_.is_spoiled(readings.time)) note_needs(entry);

@@ -12,7 +12,7 @@ class SpanBuilder {
  public:
   /// What was read at one moment.
   struct Readings {
-    const std::vector<UnitGroups::Reading>& groups;
+    std::span<const UnitGroups::Reading> groups;
     TimePoint time;
     bool with_free_running = false;
     Duration skew{};        ///< Between the programmable and the free-running readings, at both ends of their window.
@@ -27,6 +27,8 @@ class SpanBuilder {
   bool credit(const Readings& readings, std::vector<CountedPort>& ports, std::optional<FreeRunningProxies>& proxies);
 
   [[nodiscard]] bool is_spoiled(TimePoint now) const { return health_.is_spoiled(now); }
+  /// When a flow last moved, or was not known to be silent.
+  [[nodiscard]] std::optional<TimePoint> active_at() const { return active_at_; }
   /// When peer traffic was last seen on this unit.
   [[nodiscard]] TimePoint peers_seen_at() const { return peers_seen_at_; }
 
@@ -53,6 +55,7 @@ class SpanBuilder {
   std::vector<Entry> entries_;  ///< The spans of the readings in hand.
   sampling::RegisterHealth health_;
   TimePoint peers_seen_at_;
+  std::optional<TimePoint> active_at_;
   bool has_logged_a_lie_ = false;
 };
 

@@ -43,13 +43,30 @@ class UnitCounter {
 
   [[nodiscard]] TimePoint peers_seen_at() const { return spans_.peers_seen_at(); }
   [[nodiscard]] UnitPlan plan() const { return schedule::with_uses(plan_, demand_); }
+  /// Only such a unit needs the samples between the snapshots.
+  [[nodiscard]] bool has_utilization() const { return !is_lone() || ports_.front().is_root_port; }
   [[nodiscard]] bool dead() const { return groups_.dead(); }
 
  private:
   [[nodiscard]] bool is_compared_with_free_running(const schedule::GroupSet& groups) const;
-  void read(bool with_free_running, bool is_final);
+  [[nodiscard]] bool is_lone() const { return ports_.size() == 1; }
+  [[nodiscard]] bool can_wait(const UnitGroups::Reading& reading) const;
+  /// Takes a reading without the free-running counters. Returns whether it may wait in the backlog.
+  bool read_into_backlog(bool is_a_sample);
+  void credit_backlog();
+  void end_slice_by(TimePoint time);
+  void read_with_free_running(bool is_final);
+  void sample_accounts(TimePoint now, bool all);
   /// Returns whether it has changed.
   bool update_demand(TimePoint now);
+
+  /// Most of a wake-up's time goes to fetching the accounts from memory. So readings that can change nothing about the
+  /// schedule wait, and are credited several at a time, each as of its own moment.
+  struct Moment {
+    TimePoint time;
+    std::size_t readings = 0;
+    bool is_a_sample = false;
+  };
 
   UnitPlan plan_;
   UnitContext context_;
@@ -62,6 +79,10 @@ class UnitCounter {
   schedule::Demand demand_;
   schedule::Scheduler scheduler_;
   TimePoint slice_ends_;
+  Duration slack_{};
+  TimePoint assigned_at_;
+  std::vector<Moment> backlog_;
+  std::vector<UnitGroups::Reading> readings_;  ///< Those of the backlog.
   Duration skew_at_window_start_{};
 };
 

@@ -9,44 +9,45 @@ namespace {
 constexpr Duration kLongestSilence = std::chrono::seconds(20);
 constexpr Duration kRepairInterval = std::chrono::seconds(1);
 
-bool contains(const schedule::GroupSet& set, std::size_t group) { return std::ranges::count(set, group) > 0; }
-
 }  // namespace
+
+UnitGroups::UnitGroups(std::vector<sampling::OpenGroup> groups) {
+  for (sampling::OpenGroup& group : groups) groups_.push_back({std::move(group)});
+}
 
 // The kernel starts a group's clock before it programs the counters, which would make every short slice read low. So a
 // slice is counted from a first reading, which also discards what the group counted if CPU hotplug let it run.
 void UnitGroups::switch_to(const schedule::GroupSet& wanted) {
   for (const std::size_t group : running_) {
-    if (!contains(wanted, group)) groups_[group].disable();
+    if (!wanted.contains(group)) groups_[group].open.disable();
   }
   for (const std::size_t group : wanted) {
-    if (contains(running_, group)) continue;
-    groups_[group].enable();
-    dead_ = !groups_[group].take() || dead_;
-    just_started_.push_back(group);
+    if (running_.contains(group)) continue;
+    groups_[group].open.enable();
+    dead_ = !groups_[group].open.take() || dead_;
+    groups_[group].continues = false;
     silent_for_ = {};
   }
   running_ = wanted;
 }
 
-const std::vector<UnitGroups::Reading>& UnitGroups::read() {
-  readings_.clear();
+std::span<const UnitGroups::Reading> UnitGroups::read(std::vector<Reading>& readings) {
+  const std::size_t earlier = readings.size();
   for (const std::size_t group : running_) {
-    const auto counted = groups_[group].take();
+    const auto counted = groups_[group].open.take();
     dead_ = dead_ || !counted;
     if (!counted) break;
-    readings_.push_back({group, *counted, !contains(just_started_, group)});
+    readings.push_back({group, *counted, std::exchange(groups_[group].continues, true)});
     contended_ = contended_ || counted->running < counted->enabled;
     silent_for_ = counted->counts == decltype(counted->counts){} ? silent_for_ + counted->enabled : Duration::zero();
   }
-  just_started_.clear();
-  return readings_;
+  return std::span(readings).subspan(earlier);
 }
 
 void UnitGroups::reprogram() {
   for (const std::size_t group : running_) {
-    groups_[group].disable();
-    groups_[group].enable();
+    groups_[group].open.disable();
+    groups_[group].open.enable();
   }
   silent_for_ = {};
 }
@@ -56,7 +57,7 @@ void UnitGroups::repair(TimePoint now) {
   if (now >= next_repair_ && std::exchange(contended_, false)) {
     next_repair_ = now + kRepairInterval;
     for (std::size_t group = 0; group < groups_.size(); ++group) {
-      if (!contains(running_, group)) groups_[group].disable();
+      if (!running_.contains(group)) groups_[group].open.disable();
     }
   }
   // A tool that clears the control registers leaves a group that counts nothing and reports no error. Programming a

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "iio/schedule/cycle.h"
+#include "iio/schedule/group_set.h"
 #include "sampling/open_group.h"
 
 namespace pciemon::iio {
@@ -15,13 +15,13 @@ class UnitGroups {
   };
 
   /// In the order of the plan's groups, all disabled.
-  explicit UnitGroups(std::vector<sampling::OpenGroup> groups) : groups_(std::move(groups)) {}
+  explicit UnitGroups(std::vector<sampling::OpenGroup> groups);
 
   [[nodiscard]] const schedule::GroupSet& running() const { return running_; }
   /// Makes these groups the running ones. What the others counted since they were last read is lost.
   void switch_to(const schedule::GroupSet& wanted);
-  /// What each running group has counted since it was last read.
-  const std::vector<Reading>& read();
+  /// Appends what each running group has counted since it was last read, and returns that.
+  std::span<const Reading> read(std::vector<Reading>& readings);
   /// Programs the running groups again, after something else has written the registers.
   void reprogram();
   /// Undoes what the kernel or another tool has done to the groups. To be called after read().
@@ -31,10 +31,13 @@ class UnitGroups {
   [[nodiscard]] bool dead() const { return dead_; }
 
  private:
-  std::vector<sampling::OpenGroup> groups_;
+  struct Group {
+    sampling::OpenGroup open;
+    bool continues = false;
+  };
+
+  std::vector<Group> groups_;
   schedule::GroupSet running_;
-  schedule::GroupSet just_started_;
-  std::vector<Reading> readings_;
   bool dead_ = false;
   bool contended_ = false;
   Duration silent_for_{};

@@ -9,19 +9,22 @@ namespace {
 
 using Round = std::vector<GroupSet>;
 
-GroupSet groups_for(const UnitPlan& plan, Purpose purpose) {
-  GroupSet found;
+using Groups = std::vector<std::size_t>;
+
+Groups groups_for(const UnitPlan& plan, Purpose purpose) {
+  Groups found;
   for (std::size_t index = 0; index < plan.groups.size(); ++index) {
     if (plan.groups[index].purpose == purpose && !plan.groups[index].is_paused) found.push_back(index);
   }
   return found;
 }
 
-// Empty if the plan has no such group.
-GroupSet group_for(const UnitPlan& plan, Purpose purpose, PartMask parts) {
-  GroupSet found = groups_for(plan, purpose);
-  std::erase_if(found, [&](std::size_t index) { return plan.groups[index].parts != parts; });
-  return found;
+// The first that selects these parts, or any. Empty if the plan has no such group.
+GroupSet group_for(const UnitPlan& plan, Purpose purpose, std::optional<PartMask> parts = std::nullopt) {
+  const auto found = std::ranges::find_if(plan.groups, [&](const PlannedGroup& group) {
+    return group.purpose == purpose && group.parts == parts.value_or(group.parts);
+  });
+  return found != plan.groups.end() ? GroupSet(static_cast<std::size_t>(found - plan.groups.begin())) : GroupSet();
 }
 
 bool is_due(unsigned cycle, std::size_t offset, unsigned period) { return (cycle + offset) % period == 0; }
@@ -31,22 +34,22 @@ bool is_due(unsigned cycle, std::size_t offset, unsigned period) { return (cycle
 Cycle plan_lone_port(const UnitPlan& plan, const PortDemand& port, unsigned number) {
   const GroupSet host = group_for(plan, Purpose::kDmaAndMmio, port.parts);
   const GroupSet peers = group_for(plan, Purpose::kPeerFlows, port.parts);
-  const GroupSet base = groups_for(plan, Purpose::kLonePortBase);
-  Cycle cycle{{}, {host}};
+  const GroupSet base = group_for(plan, Purpose::kLonePortBase);
+  const GroupSet base_and_mmio_reads(base.front(), group_for(plan, Purpose::kMmioReads).front());
+  Cycle cycle{.round = {host}, .is_followed_by_checks = port.peer_flows == Need::kChecks};
   if (port.peer_flows == Need::kTurns) cycle.round.push_back(peers);
   if (port.peer_flows == Need::kChecks && is_due(number, 0, kCyclesPerPortCheck)) cycle.checks.push_back(peers);
   if (port.peer_flows != Need::kTurns && port.can_have_peers && !base.empty()) {
-    const GroupSet guards = groups_for(plan, Purpose::kPeerGuard);
+    const Groups guards = groups_for(plan, Purpose::kPeerGuard);
     const std::size_t place = kCyclesPerLonePortGuard - 1 - number % kCyclesPerLonePortGuard;
-    cycle.round = {
-        {base.front(), place < guards.size() ? guards[place] : groups_for(plan, Purpose::kMmioReads).front()}};
+    cycle.round = {place < guards.size() ? GroupSet(base.front(), guards[place]) : base_and_mmio_reads};
   }
   for (const std::size_t custom : groups_for(plan, Purpose::kCustom)) {
     const bool beside_base = plan.groups[custom].fits_beside_base && !base.empty();
     cycle.round.push_back(beside_base ? GroupSet{base.front(), custom} : GroupSet{custom});
-    if (beside_base && cycle.round.front() == host)
-      cycle.round.front() = {base.front(), groups_for(plan, Purpose::kMmioReads).front()};
+    if (beside_base && cycle.round.front() == host) cycle.round.front() = base_and_mmio_reads;
   }
+  cycle.is_like_all_others = !port.can_have_peers && port.peer_flows == Need::kGuard;
   return cycle;
 }
 
@@ -58,13 +61,13 @@ PartMask parts_counted_in_bytes(const PlannedGroup& group) {
 
 // Two groups watch the same four parts, and differ in which two get the byte counters. A port whose proxy is distrusted
 // gets them. Otherwise the groups alternate, so that a proxy that lies unnoticed spoils only half of the time.
-GroupSet choose_read_watches(const UnitPlan& plan, PartMask watched, PartMask distrusted, unsigned number) {
-  const GroupSet all = groups_for(plan, Purpose::kReadWatch);
-  GroupSet chosen;
+Groups choose_read_watches(const UnitPlan& plan, PartMask watched, PartMask distrusted, unsigned number) {
+  const Groups all = groups_for(plan, Purpose::kReadWatch);
+  Groups chosen;
   for (std::size_t first = 0; first + 1 < all.size(); first += 2) {
     const PartMask these = plan.groups[all[first]].parts;
     const PartMask wanted = (distrusted & these) != 0 ? distrusted : watched;
-    GroupSet useful{all[first], all[first + 1]};
+    Groups useful{all[first], all[first + 1]};
     std::erase_if(useful,
                   [&](std::size_t index) { return (parts_counted_in_bytes(plan.groups[index]) & wanted) == 0; });
     if (useful.size() == 2 && (distrusted & these) == 0) useful = {useful[number % 2]};
@@ -75,14 +78,14 @@ GroupSet choose_read_watches(const UnitPlan& plan, PartMask watched, PartMask di
 
 // The watches get one turn for each port that they serve, spread between the other turns. A round is then as long as if
 // every port took turns, and no port is counted less than it would be without proxies.
-Round interleave(const GroupSet& watches, std::size_t ports_watched, const Round& others) {
+Round interleave(const Groups& watches, std::size_t ports_watched, const Round& others) {
   Round round;
   const std::size_t watch_turns =
       others.empty() || watches.empty() ? watches.size() : std::max(ports_watched, watches.size());
   const std::size_t sections = std::max<std::size_t>(others.size(), 1);
   for (std::size_t section = 0; section < sections; ++section) {
     for (std::size_t turn = section * watch_turns / sections; turn < (section + 1) * watch_turns / sections; ++turn)
-      round.push_back({watches[turn % watches.size()]});
+      round.emplace_back(watches[turn % watches.size()]);
     if (section < others.size()) round.push_back(others[section]);
   }
   return round;
@@ -108,22 +111,28 @@ Cycle plan_shared_stack(const UnitPlan& plan, const Demand& demand, unsigned num
     watched |= port.parts;
     if (port.read_proxy_distrusted) distrusted |= port.parts;
   }
-  for (const std::size_t custom : groups_for(plan, Purpose::kCustom)) turns.push_back({custom});
+  for (const std::size_t custom : groups_for(plan, Purpose::kCustom)) turns.emplace_back(custom);
 
   periodic = 0;
-  if (is_due(number, periodic++, kCyclesPerGuard)) cycle.checks.push_back(groups_for(plan, Purpose::kSharedGuard));
+  if (is_due(number, periodic++, kCyclesPerGuard)) cycle.checks.push_back(group_for(plan, Purpose::kSharedGuard));
   for (const std::size_t calibration : groups_for(plan, Purpose::kReadCalibration)) {
     const PartMask pair = plan.groups[calibration].parts;
     // A proxy that has only changed its scale earns its trust back sooner.
     const unsigned period = (pair & distrusted) != 0 ? 1 : kCyclesPerCalibration;
-    if ((pair & watched) != 0 && is_due(number, periodic++, period)) cycle.checks.push_back({calibration});
+    if ((pair & watched) != 0 && is_due(number, periodic++, period)) cycle.checks.emplace_back(calibration);
   }
 
   cycle.round = interleave(choose_read_watches(plan, watched, distrusted, number), checked_ports.size(), turns);
   // Where free-running counters watch both directions, the byte counters have time to spare for each port in turn.
   if (cycle.round.empty())
-    cycle.round = {checked_ports.empty() ? groups_for(plan, Purpose::kSharedGuard)
+    cycle.round = {checked_ports.empty() ? group_for(plan, Purpose::kSharedGuard)
                                          : checked_ports[number % checked_ports.size()]};
+  if (turns.empty() && std::ranges::all_of(demand, &PortDemand::rests)) {
+    const bool is_guarded = is_due(number, 0, kCyclesPerPortCheck);
+    cycle.checks.assign(is_guarded ? 1 : 0, group_for(plan, Purpose::kRestGuard));
+    cycle.checks_on_waking = checked_ports;
+    cycle.is_followed_by_checks = is_due(number + 1, 0, kCyclesPerPortCheck);
+  }
   return cycle;
 }
 
@@ -142,8 +151,7 @@ UnitPlan with_uses(UnitPlan plan, const Demand& demand) {
     slices.insert(slices.end(), cycle.round.begin(), cycle.round.end());
   }
   for (std::size_t index = 0; index < plan.groups.size(); ++index) {
-    const auto runs =
-        std::ranges::count_if(slices, [&](const GroupSet& slice) { return std::ranges::count(slice, index) > 0; });
+    const auto runs = std::ranges::count_if(slices, [&](const GroupSet& slice) { return slice.contains(index); });
     plan.groups[index].use = runs == 0                    ? GroupUse::kReserve
                              : runs == std::ssize(slices) ? GroupUse::kAlwaysOn
                                                           : GroupUse::kMultiplexed;

@@ -1,17 +1,20 @@
 #pragma once
 
 #include "iio/schedule/demand.h"
+#include "iio/schedule/group_set.h"
 
 namespace pciemon::schedule {
 
-/// Groups that run at the same time, as indices into UnitPlan::groups.
-using GroupSet = std::vector<std::size_t>;
-
 /// What a unit does for about a third of a second: a few short checks, and then its round, again and again.
 struct Cycle {
-  std::vector<GroupSet> checks;
+  std::vector<GroupSet> checks{};
   /// Each member runs for one turn. A round of one member needs no switching at all, which is the usual case.
   std::vector<GroupSet> round;
+  /// The checks that follow at once if the guard of a resting stack finds traffic.
+  std::vector<GroupSet> checks_on_waking{};
+  /// Checks must come at random moments. A cycle that none follows can end at a wake-up that happens anyway.
+  bool is_followed_by_checks = true;
+  bool is_like_all_others = false;  ///< Then it need not end.
 
   bool operator==(const Cycle&) const = default;
 };

@@ -20,6 +20,7 @@ struct PortDemand {
   bool has_device = true;
   bool read_proxy_distrusted = false;
   bool can_have_peers = true;  ///< False for a chipset or an empty stack, which is not worth any switching.
+  bool rests = false;          ///< Its shared stack has been silent, so one guard can do for all checks.
 
   bool operator==(const PortDemand&) const = default;
 };

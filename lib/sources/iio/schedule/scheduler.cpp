@@ -1,6 +1,7 @@
 #include "iio/schedule/scheduler.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "iio/schedule/tuning.h"
 
@@ -18,23 +19,32 @@ Scheduler::Way Scheduler::clear_the_way(TimePoint asked_at, TimePoint now) {
 
 Slice Scheduler::next(const UnitPlan& plan, const Demand& demand, TimePoint now) {
   // A cycle does not end before its checks are done, or under repeated stalls the last of them would never run.
-  if (now >= cycle_ends_ && checks_done_ == cycle_.checks.size()) {
+  if (now >= cycle_ends_ && !has_checks_to_do()) {
     cycle_began_ = now;
     cycle_ends_ = ticks_->cycles.after(now);
     cycle_ = plan_cycle(plan, demand, ++cycle_number_);
     checks_done_ = 0;
-    planned_for_ = demand;
+    has_new_demand_ = false;
   }
-  if (demand != planned_for_) {
-    cycle_.round = plan_cycle(plan, demand, cycle_number_).round;
-    planned_for_ = demand;
+  if (std::exchange(has_new_demand_, false)) {
+    Cycle wanted = plan_cycle(plan, demand, cycle_number_);
+    // What the guard has just found cannot be given to a port, so each is checked in its place.
+    const bool guard_has_just_run = clear_from_ == TimePoint::max();
+    if (guard_has_just_run && wanted.checks_on_waking.empty())
+      std::ranges::copy(std::exchange(cycle_.checks_on_waking, {}), std::back_inserter(cycle_.checks));
+    cycle_.round = std::move(wanted.round);
+    cycle_.is_followed_by_checks = wanted.is_followed_by_checks;
+    cycle_.is_like_all_others = wanted.is_like_all_others;
   }
-  if (checks_done_ < cycle_.checks.size()) {
+  if (has_checks_to_do()) {
     clear_from_ = TimePoint::max();
     return {cycle_.checks[checks_done_++], now + kCheck};
   }
   clear_from_ = std::min(clear_from_, now + kCheck);
-  if (cycle_.round.size() == 1) return {cycle_.round.front(), cycle_ends_};
+  if (cycle_.round.size() == 1 && cycle_.is_like_all_others) return {cycle_.round.front(), TimePoint::max()};
+  if (cycle_.round.size() == 1)
+    return {cycle_.round.front(), cycle_ends_,
+            cycle_.is_followed_by_checks ? Duration::zero() : kLongestWaitForAWakeUp};
   const auto turn_at = [&](std::size_t index) -> const GroupSet& { return cycle_.round[index % cycle_.round.size()]; };
   const auto is_watch = [&](const GroupSet& turn) { return plan.groups[turn.front()].purpose == Purpose::kReadWatch; };
   const GroupSet& turn = turn_at(turns_done_++);

@@ -8,6 +8,7 @@ namespace pciemon::schedule {
 struct Slice {
   GroupSet groups;
   TimePoint until;
+  Duration slack{};  ///< It may run this much longer, if that saves a wake-up.
 };
 
 /// Decides which groups of one unit run next. It touches no counter, and keeps no queue beyond the present cycle.
@@ -17,6 +18,9 @@ class Scheduler {
 
   /// To be called when the last slice has ended, or the demand has changed.
   Slice next(const UnitPlan& plan, const Demand& demand, TimePoint now);
+  [[nodiscard]] bool has_checks_to_do() const { return checks_done_ < cycle_.checks.size(); }
+  void note_new_demand() { has_new_demand_ = true; }
+
   enum class Way { kClear, kChecksAreDue, kChecksAreRunning };
 
   /// Has the checks done before a run that was announced at this time, and then stays away for the longest cycle.
@@ -28,7 +32,7 @@ class Scheduler {
   TimePoint cycle_began_;
   TimePoint cycle_ends_;
   TimePoint clear_from_;  ///< When the gap that the last checks left in the watch has been closed.
-  Demand planned_for_;
+  bool has_new_demand_ = true;
   Cycle cycle_;
   std::size_t checks_done_ = 0;
   std::size_t turns_done_ = 0;

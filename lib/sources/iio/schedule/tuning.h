@@ -15,6 +15,12 @@ inline constexpr Duration kLongestCycle = std::chrono::milliseconds(900);
 /// While a check runs, the reads of other ports are not watched, so it is as short as it can be timed.
 inline constexpr Duration kCheck = std::chrono::milliseconds(2);
 
+/// The end of a cycle that no check follows may wait this long for another wake-up, which is the usual time to a
+/// sample.
+inline constexpr Duration kLongestWaitForAWakeUp = std::chrono::milliseconds(100);
+/// A shared stack that has never had traffic rests after this long. Any other does so once its last need has lapsed.
+inline constexpr Duration kSilenceAtTheStart = std::chrono::seconds(3);
+
 /// MMIO is known only from these checks. At this pace, the unknown start and end of 12 s of it cost under 5 %.
 inline constexpr unsigned kCyclesPerPortCheck = 2;
 inline constexpr unsigned kCyclesPerCalibration = 3;
