@@ -34,8 +34,13 @@ Cpu describe_cpu(const FileTree& sysfs, int number) {
     const std::string cache = fmt::format("{}/cache/{}/", folder, name);
     const std::string text = sysfs.read(cache + "size").value_or("");
     const auto size = parse_quantity(text);
-    if (!size || size->unit != "K" || size->value * 1024 <= static_cast<double>(cpu.last_cache_bytes)) continue;
-    cpu.last_cache_bytes = static_cast<std::size_t>(size->value) * 1024;
+    if (!size || size->unit != "K" || size->value < 1 || sysfs.read(cache + "type") == "Instruction") continue;
+    const std::size_t bytes = static_cast<std::size_t>(size->value) * 1024;
+    const auto level = sysfs.read_integer<int>(cache + "level");
+    if (level == 1) cpu.first_cache_bytes = bytes;
+    if (level == 2) cpu.second_cache_bytes = bytes;
+    if (bytes <= cpu.last_cache_bytes) continue;
+    cpu.last_cache_bytes = bytes;
     cpu.last_cache = first_listed(sysfs, cache + "shared_cpu_list").value_or(number);
   }
   if (cpu.last_cache_bytes == 0) cpu.last_cache_bytes = kAssumedCacheBytes;

@@ -13,6 +13,9 @@ struct Cpu {
   int node = 0;
   int last_cache = 0;  ///< The lowest CPU that shares its last-level cache.
   std::size_t last_cache_bytes = 0;
+  /// The data caches of its core. Where sysfs does not tell, they are those of the smallest server cores.
+  std::size_t first_cache_bytes = std::size_t{32} << 10U;
+  std::size_t second_cache_bytes = std::size_t{512} << 10U;
 };
 
 /// The CPUs that this process may run on.

@@ -99,6 +99,14 @@ TEST_P(Kernels, EveryChainAndLaneDoesItsSteps) {
               ElementsAre(testing::StartsWith("multiply_add")));
 }
 
+TEST_P(Kernels, GemmIsRightWithAnyCaches) {
+  run.size = 259;
+  for (const std::size_t kibibytes : {1U, 48U, 4096U}) {
+    for (load::Cpu& cpu : run.cpus) cpu.first_cache_bytes = cpu.second_cache_bytes = kibibytes << 10U;
+    EXPECT_EQ(load::run_gemm(run).size(), 1U) << "it throws if the product is wrong";
+  }
+}
+
 TEST_P(Kernels, GemmOfOrdersThatFillNoTile) {
   for (const double order : {1, 7, 193, 259}) {
     run.size = order;

@@ -1,7 +1,7 @@
 #include "load/cpu/fft.h"
 
 #include <algorithm>
-
+#include <atomic>
 #include <bit>
 #include <cmath>
 #include <numeric>
@@ -36,6 +36,25 @@ double distance_from_noise(Team& team, std::span<const Complex> data) {
   return std::sqrt(std::reduce(squares.begin(), squares.end()) / static_cast<double>(data.size()));
 }
 
+// Each thread starts on its own share, which lies in its own memory, and then helps those that are slower.
+class SharedGroups {
+ public:
+  SharedGroups(const Team& team, std::size_t groups) : team_(team), groups_(groups), taken_(team.size()) {}
+
+  std::optional<std::size_t> take(std::size_t thread) {
+    for (std::size_t owner = thread; owner < thread + team_.size(); ++owner) {
+      const Range share = team_.share(groups_, owner % team_.size());
+      if (const std::size_t group = share.begin + taken_[owner % team_.size()]++; group < share.end) return group;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  const Team& team_;
+  std::size_t groups_;
+  std::vector<std::atomic<std::size_t>> taken_;
+};
+
 }  // namespace
 
 Complex fft_noise(std::size_t index) {
@@ -62,16 +81,18 @@ Fft::Fft(Team& team, std::size_t length, PassWatch* watch)
 }
 
 Duration Fft::transform(bool inverse) {
+  SharedGroups columns(team_, fft_groups(plan_.second.length));
+  SharedGroups rows(team_, fft_groups(plan_.first.length));
   return team_.run([&](std::size_t thread) {
     const Range own_rows = team_.share(fft_groups(plan_.first.length), thread);
     const auto goes_on = [&] { return watch_ == nullptr || !watch_->is_over(thread); };
     const FftPass pass{
         &plan_,  data_.as<Complex>(),       transposed_.as<double>(), tiles_.as<double>() + thread * tile_doubles_,
         inverse, own_rows.begin * kFftGroup};
-    for (auto [group, end] = team_.share(fft_groups(plan_.second.length), thread); group < end && goes_on(); ++group)
-      fft_first_pass(pass, group);
+    for (auto group = columns.take(thread); group && goes_on(); group = columns.take(thread))
+      fft_first_pass(pass, *group);
     team_.wait_for_all();
-    for (auto [group, end] = own_rows; group < end && goes_on(); ++group) fft_second_pass(pass, group);
+    for (auto group = rows.take(thread); group && goes_on(); group = rows.take(thread)) fft_second_pass(pass, *group);
   });
 }
 

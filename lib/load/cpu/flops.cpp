@@ -9,17 +9,19 @@
 namespace pciemon::load {
 namespace {
 
-constexpr std::size_t kSteps = 8'000'000;
-// kSteps take about 15 ms. Threads lose time waiting for each other after every pass, so a pass repeats the steps once
-// for each 120 ms that the row has, up to eight times.
-constexpr Duration kRunForEachRepeat = std::chrono::milliseconds(120);
+// Cores differ in speed from moment to moment, and with fixed shares the faster would wait for the slower. So threads
+// take pieces of about half a millisecond until the pass is done.
+constexpr double kStepsInAPiece = 250'000;
+// A thread has one piece for each of these in the row's time, up to a pass of about an eighth of a second.
+constexpr Duration kRunForEachPiece = std::chrono::milliseconds(4);
+constexpr Duration::rep kMostPieces = 256;
 
 std::vector<FlopsPass> flops_cases(const FlopsOptions& options) {
   std::vector<FlopsPass> cases;
   for (const bool multiply_add : {false, true}) {
     for (std::size_t lanes = 1; lanes <= vector_lanes(options.precision); lanes *= 2) {
       for (const std::size_t chains : {std::size_t{1}, std::size_t{4}, kFullChains}) {
-        cases.push_back({options.precision, multiply_add, chains, lanes, kSteps});
+        cases.push_back({options.precision, multiply_add, chains, lanes, 0});
       }
     }
   }
@@ -37,23 +39,27 @@ std::vector<Row> run_flops(const Run& run, const FlopsOptions& options) {
         fmt::format("{}/lanes:{}/chains:{}", pass.multiply_add ? "multiply_add" : "add", pass.lanes, pass.chains);
     const auto values = static_cast<double>(pass.lanes * pass.chains);
     const double step_flops = values * (pass.multiply_add ? 2 : 1) * static_cast<double>(team.size());
-    const double steps =
-        std::clamp(std::floor(run.units_per_paced_pass({0, step_flops})), 1.0, static_cast<double>(kSteps));
+    const Duration duration = run.duration / std::ssize(cases);
+    const auto most_pieces =
+        static_cast<double>(std::clamp<Duration::rep>(duration / kRunForEachPiece, 1, kMostPieces));
+    const double all_steps = std::clamp(run.units_per_paced_pass({0, step_flops}), 1.0, most_pieces * kStepsInAPiece);
+    const double pieces = std::ceil(all_steps / kStepsInAPiece);
+    const double steps = std::floor(all_steps / pieces);
     pass.steps = static_cast<std::size_t>(steps);
     const double expected = values * (steps + static_cast<double>(pass.chains - 1) / 2);
-    const Duration duration = run.duration / std::ssize(cases);
-    const auto repeats = run.rate ? 1 : std::clamp<Duration::rep>(duration / kRunForEachRepeat, 1, 8);
-    const Work work{0, static_cast<double>(repeats) * steps * step_flops};
+    const Work work{0, pieces * steps * step_flops};
     std::atomic<bool> right = true;
     const Timing timing = repeat(run, name, duration, work, [&] {
+      std::atomic<std::int64_t> pieces_left = static_cast<std::int64_t>(pieces) * std::ssize(run.cpus);
       return team.run([&](std::size_t /*thread*/) {
-        for (auto left = repeats; left > 0; --left) {
+        while (pieces_left-- > 0) {
           if (flops_pass(pass) != expected) right = false;
         }
       });
     });
     verify(right, name);
     rows.push_back(make_row(name, timing, work, team.size()));
+    rows.back().details["best_flops_per_second"] = work.flops * timing.best;
     if (timing.interrupted) return rows;
   }
   if (const auto peak = read_theoretical_peak(run.sysfs, run.cpus)) {

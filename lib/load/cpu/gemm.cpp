@@ -6,20 +6,36 @@
 #include <numeric>
 #include <random>
 
-#include "load/cpu/flops_simd.h"
 #include "load/cpu/gemm_simd.h"
 #include "load/pass_watch.h"
 
 namespace pciemon::load {
 namespace {
 
-// After Goto and van de Geijn: a block of A stays in the L2 cache, and a sliver of B in L1. A taller block
-// uses each sliver more often. This one takes 384 KiB, and a Xeon since Skylake has at least 1 MiB for each core.
-constexpr std::size_t kBlockRows = 32 * kKernelRows;
-constexpr std::size_t kBlockDepth = 256;
-constexpr std::size_t kBlockColumns = 1024;
-
 constexpr std::size_t round_up(std::size_t n, std::size_t step) { return (n + step - 1) / step * step; }
+
+struct BlockSizes {
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+  std::size_t depth = 0;
+};
+
+// After Goto and van de Geijn: a tile's rows of A take half of the L1 cache, and a packed block of B half of L2.
+BlockSizes block_sizes_for(const std::vector<Cpu>& cpus, const GemmKernel& kernel, std::size_t order) {
+  constexpr std::size_t kRowsThatRepayPacking = 1024;
+  const std::size_t threads_on_a_core = round_up(cpus.size(), count_cores(cpus)) / count_cores(cpus);
+  const auto doubles_in_half_of = [&](std::size_t cache_bytes) {
+    return cache_bytes / threads_on_a_core / 2 / sizeof(double);
+  };
+  // Pieces of about `most` that are all alike, since a small last one would run slowly.
+  const auto even_piece = [&](std::size_t most, std::size_t step) {
+    const std::size_t pieces = round_up(order, std::max(most, step)) / std::max(most, step);
+    return round_up(round_up(order, pieces) / pieces, step);
+  };
+  const std::size_t depth = even_piece(doubles_in_half_of(cpus.front().first_cache_bytes) / kernel.tile_rows, 8);
+  return {even_piece(kRowsThatRepayPacking, kernel.tile_rows),
+          even_piece(doubles_in_half_of(cpus.front().second_cache_bytes) / depth, kernel.tile_columns), depth};
+}
 
 // The matrices are padded with zeros to whole tiles, so the kernel needs no edge cases.
 class Product {
@@ -28,14 +44,14 @@ class Product {
       : team_(team),
         watch_(watch),
         order_(order),
-        rows_(round_up(order, kKernelRows)),
-        columns_(round_up(order, tile_columns_)),
-        stride_(round_up(order, 32) + 16),  // never a multiple of 4 KiB, which would put a tile's rows in one cache set
+        block_(block_sizes_for(team.cpus(), kernel_, order)),
+        rows_(round_up(order, kernel_.tile_rows)),
+        columns_(round_up(order, kernel_.tile_columns)),
+        stride_(round_up(columns_, 128) + 40),  // which spreads a tile's rows over the cache's sets
         a_(8 * rows_ * stride_),
         b_(8 * rows_ * stride_),
         c_(8 * rows_ * stride_),
-        packed_b_(8 * order * columns_),
-        packed_a_(8 * kBlockRows * kBlockDepth * team.size()) {
+        packed_b_(8 * block_.depth * block_.columns * team.size()) {
     team.run([&](std::size_t thread) {
       std::minstd_rand random(thread + 1);
       for (auto [row, end] = team.share(order, thread); row < end && !watch.is_over(thread); ++row) {
@@ -51,21 +67,19 @@ class Product {
 
   // The watch can end it early. Each block that was begun is finished, and the first one always.
   Duration multiply() {
-    const std::size_t blocks = blocks_down() * (round_up(columns_, kBlockColumns) / kBlockColumns);
+    const std::size_t blocks = blocks_down() * (round_up(columns_, block_.columns) / block_.columns);
     std::atomic<std::size_t> next = 0;
     const Duration time = team_.run([&](std::size_t thread) {
-      pack_b(team_.share(order_, thread));
-      team_.wait_for_all();
       for (std::size_t block = next++; block < blocks; block = watch_.is_over(thread) ? blocks : next++) {
-        multiply_block(block % blocks_down() * kBlockRows, block / blocks_down() * kBlockColumns,
-                       packed_a_.as<double>() + thread * kBlockRows * kBlockDepth);
+        multiply_block(block % blocks_down() * block_.rows, block / blocks_down() * block_.columns,
+                       packed_b_.as<double>() + thread * block_.depth * block_.columns);
       }
     });
     const std::size_t done = std::min(next.load(), blocks);
     blocks_ever_done_ = std::max(blocks_ever_done_, done);
-    const std::size_t columns_done = std::min(done / blocks_down() * kBlockColumns, order_);
+    const std::size_t columns_done = std::min(done / blocks_down() * block_.columns, order_);
     const std::size_t elements_done =
-        order_ * columns_done + done % blocks_down() * kBlockRows * std::min(kBlockColumns, order_ - columns_done);
+        order_ * columns_done + done % blocks_down() * block_.rows * std::min(block_.columns, order_ - columns_done);
     share_done_ = static_cast<double>(elements_done) / static_cast<double>(order_ * order_);
     return time;
   }
@@ -75,9 +89,9 @@ class Product {
 
   // Freivalds' check, of the rectangle of C that has been computed: C x equals A (B x).
   [[nodiscard]] bool is_right() const {
-    const std::size_t rows = std::min(blocks_ever_done_ * kBlockRows, order_);
+    const std::size_t rows = std::min(blocks_ever_done_ * block_.rows, order_);
     const std::size_t columns =
-        std::min(std::max<std::size_t>(blocks_ever_done_ / blocks_down(), 1) * kBlockColumns, order_);
+        std::min(std::max<std::size_t>(blocks_ever_done_ / blocks_down(), 1) * block_.columns, order_);
     const auto times = [&](const Pages& matrix, std::size_t height, const std::vector<double>& vector) {
       std::vector<double> result(height);
       for (std::size_t row = 0; row < height; ++row) {
@@ -91,47 +105,16 @@ class Product {
   }
 
  private:
-  [[nodiscard]] std::size_t blocks_down() const { return round_up(rows_, kBlockRows) / kBlockRows; }
+  [[nodiscard]] std::size_t blocks_down() const { return round_up(rows_, block_.rows) / block_.rows; }
 
-  // For each block of rows of B, its slivers lie one after another, in the order in which the kernel reads them.
-  [[nodiscard]] double* sliver(std::size_t first_row, std::size_t column) const {
-    return packed_b_.as<double>() + first_row * columns_ + column * std::min(kBlockDepth, order_ - first_row);
-  }
-
-  void pack_b(Range rows) const {
-    for (std::size_t row = rows.begin; row < rows.end; ++row) {
-      const std::size_t within = row % kBlockDepth;
-      for (std::size_t column = 0; column < columns_; column += tile_columns_) {
-        std::copy_n(b_.as<double>() + row * stride_ + column, tile_columns_,
-                    sliver(row - within, column) + within * tile_columns_);
-      }
-    }
-  }
-
-  void pack_a(Range rows, std::size_t first, std::size_t depth, double* packed) const {
-    for (std::size_t row = rows.begin; row < rows.end; row += kKernelRows) {
-      const double* source = a_.as<double>() + row * stride_ + first;
-      for (std::size_t k = 0; k < depth; ++k) {
-#pragma GCC unroll 6
-        for (std::size_t i = 0; i < kKernelRows; ++i) *packed++ = source[i * stride_ + k];
-      }
-    }
-  }
-
-  void multiply_block(std::size_t first_row, std::size_t first_column, double* packed) const {
-    const Range rows{first_row, std::min(first_row + kBlockRows, rows_)};
-    const std::size_t end_column = std::min(first_column + kBlockColumns, columns_);
-    auto* c = c_.as<double>();
-    for (std::size_t row = rows.begin; row < rows.end; ++row)
-      std::fill(c + row * stride_ + first_column, c + row * stride_ + end_column, 0);
-    for (std::size_t k = 0; k < order_; k += kBlockDepth) {
-      const std::size_t depth = std::min(kBlockDepth, order_ - k);
-      pack_a(rows, k, depth, packed);
-      for (std::size_t column = first_column; column < end_column; column += tile_columns_) {
-        for (std::size_t row = rows.begin; row < rows.end; row += kKernelRows) {
-          kernel_(depth, packed + (row - rows.begin) * depth, sliver(k, column), c + row * stride_ + column, stride_);
-        }
-      }
+  void multiply_block(std::size_t row, std::size_t column, double* packed) const {
+    const std::size_t rows = std::min(block_.rows, rows_ - row);
+    const std::size_t columns = std::min(block_.columns, columns_ - column);
+    for (std::size_t k = 0; k < order_; k += block_.depth) {
+      const std::size_t depth = std::min(block_.depth, order_ - k);
+      kernel_.pack(b_.as<double>() + k * stride_ + column, stride_, depth, columns, packed);
+      kernel_.multiply({a_.as<double>() + row * stride_ + k, packed, c_.as<double>() + row * stride_ + column, stride_,
+                        rows, columns, depth, k > 0});
     }
   }
 
@@ -140,8 +123,8 @@ class Product {
   std::size_t blocks_ever_done_ = 0;
   double share_done_ = 0;
   GemmKernel kernel_ = gemm_kernel();
-  std::size_t tile_columns_ = 2 * vector_lanes(Precision::kDouble);
   std::size_t order_;
+  BlockSizes block_;
   std::size_t rows_;
   std::size_t columns_;
   std::size_t stride_;
@@ -149,7 +132,6 @@ class Product {
   Pages b_;
   Pages c_;
   Pages packed_b_;
-  Pages packed_a_;
 };
 
 }  // namespace
@@ -161,7 +143,7 @@ Work gemm_work(double order, double bytes_per_element) {
 std::vector<Row> run_gemm(const Run& run) {
   // By default each thread has about the same work, however many there are.
   const double order = std::floor(run.size.value_or(64 * std::round(24 * std::cbrt(run.cpus.size()))));
-  run.require_memory(4 * 8 * (order + 48) * (order + 48));
+  run.require_memory(3 * 8 * (order + 8) * (order + 192));
   Team team(run.cpus);
   PassWatch watch(run, "gemm");
   Product product(team, watch, static_cast<std::size_t>(order));
