@@ -63,6 +63,7 @@ def test_disk_only_reads_a_file(binary, disk):
                    "--duration=100ms")["results"]
     assert row["bytes"] >= 16384 and row["bytes"] % 4096 == 0  # The queue of four reads is filled at least once.
     assert row["bytes_per_second"] / row["reads_per_second"] == pytest.approx(4096)
+    assert 0 < row["latency_p50_seconds"] <= row.get("latency_p99_seconds", float("inf"))
     assert ((disk / "data").read_bytes(), (disk / "data").stat().st_mtime_ns) == (content, changed)
 
 

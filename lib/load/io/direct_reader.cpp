@@ -15,6 +15,7 @@ DirectReader::DirectReader(const DiskOptions& options, const DiskSource& from, s
       buffers_(options.block_bytes * options.depth),
       random_(first_block),
       requests_(options.depth),
+      submitted_at_(options.depth),
       ended_(options.depth),
       next_(first_block) {
   if (::syscall(SYS_io_setup, options.depth, &context_) != 0) {
@@ -41,6 +42,7 @@ void DirectReader::submit(std::size_t count) {
     iocb* request = idle_.back();
     const std::size_t block = (options_.random ? random_() : next_++) % source.blocks;
     request->aio_offset = static_cast<std::int64_t>(block * options_.block_bytes);
+    submitted_at_[request->aio_data] = SteadyClock().now();
     if (::syscall(SYS_io_submit, context_, 1, &request) == 1) {
       idle_.pop_back();
     } else {
@@ -49,16 +51,17 @@ void DirectReader::submit(std::size_t count) {
   }
 }
 
-std::size_t DirectReader::complete(std::size_t most) {
+std::size_t DirectReader::complete() {
   if (idle_.size() == options_.depth) return 0;
   long count = 0;
   do {
-    count = ::syscall(SYS_io_getevents, context_, 1, std::min(most, ended_.size()), ended_.data(), nullptr);
+    count = ::syscall(SYS_io_getevents, context_, 1, ended_.size(), ended_.data(), nullptr);
   } while (count < 0 && errno == EINTR);
   if (count < 0) {
     failure = errno;
     return 0;
   }
+  const TimePoint now = SteadyClock().now();
   for (const io_event& event : std::span(ended_).first(static_cast<std::size_t>(count))) {
     const iocb* request = idle_.emplace_back(&requests_[event.data]);
     if (event.res != static_cast<std::int64_t>(options_.block_bytes))
@@ -66,24 +69,30 @@ std::size_t DirectReader::complete(std::size_t most) {
     const std::size_t block = static_cast<std::size_t>(request->aio_offset) / options_.block_bytes;
     right = right && (!source.is_scratch || *reinterpret_cast<const std::uint64_t*>(buffer(event.data)) == block);
     bytes += options_.block_bytes;
+    latencies.add(now - submitted_at_[event.data]);
   }
   return static_cast<std::size_t>(count);
 }
 
-void DirectReader::read(std::size_t count, TimePoint until) {
+void DirectReader::read(TimePoint until) {
   do {
     submit(idle_.size());
-    count -= complete(count);
-  } while (count > 0 && failure == 0 && SteadyClock().now() < until);
+    complete();
+  } while (failure == 0 && SteadyClock().now() < until);
 }
 
-void DirectReader::read_burst(std::size_t count) {
-  submit(count);
+void DirectReader::read_burst(std::size_t count, TimePoint until) {
+  do {
+    const std::size_t more = std::min(count, idle_.size());
+    submit(more);
+    count -= more;
+    complete();
+  } while (count > 0 && failure == 0 && SteadyClock().now() < until);
   drain();
 }
 
 void DirectReader::drain() {
-  while (complete(options_.depth) > 0) {
+  while (complete() > 0) {
   }
 }
 

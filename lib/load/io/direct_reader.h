@@ -7,6 +7,7 @@
 
 #include "host/descriptor.h"
 #include "load/io/disk.h"
+#include "load/io/latencies.h"
 
 namespace pciemon::load {
 
@@ -27,11 +28,12 @@ class DirectReader {
   DirectReader& operator=(const DirectReader&) = delete;
   ~DirectReader();
 
-  /// Keeps the queue full until `count` reads have ended, or the time has come.
-  void read(std::size_t count, TimePoint until);
+  /// Keeps the queue full until the time has come.
+  void read(TimePoint until);
 
-  /// Leaves nothing in flight, so that no read runs ahead of a held rate.
-  void read_burst(std::size_t count);
+  /// Makes `count` reads, or fewer if the time comes. It leaves nothing in flight, so that no read runs ahead of a held
+  /// rate, and no latency includes the pause.
+  void read_burst(std::size_t count, TimePoint until);
 
   void drain();
 
@@ -40,17 +42,19 @@ class DirectReader {
   double seconds = 0;  ///< From the start of the run until its last read had ended.
   int failure = 0;     ///< An errno.
   bool right = true;
+  Latencies latencies;  ///< From the submission of a read until its end is seen.
 
  private:
   [[nodiscard]] char* buffer(std::size_t slot) const { return buffers_.as<char>() + slot * options_.block_bytes; }
   void submit(std::size_t count);
-  /// Returns how many reads have ended, which is at most `most`, and 0 only after a failure.
-  std::size_t complete(std::size_t most);
+  /// Waits for a read to end. Returns how many have, which is 0 if none was in flight or after a failure.
+  std::size_t complete();
 
   const DiskOptions& options_;
   Pages buffers_;
   std::mt19937_64 random_;
   std::vector<iocb> requests_;
+  std::vector<TimePoint> submitted_at_;
   std::vector<iocb*> idle_;
   std::vector<io_event> ended_;
   std::size_t next_;

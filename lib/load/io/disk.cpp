@@ -82,14 +82,13 @@ using Readers = std::vector<std::unique_ptr<DirectReader>>;
 
 Timing read_for_the_duration(const Run& run, const DiskOptions& options, Team& team, const Readers& readers) {
   const double paced_reads = run.units_per_paced_pass({static_cast<double>(options.block_bytes * team.size()), 0});
-  const bool in_bursts = paced_reads < static_cast<double>(options.depth);
   const auto per_pass = static_cast<std::size_t>(std::clamp(paced_reads, 1.0, 1e9));
   const Work work{static_cast<double>(per_pass * options.block_bytes * team.size()), 0};
   const TimePoint start = run.timer.now();
   const Timing timing = repeat(run, "read", run.duration, work, [&] {
     const TimePoint until = SteadyClock().now() + std::min(kLongestPass, run.duration);
     const Duration time = team.run([&](std::size_t thread) {
-      in_bursts ? readers[thread]->read_burst(per_pass) : readers[thread]->read(per_pass, until);
+      run.rate ? readers[thread]->read_burst(per_pass, until) : readers[thread]->read(until);
     });
     for (const auto& reader : readers) {
       if (reader->failure != 0)
@@ -136,12 +135,18 @@ DiskResults run_disk(const Run& run, const DiskOptions& options) {
   const auto add_row = [&](const std::string& name, std::span<const std::unique_ptr<DirectReader>> of) {
     Row& row = results.rows.emplace_back(make_row(name, timing, {}, of.size()));
     row.bytes_per_second = 0;
+    Latencies latencies;
     for (const auto& reader : of) {
+      latencies.add(reader->latencies);
       verify(reader->right, name);
       row.details["bytes"] += static_cast<double>(reader->bytes);
       row.bytes_per_second += static_cast<double>(reader->bytes) / reader->seconds;
     }
     row.details["reads_per_second"] = row.bytes_per_second / static_cast<double>(options.block_bytes);
+    for (const auto& [key, share] :
+         {std::pair{"latency_p50_seconds", 0.5}, {"latency_p99_seconds", 0.99}, {"latency_p999_seconds", 0.999}}) {
+      if (const auto seconds = latencies.percentile(share)) row.details[key] = *seconds;
+    }
   };
   for (std::size_t i = 0; options.paths.size() > 1 && i < options.paths.size(); ++i)
     add_row("read " + printable(options.paths[i]), std::span(readers).subspan(i * threads_each, threads_each));
