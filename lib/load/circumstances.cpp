@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ctime>
+#include <fstream>
 
 #include "load/cgroups.h"
 
@@ -32,6 +34,32 @@ std::optional<std::string> missed_rate(const Work& rate, const std::vector<Row>&
       rate.bytes > 0 ? rows.back().bytes_per_second / rate.bytes : rows.back().flops_per_second / rate.flops;
   if (share >= kCloseEnough) return std::nullopt;
   return fmt::format("The rate was missed: the run reached {:.2g} % of it.", 100 * share);
+}
+
+// The fields are user, nice, system, idle, iowait, irq, softirq and steal, in hundredths of a second. See proc_stat(5).
+CpuTimes read_cpu_times(const std::vector<Cpu>& cpus) {
+  CpuTimes times{.own = static_cast<double>(std::clock()) / CLOCKS_PER_SEC};
+  std::ifstream file("/proc/stat");
+  for (std::string line; std::getline(file, line) && line.starts_with("cpu");) {
+    const auto words = split(line, ' ');
+    if (words.size() < 9 || std::ranges::count(cpus, parse_integer<int>(words[0].substr(3)), &Cpu::number) == 0)
+      continue;
+    for (std::size_t field = 1; field <= 8; ++field) {
+      const double seconds = static_cast<double>(parse_integer<std::uint64_t>(words[field]).value_or(0)) / 100;
+      times.all += seconds;
+      if (field != 4 && field != 5) times.busy += seconds;
+    }
+  }
+  return times;
+}
+
+std::optional<std::string> taken_by_others(const CpuTimes& before, const CpuTimes& after) {
+  constexpr double kTellingShare = 0.1;
+  constexpr double kLeastSeconds = 0.1;  // the kernel counts whole ticks
+  const double taken = (after.busy - before.busy) - (after.own - before.own);
+  const double all = after.all - before.all;
+  if (taken < std::max(kLeastSeconds, kTellingShare * all)) return std::nullopt;
+  return fmt::format("Other work took {:.0f} % of these CPUs' time, so this host can do more.", 100 * taken / all);
 }
 
 std::string read_cpu_name(const FileTree& procfs) {

@@ -20,4 +20,16 @@ std::optional<std::string> missed_rate(const Work& rate, const std::vector<Row>&
 /// As /proc/cpuinfo has it, or empty.
 std::string read_cpu_name(const FileTree& procfs);
 
+/// Seconds so far, summed over some CPUs.
+struct CpuTimes {
+  double all = 0;
+  double busy = 0;  ///< With what a hypervisor gave to other guests.
+  double own = 0;   ///< Of this process, on any CPU.
+};
+
+CpuTimes read_cpu_times(const std::vector<Cpu>& cpus);
+
+/// A sentence, if others took a tenth or more of the CPUs in between.
+std::optional<std::string> taken_by_others(const CpuTimes& before, const CpuTimes& after);
+
 }  // namespace pciemon::load

@@ -22,6 +22,7 @@ struct Report {
   std::vector<BreakEven> break_even;
   bool verified = true;  ///< Whether the kernel can check all of its output. Reads of a user's file cannot be checked.
   bool interrupted = false;
+  bool disturbed = false;          ///< Other work has lowered its rates.
   std::vector<std::string> notes;  ///< Sentences on what makes the rates less than they seem.
   std::string host;
   std::string cpu;

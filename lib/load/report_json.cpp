@@ -47,6 +47,7 @@ void to_json(Json& json, const Report& report) {
   json = {{"kernel", report.kernel},
           {"instruction_set", report.instruction_set},
           {"interrupted", report.interrupted},
+          {"disturbed", report.disturbed},
           {"results", report.rows},
           {"notes", report.notes},
           {"host", report.host},

@@ -29,6 +29,9 @@ std::string draw_rows(const std::vector<Row>& rows) {
        }},
       {"fetched MB/s", 1e6, 0, detail_column("fetched_bytes_per_second")},
       {"reads/s", 1, 0, detail_column("reads_per_second")},
+      {"p50 us", 1e-6, 0, detail_column("latency_p50_seconds")},
+      {"p99 us", 1e-6, 0, detail_column("latency_p99_seconds")},
+      {"p99.9 us", 1e-6, 0, detail_column("latency_p999_seconds")},
       {"link MB/s", 1e6, 0, detail_column("link_bytes_per_second")},
       {"% of link", 0.01, 0, detail_column("link_ratio")},
       {"GFLOP/s", 1e9, 2, &Row::flops_per_second},
@@ -66,7 +69,8 @@ std::string draw_heading(const Report& report) {
   if (!report.ceilings && details.contains("order")) text += fmt::format(", order {:.0f}", details.at("order"));
   if (!report.ceilings && details.contains("points")) text += fmt::format(", {:.0f} points", details.at("points"));
   if (report.interrupted) return text + "; interrupted\n";
-  return text + (report.verified ? "; results verified\n" : "\n");
+  if (report.verified) text += "; results verified";
+  return text + (report.disturbed ? "; DISTURBED, so the rates are too low\n" : "\n");
 }
 
 std::string three_digits(double value) {

@@ -67,7 +67,10 @@ Report report_of_cpu_roofline(const Run& run, const RooflineOptions& options) {
   if (options.job_transfer_bytes && !options.link_bytes_per_second)
     throw Error("--job-transfer needs --link-rate, such as 25GB/s for the payload of a Gen4 x16 link");
   Roofline roofline = run_roofline(run, options.memory_bytes_per_second, options.compute_flops_per_second);
-  return {.rows = std::move(roofline.rows), .ceilings = roofline.ceilings};
+  return {.rows = std::move(roofline.rows),
+          .ceilings = roofline.ceilings,
+          .disturbed = roofline.disturbed,
+          .notes = roofline.notes};
 }
 
 Report report_of(const Run& run, const RooflineOptions& options) {
@@ -105,6 +108,7 @@ Report run_kernel(const KernelOptions& options, const CommonOptions& common, con
                 }};
   const std::string started = utc_time_now();
   const double throttled_before = read_throttled_periods(sysfs, procfs);
+  const CpuTimes before = read_cpu_times(run.cpus);
   Report report = std::visit([&](const auto& own) { return report_of(run, own); }, options);
   report.kernel = kernel.name;
   report.instruction_set = instruction_set_in_use();
@@ -114,6 +118,11 @@ Report run_kernel(const KernelOptions& options, const CommonOptions& common, con
   report.time = started;
   if (const auto missed = common.rate && !interrupted ? missed_rate(*common.rate, report.rows) : std::nullopt)
     report.notes.push_back(*missed);
+  const bool wants_all_of_its_cpus = report.device.empty() && !common.rate;
+  if (const auto taken = wants_all_of_its_cpus ? taken_by_others(before, read_cpu_times(run.cpus)) : std::nullopt) {
+    report.disturbed = true;
+    report.notes.push_back(*taken);
+  }
   if (read_throttled_periods(sysfs, procfs) > throttled_before)
     report.notes.emplace_back("A cgroup's CPU quota throttled the run, so this host can do more.");
   return report;

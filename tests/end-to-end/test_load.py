@@ -51,7 +51,10 @@ def test_a_rate_is_held(binary, arguments, key, rate, work_in_a_pass):
 def test_roofline_measures_draws_and_judges(binary, tmp_path):
     made = report(binary, "roofline", "--duration=100ms", "--size=8MB", "--svg", tmp_path / "plot.svg")
     rows = {row["name"]: row for row in made["results"]}
-    assert made["ceilings"]["bytes_per_second"] == rows["triad"]["bytes_per_second"]
+    stands_in = made["disturbed"] and "exceeded the memory ceiling" in str(made["notes"])
+    ceiling = max(rows.values(), key=lambda row: row["bytes_per_second"]) if stands_in else rows["triad"]
+    assert made["ceilings"]["bytes_per_second"] == ceiling["bytes_per_second"]
+    assert all(row.get("roof_ratio", 0) <= 1.1 for row in rows.values())
     assert rows["triad"]["flops_per_byte"] < rows["fft"]["flops_per_byte"] < rows["gemm"]["flops_per_byte"]
     assert len(ElementTree.parse(tmp_path / "plot.svg").findall("{*}circle")) == len(rows) - 1
     given = load(binary, "roofline", "--memory-rate=200GB/s", "--compute-rate=4TFLOP/s", "--job-bytes=40MB",

@@ -8,7 +8,34 @@
 namespace pciemon::test {
 namespace {
 
+using load::Row;
 using testing::HasSubstr;
+
+TEST(Roofline, ACeilingThatARowExceedsIsMeasuredAgainAndThenReplaced) {
+  std::vector<Row> rows{{"triad", 10e9}, {"triad/flops:4", 27.6e9}};
+  int repeats = 0;
+  const auto measuring = [&](double rate) {
+    return [&repeats, rate] {
+      ++repeats;
+      return Row{"triad", rate};
+    };
+  };
+  const auto still_disturbed = load::settle_ceiling(rows, 0, &Row::bytes_per_second, measuring(12e9));
+  EXPECT_EQ(still_disturbed.rate, 27.6e9);
+  EXPECT_EQ(still_disturbed.taken_from, "triad/flops:4");
+  const auto quiet = load::settle_ceiling(rows, 0, &Row::bytes_per_second, measuring(27e9));
+  EXPECT_EQ(quiet.rate, 27e9);
+  EXPECT_EQ(quiet.taken_from, "");
+  EXPECT_EQ(rows.front().bytes_per_second, 27e9);
+  EXPECT_EQ(repeats, 3);
+}
+
+TEST(Disturbance, IsWhatOthersTookOfTheRunsCpus) {
+  EXPECT_EQ(load::taken_by_others({}, {.all = 10, .busy = 10, .own = 6}),
+            "Other work took 40 % of these CPUs' time, so this host can do more.");
+  EXPECT_EQ(load::taken_by_others({}, {.all = 10, .busy = 10, .own = 9.5}), std::nullopt);
+  EXPECT_EQ(load::taken_by_others({}, {.all = 0.04, .busy = 0.04, .own = 0.02}), std::nullopt);
+}
 
 TEST(Roofline, PublishedMachineBalances) {
   EXPECT_NEAR((load::Ceilings{77'010e6, 345.6e9}.balance()), 36, 0.15);

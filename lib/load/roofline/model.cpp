@@ -4,6 +4,18 @@
 
 namespace pciemon::load {
 
+SettledCeiling settle_ceiling(std::vector<Row>& rows, std::size_t own_row, double Row::*rate,
+                              const std::function<Row()>& measure) {
+  constexpr int kMostRepeats = 2;
+  const Row fastest = std::ranges::max(rows, {}, rate);
+  Row& ceiling = rows.at(own_row);
+  const auto is_exceeded = [&] { return fastest.*rate > kMostOfACeiling * ceiling.*rate; };
+  for (int repeats = 0; repeats < kMostRepeats && is_exceeded(); ++repeats) {
+    if (Row again = measure(); again.*rate > ceiling.*rate) ceiling = std::move(again);
+  }
+  return is_exceeded() ? SettledCeiling{fastest.*rate, fastest.name} : SettledCeiling{ceiling.*rate, ""};
+}
+
 std::string_view JobTimes::limit() const {
   if (transfer_seconds > std::max(memory_seconds, compute_seconds)) return "transfer";
   return compute_seconds > memory_seconds ? "compute" : "memory";

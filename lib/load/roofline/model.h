@@ -19,6 +19,18 @@ struct Ceilings {
   [[nodiscard]] double balance() const { return 8 * ridge(); }
 };
 
+/// Passes of different length differ by this much on a quiet host.
+inline constexpr double kMostOfACeiling = 1.1;
+
+struct SettledCeiling {
+  double rate = 0;
+  std::string taken_from;  ///< The row that still exceeds the measured ceiling, if one does.
+};
+
+/// While some row exceeds the ceiling in `rows[own_row]`, measures that again a few times, and keeps its best row.
+SettledCeiling settle_ceiling(std::vector<Row>& rows, std::size_t own_row, double Row::*rate,
+                              const std::function<Row()>& measure);
+
 struct Job {
   Work work;
   double transfer_bytes = 0;  ///< The bytes that must cross a PCIe link.
