@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <thread>
+
 #include "host/error.h"
 #include "http/client.h"
 #include "runtime/reading_json.h"
@@ -15,7 +17,7 @@ void add_run_source_flags(CLI::App& command, RunSourceOptions& options) {
 }
 
 RunSource::RunSource(const RunSourceOptions& options, Duration interval, bool details)
-    : socket_(options.daemon.socket), details_(details) {
+    : socket_(options.daemon.socket), interval_(interval), details_(details) {
   config::Config config = options.source.load_config();
   if (options.daemon.address) {
     throw Error(
@@ -58,9 +60,25 @@ void RunSource::require_ports(const analysis::Filter& filter) const {
   }
 }
 
+std::string RunSource::get_in_turn(const std::string& path) {
+  std::string answer = http::get_local(socket_, path);
+  while (const auto nanoseconds = parse_integer<std::int64_t>(answer)) {
+    const Duration wait(*nanoseconds);
+    if (wait > interval_ && !std::exchange(has_told_of_waiting_, true)) {
+      tell_user(
+          fmt::format("the daemon limits the CPU time that it gives to runs, so a step takes {:.1f} s or more; --local "
+                      "has no such limit",
+                      to_seconds(wait)));
+    }
+    std::this_thread::sleep_for(wait);
+    answer = http::get_local(socket_, path);
+  }
+  return answer;
+}
+
 run::Reading RunSource::ask_daemon() {
-  const std::string path = fmt::format("{}{}", kReadingPath, real_clock().now().time_since_epoch().count());
-  latest_ = reading_from_json(http::get_local(socket_, path));
+  latest_ =
+      reading_from_json(get_in_turn(fmt::format("{}{}", kReadingPath, real_clock().now().time_since_epoch().count())));
   return latest_;
 }
 
@@ -73,7 +91,7 @@ run::Reading RunSource::start() {
     return read().value();
   }
   watch();
-  http::get_local(socket_, kStartPath);
+  get_in_turn(std::string(kStartPath));
   return ask_daemon();
 }
 

@@ -38,9 +38,13 @@ class RunSource {
   void watch();
 
  private:
+  /// Waits for as long as the daemon's budget demands.
+  std::string get_in_turn(const std::string& path);
   run::Reading ask_daemon();
 
   std::string socket_;
+  Duration interval_;
+  bool has_told_of_waiting_ = false;
   bool details_;
   std::optional<Monitor> monitor_;
   run::Reading latest_;

@@ -12,13 +12,14 @@
 
 namespace pciemon {
 
-Monitor::Monitor(Environment environment, config::Config config)
+Monitor::Monitor(Environment environment, config::Config config, double share_for_runs)
     : environment_(std::move(environment)),
       config_(std::move(config)),
       host_name_(read_host_name(*environment_.procfs)),
       surveyor_(environment_.surveyor()),
       devices_(environment_.sysfs, real_clock()),
       gpus_(environment_.gpu_counts()),
+      budget_for_runs_(share_for_runs),
       interval_(config_.sampling.interval),
       sampler_(environment_.source(config_.sampling), real_clock(), config_.sampling) {
   // A thread that hung now would keep the privilege. The cables can wait, but a GPU's name must not change later.
@@ -54,10 +55,7 @@ void Monitor::sample_until_stopped() {
   try {
     while (!stopping_) {
       if (refresh_wanted_.exchange(false)) sampler_.refresh();
-      if (real_clock().now() < devices_sampled_until_ && devices_.poll_if_due(devices::Pace::kForARun)) {
-        sampler_.sample_devices();
-        gpus_->ask();
-      }
+      if (real_clock().now() < devices_sampled_until_) sample_devices_for_a_run();
       const TimePoint next = sampler_.step();
       share_snapshot();
       if (!refresh_wanted_) wake_.wait_until(lock, next);
@@ -65,6 +63,16 @@ void Monitor::sample_until_stopped() {
   } catch (...) {
     failure_ = std::current_exception();
   }
+}
+
+void Monitor::sample_devices_for_a_run() {
+  const TimePoint now = real_clock().now();
+  const Duration round = devices_.cost_of_a_round();
+  if (!budget_for_runs_.can_afford(round, now) || !devices_.poll_if_due(devices::Pace::kForARun)) return;
+  const Duration before = cpu_time_of_this_thread();
+  sampler_.sample_devices();
+  gpus_->ask();
+  budget_for_runs_.charge(round + cpu_time_of_this_thread() - before, now);
 }
 
 void Monitor::share_snapshot() {
@@ -107,6 +115,7 @@ std::shared_ptr<const Snapshot> Monitor::flush() {
 
 std::shared_ptr<const Snapshot> Monitor::look_for_a_run() {
   read_devices_now();
+  budget_for_runs_.charge(devices_.cost_of_a_round(), real_clock().now());
   const std::lock_guard lock(sampler_mutex_);
   sampler_.refresh();
   return sampler_.snapshot();
@@ -123,14 +132,20 @@ void Monitor::prepare_for_a_run() {
   while (!is_ready() && real_clock().now() < asked_at + kWatchPeriod) std::this_thread::sleep_for(kBetweenLooks);
 }
 
+// A client that waits for the budget renews nothing meanwhile.
+TimePoint Monitor::when_a_request_lapses() {
+  const TimePoint now = real_clock().now();
+  return std::max(now, budget_for_runs_.charge({}, now)) + 3 * kWatchPeriod;
+}
+
 void Monitor::keep_sampling_devices() {
   const std::lock_guard lock(sampler_mutex_);
-  devices_sampled_until_ = real_clock().now() + 3 * kWatchPeriod;
+  devices_sampled_until_ = when_a_request_lapses();
 }
 
 void Monitor::keep_counting_details() {
   const std::lock_guard lock(sampler_mutex_);
-  details_until_ = real_clock().now() + 3 * kWatchPeriod;
+  details_until_ = when_a_request_lapses();
   sampler_.source().count_details(true);
 }
 
@@ -199,15 +214,28 @@ void Monitor::wait_for_peer_traffic() const {
 }
 
 void Monitor::survey() {
+  // A device takes about 200 us, so this keeps the surveys of a thousand at 2 % of a core.
+  constexpr Duration kLeastIntervalPerDevice = std::chrono::milliseconds(10);
+  const Duration before = cpu_time_of_this_thread();
   survey_ = surveyor_.survey(config_.topology);
   devices_.follow(reads_devices() ? std::span<const Port>(survey_->ports) : std::span<const Port>());
-  next_survey_ = real_clock().now() + config_.survey_interval;
+  Duration least_interval{};
+  for (const Port& port : survey_->ports) least_interval += std::ssize(port.devices) * kLeastIntervalPerDevice;
+  next_survey_ = real_clock().now() + std::max(config_.survey_interval, least_interval);
   const std::lock_guard lock(sampler_mutex_);
   sampler_.take_device_traffic_from(nullptr);
   if (reads_devices()) sampler_.take_device_traffic_from([this] { return device_traffic(); });
   sampler_.adopt(survey_);
   sampler_.retime(config_.sampling);
   wake_.notify_one();
+  cost_of_a_survey_ = cpu_time_of_this_thread() - before;
+}
+
+void Monitor::survey_for_a_run() {
+  const TimePoint now = real_clock().now();
+  if (now >= next_survey_ || !budget_for_runs_.can_afford(cost_of_a_survey_, now)) return;
+  budget_for_runs_.charge(cost_of_a_survey_, now);
+  next_survey_ = {};
 }
 
 // A survey that fails says nothing about the machine, so counting goes on with the last description.
@@ -245,7 +273,7 @@ void Monitor::check_mapping() {
 void Monitor::watch() {
   follow_gpus();
   if (devices_.poll_if_due(devices::Pace::kUsual)) check_mapping();
-  if (are_details_still_wanted()) next_survey_ = {};
+  if (are_details_still_wanted()) survey_for_a_run();
   survey_if_needed();
   watched_at_ = real_clock().now();
 }

@@ -8,6 +8,7 @@
 #include "config/config.h"
 #include "devices/poller.h"
 #include "mapping/mapping_check.h"
+#include "runtime/cpu_budget.h"
 #include "runtime/environment.h"
 #include "sampling/sampler.h"
 #include "topology/surveyor.h"
@@ -21,8 +22,8 @@ class Monitor {
  public:
   static constexpr Duration kWatchPeriod = std::chrono::seconds(1);
 
-  /// Does all that needs privilege, and starts no thread.
-  Monitor(Environment environment, config::Config config);
+  /// Does all that needs privilege, and starts no thread. The work for runs gets `share_for_runs` of one core.
+  Monitor(Environment environment, config::Config config, double share_for_runs = 1);
   Monitor(const Monitor&) = delete;
   Monitor& operator=(const Monitor&) = delete;
   ~Monitor();
@@ -41,7 +42,11 @@ class Monitor {
   /// A snapshot of this very moment, from which the next interval starts.
   std::shared_ptr<const Snapshot> flush();
 
-  /// The totals of this very moment, for another process's run. The intervals go on undisturbed.
+  /// Its own work for runs is charged to this, and what can be left out is done only while the budget affords it.
+  [[nodiscard]] CpuBudget& budget_for_runs() { return budget_for_runs_; }
+
+  /// The totals of this very moment, for another process's run. The intervals go on undisturbed. What it takes on the
+  /// calling thread is for the caller to charge.
   [[nodiscard]] std::shared_ptr<const Snapshot> look_for_a_run();
   /// Returns once a run can start that no check interrupts, if it is short.
   void prepare_for_a_run();
@@ -71,6 +76,9 @@ class Monitor {
   [[nodiscard]] std::vector<DeviceTraffic> device_traffic() const;
   void survey();
   void survey_if_needed();
+  void survey_for_a_run();
+  void sample_devices_for_a_run();
+  [[nodiscard]] TimePoint when_a_request_lapses();
   void check_mapping();
   [[nodiscard]] bool are_details_still_wanted();
   void sample_until_stopped();
@@ -86,7 +94,9 @@ class Monitor {
   mapping::MappingCheck mapping_check_;
   TimePoint next_mapping_check_;
   TimePoint next_survey_;
+  Duration cost_of_a_survey_{};
   bool surveys_failing_ = false;
+  CpuBudget budget_for_runs_;
   std::atomic<Duration> interval_;
   std::atomic<TimePoint> watched_at_;
 

@@ -5,7 +5,7 @@
 #include "run/reading.h"
 
 /// What the daemon sends to `stat` and `record` on its local socket. It is no public interface: both ends must be of
-/// one version.
+/// one version. While it has used up its budget, it answers a start or a reading with the nanoseconds to wait.
 namespace pciemon {
 
 /// It is followed by the time at which the client asks, in nanoseconds. The reading is no older than that.

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "embedded/kStatusPage.h"
+#include "host/system.h"
 #include "http/gzip.h"
 #include "metrics/exposition.h"
 #include "runtime/reading_json.h"
@@ -16,6 +17,8 @@ http::Response status_page() {
   response.content_type = "text/html; charset=utf-8";
   return response;
 }
+
+http::Response come_back_in(Duration time) { return http::text_response(200, std::to_string(time.count())); }
 
 }  // namespace
 
@@ -58,8 +61,30 @@ http::Response Routes::handle(const http::Request& request) {
   return http::text_response(404, "Not found. The metrics are at /metrics.\n");
 }
 
+TimePoint Routes::charge_local_clients() {
+  const Duration used = cpu_time_of_this_thread();
+  return monitor_.budget_for_runs().charge(used - std::exchange(charged_, used), real_clock().now());
+}
+
+// A run needs the totals of its own moment, and all that have asked meanwhile share one reading.
+http::Response Routes::reading_since(TimePoint asked_at) {
+  const TimePoint now = real_clock().now();
+  if (reading_began_ < std::max(asked_at, now - Monitor::kWatchPeriod)) {
+    if (now < next_reading_) return come_back_in(next_reading_ - now);
+    reading_began_ = now;
+    reading_ = std::make_shared<const std::string>(
+        reading_to_json(run::take_reading(*monitor_.look_for_a_run(), monitor_.host_name(), monitor_.simulated())));
+    next_reading_ = charge_local_clients();
+  }
+  return {200, "application/json", reading_};
+}
+
 http::Response Routes::handle_local(const http::Request& request) {
+  // While the budget is in debt, each request waits for what the one before it cost. So no flood of them exceeds it.
+  const Duration pause = monitor_.budget_for_runs().time_to_pay_for(cpu_time_of_this_thread() - charged_);
+  std::this_thread::sleep_until(std::min(real_clock().now() + pause, charge_local_clients()));
   if (request.path == kStartPath) {
+    if (const TimePoint now = real_clock().now(); now < next_reading_) return come_back_in(next_reading_ - now);
     monitor_.prepare_for_a_run();
     return http::text_response(200, "ok\n");
   }
@@ -72,19 +97,8 @@ http::Response Routes::handle_local(const http::Request& request) {
     return http::text_response(200, "ok\n");
   }
   if (!request.path.starts_with(kReadingPath)) return handle(request);
-  // A run needs the totals of its own moment, and all that have asked meanwhile share one reading. The pause keeps
-  // clients from making us work hard.
-  constexpr int kPauseForEachReading = 3;
-  const TimePoint asked_at(Duration(parse_integer<std::int64_t>(request.path.substr(kReadingPath.size())).value_or(0)));
-  if (reading_began_ < std::max(asked_at, real_clock().now() - Monitor::kWatchPeriod)) {
-    std::this_thread::sleep_until(next_reading_);
-    reading_began_ = real_clock().now();
-    reading_ = std::make_shared<const std::string>(
-        reading_to_json(run::take_reading(*monitor_.look_for_a_run(), monitor_.host_name(), monitor_.simulated())));
-    const TimePoint now = real_clock().now();
-    next_reading_ = now + std::min<Duration>(kPauseForEachReading * (now - reading_began_), Monitor::kWatchPeriod / 4);
-  }
-  return {200, "application/json", reading_};
+  return reading_since(
+      TimePoint(Duration(parse_integer<std::int64_t>(request.path.substr(kReadingPath.size())).value_or(0))));
 }
 
 }  // namespace pciemon::serve

@@ -30,6 +30,9 @@ class Routes {
   using Render = std::function<std::string(const Snapshot&)>;
 
   http::Response from_cache(Rendering& rendering, const char* content_type, bool gzipped, const Render& render);
+  /// Charges what this thread has used since it last did so. Returns when the budget will have paid for it.
+  TimePoint charge_local_clients();
+  http::Response reading_since(TimePoint asked_at);
 
   Monitor& monitor_;
   const LoadSchedule& load_;
@@ -39,6 +42,7 @@ class Routes {
   std::shared_ptr<const std::string> reading_;
   TimePoint reading_began_ = TimePoint::min();
   TimePoint next_reading_;
+  Duration charged_{};
 };
 
 }  // namespace pciemon::serve

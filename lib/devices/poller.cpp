@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "host/error.h"
+#include "host/system.h"
 
 namespace pciemon::devices {
 namespace {
@@ -44,8 +45,12 @@ struct Poller::Shared : std::enable_shared_from_this<Shared> {
   void serve(unsigned own_number) {
     ::pthread_setname_np(::pthread_self(), "devices");
     std::unique_lock lock(mutex);
+    Duration used_before_round{};
     while (own_number == serving_thread) {
       if (queue.empty()) {
+        const Duration used = cpu_time_of_this_thread();
+        if (reading_since) cost_of_a_round = used - used_before_round;
+        used_before_round = used;
         reading_since.reset();
         round_over.notify_all();
         work_waits.wait(lock);
@@ -92,6 +97,7 @@ struct Poller::Shared : std::enable_shared_from_this<Shared> {
   std::map<pci::Address, std::shared_ptr<PolledDevice>> devices;
   std::deque<std::shared_ptr<PolledDevice>> queue;
   Duration period = kShortestPeriod;
+  Duration cost_of_a_round{};
   std::map<Pace, TimePoint> next_polls;
   unsigned serving_thread = 0;
   std::optional<TimePoint> reading_since;  // of the serving thread
@@ -152,6 +158,11 @@ void Poller::wait_for_round() {
   std::unique_lock lock(shared_->mutex);
   const auto is_over = [&] { return shared_->queue.empty() && !shared_->reading_since; };
   while (!shared_->round_over.wait_for(lock, kHungAfter / 2, is_over)) shared_->keep_a_thread_serving();
+}
+
+Duration Poller::cost_of_a_round() const {
+  const std::lock_guard lock(shared_->mutex);
+  return shared_->cost_of_a_round;
 }
 
 std::vector<DeviceTraffic> Poller::traffic() const {

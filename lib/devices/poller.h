@@ -32,6 +32,9 @@ class Poller {
   /// Waits until the round is over, but not for a read that hangs.
   void wait_for_round();
 
+  /// The CPU time that the last round took.
+  [[nodiscard]] Duration cost_of_a_round() const;
+
   /// The latest readings, in the order of their addresses. A device that has not answered for some rounds has none.
   [[nodiscard]] std::vector<DeviceTraffic> traffic() const;
 

@@ -29,4 +29,10 @@ std::vector<std::string> read_process_names(const FileTree& procfs) {
   return names;
 }
 
+Duration cpu_time_of_this_thread() {
+  timespec time{};
+  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
+}
+
 }  // namespace pciemon

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "host/clock.h"
 #include "host/file_tree.h"
 
 /// Facts about the running system.
@@ -19,5 +20,8 @@ std::string utc_time_now();
 
 /// The name of each process.
 std::vector<std::string> read_process_names(const FileTree& procfs);
+
+/// All that the calling thread has used.
+Duration cpu_time_of_this_thread();
 
 }  // namespace pciemon

@@ -112,6 +112,7 @@ def dense():
 
 def drives():
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
+        Path(folder).chmod(0o755)  # the daemon drops its privilege
         sysfs = Sysfs(Path(folder))
         for n in range(1000):
             domain, place = divmod(n, 200)
@@ -122,7 +123,7 @@ def drives():
 
         def share_during(command):
             before, start = daemon.usage()[0], time.monotonic()
-            subprocess.run(command, check=True, stderr=subprocess.DEVNULL)
+            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
             return (daemon.usage()[0] - before) / (time.monotonic() - start)
         alone = share_during(["sleep", "20"])
         recording = share_during([PCIEMON, "record", f"--daemon={folder}/socket", "--no-samples", "--duration=20s",

@@ -1,7 +1,9 @@
 """stat, record and report, alone and beside a daemon."""
 import json
 import signal
+import socket
 import subprocess
+import time
 
 import pytest
 from daemons import ROOT, Daemon, need, wait_for
@@ -107,6 +109,22 @@ def test_fifty_recordings_at_once_share_their_readings(binary, folder):
         steps = [json.loads(line)[1] for line in (folder / f"run{number}").read_text().splitlines()[1:]]
         step_lengths += [round(step["until"] - step["from"], 5) for step in steps if "until" in step]
     assert len(set(step_lengths)) < 0.8 * len(step_lengths), "the recordings have few steps in common"
+
+
+def test_a_run_waits_for_a_daemon_that_has_used_up_its_budget_and_says_so(binary, folder):
+    with Daemon(binary, "--demo", f"--web.local-socket={folder}/socket"), socket.socket(socket.AF_UNIX) as busy:
+        busy.bind(str(folder / "busy"))
+        busy.listen()
+        record = subprocess.Popen([binary, "record", "--daemon", folder / "busy", "--duration=200ms", "--no-samples",
+                                   "-o", folder / "run"], stderr=subprocess.PIPE, text=True)
+        turn = time.monotonic() + 2
+        with busy.accept()[0] as client:
+            (folder / "busy").unlink()
+            (folder / "busy").symlink_to(folder / "socket")
+            client.recv(1024)
+            client.sendall(b"HTTP/1.0 200 OK\r\n\r\n2000000000")
+        assert "limits the CPU time" in record.communicate()[1]
+        assert record.returncode == 0 and time.monotonic() > turn
 
 
 def test_the_network_cannot_ask_for_readings_or_details(binary):
