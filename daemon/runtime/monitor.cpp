@@ -214,8 +214,8 @@ void Monitor::wait_for_peer_traffic() const {
 }
 
 void Monitor::survey() {
-  // A device takes about 200 us, so this keeps the surveys of a thousand at 2 % of a core.
-  constexpr Duration kLeastIntervalPerDevice = std::chrono::milliseconds(10);
+  // A device takes about 200 us, so this keeps the surveys of a large host at 1 % of a core.
+  constexpr Duration kLeastIntervalPerDevice = std::chrono::milliseconds(20);
   const Duration before = cpu_time_of_this_thread();
   survey_ = surveyor_.survey(config_.topology);
   devices_.follow(reads_devices() ? std::span<const Port>(survey_->ports) : std::span<const Port>());

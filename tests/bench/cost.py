@@ -18,6 +18,15 @@ EARLIER_COMMIT = "e4e351e"
 PCIEMON = ROOT / "build/bin/pciemon"
 SIMULATOR = "build/tests/bench/simulated_server"
 ON_LOOPBACK = "--web.listen-address=127.0.0.1:0"
+FLOOD = """
+import socket, sys, time
+end = time.monotonic() + 20
+while time.monotonic() < end:
+    with socket.socket(socket.AF_UNIX) as client:
+        client.connect(sys.argv[1])
+        client.sendall(f"GET {sys.argv[2]} HTTP/1.0\\r\\n\\r\\n".encode())
+        client.makefile("rb").read()
+"""
 
 
 class Subject:
@@ -129,7 +138,10 @@ def drives():
         recording = share_during([PCIEMON, "record", f"--daemon={folder}/socket", "--no-samples", "--duration=20s",
                                   "-o", f"{folder}/run"])
         steps = sum("until" in json.loads(line)[1] for line in Path(folder, "run").read_text().splitlines()[1:])
+        flooded = {path: share_during([sys.executable, "-c", FLOOD, f"{folder}/socket", path])
+                   for path in ("/metrics", "/run/details", f"/run/reading/{2**62}")}
     print(f"\n1,000 drives: {alone:.1%} of one core, and {recording:.1%} while `record` takes {steps} steps in 20 s.")
+    print("While a client asks without a pause:", ", ".join(f"{path} {share:.1%}" for path, share in flooded.items()))
 
 
 def month():

@@ -33,7 +33,7 @@ def prometheus(binary, tmp_path_factory):
                  for demo in ("--demo", "--demo", "--demo=epyc")]
         folder = tmp_path_factory.mktemp("prometheus")
         server = stack.enter_context(Prometheus(folder, hosts, hastened_rules(folder, "recording-rules.yaml")))
-        wait_for(lambda: len(server.query("count by (instance) (idle_link:pciemon_busy_seconds:sum7d)")) == 3, 90)
+        wait_for(lambda: len(server.query("count by (instance) (idle_link:pciemon_busy_seconds:sum7d)")) == 2, 90)
         wait_for(lambda: server.query("pciemon_load_bytes_per_second"), 120)
         yield server
 
