@@ -83,10 +83,13 @@ groups:
         expr: rate(pciemon_port_utilization_ratio_sum[5m]) / rate(pciemon_port_utilization_ratio_count[5m])
 
       # The highest line rate of the window is used, because a device that idles at a low speed raises it for each burst.
+      # An EPYC rounds short transfers up, which must not show as more than the link carries.
       - record: port_direction:pciemon_line_rate:ratio5m
         expr: |
-          port_direction:pciemon_megabytes_per_second:rate5m * 1e6
-          / ignoring (direction) group_left max_over_time(pciemon_port_line_rate_bytes_per_second[5m])
+          clamp_max(
+            port_direction:pciemon_megabytes_per_second:rate5m * 1e6
+            / ignoring (direction) group_left max_over_time(pciemon_port_line_rate_bytes_per_second[5m]),
+          1)
 
       # The devices' own figures. They are not part of any port's.
       - record: device_direction:pciemon_megabytes_per_second:rate5m

@@ -13,7 +13,7 @@ constexpr const char* kIntroduction =
     "\n"
     "It reads counters in the CPU's integrated I/O (IIO). A stack is one IIO unit, which drives 16 PCIe\n"
     "lanes. A part is the channel of one root port within a stack, and a root port is where a slot or\n"
-    "drive bay attaches to the CPU.\n";
+    "drive bay attaches to the CPU. On an EPYC, a stack is a root complex, and has one part.\n";
 
 // CLI11 would take a word such as '[0-9]' for a list and rewrite it, so it never sees the user's command.
 Words split_off_user_command(int& argc, char** argv) {

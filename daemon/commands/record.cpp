@@ -72,20 +72,21 @@ int run_record(const RecordOptions& options) {
     writer.remark(about_samples);
     tell_user(about_samples);
   }
+  if (!start.rounding.empty()) writer.remark(start.rounding);
 
-  const auto take_step = [&] {
-    if (auto reading = source.read()) writer.add(std::move(*reading));
+  const auto take_step = [&](std::optional<run::Reading> reading) {
+    if (reading) writer.add(std::move(*reading));
     if (sampler) writer.add(sampler->take());
     if (!sampler || !sampler->has_ended()) return;
     sampler.reset();
     writer.remark(fmt::format("perf ended after {:.1f} s, so there are no samples of the CPUs from then on.",
                               to_seconds(real_clock().now() - start.taken)));
   };
-  loop.every(kRecordingStep, take_step);
+  loop.every(kRecordingStep, [&] { take_step(source.read()); });
   loop.every(Monitor::kWatchPeriod, [&] { source.watch(); });
   if (options.duration) loop.every(*options.duration, [&] { loop.stop(); });
   const std::optional<int> status = run_command_or_until_stopped(loop, options.command);
-  take_step();
+  take_step(source.read_last());
   if (auto gap = source.gap_at_the_end()) writer.add(std::move(*gap));
   if (sampler) writer.add(sampler->finish());
   writer.finish(status);

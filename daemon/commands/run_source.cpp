@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <thread>
+#include <utility>
 
 #include "host/error.h"
 #include "http/client.h"
@@ -10,6 +11,13 @@
 #include "runtime/report_file.h"
 
 namespace pciemon::commands {
+namespace {
+
+std::string path_of_a_reading(std::string_view kind, TimePoint asked_at) {
+  return fmt::format("{}{}", kind, asked_at.time_since_epoch().count());
+}
+
+}  // namespace
 
 void add_run_source_flags(CLI::App& command, RunSourceOptions& options) {
   add_source_flags(command, options.source);
@@ -17,7 +25,7 @@ void add_run_source_flags(CLI::App& command, RunSourceOptions& options) {
 }
 
 RunSource::RunSource(const RunSourceOptions& options, Duration interval, bool details)
-    : socket_(options.daemon.socket), interval_(interval), details_(details) {
+    : socket_(options.daemon.socket), details_(details) {
   config::Config config = options.source.load_config();
   if (options.daemon.address) {
     throw Error(
@@ -27,7 +35,7 @@ RunSource::RunSource(const RunSourceOptions& options, Duration interval, bool de
   }
   if (socket_.empty() && !options.local) socket_ = options.source.socket_of_running_daemon(config);
   if (!socket_.empty()) {
-    ask_daemon();
+    ask_daemon_now();
     // A daemon that lacks the privilege to count has nothing that we lack.
     const bool counts = std::ranges::count(latest_.paths, FigureSource::kChannel, &analysis::Path::source) > 0;
     if (counts || options.daemon.is_given()) return;
@@ -60,26 +68,34 @@ void RunSource::require_ports(const analysis::Filter& filter) const {
   }
 }
 
-std::string RunSource::get_in_turn(const std::string& path) {
+std::optional<std::string> RunSource::get(const std::string& path) {
   std::string answer = http::get_local(socket_, path);
-  while (const auto nanoseconds = parse_integer<std::int64_t>(answer)) {
-    const Duration wait(*nanoseconds);
-    if (wait > interval_ && !std::exchange(has_told_of_waiting_, true)) {
-      tell_user(
-          fmt::format("the daemon limits the CPU time that it gives to runs, so a step takes {:.1f} s or more; --local "
-                      "has no such limit",
-                      to_seconds(wait)));
-    }
-    std::this_thread::sleep_for(wait);
-    answer = http::get_local(socket_, path);
-  }
-  return answer;
+  const auto nanoseconds = parse_integer<std::int64_t>(answer);
+  if (!nanoseconds) return answer;
+  turn_ = real_clock().now() + Duration(*nanoseconds);
+  return std::nullopt;
 }
 
-run::Reading RunSource::ask_daemon() {
-  latest_ =
-      reading_from_json(get_in_turn(fmt::format("{}{}", kReadingPath, real_clock().now().time_since_epoch().count())));
-  return latest_;
+std::string RunSource::get_in_turn(const std::string& path) {
+  for (;; std::this_thread::sleep_until(turn_)) {
+    if (auto answer = get(path)) return std::move(*answer);
+  }
+}
+
+run::Reading RunSource::ask_daemon_now() {
+  return latest_ = reading_from_json(get_in_turn(path_of_a_reading(kUrgentReadingPath, real_clock().now())));
+}
+
+// It keeps the time at which it first asked, so that it can share the reading of any client whose turn comes sooner.
+std::optional<run::Reading> RunSource::ask_daemon_for_a_step() {
+  const TimePoint now = real_clock().now();
+  const TimePoint asked_at = std::exchange(asked_at_, std::nullopt).value_or(now);
+  if (const auto answer = now >= turn_ ? get(path_of_a_reading(kReadingPath, asked_at)) : std::nullopt)
+    return latest_ = reading_from_json(*answer);
+  asked_at_ = asked_at;
+  if (!std::exchange(has_told_of_waiting_, true))
+    tell_user("the daemon limits the CPU time that it gives to runs, so steps take longer; --local has no such limit");
+  return std::nullopt;
 }
 
 run::Reading RunSource::start() {
@@ -92,13 +108,30 @@ run::Reading RunSource::start() {
   }
   watch();
   get_in_turn(std::string(kStartPath));
-  return ask_daemon();
+  return ask_daemon_now();
 }
 
 std::optional<run::Reading> RunSource::read() {
   if (monitor_) return run::take_reading(*monitor_->flush(), monitor_->host_name(), monitor_->simulated());
+  return unless_daemon_is_away([this] { return ask_daemon_for_a_step(); });
+}
+
+std::optional<run::Reading> RunSource::read_last() {
+  constexpr Duration kHarmlessWait = std::chrono::milliseconds(20);
+  if (monitor_) return read();
+  const TimePoint ended = turn_ = real_clock().now();
+  auto reading = unless_daemon_is_away([this] { return ask_daemon_now(); });
+  if (turn_ - ended > kHarmlessWait) {
+    tell_user(fmt::format(
+        "other clients kept the daemon busy, so the run is measured {:.2f} s beyond its end, and its means are too low",
+        to_seconds(turn_ - ended)));
+  }
+  return reading;
+}
+
+std::optional<run::Reading> RunSource::unless_daemon_is_away(const std::function<std::optional<run::Reading>()>& ask) {
   try {
-    run::Reading reading = ask_daemon();
+    auto reading = ask();
     daemon_is_away_ = false;
     return reading;
   } catch (const Error& error) {

@@ -66,10 +66,10 @@ int run_stat(const StatOptions& options) {
       const run::Totals totals = tally.add(std::move(*reading));
       if (prints_rows) output.write(report.interval(totals, tally.elapsed()));
     }
-    if (++rows == options.count) loop.stop();
+    if (!source.waits_for_its_turn() && ++rows == options.count) loop.stop();
   });
   const int status = run_command_or_until_stopped(loop, options.command).value_or(0);
-  if (auto reading = rows != options.count ? source.read() : std::nullopt) tally.add(std::move(*reading));
+  if (auto reading = rows != options.count ? source.read_last() : std::nullopt) tally.add(std::move(*reading));
   if (auto gap = source.gap_at_the_end()) tally.add(std::move(*gap));
 
   if (options.prometheus) save_file(options.output_file, metrics::render_run(tally, options.labels));

@@ -221,7 +221,8 @@ void Monitor::survey() {
   devices_.follow(reads_devices() ? std::span<const Port>(survey_->ports) : std::span<const Port>());
   Duration least_interval{};
   for (const Port& port : survey_->ports) least_interval += std::ssize(port.devices) * kLeastIntervalPerDevice;
-  next_survey_ = real_clock().now() + std::max(config_.survey_interval, least_interval);
+  surveyed_at_ = real_clock().now();
+  next_survey_ = surveyed_at_ + std::max(config_.survey_interval, least_interval);
   const std::lock_guard lock(sampler_mutex_);
   sampler_.take_device_traffic_from(nullptr);
   if (reads_devices()) sampler_.take_device_traffic_from([this] { return device_traffic(); });
@@ -231,11 +232,9 @@ void Monitor::survey() {
   cost_of_a_survey_ = cpu_time_of_this_thread() - before;
 }
 
+// These get a fifth of the budget on top of it, since a run needs the links' state however short of readings it is.
 void Monitor::survey_for_a_run() {
-  const TimePoint now = real_clock().now();
-  if (now >= next_survey_ || !budget_for_runs_.can_afford(cost_of_a_survey_, now)) return;
-  budget_for_runs_.charge(cost_of_a_survey_, now);
-  next_survey_ = {};
+  if (real_clock().now() >= surveyed_at_ + 5 * budget_for_runs_.time_to_pay_for(cost_of_a_survey_)) next_survey_ = {};
 }
 
 // A survey that fails says nothing about the machine, so counting goes on with the last description.

@@ -54,7 +54,7 @@ class Monitor {
   /// For the next few seconds, samples the devices' own counts as often as the channels, so that a run has their peaks.
   void keep_sampling_devices();
 
-  /// For the next few seconds, counts DDIO and the IOMMU, and reads the links' state every second.
+  /// For the next few seconds, counts DDIO and the IOMMU, and reads the links' state up to every second.
   void keep_counting_details();
 
   [[nodiscard]] std::shared_ptr<const Snapshot> snapshot() const;
@@ -93,6 +93,7 @@ class Monitor {
   std::unique_ptr<devices::GpuCounts> gpus_;
   mapping::MappingCheck mapping_check_;
   TimePoint next_mapping_check_;
+  TimePoint surveyed_at_;
   TimePoint next_survey_;
   Duration cost_of_a_survey_{};
   bool surveys_failing_ = false;

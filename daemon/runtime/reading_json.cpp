@@ -29,7 +29,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, amount, time)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Peak, since, bytes_per_second)
 
 namespace run {
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reading, taken, counting_since, host, processor, simulated, trouble, paths,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reading, taken, counting_since, host, processor, rounding, simulated, trouble, paths,
                                    missing_devices, totals, unsettled, ceilings, peaks)
 }  // namespace run
 

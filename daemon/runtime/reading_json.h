@@ -10,6 +10,8 @@ namespace pciemon {
 
 /// It is followed by the time at which the client asks, in nanoseconds. The reading is no older than that.
 inline constexpr std::string_view kReadingPath = "/run/reading/";
+/// The same for the first and the last reading of a run.
+inline constexpr std::string_view kUrgentReadingPath = "/run/urgent-reading/";
 /// Says that a run is about to start. The answer comes once the counters are ready for it.
 inline constexpr std::string_view kStartPath = "/run/start";
 /// Asks for the devices' own counts to be sampled several times a second, for the next few seconds.

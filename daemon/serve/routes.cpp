@@ -22,31 +22,37 @@ http::Response come_back_in(Duration time) { return http::text_response(200, std
 
 }  // namespace
 
-http::Response Routes::from_cache(Rendering& rendering, const char* content_type, bool gzipped, const Render& render) {
-  const std::lock_guard lock(mutex_);
+void Routes::renew(Rendering& rendering, Client client, const Render& render) {
   constexpr Duration kFreshEnough = std::chrono::milliseconds(50);
   constexpr int kWaitPerRendering = 10;
+  if (client == Client::kLocal && real_clock().now() < rendering.paid_at) return;
   const auto snapshot = monitor_.snapshot_within(std::max(kFreshEnough, kWaitPerRendering * rendering.took));
-  if (snapshot != rendering.of.lock()) {
-    const TimePoint start = real_clock().now();
-    rendering = {};
-    rendering.plain = std::make_shared<const std::string>(render(*snapshot));
-    rendering.of = snapshot;
-    rendering.took = real_clock().now() - start;
-  }
+  if (snapshot == rendering.of.lock()) return;
+  const TimePoint start = real_clock().now();
+  rendering = {};
+  rendering.plain = std::make_shared<const std::string>(render(*snapshot));
+  rendering.of = snapshot;
+  rendering.took = real_clock().now() - start;
+  if (client == Client::kLocal) rendering.paid_at = charge_local_clients();
+}
+
+http::Response Routes::from_cache(Rendering& rendering, const char* content_type, bool gzipped, Client client,
+                                  const Render& render) {
+  const std::lock_guard lock(mutex_);
+  renew(rendering, client, render);
   if (gzipped && !rendering.gzipped)
     rendering.gzipped = std::make_shared<const std::string>(http::gzip(*rendering.plain));
   return {200, content_type, gzipped ? rendering.gzipped : rendering.plain, gzipped};
 }
 
-http::Response Routes::handle(const http::Request& request) {
+http::Response Routes::handle(const http::Request& request, Client client) {
   if (request.path == "/metrics") {
-    return from_cache(metrics_, metrics::kContentType, request.accepts_gzip, [this](const Snapshot& snapshot) {
+    return from_cache(metrics_, metrics::kContentType, request.accepts_gzip, client, [this](const Snapshot& snapshot) {
       return metrics::render({snapshot, metrics::read_process_usage(), monitor_.simulated(), load_.status()});
     });
   }
   if (request.path == "/api/status") {
-    return from_cache(status_, "application/json", request.accepts_gzip, [this](const Snapshot& snapshot) {
+    return from_cache(status_, "application/json", request.accepts_gzip, client, [this](const Snapshot& snapshot) {
       analysis::Status status = analysis::describe(snapshot, monitor_.simulated());
       status.host = monitor_.host_name();
       return views::status_to_json(status);
@@ -67,24 +73,26 @@ TimePoint Routes::charge_local_clients() {
 }
 
 // A run needs the totals of its own moment, and all that have asked meanwhile share one reading.
-http::Response Routes::reading_since(TimePoint asked_at) {
+http::Response Routes::reading_since(std::string_view asked_at, TimePoint turn) {
   const TimePoint now = real_clock().now();
-  if (reading_began_ < std::max(asked_at, now - Monitor::kWatchPeriod)) {
-    if (now < next_reading_) return come_back_in(next_reading_ - now);
+  const TimePoint asked(Duration(parse_integer<std::int64_t>(asked_at).value_or(0)));
+  if (reading_began_ < std::max(asked, now - Monitor::kWatchPeriod)) {
+    if (now < turn) return come_back_in(turn - now);
     reading_began_ = now;
     reading_ = std::make_shared<const std::string>(
         reading_to_json(run::take_reading(*monitor_.look_for_a_run(), monitor_.host_name(), monitor_.simulated())));
-    next_reading_ = charge_local_clients();
+    reading_before_paid_at_ = std::exchange(reading_paid_at_, charge_local_clients());
   }
   return {200, "application/json", reading_};
 }
 
 http::Response Routes::handle_local(const http::Request& request) {
-  // While the budget is in debt, each request waits for what the one before it cost. So no flood of them exceeds it.
-  const Duration pause = monitor_.budget_for_runs().time_to_pay_for(cpu_time_of_this_thread() - charged_);
+  // Costly work waits for its turn without holding up this thread. What is left is small, and while the budget is in
+  // debt, it is followed by a pause that leaves a flood of requests half of the budget.
+  const Duration pause = 2 * monitor_.budget_for_runs().time_to_pay_for(cpu_time_of_this_thread() - charged_);
   std::this_thread::sleep_until(std::min(real_clock().now() + pause, charge_local_clients()));
   if (request.path == kStartPath) {
-    if (const TimePoint now = real_clock().now(); now < next_reading_) return come_back_in(next_reading_ - now);
+    if (const TimePoint now = real_clock().now(); now < reading_paid_at_) return come_back_in(reading_paid_at_ - now);
     monitor_.prepare_for_a_run();
     return http::text_response(200, "ok\n");
   }
@@ -96,9 +104,12 @@ http::Response Routes::handle_local(const http::Request& request) {
     monitor_.keep_counting_details();
     return http::text_response(200, "ok\n");
   }
-  if (!request.path.starts_with(kReadingPath)) return handle(request);
-  return reading_since(
-      TimePoint(Duration(parse_integer<std::int64_t>(request.path.substr(kReadingPath.size())).value_or(0))));
+  const std::string_view path = request.path;
+  if (path.starts_with(kReadingPath)) return reading_since(path.substr(kReadingPath.size()), reading_paid_at_);
+  // A wait at the start or the end of a run would falsify it, so these may overdraw the budget by one reading.
+  if (path.starts_with(kUrgentReadingPath))
+    return reading_since(path.substr(kUrgentReadingPath.size()), reading_before_paid_at_);
+  return handle(request, Client::kLocal);
 }
 
 }  // namespace pciemon::serve

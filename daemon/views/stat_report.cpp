@@ -203,6 +203,7 @@ std::string StatReport::summary(const run::Tally& tally) const {
   if (totals.ports.size() > 1) text += summary_lines({totals.total});
   if (!has_one_interval) text += table.folded_line();
   for (const std::string& note : notes_on(totals)) text += note + "\n";
+  if (!tally.last().rounding.empty()) text += tally.last().rounding + "\n";
   if (histogram.empty() || !has_histogram) return text;
   text +=
       fmt::format("\nPercent of the time in each band of USE. Each line adds up to 100, and a dot means never.\n{:>26}",

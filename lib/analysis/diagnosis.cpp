@@ -80,7 +80,7 @@ Finding check_rivals(const Snapshot& counted, const HostFacts& host) {
   const auto is_pcm = [](const std::string& name) { return name == "pcm" || name.starts_with("pcm-"); };
   if (counted.statistics.impossible_counts > 0 || std::ranges::any_of(host.process_names, is_pcm)) {
     return {Finding::kWarning, "rivals",
-            "a tool such as Intel PCM writes the counter registers directly, which spoils counts",
+            "a tool such as Intel PCM or AMD uProf writes the counter registers directly, which spoils counts",
             "stop that tool while pciemon runs"};
   }
   std::vector<std::string> crowded;

@@ -49,6 +49,7 @@ Reading take_reading(const Snapshot& snapshot, std::string host, bool simulated)
                   .counting_since = snapshot.counting_since,
                   .host = std::move(host),
                   .processor = std::string(processor.is_known ? processor.name : ""),
+                  .rounding = std::string(snapshot.traffic.empty() ? "" : processor.rounding),
                   .simulated = simulated,
                   .trouble = to_string(snapshot.problems),
                   .missing_devices = analysis::missing_devices(*snapshot.machine)};

@@ -12,6 +12,7 @@ struct Reading {
   TimePoint counting_since;
   std::string host;
   std::string processor;
+  std::string rounding;  ///< See ProcessorInfo.
   bool simulated = false;
   std::string trouble;  ///< Why some or all ports are not counted.
   std::vector<analysis::Path> paths;

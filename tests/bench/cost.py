@@ -128,7 +128,8 @@ def drives():
             drive = f"{domain:04x}:{place + 1:02x}:00.0"
             sysfs.add_drive(f"{domain:04x}:00:{place // 8:02x}.{place % 8}", drive, f"nvme{n}")
             sysfs.add_disk(drive, f"nvme{n}n1")
-        daemon = Subject(stack, "", [PCIEMON, "serve", ON_LOOPBACK, *sysfs.flags, f"--web.local-socket={folder}/socket"])
+        daemon = Subject(stack, "", [PCIEMON, "serve", ON_LOOPBACK, *sysfs.flags,
+                                     f"--web.local-socket={folder}/socket"])
 
         def share_during(command):
             before, start = daemon.usage()[0], time.monotonic()
@@ -139,7 +140,7 @@ def drives():
                                   "-o", f"{folder}/run"])
         steps = sum("until" in json.loads(line)[1] for line in Path(folder, "run").read_text().splitlines()[1:])
         flooded = {path: share_during([sys.executable, "-c", FLOOD, f"{folder}/socket", path])
-                   for path in ("/metrics", "/run/details", f"/run/reading/{2**62}")}
+                   for path in ("/metrics", "/run/details", f"/run/urgent-reading/{2**62}")}
     print(f"\n1,000 drives: {alone:.1%} of one core, and {recording:.1%} while `record` takes {steps} steps in 20 s.")
     print("While a client asks without a pause:", ", ".join(f"{path} {share:.1%}" for path, share in flooded.items()))
 
@@ -150,7 +151,7 @@ def month():
 
 
 def main(*names):
-    print("| | Series | CPU, of one core | Of its peer's | The simulator's share | Wake-ups/s | Peak resident | Scrape |")
+    print("| | Series | CPU, of one core | Of its peer's | In the simulator | Wake-ups/s | Peak resident | Scrape |")
     print("|---|---|---|---|---|---|---|---|")
     for part in (small, dense, drives, month):
         if not names or part.__name__ in names:

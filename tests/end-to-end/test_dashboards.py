@@ -55,7 +55,7 @@ def test_every_variable_has_values(prometheus, board):
     for variable in board["templating"]["list"][1:]:
         selector, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
         values = prometheus.api(f"label/{label}/values", **{"match[]": expand(selector)})
-        assert len(values) == {"job": 1, "instance": 3, "class": 3, "product": 7, "port": 16}[label]
+        assert len(values) == {"job": 1, "instance": 3, "class": 4, "product": 7, "port": 16}[label]
 
 
 @pytest.mark.parametrize("board", DASHBOARDS, ids=by_title)

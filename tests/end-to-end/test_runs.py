@@ -2,8 +2,9 @@
 import json
 import signal
 import socket
+import socketserver
 import subprocess
-import time
+import threading
 
 import pytest
 from daemons import ROOT, Daemon, need, wait_for
@@ -111,25 +112,33 @@ def test_fifty_recordings_at_once_share_their_readings(binary, folder):
     assert len(set(step_lengths)) < 0.8 * len(step_lengths), "the recordings have few steps in common"
 
 
-def test_a_run_waits_for_a_daemon_that_has_used_up_its_budget_and_says_so(binary, folder):
-    with Daemon(binary, "--demo", f"--web.local-socket={folder}/socket"), socket.socket(socket.AF_UNIX) as busy:
-        busy.bind(str(folder / "busy"))
-        busy.listen()
-        record = subprocess.Popen([binary, "record", "--daemon", folder / "busy", "--duration=200ms", "--no-samples",
-                                   "-o", folder / "run"], stderr=subprocess.PIPE, text=True)
-        turn = time.monotonic() + 2
-        with busy.accept()[0] as client:
-            (folder / "busy").unlink()
-            (folder / "busy").symlink_to(folder / "socket")
-            client.recv(1024)
-            client.sendall(b"HTTP/1.0 200 OK\r\n\r\n2000000000")
-        assert "limits the CPU time" in record.communicate()[1]
-        assert record.returncode == 0 and time.monotonic() > turn
+def test_steps_wait_for_a_daemon_that_has_used_up_its_budget_and_the_end_does_not(binary, folder):
+    class Stingy(socketserver.StreamRequestHandler):
+        def handle(self):
+            request = self.request.recv(1024)
+            if b"/run/reading/" in request:
+                return self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n3600000000000")
+            with socket.socket(socket.AF_UNIX) as daemon:
+                daemon.connect(str(folder / "socket"))
+                daemon.sendall(request)
+                return self.wfile.write(daemon.makefile("rb").read())
+
+    with Daemon(binary, "--demo", f"--web.local-socket={folder}/socket"), \
+            socketserver.UnixStreamServer(str(folder / "stingy"), Stingy) as stingy:
+        threading.Thread(target=stingy.serve_forever, daemon=True).start()
+        record = run(binary, "record", "--daemon", folder / "stingy", "--no-samples", "-o", folder / "run", "--",
+                     "sleep", "1")
+        stingy.shutdown()
+    assert record.stderr.count("limits the CPU time") == 1
+    [found] = report_of(binary, folder / "run")["runs"]
+    assert "Readings came late" in str(found["remarks"])
+    [nic] = [port for port in found["ports"] if port["port"] == NIC]
+    assert nic["from_device"]["bytes"] == pytest.approx(1250e6 * found["seconds"], rel=0.05)
 
 
 def test_the_network_cannot_ask_for_readings_or_details(binary):
     with Daemon(binary, "--demo") as daemon:
-        for path in ("/run/start", "/run/peaks", "/run/details", "/run/reading/0"):
+        for path in ("/run/start", "/run/peaks", "/run/details", "/run/reading/0", "/run/urgent-reading/0"):
             with pytest.raises(OSError, match="404"):
                 daemon.get(path)
 

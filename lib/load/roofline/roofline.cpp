@@ -60,8 +60,7 @@ Roofline run_roofline(const Run& run, std::optional<double> bytes_per_second, st
     if (given || settled.taken_from.empty()) return given.value_or(settled.rate);
     roofline.disturbed = true;
     roofline.notes.push_back(
-        fmt::format("{} exceeded the {} ceiling each time that was measured, so its rate stands in for it. The true "
-                    "ceiling may be higher.",
+        fmt::format("{} exceeded the {} ceiling, so its rate stands in for it. The true ceiling may be higher.",
                     settled.taken_from, name));
     return settled.rate;
   };
