@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 
 #include "host/clock.h"
@@ -12,6 +13,8 @@ namespace pciemon {
 class CpuBudget {
  public:
   explicit CpuBudget(double share) : share_(share) {}
+
+  void set_share(double share) { share_ = share; }
 
   /// Returns when all work up to now will have been paid for, which may be in the past.
   TimePoint charge(Duration cpu_time, TimePoint now) {
@@ -36,7 +39,7 @@ class CpuBudget {
     return std::max(paid_at_, now - kLongestSaving) + time_to_pay_for(cpu_time);
   }
 
-  double share_;
+  std::atomic<double> share_;
   mutable std::mutex mutex_;
   TimePoint paid_at_;
 };

@@ -12,14 +12,19 @@
 
 namespace pciemon {
 
-Monitor::Monitor(Environment environment, config::Config config, double share_for_runs)
+std::int64_t count_devices(const Machine& machine) {
+  std::int64_t devices = 0;
+  for (const Port& port : machine.ports) devices += std::ssize(port.devices);
+  return devices;
+}
+
+Monitor::Monitor(Environment environment, config::Config config)
     : environment_(std::move(environment)),
       config_(std::move(config)),
       host_name_(read_host_name(*environment_.procfs)),
       surveyor_(environment_.surveyor()),
       devices_(environment_.sysfs, real_clock()),
       gpus_(environment_.gpu_counts()),
-      budget_for_runs_(share_for_runs),
       interval_(config_.sampling.interval),
       sampler_(environment_.source(config_.sampling), real_clock(), config_.sampling) {
   // A thread that hung now would keep the privilege. The cables can wait, but a GPU's name must not change later.
@@ -219,8 +224,7 @@ void Monitor::survey() {
   const Duration before = cpu_time_of_this_thread();
   survey_ = surveyor_.survey(config_.topology);
   devices_.follow(reads_devices() ? std::span<const Port>(survey_->ports) : std::span<const Port>());
-  Duration least_interval{};
-  for (const Port& port : survey_->ports) least_interval += std::ssize(port.devices) * kLeastIntervalPerDevice;
+  const Duration least_interval = count_devices(*survey_) * kLeastIntervalPerDevice;
   surveyed_at_ = real_clock().now();
   next_survey_ = surveyed_at_ + std::max(config_.survey_interval, least_interval);
   const std::lock_guard lock(sampler_mutex_);

@@ -15,6 +15,9 @@
 
 namespace pciemon {
 
+/// The work of a survey and of a reading grows with this.
+std::int64_t count_devices(const Machine& machine);
+
 /// Keeps a machine counted. Sampling has a thread to itself, so that neither a survey of sysfs nor a scrape delays a
 /// turn. The const functions but last_survey(), and snapshot_within() and those for a run, may be called from
 /// several threads.
@@ -22,8 +25,8 @@ class Monitor {
  public:
   static constexpr Duration kWatchPeriod = std::chrono::seconds(1);
 
-  /// Does all that needs privilege, and starts no thread. The work for runs gets `share_for_runs` of one core.
-  Monitor(Environment environment, config::Config config, double share_for_runs = 1);
+  /// Does all that needs privilege, and starts no thread.
+  Monitor(Environment environment, config::Config config);
   Monitor(const Monitor&) = delete;
   Monitor& operator=(const Monitor&) = delete;
   ~Monitor();
@@ -97,7 +100,7 @@ class Monitor {
   TimePoint next_survey_;
   Duration cost_of_a_survey_{};
   bool surveys_failing_ = false;
-  CpuBudget budget_for_runs_;
+  CpuBudget budget_for_runs_{1};
   std::atomic<Duration> interval_;
   std::atomic<TimePoint> watched_at_;
 

@@ -20,7 +20,24 @@ http::Response status_page() {
 
 http::Response come_back_in(Duration time) { return http::text_response(200, std::to_string(time.count())); }
 
+// Of one core, for all local clients together.
+constexpr double kUsualShare = 0.05;
+
+// A reading takes about 50 us for each device. On a CPU that is several times slower, the usual share would blur even
+// a small host's recordings, so it gets what steps of 100 ms take, within a limit.
+double share_for(const Machine& machine, Duration cost) {
+  constexpr double kMostShare = 0.3;
+  constexpr double kWorkOfAStepInReadings = 1.5;
+  constexpr Duration kStepPerDevice = std::chrono::milliseconds(4);
+  const Duration step = std::max<Duration>(std::chrono::milliseconds(100), count_devices(machine) * kStepPerDevice);
+  return std::clamp(kWorkOfAStepInReadings * to_seconds(cost) / to_seconds(step), kUsualShare, kMostShare);
+}
+
 }  // namespace
+
+Routes::Routes(Monitor& monitor, const LoadSchedule& load) : monitor_(monitor), load_(load) {
+  monitor_.budget_for_runs().set_share(kUsualShare);
+}
 
 void Routes::renew(Rendering& rendering, Client client, const Render& render) {
   constexpr Duration kFreshEnough = std::chrono::milliseconds(50);
@@ -79,8 +96,10 @@ http::Response Routes::reading_since(std::string_view asked_at, TimePoint turn) 
   if (reading_began_ < std::max(asked, now - Monitor::kWatchPeriod)) {
     if (now < turn) return come_back_in(turn - now);
     reading_began_ = now;
+    const auto snapshot = monitor_.look_for_a_run();
     reading_ = std::make_shared<const std::string>(
-        reading_to_json(run::take_reading(*monitor_.look_for_a_run(), monitor_.host_name(), monitor_.simulated())));
+        reading_to_json(run::take_reading(*snapshot, monitor_.host_name(), monitor_.simulated())));
+    monitor_.budget_for_runs().set_share(share_for(*snapshot->machine, cpu_time_of_this_thread() - charged_));
     reading_before_paid_at_ = std::exchange(reading_paid_at_, charge_local_clients());
   }
   return {200, "application/json", reading_};

@@ -11,7 +11,7 @@ namespace pciemon::serve {
 /// What the daemon answers on each path.
 class Routes {
  public:
-  Routes(Monitor& monitor, const LoadSchedule& load) : monitor_(monitor), load_(load) {}
+  Routes(Monitor& monitor, const LoadSchedule& load);
 
   http::Response handle(const http::Request& request) { return handle(request, Client::kOfTheNetwork); }
 

@@ -18,9 +18,6 @@
 namespace pciemon::serve {
 namespace {
 
-// Of one core, for all clients of the local socket together.
-constexpr double kShareForLocalClients = 0.05;
-
 std::vector<Descriptor> open_sockets(const config::Config& config, bool must_be_activated) {
   std::vector<Descriptor> sockets = activated_sockets();
   if (!sockets.empty()) return sockets;
@@ -117,7 +114,7 @@ int run_service(const SetupReader& read_setup, const Environment& environment, b
   std::vector<Descriptor> sockets = open_sockets(setup.config, needs_systemd_socket);
   const auto local_socket = open_local_socket(setup.config);
   setup.config.sampling.details_on_request = local_socket != nullptr;
-  Monitor monitor(environment, setup.config, kShareForLocalClients);
+  Monitor monitor(environment, setup.config);
   if (!environment.state_folder.empty() && has_state_to_keep(*monitor.last_survey()))
     make_folder_for_unprivileged_user(environment.state_folder);
 
