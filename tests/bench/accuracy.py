@@ -27,9 +27,8 @@ workload() {{
 """
 
 
-def pciemon(boot, settings=""):
-    guest = boot(f"echo '{settings}' > /out/c.yaml; serve --config /out/c.yaml; sleep 2; fetch before; workload;"
-                 "sleep 2; fetch after")
+def pciemon(boot):
+    guest = boot("serve; sleep 2; fetch before; workload; sleep 2; fetch after")
 
     def grown(metric, **labels):
         return sum(value for _, value in guest["after"].find(metric, **labels)) \
@@ -87,9 +86,7 @@ def spread(values, form):
 def main(runs=3):
     print("| | Worst shared port, % | Lone port, % | Register accesses/s | perf calls/s | Cross-CPU interrupts/s |")
     print("|---|---|---|---|---|---|")
-    for name, tool in (("pciemon", pciemon),
-                       ("pciemon, `sharing: false`", lambda boot: pciemon(boot, "counting: {sharing: false}")),
-                       ("`perf stat`, a group for each part", perf_stat), ("`pcm-iio`", pcm_iio)):
+    for name, tool in (("pciemon", pciemon), ("`perf stat`, a group for each part", perf_stat), ("`pcm-iio`", pcm_iio)):
         columns = zip(*(run_once(tool) for _ in range(runs)))
         cells = map(spread, columns, ["{:.1f}", "{:.2f}", "{:,.0f}", "{:,.0f}", "{:,.0f}"])
         print(f"| {name} | {' | '.join(cells)} |", flush=True)

@@ -1,5 +1,6 @@
 import itertools
 import json
+import shutil
 
 import pytest
 from guest import Guest, wiring
@@ -99,3 +100,20 @@ def test_without_the_driver(binary, tmp_path):
     guest = Guest(binary, tmp_path, "turin", "serve; fetch scrape", "--no-driver")
     assert "modprobe amd_uncore" in guest.text("log")
     assert guest["scrape"].value("pciemon_host_info", cpu="EPYC Turin", counters="unsupported") == 1
+
+
+@pytest.mark.thorough
+def test_the_service_counts_and_restarts_for_a_socket_that_returns(binary, package, tmp_path):
+    shutil.copy(package, tmp_path / "pciemon.deb")
+    guest = Guest(binary, tmp_path, "genoa", """
+        own_dpkg_database; dpkg -i /out/pciemon.deb > /out/dpkg 2>&1; await 'fetch started'
+        main() { systemctl show --value -p MainPID pciemon; }
+        first=$(main); grep CapEff /proc/$first/status > /out/status
+        echo 0 > /sys/devices/system/cpu/cpu1/online; sleep 3; fetch offline
+        echo 1 > /sys/devices/system/cpu/cpu1/online
+        await '[ $(main) != $first ] && systemctl -q is-active pciemon'; await 'mark before'
+        xeon traffic 0000:81:00.0 dma_read 1000000000; sleep 1; quiet; sleep 1; mark after""", "--systemd")
+    assert "CapEff:\t0000000000000000" in guest.text("status")
+    assert {labels["socket"] for labels, _ in guest["offline"].find("pciemon_dma_read_bytes_total")} == {"0"}
+    assert growth(guest, "0000:80:01.1", "dma_read") == pytest.approx(moved(guest, ["0000:81:00.0"], "dma_read"),
+                                                                      rel=0.001)
