@@ -115,6 +115,12 @@ Progress FlowEstimator::estimate(TimePoint now) const {
              : total;
 }
 
+bool FlowEstimator::is_comparison_overdue() const {
+  const Progress counted = unconfirmed_.by_byte_counter;
+  return covered_until_ - unconfirmed_.since > kLongestCorrection / 2 &&
+         counted.amount > kBulkBytesPerSecond * to_seconds(counted.time);
+}
+
 std::optional<TimePoint> FlowEstimator::unconfirmed_since() const {
   return unconfirmed_.by_proxy > 0 ? std::optional(unconfirmed_.since) : std::nullopt;
 }

@@ -36,6 +36,8 @@ class FlowEstimator {
   [[nodiscard]] Calibration::State proxy_state() const { return calibration_.state(); }
   /// Since when nothing has vouched for what the proxy said. Absent if it has said nothing since.
   [[nodiscard]] std::optional<TimePoint> unconfirmed_since() const;
+  /// The flow is busy, but its comparisons have missed its bursts for so long that a lie could soon not be corrected.
+  [[nodiscard]] bool is_comparison_overdue() const;
 
  private:
   /// What has happened since the proxy last agreed.

@@ -105,6 +105,21 @@ TEST_P(Accuracy, ADaemonThatIsHeldFor300MillisecondsAtATimeLosesNothing) {
 INSTANTIATE_TEST_SUITE_P(Generations, Accuracy, testing::ValuesIn(generations()),
                          [](const auto& generation) { return generation.param.name; });
 
+// Only a check that falls into a burst catches the proxy. Once in a hundred times, those at the usual pace would all
+// miss for longer than a lie can be corrected.
+TEST(DeadProxySweep, IsCaughtInTimeOnAPortThatBursts) {
+  const auto errors = spread_over_seeds("dead proxy", 300, [](std::uint64_t seed) {
+    Drives rig(ice_lake(), 4, seed);
+    rig.start_bursts();
+    rig.run(15s);
+    rig.counters.set_request_bytes(Rig::drive_wire(2), 0);
+    rig.run(45s);
+    rig.finish();
+    return std::abs(rig.error(2, kDmaRead));
+  });
+  EXPECT_LT(errors.back(), 0.05);
+}
+
 TEST(EightDrives, TakeTurnsInTwoGroups) {
   const auto errors = spread_over_seeds("eight drives", 50, [](std::uint64_t seed) {
     Drives rig(with_registers(0x8f, 3), 8, seed);

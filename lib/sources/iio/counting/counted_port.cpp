@@ -43,6 +43,8 @@ schedule::PortDemand demand_of(const CountedPort& counted, const UnitAbilities& 
     demand.host_flows = std::max(demand.host_flows, Need::kChecks);
   if (demand.has_device && lacks_a_proxy) demand.host_flows = Need::kTurns;
   if (demand.has_device && unit.always_counts_peers) demand.peer_flows = Need::kTurns;
+  if (demand.host_flows == Need::kChecks)
+    demand.read_comparison_overdue = counted.account->estimator(kDmaRead).is_comparison_overdue();
   return demand;
 }
 

@@ -97,6 +97,7 @@ Cycle plan_shared_stack(const UnitPlan& plan, const Demand& demand, unsigned num
   Round checked_ports;
   PartMask watched = 0;
   PartMask distrusted = 0;
+  PartMask overdue = 0;
   std::size_t periodic = 0;
   const auto provide = [&](Need need, const GroupSet& group) {
     if (need == Need::kTurns) turns.push_back(group);
@@ -110,6 +111,7 @@ Cycle plan_shared_stack(const UnitPlan& plan, const Demand& demand, unsigned num
     checked_ports.push_back(host);
     watched |= port.parts;
     if (port.read_proxy_distrusted) distrusted |= port.parts;
+    if (port.read_comparison_overdue) overdue |= port.parts;
   }
   for (const std::size_t custom : groups_for(plan, Purpose::kCustom)) turns.emplace_back(custom);
 
@@ -117,8 +119,8 @@ Cycle plan_shared_stack(const UnitPlan& plan, const Demand& demand, unsigned num
   if (is_due(number, periodic++, kCyclesPerGuard)) cycle.checks.push_back(group_for(plan, Purpose::kSharedGuard));
   for (const std::size_t calibration : groups_for(plan, Purpose::kReadCalibration)) {
     const PartMask pair = plan.groups[calibration].parts;
-    // A proxy that has only changed its scale earns its trust back sooner.
-    const unsigned period = (pair & distrusted) != 0 ? 1 : kCyclesPerCalibration;
+    // A proxy that has only changed its scale earns its trust back sooner, and one that lies is caught in time.
+    const unsigned period = (pair & (distrusted | overdue)) != 0 ? 1 : kCyclesPerCalibration;
     if ((pair & watched) != 0 && is_due(number, periodic++, period)) cycle.checks.emplace_back(calibration);
   }
 

@@ -19,6 +19,7 @@ struct PortDemand {
   Need peer_flows = Need::kGuard;
   bool has_device = true;
   bool read_proxy_distrusted = false;
+  bool read_comparison_overdue = false;
   bool can_have_peers = true;  ///< False for a chipset or an empty stack, which is not worth any switching.
   bool rests = false;          ///< Its shared stack has been silent, so one guard can do for all checks.
 
