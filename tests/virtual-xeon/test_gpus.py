@@ -53,7 +53,8 @@ def test_the_stuck_link_is_named(causes):
 def test_stat_fits_a_screen_with_every_gpu(guest):
     lines = guest.text("plain").splitlines()
     print(len(lines), "lines")
-    assert len(lines) <= 45 and sum(gpu in line for line in lines for gpu in GPUS if line.endswith("own")) == 8
+    table = lines[:lines.index("")]  # the summary below it names a GPU again if its reading came late
+    assert len(lines) <= 45 and sum(gpu in line for line in table for gpu in GPUS if line.endswith("own")) == 8
 
 
 def test_doctor_and_the_tables_say_so_too(guest):
