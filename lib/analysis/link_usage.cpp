@@ -6,7 +6,7 @@ namespace pciemon::analysis {
 namespace {
 
 bool carries_all(const LinkFigure& figure) {
-  return figure.is_of_whole_port || (figure.port->kind == PortKind::kRootPort && figure.link->carries_all);
+  return figure.is_of_whole_port || figure.port->is_carried_by(*figure.link);
 }
 
 UsedLink used_link(const Machine& machine, const LinkFigure& figure, bool is_uplink) {

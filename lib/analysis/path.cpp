@@ -19,7 +19,7 @@ Hop describe_hop(const Snapshot& snapshot, const Port& port, std::size_t index) 
           .line_rate = link.current.line_rate(),
           .expected_line_rate = expected_mode(link).line_rate(),
           .ceiling = payload_ceiling(link, link.current),
-          .carries_all = link.carries_all && port.kind == PortKind::kRootPort,
+          .carries_all = port.is_carried_by(link),
           .oversubscription = pci::oversubscription(port.links, index),
           .settings = settings_text(link),
           .working_ceiling = payload_ceiling(link, link.working_mode())};

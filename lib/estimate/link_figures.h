@@ -39,9 +39,7 @@ class LinkFigures {
     std::string why_no_own_counts;
     Account* account = nullptr;
 
-    [[nodiscard]] bool carries_all() const {
-      return is_whole_port || (port->kind == PortKind::kRootPort && link->carries_all);
-    }
+    [[nodiscard]] bool carries_all() const { return is_whole_port || port->is_carried_by(*link); }
   };
 
   void add_link(Link link, const std::vector<const pci::Device*>& devices);

@@ -9,7 +9,7 @@ namespace {
 Labels labels_of(const Port& port, const pci::Link* link, const std::vector<const pci::Device*>& devices,
                  const Labels& more) {
   const auto telling = std::ranges::min_element(devices, {}, &pci::Device::device_class);
-  const bool is_of_port = link == nullptr || (port.kind == PortKind::kRootPort && link->carries_all);
+  const bool is_of_port = link == nullptr || port.is_carried_by(*link);
   Labels labels = port_labels(
       port, {link != nullptr ? to_string(link->lower) : port.id, is_of_port ? port.name : list_devices(devices, 1),
              list_devices(devices, kMostNamesInALabel),

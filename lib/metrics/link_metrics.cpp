@@ -22,7 +22,7 @@ Labels link_info_labels(const Snapshot& snapshot, const Port& port, const pci::L
           link.slot,
           of_a_wire(link.upper_max),
           of_a_wire(link.lower_max),
-          flag_label(link.carries_all && port.kind == PortKind::kRootPort),
+          flag_label(port.is_carried_by(link)),
           flag_label(&link == port.slowest_hop()),
           of_a_wire(analysis::expected_mode(link)),
           flag_label(link.shares_port() && port.kind == PortKind::kRootPort),

@@ -63,6 +63,10 @@ struct Port {
   [[nodiscard]] std::optional<bool> load_agrees() const;
   [[nodiscard]] Confirmation confirmation() const;
   [[nodiscard]] bool is_populated_root_port() const { return kind == PortKind::kRootPort && !endpoints.empty(); }
+  /// Whether all its traffic crosses this one of its links, which only holds for a root port.
+  [[nodiscard]] bool is_carried_by(const pci::Link& link) const {
+    return kind == PortKind::kRootPort && link.carries_all;
+  }
   /// Whether devices below it can talk to each other without the CPU's counters seeing it.
   [[nodiscard]] bool has_switch() const;
   /// Of its most telling device.
