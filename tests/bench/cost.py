@@ -154,7 +154,7 @@ def main(*names):
     print("| | Series | CPU, of one core | Of its peer's | In the simulator | Wake-ups/s | Peak resident | Scrape |")
     print("|---|---|---|---|---|---|---|---|")
     for part in (small, dense, drives, month):
-        if not names or part.__name__ in names:
+        if part.__name__ in (names or ("small", "dense", "drives")):  # the month takes longer than all of these
             part()
 
 
