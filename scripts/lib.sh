@@ -13,7 +13,7 @@ build_packages=(cmake curl g++ ninja-build pci.ids pkg-config libcap-dev libcli1
 packaging_packages=(dpkg-dev file rpm)
 test_packages=("${packaging_packages[@]}" chromium libopenmpi-dev
   linux-perf ocl-icd-libopencl1 openmpi-bin openssl pocl-opencl-icd
-  procps prometheus prometheus-alertmanager python3-pytest python3-yaml tmux)
+  procps prometheus prometheus-alertmanager python3-pytest python3-pytest-timeout python3-yaml tmux)
 xeon_packages=(qemu-system-x86 busybox-static cpio fio kmod xz-utils make gcc-12 libelf1 python3 linux-perf systemd
   ibverbs-providers iproute2 perftest)
 lint_packages=(clang clang-format clang-tidy flake8 git mypy python3-typeshed shellcheck)

@@ -1,4 +1,5 @@
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,12 @@ SKIPPED = 77  # what CTest takes for "did not run"
 def pytest_addoption(parser):
     parser.addoption("--binary", default=Path(__file__).parents[1] / "build/bin/pciemon")
     parser.addoption("--skips-are-not-passes", action="store_true")
+
+
+def pytest_sessionstart():
+    """Under nohup, children would inherit that SIGHUP is ignored. They do not inherit a handler that does nothing."""
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: None)
 
 
 @pytest.fixture(scope="session")
