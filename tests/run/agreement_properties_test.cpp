@@ -1,102 +1,46 @@
-// The metrics, `stat` and `report` tell one story, whatever the settings, the mapping, stalls and failing reads.
+// The metrics, `stat` and `report` give each link the bytes that really crossed it, or say what they have left out.
 
-#include <random>
-
+#include "metrics/collectors.h"
 #include "runtime/logging.h"
 #include "support/recorded.h"
-#include "support/working_cards.h"
+#include "support/troubled_server.h"
 
 namespace pciemon::test {
 namespace {
 
-constexpr double kFastestCard = 3e9;
+// A wrong table can put three drives on one port.
+constexpr double kFastestPort = 3 * kFastestCard;
 
-class TroubledRun {
- public:
-  explicit TroubledRun(unsigned seed) : random_(seed), server(draw_processor()) {
-    Rig& rig = server.rig;
-    rig.seed = seed;
-    rig.topology_settings.sharing = chance(0.75);
-    rig.settings.write_assist = chance(0.75);
-    rig.settings.peer_to_peer = rig.topology_settings.sharing && chance(0.2);
-    const auto drives = 1 + random_() % 3;
-    for (unsigned drive = 0; drive < drives; ++drive) server.add(fmt::format("20:0{}.0", drive + 2), kDrive, "block");
-    server.add("40:02.0", kNic, "net");
-    server.add("60:02.0", kGpu, "");
-    server.start();
-    wire_the_cards();
-  }
-
-  /// Lets a tenth of a second pass, or a stall, after something may have changed.
-  void step() {
-    WorkingCard& card = server.cards.at(random_() % server.cards.size());
-    if (chance(0.02)) change_rate(card);
-    if (chance(card.is_readable ? 0.005 : 0.3)) card.is_readable = !card.is_readable;
-    if (chance(0.004)) server.rig.stall(from_seconds(std::uniform_real_distribution(0.2, 6.0)(random_)));
-    server.work(100ms, 100ms);
-  }
-
-  [[nodiscard]] double moved(Direction direction) const {
-    double sum = 0;
-    for (const WorkingCard& card : server.cards) sum += server.own_bytes(card, direction);
-    return sum;
-  }
-
- private:
-  bool chance(double probability) { return std::bernoulli_distribution(probability)(random_); }
-
-  sim::Processor draw_processor() {
-    const std::array processors{ice_lake(), with_registers(0xaf), sim::Processor{.has_die_files = false}};
-    return processors.at(random_() % processors.size());
-  }
-
-  void change_rate(WorkingCard& card) {
-    server.move(card, kDirections.at(random_() % 2), std::uniform_real_distribution(0.3e9, kFastestCard)(random_));
-  }
-
-  // Half of the tables are wrong, and a machine without one needs wires too.
-  void wire_the_cards() {
-    std::array units{1, 2, 3, 4};
-    const bool is_as_the_table_says = server.rig.port(server.cards.front().port).stack && chance(0.5);
-    std::ranges::shuffle(units, random_);
-    for (WorkingCard& card : server.cards) {
-      const pci::Address port = address(card.port);
-      if (!is_as_the_table_says) card.wire = {stack(0, units.at(port.bus.number / 0x20U)), port.device - 2};
-      for (int change = 0; change < 3; ++change) change_rate(card);
-    }
-  }
-
-  std::mt19937_64 random_;
-
- public:
-  WorkingCards server;
-};
-
-// A port's link counter, as a scraper follows it.
-struct Scraped {
-  PerDirection<double> first{};
-  PerDirection<double> last{};
+// A link's counter in one direction, as a scraper follows it.
+struct ScrapedCounter {
+  std::string port;
+  double first = 0;
+  double last = 0;
+  double true_at_first = 0;
+  TimePoint first_at;
+  TimePoint last_at;
   TimePoint grew_at;
-  FigureSource source = FigureSource::kNone;
-  Duration around_changes{};  // the seconds of `stat` in which its source changed
 };
 
-class Observers {
+std::string label_of(const prometheus::ClientMetric& series, const std::string& name) {
+  return std::ranges::find(series.label, name, &prometheus::ClientMetric::Label::name)->value;
+}
+
+class ThreeViews {
  public:
-  explicit Observers(WorkingCards& server)
-      : rig_(server.rig),
-        stat(server.look(), {}),
-        writer_([this](std::string_view lines) { text_ += lines; }, {}, server.look()) {
+  explicit ThreeViews(TroubledServer& troubled)
+      : troubled_(troubled),
+        stat(troubled.server.look(), {}),
+        writer_([this](std::string_view lines) { text_ += lines; }, {}, troubled.server.look()) {
     scrape();
   }
 
-  void observe(const run::Reading& reading, bool is_last) {
+  void observe(bool is_last) {
+    const run::Reading reading = troubled_.server.look();
     writer_.add(reading);
     scrape();
-    if (!is_last && reading.taken < stat.last().taken + 1s) return;
-    for (const std::string& port : std::exchange(changed_, {}))
-      links[port].around_changes += reading.taken - stat.last().taken;
-    stat.add(reading);
+    if (is_last || reading.taken >= stat.last().taken + 1s) stat.add(reading);
+    if (is_last) expect_no_series_of_a_refuted_stack();
   }
 
   [[nodiscard]] run::Totals report() const {
@@ -106,94 +50,160 @@ class Observers {
 
  private:
   void scrape() {
-    for (const LinkFigure& figure : rig_.snapshot().links) {
-      if (figure.link == nullptr) continue;
-      const auto bytes = figure.bytes.value_or(PerDirection<double>{});
-      Scraped& link =
-          links.try_emplace(figure.port->id, Scraped{bytes, bytes, rig_.clock.now(), figure.source}).first->second;
-      if (std::exchange(link.source, figure.source) != figure.source) changed_.insert(figure.port->id);
-      if (!figure.bytes) continue;
-      // A wrong table can put three drives on one port, and a gap of up to three seconds is filled when it ends.
-      const double most = 3 * kFastestCard * to_seconds(rig_.clock.now() - link.grew_at + 300ms);
-      for (const Direction direction : kDirections) {
-        EXPECT_GE(bytes.at(direction), link.last.at(direction)) << figure.port->id << " stepped back";
-        EXPECT_LE(bytes.at(direction), link.last.at(direction) + most) << figure.port->id << " jumped";
-      }
-      link.last = bytes;
-      link.grew_at = rig_.clock.now();
+    const Rig& rig = troubled_.server.rig;
+    for (const prometheus::MetricFamily& family : metrics::link_figure_metrics(rig.snapshot()).Collect()) {
+      if (family.name != "pciemon_link_bytes_total") continue;
+      for (const prometheus::ClientMetric& series : family.metric) follow(series, rig.clock.now());
     }
   }
 
-  Rig& rig_;
+  void expect_no_series_of_a_refuted_stack() const {
+    const Rig& rig = troubled_.server.rig;
+    for (const prometheus::MetricFamily& family : metrics::traffic_metrics(rig.snapshot()).Collect()) {
+      for (const prometheus::ClientMetric& series : family.metric) {
+        const StackId of_series = stack(0, std::stoi(label_of(series, "stack")));
+        EXPECT_FALSE(rig.snapshot().machine->proofs.wrong_stacks.contains(of_series)) << family.name << " is refuted";
+      }
+    }
+  }
+
+  void follow(const prometheus::ClientMetric& series, TimePoint now) {
+    const std::string port = label_of(series, "port");
+    const std::string link = label_of(series, "address");
+    const Direction direction = label_of(series, "direction") == "to_device" ? kToDevice : kFromDevice;
+    // No card has the address of a switch, whose uplink carries the whole port.
+    const bool is_of_a_card = std::ranges::count(troubled_.server.cards, address(link), &WorkingCard::address) > 0;
+    const double truth = troubled_.moved(is_of_a_card ? link : port).at(direction);
+    const double bytes = series.counter.value;
+    ScrapedCounter& counter =
+        counters.try_emplace({link, direction}, ScrapedCounter{port, bytes, bytes, truth, now, now, now}).first->second;
+    EXPECT_GE(bytes, counter.last) << link << " stepped back";
+    EXPECT_LE(bytes, counter.last + kFastestPort * to_seconds(now - counter.grew_at + 300ms)) << link << " jumped";
+    if (!troubled_.has_a_wrong_table) {
+      EXPECT_LE(bytes - counter.first, 1.02 * (truth - counter.true_at_first) + 0.1 * kFastestCard) << link;
+    }
+    if (std::exchange(counter.last, bytes) < bytes) counter.grew_at = now;
+    counter.last_at = now;
+  }
+
+  TroubledServer& troubled_;
 
  public:
   run::Tally stat;
-  std::map<std::string, Scraped> links;
+  std::map<std::pair<std::string, Direction>, ScrapedCounter> counters;
 
  private:
   std::string text_;
   record::RecordingWriter writer_;
-  std::set<std::string> changed_;
 };
 
-// Each view takes a change of source at its own steps, so they can differ by what the two sources have in one of those.
-void expect_one_story(const run::PortTotals& of_stat, const run::PortTotals& of_report, const Scraped& link) {
-  const double at_changes = 3 * kFastestCard * to_seconds(link.around_changes);
-  // A drive that never answers again was last read at another time by each view.
-  const double at_the_end = kFastestCard * to_seconds(std::chrono::abs(of_stat.left_out() - of_report.left_out()));
+void expect_the_same(const run::Row& of_stat, const run::Row& of_report) {
   for (const Direction direction : kDirections) {
-    const double bytes = of_stat.figure.directions.at(direction).bytes.value_or(0);
-    EXPECT_NEAR(of_report.figure.directions.at(direction).bytes.value_or(0), bytes,
-                0.001 * bytes + at_changes + at_the_end);
-    // Unlike a run, a counter never holds an estimate of the last fraction of a second.
-    EXPECT_NEAR(link.last.at(direction) - link.first.at(direction), bytes, 0.01 * bytes + at_changes + at_the_end);
+    const double bytes = of_stat.directions.at(direction).bytes.value_or(0);
+    EXPECT_NEAR(of_report.directions.at(direction).bytes.value_or(0), bytes, 0.001 * bytes) << of_stat.name;
   }
 }
 
-class AgreementProperties : public testing::TestWithParam<unsigned> {};
+// `fastest` is the most that can have moved in each second that the row does not stand for.
+void expect_the_truth(const run::Row& row, const PerDirection<double>& moved, double fastest, Duration unknown) {
+  for (const Direction direction : kDirections) {
+    const run::Row::OneWay& way = row.directions.at(direction);
+    const double bytes = way.bytes.value_or(0);
+    EXPECT_LE(bytes, 1.02 * moved.at(direction)) << row.name << " has bytes that never moved, or has some twice";
+    EXPECT_GE(bytes, 0.98 * moved.at(direction) - fastest * to_seconds(unknown))
+        << row.name << " lacks bytes, and does not say so";
+    EXPECT_LE(way.peak_bytes_per_second.value_or(0), 1.1 * fastest) << row.name;
+  }
+}
 
-TEST_P(AgreementProperties, HoldForEachSeed) {
-  configure_logging("off", "text");
-  int changes_of_source = 0;
-  int runs_with_time_left_out = 0;
-  for (unsigned seed = 25 * GetParam(); seed < 25 * (GetParam() + 1); ++seed) {
-    SCOPED_TRACE(fmt::format("seed {}", seed));
-    TroubledRun troubled(seed);
-    WorkingCards& server = troubled.server;
-    server.work(2s);
-    const PerDirection<double> before{troubled.moved(kToDevice), troubled.moved(kFromDevice)};
-    Observers observers(server);
+class AgreementProperties : public testing::TestWithParam<unsigned> {
+ protected:
+  void SetUp() override { configure_logging("off", "text"); }
+  void TearDown() override { configure_logging("info", "text"); }
+
+  void run_seed(unsigned seed) {
+    TroubledServer troubled(seed);
+    troubled.server.work(2s);
+    moved_before_ = {{"", troubled.moved("")}};
+    for (const WorkingCard& card : troubled.server.cards) {
+      for (const std::string& place : {card.port, to_string(card.address)})
+        moved_before_[place] = troubled.moved(place);
+    }
+
+    ThreeViews views(troubled);
     constexpr int kSteps = 300;
     for (int step = 1; step <= kSteps; ++step) {
       troubled.step();
-      observers.observe(server.look(), step == kSteps);
+      views.observe(step == kSteps);
     }
 
-    const run::Totals stat = observers.stat.totals();
-    const run::Totals report = observers.report();
+    const run::Totals stat = views.stat.totals();
+    const run::Totals report = views.report();
     ASSERT_EQ(stat.ports.size(), report.ports.size());
-    double left_out = 0;
+    Duration left_out{};
     for (std::size_t i = 0; i < stat.ports.size(); ++i) {
-      const run::PortTotals& port = stat.ports[i];
-      SCOPED_TRACE(port.path.port());
-      left_out += to_seconds(port.figure.left_out);
-      const auto link = observers.links.find(port.path.port());
-      if (link == observers.links.end()) continue;
-      expect_one_story(port, report.ports[i], link->second);
-      changes_of_source += link->second.around_changes > 0s ? 1 : 0;
+      left_out += stat.ports[i].left_out();
+      expect_the_same(stat.ports[i].figure, report.ports[i].figure);
+      check_port(troubled, views, stat.ports[i], stat.time);
     }
-    runs_with_time_left_out += left_out > 0 ? 1 : 0;
+    expect_the_same(stat.total, report.total);
+    // A refuted counter's bytes are in the total only where its cards are known, and count them too.
+    const bool can_know_all =
+        troubled.proofs.wrong_stacks.empty() || !(troubled.has_a_card_without_a_count || troubled.has_a_wrong_table);
+    if (stat.total.has_figure())
+      expect_the_truth(stat.total, moved_in_the_run(troubled, ""), kFastestPort,
+                       can_know_all ? left_out : 3 * stat.time);
+
+    EXPECT_TRUE(stat.total.has_figure() || !troubled.proofs.wrong_stacks.empty());
+    runs_with_time_left_out += left_out > 0s ? 1 : 0;
+    runs_with_a_refuted_stack += troubled.proofs.wrong_stacks.empty() ? 0 : 1;
+  }
+
+  int runs_with_time_left_out = 0;
+  int runs_with_a_refuted_stack = 0;
+
+ private:
+  [[nodiscard]] PerDirection<double> moved_in_the_run(const TroubledServer& troubled, const std::string& place) const {
+    const PerDirection<double> now = troubled.moved(place);
+    const PerDirection<double>& before = moved_before_.at(place);
+    return {now[kToDevice] - before[kToDevice], now[kFromDevice] - before[kFromDevice]};
+  }
+
+  void check_port(const TroubledServer& troubled, const ThreeViews& views, const run::PortTotals& port, Duration time) {
+    const std::string& id = port.path.port();
+    SCOPED_TRACE(id);
+    for (run::Row device : port.devices) {
+      // A card that is alone behind its switch has the peak of the port's counter.
+      for (run::Row::OneWay& way : device.directions) {
+        if (troubled.has_a_wrong_table) way.peak_bytes_per_second.reset();
+      }
+      if (device.has_figure())
+        expect_the_truth(device, moved_in_the_run(troubled, device.address), kFastestCard, device.left_out);
+    }
+    if (!moved_before_.contains(id) || !port.figure.has_figure() || port.path.hops.empty()) return;
+    // Until a wrong table is noticed, a port has another's counter.
+    if (!troubled.has_a_wrong_table)
+      expect_the_truth(port.figure, moved_in_the_run(troubled, id), 2 * kFastestCard, port.figure.left_out);
+
     for (const Direction direction : kDirections) {
-      const double moved = troubled.moved(direction) - before.at(direction);
-      const double total = stat.total.directions.at(direction).bytes.value();
-      EXPECT_NEAR(report.total.directions.at(direction).bytes.value(), total, 0.001 * total);
-      EXPECT_LE(total, 1.02 * moved) << "some bytes are in the total twice";
-      EXPECT_GE(total, 0.98 * moved - kFastestCard * left_out) << "bytes are missing, and not said to be";
+      const ScrapedCounter& counter = views.counters.at({port.path.hops.front().address, direction});
+      const double bytes = port.figure.directions.at(direction).bytes.value_or(0);
+      // Unlike a run, a counter never holds an estimate of the last fraction of a second.
+      const double unscraped = kFastestPort * to_seconds(time - (counter.last_at - counter.first_at));
+      EXPECT_NEAR(counter.last - counter.first, bytes, 0.01 * bytes + unscraped);
     }
   }
-  configure_logging("info", "text");
-  EXPECT_GT(changes_of_source, 0);
+
+  std::map<std::string, PerDirection<double>> moved_before_;
+};
+
+TEST_P(AgreementProperties, HoldForEachSeed) {
+  for (unsigned seed = 25 * GetParam(); seed < 25 * (GetParam() + 1); ++seed) {
+    SCOPED_TRACE(fmt::format("seed {}", seed));
+    run_seed(seed);
+  }
   EXPECT_GT(runs_with_time_left_out, 0);
+  EXPECT_GT(runs_with_a_refuted_stack, 0);
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, AgreementProperties, testing::Range(0U, 4U));

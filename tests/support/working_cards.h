@@ -17,6 +17,11 @@ struct WorkingCard {
   PerDirection<double> rate{};     ///< By its own count.
   PerDirection<double> counted{};  ///< Up to `since`.
   TimePoint since{};
+  std::string subsystem{};
+  std::string name{};
+  PerDirection<double> counter_zero{};  ///< What it had moved when its counter last restarted.
+  std::optional<double> low_answer{};   ///< While its driver answers too little: this share of its last true answer.
+  PerDirection<double> last_answer{};
 };
 
 /// One socket whose probe is silent, under the daemon's loop. The table names the stack of each of the buses 20, 40 and
@@ -35,15 +40,52 @@ class WorkingCards {
 
   /// The same for a card that is there already.
   WorkingCard& count(const std::string& port, pci::Address at, std::string_view subsystem) {
-    WorkingCard& card = cards.emplace_back(WorkingCard{port, at});
-    if (subsystem.empty()) return card;
-    const std::string name = fmt::format("{}{}", subsystem, cards.size());
-    rig.board.add_class_device(at, subsystem, name, [this, &card](Direction way) { return own_bytes(card, way); });
-    for (auto& [path, read] : rig.board.sysfs.live_files) {
-      if (path.find(name + "/") == std::string::npos) continue;
-      read = [&card, answer = read] { return card.is_readable ? answer() : std::nullopt; };
-    }
+    WorkingCard& card =
+        cards.emplace_back(WorkingCard{.port = port, .address = at, .subsystem = std::string(subsystem)});
+    show_counter(card, fmt::format("{}{}", subsystem, cards.size()));
     return card;
+  }
+
+  /// Gives the card's disk or interface this name in sysfs.
+  void show_counter(WorkingCard& card, const std::string& name) {
+    if (card.subsystem.empty()) return;
+    card.name = name;
+    rig.board.add_class_device(card.address, card.subsystem, name, [this, &card](Direction way) {
+      if (!card.low_answer) card.last_answer.at(way) = own_bytes(card, way) - card.counter_zero.at(way);
+      return card.low_answer.value_or(1) * card.last_answer.at(way);
+    });
+    for (auto& [path, read] : rig.board.sysfs.live_files) {
+      if (path.find("/" + name + "/") == std::string::npos) continue;
+      read = [&card, name, answer = read] { return card.is_readable && card.name == name ? answer() : std::nullopt; };
+    }
+  }
+
+  void hide_counter(WorkingCard& card) {
+    if (card.name.empty()) return;
+    const std::string folder = card.subsystem == "block" ? "block" : "class/" + card.subsystem;
+    rig.board.sysfs.remove(folder + "/" + std::exchange(card.name, ""));
+  }
+
+  void restart_counter(WorkingCard& card) const {
+    card.counter_zero = {own_bytes(card, kToDevice), own_bytes(card, kFromDevice)};
+  }
+
+  /// Adds a root port with a switch. Returns the switch's downstream ports.
+  std::vector<pci::Address> add_switch(const std::string& root_port, int ports) {
+    const pci::Address upstream = rig.add_card(root_port, sim::bridge(5, 16));
+    std::vector<pci::Address> downstream;
+    for (std::uint8_t number = 0; number < ports; ++number) {
+      downstream.push_back({{0, static_cast<std::uint8_t>(upstream.bus.number + 1)}, number, 0});
+      rig.board.plug(upstream, downstream.back(), sim::bridge(5, 16));
+    }
+    return downstream;
+  }
+
+  WorkingCard& add_below(const std::string& root_port, pci::Address downstream, const sim::Card& model,
+                         std::string_view subsystem) {
+    const pci::Address at{{0, static_cast<std::uint8_t>(downstream.bus.number + 1 + downstream.device)}, 0, 0};
+    rig.board.plug(downstream, at, model);
+    return count("0000:" + root_port, at, subsystem);
   }
 
   /// Starts the counting, and wires each card as the table says.
@@ -69,7 +111,12 @@ class WorkingCards {
 
   void move(WorkingCard& card, Direction direction, double rate) {
     claim(card, direction, rate);
-    rig.counters.set_traffic(card.wire, dma_flow(direction), {rate});
+    double on_its_wire = 0;
+    for (const WorkingCard& other : cards) {
+      if (other.wire.stack == card.wire.stack && other.wire.part == card.wire.part)
+        on_its_wire += other.rate.at(direction);
+    }
+    rig.counters.set_traffic(card.wire, dma_flow(direction), {on_its_wire});
   }
 
   /// Reads the devices after each step, and checks the mapping when that is due.
