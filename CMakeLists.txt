@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
-project(pciemon VERSION 0.2.0 DESCRIPTION "PCIe bandwidth per port on Intel Xeon servers" LANGUAGES CXX)
+include(cmake/version.cmake)
+project(pciemon VERSION ${version} DESCRIPTION "PCIe bandwidth per port on Intel Xeon servers" LANGUAGES CXX)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

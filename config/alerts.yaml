@@ -258,6 +258,19 @@ groups:
           runbook: runbook.md#pciedaemondown
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pciedaemondown
 
+      # Daemons from 0.3.0 on have a revision.
+      - alert: PcieDaemonTooOld
+        expr: pciemon_build_info{revision=""}
+        for: 15m
+        labels: {severity: warning, component: pcie, category: monitoring}
+        annotations:
+          summary: pciemon is older than its alert rules.
+          description: >-
+            {{ $labels.instance }} runs pciemon {{ $labels.version }}, and these rules need 0.3.0 or later. Until it is
+            upgraded, they can miss its faults.
+          runbook: runbook.md#pciedaemontooold
+          runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pciedaemontooold
+
       - alert: PcieTextfileStale
         expr: time() - pciemon_textfile_timestamp_seconds > 300
         for: 5m

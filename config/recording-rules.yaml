@@ -74,35 +74,13 @@ groups:
             * on (job, instance, port, link) group_right () pciemon_device_info{class=~"gpu|accelerator"}
           )
 
-  # For queries and dashboards. No alert reads these. Four minutes apart, an instant query always finds a sample.
+  # For queries and dashboards. Four minutes apart, an instant query always finds a sample.
   - name: pciemon-rates
     interval: 4m
     rules:
-      # The mean of the daemon's own samples, each taken against the capacity of its moment, so it cannot pass 1.
-      - record: port_direction:pciemon_utilization:mean5m
-        expr: rate(pciemon_port_utilization_ratio_sum[5m]) / rate(pciemon_port_utilization_ratio_count[5m])
-
-      # The highest line rate of the window is used, because a device that idles at a low speed raises it for each burst.
-      # An EPYC rounds short transfers up, which must not show as more than the link carries.
-      - record: port_direction:pciemon_line_rate:ratio5m
-        expr: |
-          clamp_max(
-            port_direction:pciemon_megabytes_per_second:rate5m * 1e6
-            / ignoring (direction) group_left max_over_time(pciemon_port_line_rate_bytes_per_second[5m]),
-          1)
-
-      # The devices' own figures. They are not part of any port's.
+# The devices' own figures. They are not part of any port's.
       - record: device_direction:pciemon_megabytes_per_second:rate5m
         expr: rate(pciemon_device_bytes_total[5m]) / 1e6
-
-      # The figure of each card that shares a switch. The address is that of its link.
-      - record: link_direction:pciemon_megabytes_per_second:rate5m
-        expr: |
-          (
-            rate(pciemon_link_bytes_total[5m]) / 1e6
-            or max without (source) (device_direction:pciemon_megabytes_per_second:rate5m{source="dcgm"})
-          )
-          and on (job, instance, address) pciemon_link_info{shares_port="true"}
 
   # One sample every 15 minutes. Windows of a day or a week read these, and never the scraped series.
   # Rates are of the busier direction. A peak lasts a second or less, and one from dcgm-exporter five minutes.
@@ -140,16 +118,8 @@ groups:
         expr: |
           max_over_time(link:pciemon_megabytes_per_second:peak15m[7d])
           and count_over_time(link:pciemon_megabytes_per_second:peak15m[8d]) >= 660
-      - record: port:pciemon_busy_seconds:total
-        expr: pciemon_port_busy_seconds_total
-      - record: port:pciemon_watched_seconds:total
-        expr: pciemon_port_watched_seconds_total
-      - record: port:pciemon_megabytes_per_second:mean15m
-        expr: max without (direction) (avg_over_time(port_direction:pciemon_megabytes_per_second:rate5m[15m]))
-      - record: port:pciemon_megabytes_per_second:peak15m
-        expr: max_over_time(pciemon_port_peak_bytes_per_second[16m]) / 1e6
       - record: instance:pciemon_seen:present15m
-        expr: group without (version, simulated) (present_over_time(pciemon_build_info[15m]))
+        expr: group without (version, revision, simulated) (present_over_time(pciemon_build_info[15m]))
 
   - name: pciemon-days
     interval: 4m
@@ -157,33 +127,3 @@ groups:
       # A link that was busy for under 86 s in the last week, which is 0.1 % of one day.
       - record: idle_link:pciemon_busy_seconds:sum7d
         expr: last_over_time(link:pciemon_busy_seconds:sum7d[20m]) < 86
-
-      # The rest is for queries. No alert reads it.
-      - record: port:pciemon_megabytes_per_second:mean1d
-        expr: avg_over_time(port:pciemon_megabytes_per_second:mean15m[1d])
-      - record: port:pciemon_megabytes_per_second:peak1d
-        expr: max_over_time(port:pciemon_megabytes_per_second:peak15m[1d])
-      - record: link:pciemon_megabytes_per_second:mean1d
-        expr: avg_over_time(link:pciemon_megabytes_per_second:mean15m[1d])
-      - record: link:pciemon_megabytes_per_second:peak1d
-        expr: max_over_time(link:pciemon_megabytes_per_second:peak15m[1d])
-
-      # It waits until 90 % of a day has been watched in all, and bears an outage of up to half of the last one.
-      - record: port:pciemon_busy:ratio1d
-        expr: |
-          rate(port:pciemon_busy_seconds:total[1d]) / (rate(port:pciemon_watched_seconds:total[1d]) > 0.5)
-          and rate(port:pciemon_watched_seconds:total[2d]) > 0.45
-          and pciemon_port_watched_seconds_total
-
-      # It waits until nearly seven days have been watched, and bears an outage of one.
-      - record: port:pciemon_megabytes_per_second:peak7d
-        expr: |
-          max_over_time(port:pciemon_megabytes_per_second:peak15m[7d])
-          and rate(port:pciemon_watched_seconds:total[8d]) > 0.86
-          and pciemon_port_watched_seconds_total
-
-      # The peak of each card behind a switch that never reached its threshold, in at least 12 hours of figures.
-      - record: idle_link:pciemon_megabytes_per_second:peak1d
-        expr: |
-          link:pciemon_megabytes_per_second:peak1d < pciemon_link_busy_threshold_bytes_per_second / 1e6
-          and count_over_time(link:pciemon_megabytes_per_second:peak15m[1d]) >= 48

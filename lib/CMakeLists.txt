@@ -1,6 +1,8 @@
 # In the order in which data flows. docs/architecture.md has the diagram.
 add_layer(host PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE spdlog::spdlog_header_only)
-target_compile_definitions(pciemon_host PUBLIC PCIEMON_VERSION="${PROJECT_VERSION}")
+# A new commit changes only this file's compilation.
+set_source_files_properties(host/version.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                            COMPILE_DEFINITIONS "PCIEMON_VERSION=\"${PROJECT_VERSION}\";PCIEMON_REVISION=\"${revision}\"")
 add_layer(pci PUBLIC pciemon_host)
 add_layer(perf PUBLIC pciemon_host PRIVATE ${PFM_LIBRARY})
 add_layer(model PUBLIC pciemon_pci)

@@ -89,7 +89,7 @@ int run_check(const CheckOptions& options) {
   } catch (const Error& error) {
     tell_user(error.what());
     if (options.json && !has_reported) ReportFile("").write(views::check_trouble_json(error.what()));
-    return options.strictness.fails_what_is_skipped ? kExitTrouble : 1;
+    return kExitTrouble;
   }
 }
 
@@ -111,12 +111,11 @@ void add_check(CLI::App& app, int& status) {
                   "How far a measured ceiling may fall short of the baseline's (default: 20%)")
       ->type_name("PERCENT");
   add_duration_flag(*command, "--duration", options->duration, "Load each device for this long (default: 1.5s)");
-  command->add_flag("--strict", options->strictness.fails_what_is_skipped,
-                    "Fail what could not be checked, and exit with 2 for trouble of check's own");
+  command->add_flag("--strict", options->strictness.fails_what_is_skipped, "Fail what could not be checked");
   command->add_flag("--json", options->json, "Print JSON instead of a table");
   command->footer(
       "It reads each drive alone and then all together, and never writes to one. Run it on an idle node.\n"
-      "It exits with 1 if the node fails. Examples:\n"
+      "It exits with 1 if the node fails, and with 2 if it could not be checked. Examples:\n"
       "    sudo pciemon check --save good.json\n"
       "    sudo pciemon check good.json");
   command->callback([options, &status] { status = run_check(*options); });

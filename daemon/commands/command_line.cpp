@@ -29,7 +29,7 @@ Words split_off_user_command(int& argc, char** argv) {
 
 int run_command_line(int argc, char** argv) {
   CLI::App app(kIntroduction, "pciemon");
-  app.set_version_flag("--version", fmt::format("pciemon {}", version()));
+  app.set_version_flag("--version", fmt::format("pciemon {}", version_and_revision()));
   app.require_subcommand(0, 1);
   int status = 0;
   const Words user_command = split_off_user_command(argc, argv);

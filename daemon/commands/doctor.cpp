@@ -27,7 +27,7 @@ int run_doctor(const DoctorOptions& options) {
   const Environment environment = source.environment();
   const config::Config config = source.load_config();
   Monitor monitor(environment, config);
-  if (monitor.snapshot()->counters_up() || !monitor.snapshot()->traffic.empty()) {
+  if (monitor.snapshot()->counters_up() || !monitor.snapshot()->channels.empty()) {
     monitor.start();
     monitor.wait_for_peer_traffic();
     std::this_thread::sleep_for(kTrialCount);
@@ -36,8 +36,8 @@ int run_doctor(const DoctorOptions& options) {
       read_kernel_release(*environment.procfs), read_process_names(*environment.procfs), source.capture_file.empty(),
       source.is_this_machine() && http::somebody_listens_on(config.local_socket.value_or(config::kUsualLocalSocket)),
       config.nvml || environment.simulated};
-  const analysis::Diagnosis diagnosis = analysis::diagnose(*monitor.flush(), host);
-  if (options.show_plan) ReportFile("").write(monitor.describe_plan() + "\n");
+  const analysis::Diagnosis diagnosis = analysis::diagnose(*monitor.sampling().flush(), host);
+  if (options.show_plan) ReportFile("").write(monitor.sampling().describe_plan() + "\n");
   ReportFile("").write((options.json ? views::doctor_json : views::doctor_text)(diagnosis, environment.simulated));
   const bool has_warning = diagnosis.count(analysis::Finding::kWarning) > 0;
   return diagnosis.count(analysis::Finding::kFailure) > 0 || (options.strict && has_warning) ? 1 : 0;

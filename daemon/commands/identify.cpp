@@ -70,10 +70,10 @@ void wait_uninterrupted(EventLoop& loop, Duration time) {
 mapping::Windows take_baseline(EventLoop& loop, Monitor& monitor, Duration time) {
   wait_uninterrupted(loop, kSlice);  // until each part has had a turn, there is no rate to fill its gaps with
   mapping::Windows baseline;
-  auto before = monitor.flush();
+  auto before = monitor.sampling().flush();
   for (Duration spent{}; spent < time; spent += kSlice) {
     wait_uninterrupted(loop, kSlice);
-    auto after = monitor.flush();
+    auto after = monitor.sampling().flush();
     baseline.push_back(mapping::window_between(*before, *after));
     before = std::move(after);
   }
@@ -123,10 +123,10 @@ int run_identify(const IdentifyOptions& options) {
     throw Error("PCIe traffic cannot be counted: " + to_string(monitor.snapshot()->problems));
   monitor.start();
   const mapping::Windows baseline = take_baseline(loop, monitor, options.baseline);
-  const auto start = monitor.flush();
+  const auto start = monitor.sampling().flush();
   mapping::Trial trial = run_workload(options, driver, loop);
   std::this_thread::sleep_until(start->taken + kSlice);
-  const mapping::TrafficWindow workload = mapping::window_between(*start, *monitor.flush());
+  const mapping::TrafficWindow workload = mapping::window_between(*start, *monitor.sampling().flush());
   trial.movers = find_movers(baseline, workload);
 
   std::string text = (environment.simulated ? "# All data is simulated.\n" : "") + views::movers_text(trial.movers);

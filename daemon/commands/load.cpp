@@ -177,26 +177,26 @@ void add_common_load_flags(CLI::App& command, const load::Kernel& kernel, const 
   if (kernel.size != nullptr) add_kernel_size_flag(command, kernel, common.size, help.size);
   const std::string default_threads =
       kernel.default_threads ? std::to_string(*kernel.default_threads) : "one on every allowed CPU";
-  // A flag that does nothing for this kernel is still accepted, and only left out of its help.
-  const bool has_threads = kernel.runs_on_cpus || std::holds_alternative<load::DiskOptions>(kernel.defaults);
-  const char* threads_help =
-      kernel.runs_on_cpus ? "The number of threads to run" : "The number of threads for each disk";
-  command.add_option("--threads", common.threads, fmt::format("{} [{}]", threads_help, default_threads))
-      ->group(has_threads ? "Options" : "")
-      ->transform(in_decimal)
-      ->check(CLI::Range(1, load::kMostThreads).description(""))
-      ->type_name("N");
+  if (kernel.runs_on_cpus || kernel.default_threads) {
+    const char* threads_help =
+        kernel.runs_on_cpus ? "The number of threads to run" : "The number of threads for each disk";
+    command.add_option("--threads", common.threads, fmt::format("{} [{}]", threads_help, default_threads))
+        ->transform(in_decimal)
+        ->check(CLI::Range(1, load::kMostThreads).description(""))
+        ->type_name("N");
+  }
   add_duration_flag(command, "--duration", common.duration,
                     fmt::format("How long the whole run takes [{}]", format_duration(common.duration)));
   if (kernel.rate != nullptr) {
     add_amount_flag(command, "--rate", common.rate, *kernel.rate,
                     fmt::format("Pause as needed to hold {} [full speed]", kernel.rate->description));
   }
-  command
-      .add_option("--instruction-set", common.instruction_set,
-                  "The CPU instructions to use: avx512, avx2, sse4 or scalar [the best available]")
-      ->group(kernel.runs_on_cpus ? "Options" : "")
-      ->type_name("NAME");
+  if (kernel.runs_on_cpus) {
+    command
+        .add_option("--instruction-set", common.instruction_set,
+                    "The CPU instructions to use: avx512, avx2, sse4 or scalar [the best available]")
+        ->type_name("NAME");
+  }
   command.add_flag("--background", request.background, "Run at idle priority, and end when the parent process ends");
   command.add_flag("--json", request.json, "Print the results as JSON");
 }

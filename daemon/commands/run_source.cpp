@@ -13,8 +13,15 @@
 namespace pciemon::commands {
 namespace {
 
-std::string path_of_a_reading(std::string_view kind, TimePoint asked_at) {
-  return fmt::format("{}{}", kind, asked_at.time_since_epoch().count());
+template <typename Ask>
+auto once_the_daemon_has_time(Ask ask) {
+  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
+    try {
+      return ask();
+    } catch (const Error& error) {
+      if (error.error_number() != EBUSY) throw;
+    }
+  }
 }
 
 }  // namespace
@@ -48,9 +55,8 @@ RunSource::RunSource(const RunSourceOptions& options, Duration interval, bool de
     config.survey_interval = Monitor::kWatchPeriod / 2;
   }
   monitor_.emplace(options.source.environment(), config);
-  const auto without_gpus = monitor_->last_survey();
   monitor_->find_counted_gpus();
-  latest_ = run::take_reading(*(monitor_->last_survey() == without_gpus ? monitor_->snapshot() : monitor_->flush()));
+  latest_ = run::take_reading(*monitor_->snapshot());
 }
 
 void RunSource::require_ports(const analysis::Filter& filter) const {
@@ -68,74 +74,59 @@ void RunSource::require_ports(const analysis::Filter& filter) const {
   }
 }
 
-std::optional<std::string> RunSource::get(const std::string& path) {
-  std::string answer = http::get_local(socket_, path);
-  const auto nanoseconds = parse_integer<std::int64_t>(answer);
-  if (!nanoseconds) return answer;
-  turn_ = real_clock().now() + Duration(*nanoseconds);
-  return std::nullopt;
-}
-
-std::string RunSource::get_in_turn(const std::string& path) {
-  for (;; std::this_thread::sleep_until(turn_)) {
-    if (auto answer = get(path)) return std::move(*answer);
-  }
+run::Reading RunSource::ask_daemon(std::string_view path, TimePoint later_than) {
+  return latest_ = reading_from_json(
+             http::get_local(socket_, fmt::format("{}{}", path, later_than.time_since_epoch().count())));
 }
 
 run::Reading RunSource::ask_daemon_now() {
-  return latest_ = reading_from_json(get_in_turn(path_of_a_reading(kUrgentReadingPath, real_clock().now())));
-}
-
-// It keeps the time at which it first asked, so that it can share the reading of any client whose turn comes sooner.
-std::optional<run::Reading> RunSource::ask_daemon_for_a_step() {
-  const TimePoint now = real_clock().now();
-  const TimePoint asked_at = std::exchange(asked_at_, std::nullopt).value_or(now);
-  if (const auto answer = now >= turn_ ? get(path_of_a_reading(kReadingPath, asked_at)) : std::nullopt)
-    return latest_ = reading_from_json(*answer);
-  asked_at_ = asked_at;
-  if (!std::exchange(has_told_of_waiting_, true))
-    tell_user("the daemon limits the CPU time that it gives to runs, so steps take longer; --local has no such limit");
-  return std::nullopt;
+  return once_the_daemon_has_time([this, now = real_clock().now()] { return ask_daemon(kUrgentReadingPath, now); });
 }
 
 run::Reading RunSource::start() {
   if (monitor_) {
     monitor_->start();
     if (details_) monitor_->wait_for_peer_traffic();
-    monitor_->keep_sampling_devices();
-    monitor_->prepare_for_a_run();
+    monitor_->sampling().keep_sampling_devices();
+    monitor_->sampling().prepare_for_a_run();
     return read().value();
   }
-  watch();
-  get_in_turn(std::string(kStartPath));
+  once_the_daemon_has_time([this] {
+    watch();
+    http::get_local(socket_, kStartPath);
+  });
   return ask_daemon_now();
 }
 
 std::optional<run::Reading> RunSource::read() {
-  if (monitor_) return run::take_reading(*monitor_->flush(), monitor_->host_name(), monitor_->simulated());
-  return unless_daemon_is_away([this] { return ask_daemon_for_a_step(); });
+  if (monitor_) return run::take_reading(*monitor_->sampling().flush(), monitor_->host_name(), monitor_->simulated());
+  return unless_daemon_is_away([this] { return ask_daemon(kReadingPath, latest_.taken); });
 }
 
 std::optional<run::Reading> RunSource::read_last() {
-  constexpr Duration kHarmlessWait = std::chrono::milliseconds(20);
+  constexpr Duration kHarmlessWait = std::chrono::milliseconds(200);
   if (monitor_) return read();
-  const TimePoint ended = turn_ = real_clock().now();
+  const TimePoint ended = real_clock().now();
   auto reading = unless_daemon_is_away([this] { return ask_daemon_now(); });
-  if (turn_ - ended > kHarmlessWait) {
-    tell_user(fmt::format(
-        "other clients kept the daemon busy, so the run is measured {:.2f} s beyond its end, and its means are too low",
-        to_seconds(turn_ - ended)));
+  if (reading && reading->taken - ended > kHarmlessWait) {
+    tell_user(
+        fmt::format("the daemon was busy, so the run is measured {:.2f} s beyond its end, and its means are too low",
+                    to_seconds(reading->taken - ended)));
   }
   return reading;
 }
 
-std::optional<run::Reading> RunSource::unless_daemon_is_away(const std::function<std::optional<run::Reading>()>& ask) {
+std::optional<run::Reading> RunSource::unless_daemon_is_away(const std::function<run::Reading()>& ask) {
   try {
-    auto reading = ask();
+    run::Reading reading = ask();
     daemon_is_away_ = false;
     return reading;
   } catch (const Error& error) {
-    if (!std::exchange(daemon_is_away_, true))
+    const bool is_busy = error.error_number() == EBUSY;
+    if (is_busy && !std::exchange(has_told_of_waiting_, true))
+      tell_user(
+          "the daemon limits the CPU time that it gives to runs, so steps take longer; --local has no such limit");
+    if (!std::exchange(daemon_is_away_, !is_busy) && !is_busy)
       tell_user(fmt::format("{}; until it answers, the run is not measured", error.what()));
     return std::nullopt;
   }
@@ -150,7 +141,7 @@ std::optional<run::Reading> RunSource::gap_at_the_end() const {
 
 void RunSource::watch() {
   if (monitor_) {
-    monitor_->keep_sampling_devices();
+    monitor_->sampling().keep_sampling_devices();
     return monitor_->watch();
   }
   try {

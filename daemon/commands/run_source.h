@@ -28,14 +28,11 @@ class RunSource {
   /// The first reading. Throws Error.
   run::Reading start();
 
-  /// Absent while the daemon does not answer, or has used up its budget. Each is said once on standard error.
+  /// Absent while the daemon does not answer, or has no time for it. Each is said once on standard error.
   std::optional<run::Reading> read();
-  /// Whether it was the budget. Then the step goes on, and a later read() ends it.
-  [[nodiscard]] bool waits_for_its_turn() const { return asked_at_.has_value(); }
-
   /// The reading that ends the run. It waits for its turn, and says so if that took a while.
   std::optional<run::Reading> read_last();
-
+  [[nodiscard]] bool is_daemon_away() const { return daemon_is_away_; }
   /// If the daemon did not answer the last time, a reading that leaves out all the time since it did.
   [[nodiscard]] std::optional<run::Reading> gap_at_the_end() const;
 
@@ -43,16 +40,12 @@ class RunSource {
   void watch();
 
  private:
-  /// Absent if the daemon says to wait, which sets `turn_`. Throws Error.
-  std::optional<std::string> get(const std::string& path);
-  std::string get_in_turn(const std::string& path);
+  /// Throws Error, with EBUSY if the daemon has no time for it.
+  run::Reading ask_daemon(std::string_view path, TimePoint later_than);
   run::Reading ask_daemon_now();
-  std::optional<run::Reading> ask_daemon_for_a_step();
-  std::optional<run::Reading> unless_daemon_is_away(const std::function<std::optional<run::Reading>()>& ask);
+  std::optional<run::Reading> unless_daemon_is_away(const std::function<run::Reading()>& ask);
 
   std::string socket_;
-  std::optional<TimePoint> asked_at_;  ///< For a step that has no reading yet.
-  TimePoint turn_;
   bool has_told_of_waiting_ = false;
   bool details_;
   std::optional<Monitor> monitor_;

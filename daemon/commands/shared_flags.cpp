@@ -45,16 +45,11 @@ void add_source_flags(CLI::App& command, SourceOptions& options) {
                   "The folder where the daemon remembers the devices and the measured mapping (default: "
                   "/var/lib/pciemon, and none with --path.sysfs)")
       ->type_name("DIR");
-  auto* demo = command.add_flag("--demo")->description(
-      "Read a simulated Xeon instead of this machine, or with --demo=epyc an EPYC");
+  auto* demo = command.add_flag("--demo{xeon}")
+                   ->description("Read a simulated Xeon instead of this machine, or with --demo=epyc an EPYC");
   demo->excludes(sysfs)->each([&options](const std::string& word) {
-    if (word == "epyc") {
-      options.demo = Demo::kEpyc;
-    } else if (bool is_wanted = true; word != "xeon" && !CLI::detail::lexical_cast(word, is_wanted)) {
-      throw CLI::ValidationError("it takes xeon or epyc");
-    } else if (is_wanted) {
-      options.demo = Demo::kXeon;
-    }
+    if (word != "xeon" && word != "epyc") throw CLI::ValidationError("it takes xeon or epyc");
+    options.demo = word == "epyc" ? Demo::kEpyc : Demo::kXeon;
   });
   command
       .add_option("--capture", options.capture_file, "Read the machine that 'pciemon capture' described in this file")

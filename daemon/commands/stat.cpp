@@ -62,11 +62,13 @@ int run_stat(const StatOptions& options) {
   unsigned rows = 0;
   loop.every(Monitor::kWatchPeriod, [&] { source.watch(); });
   loop.every(interval, [&] {
-    if (auto reading = source.read()) {
+    auto reading = source.read();
+    if (!reading && !source.is_daemon_away()) return;  // the interval goes on until the daemon has time
+    if (reading) {
       const run::Totals totals = tally.add(std::move(*reading));
       if (prints_rows) output.write(report.interval(totals, tally.elapsed()));
     }
-    if (!source.waits_for_its_turn() && ++rows == options.count) loop.stop();
+    if (++rows == options.count) loop.stop();
   });
   const int status = run_command_or_until_stopped(loop, options.command).value_or(0);
   if (auto reading = rows != options.count ? source.read_last() : std::nullopt) tally.add(std::move(*reading));

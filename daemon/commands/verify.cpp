@@ -37,13 +37,9 @@ class OwnTotals {
       : sysfs_(sysfs), class_devices_(pci::assign_to_functions(sysfs, pci::list_class_devices(sysfs))) {}
 
   std::optional<PerDirection<double>> operator()(pci::Address device) {
-    std::optional<PerDirection<double>> sum;
-    devices::Meter& meter = meters_.try_emplace(device, device).first->second;
-    for (const DeviceTraffic& source : meter.read(sysfs_, class_devices_[device], real_clock())) {
-      if (!sum) sum.emplace();
-      for (const Direction direction : kDirections) sum->at(direction) += source.bytes.at(direction);
-    }
-    return sum;
+    const auto traffic =
+        meters_.try_emplace(device, device).first->second.read(sysfs_, class_devices_[device], real_clock());
+    return traffic ? std::optional(traffic->bytes) : std::nullopt;
   }
 
  private:

@@ -9,6 +9,7 @@
 #include "host/error.h"
 #include "host/text.h"
 #include "http/local_socket.h"
+#include "http/message.h"
 
 namespace pciemon::http {
 namespace {
@@ -32,6 +33,7 @@ std::string get_through(const Descriptor& socket, const std::string& server, std
   const std::string status = printable(answer.substr(0, std::min<std::size_t>(answer.find('\r'), 60)));
   if (body != std::string::npos && status.starts_with("HTTP/1.") && status.find(" 200") != std::string::npos)
     return answer.substr(body + 4);
+  if (status.find(fmt::format(" {}", kTooManyRequests)) != std::string::npos) throw system_failure(operation, EBUSY);
   throw Error(fmt::format("cannot {}: {}{}", operation,
                           status.starts_with("HTTP/") ? "it answers " + status : "it gives no HTTP answer",
                           server.find('/') == std::string::npos

@@ -12,6 +12,8 @@ struct Request {
   bool accepts_gzip = false;
 };
 
+inline constexpr unsigned kTooManyRequests = 429;
+
 struct Response {
   unsigned status = 200;
   const char* content_type = "text/plain; charset=utf-8";

@@ -54,13 +54,13 @@ class SimulatedGpus final : public devices::GpuCounts {
     const double until = to_seconds(now - started_);
     latest_.clear();
     for (const auto& [address, traffic] : server_->gpu_traffic) {
-      DeviceTraffic& count =
-          latest_.emplace_back(DeviceTraffic{address, CounterSource::kNvml, {}, PerDirection<double>{}, now});
+      DeviceTraffic& count = latest_.emplace_back(DeviceTraffic{.address = address, .read_at = now});
       for (const Direction direction : kDirections) {
         count.bytes.at(direction) = traffic.at(direction).moved(until);
-        count.bytes_per_second->at(direction) =
+        count.bytes_per_second.at(direction) =
             (count.bytes.at(direction) - traffic.at(direction).moved(from)) / (until - from);
       }
+      count.by_source[kNvmlCounter] = count.bytes;
     }
   }
 

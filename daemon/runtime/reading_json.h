@@ -5,10 +5,10 @@
 #include "run/reading.h"
 
 /// What the daemon sends to `stat` and `record` on its local socket. It is no public interface: both ends must be of
-/// one version. While it has used up its budget, it answers a start or a reading with the nanoseconds to wait.
+/// one build. While runs have used up their share of its time, it answers a start or a reading with status 429.
 namespace pciemon {
 
-/// It is followed by the time at which the client asks, in nanoseconds. The reading is no older than that.
+/// It is followed by a time in nanoseconds, and the reading is later than that.
 inline constexpr std::string_view kReadingPath = "/run/reading/";
 /// The same for the first and the last reading of a run.
 inline constexpr std::string_view kUrgentReadingPath = "/run/urgent-reading/";

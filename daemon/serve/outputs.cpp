@@ -23,6 +23,7 @@ Outputs::Outputs(Monitor& monitor, const LoadSchedule& load, std::vector<Descrip
     : monitor_(monitor),
       load_(load),
       routes_(monitor, load),
+      local_routes_(monitor, routes_),
       sockets_(std::move(sockets)),
       security_(std::move(security)),
       most_connections_(http::make_room_for_connections(sockets_.size() + 1, open_descriptors())) {
@@ -49,7 +50,7 @@ void Outputs::start_servers(const http::Security& security) {
 
 void Outputs::serve_locally(const Descriptor& socket) {
   local_server_.emplace(socket, http::Security{}, most_connections_,
-                        [this](const http::Request& request) { return routes_.handle_local(request); });
+                        [this](const http::Request& request) { return local_routes_.handle(request); });
 }
 
 void Outputs::secure(const http::Security& security) {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "http/server.h"
-#include "serve/routes.h"
+#include "serve/local_routes.h"
 #include "serve/textfile.h"
 
 namespace pciemon::serve {
@@ -32,6 +32,7 @@ class Outputs {
   Monitor& monitor_;
   const LoadSchedule& load_;
   Routes routes_;
+  LocalRoutes local_routes_;
   std::vector<Descriptor> sockets_;
   http::Security security_;
   unsigned most_connections_;

@@ -41,7 +41,7 @@ std::unique_ptr<http::LocalSocket> open_local_socket(const config::Config& confi
 
 std::string status_line(const Snapshot& snapshot) {
   if (!snapshot.counters_up()) return printable(to_string(snapshot.problems));
-  return fmt::format("counting {} ports on {}", snapshot.traffic.size(), snapshot.machine->processor.name);
+  return fmt::format("counting {} ports on {}", snapshot.channels.size(), snapshot.machine->processor.name);
 }
 
 // The running daemon, after it has dropped its privilege.
@@ -121,7 +121,7 @@ int run_service(const SetupReader& read_setup, const Environment& environment, b
   // Nothing from the network has been read so far, and no thread has started.
   const std::string user = drop_privilege();
   if (monitor.simulated()) log::warning("--demo: all data is simulated");
-  log::info(fmt::format("pciemon {} runs as {}, with no capabilities", version(), user));
+  log::info(fmt::format("pciemon {} runs as {}, with no capabilities", version_and_revision(), user));
   if (monitor.snapshot()->counters_up()) log::info(status_line(*monitor.snapshot()));
   monitor.start();
   Service service(setup, environment, monitor, std::move(sockets), local_socket.get());
@@ -131,11 +131,11 @@ int run_service(const SetupReader& read_setup, const Environment& environment, b
   loop.on_signal(SIGCHLD, [&] { service.on_child_ended(); });
   loop.every(Monitor::kWatchPeriod, [&] {
     service.do_periodic_work();
-    if (monitor.needs_restart()) loop.stop();
+    if (monitor.sampling().needs_restart()) loop.stop();
   });
   loop.run();
 
-  if (!monitor.needs_restart()) {
+  if (!monitor.sampling().needs_restart()) {
     notify("STOPPING=1");
     return 0;
   }

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "model/link_figure.h"
+#include "model/figure.h"
 
 namespace pciemon::views {
 

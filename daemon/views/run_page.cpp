@@ -46,10 +46,11 @@ Chart traffic_chart(const RunReport& report, Direction direction) {
     const analysis::Path& path = port.path;
     const std::string mark = mark_of(path.source, path.trust);
     add_line(chart, path.name() + (mark.empty() ? "" : " (" + mark + ")"),
-             figure_of(*report.timeline, path.port(), direction));
+             report.timeline->of({run::SeriesKind::kTraffic, path.port(), direction}));
     if (path.devices.size() == 1 && port.figure.has_figure()) continue;
     for (const analysis::PathDevice& device : path.devices)
-      add_line(chart, device.name + " (own count)", own_series(*report.timeline, {device.address}, direction));
+      add_line(chart, device.name + " (own count)",
+               report.timeline->of({run::SeriesKind::kDevice, device.address, direction}));
   }
   return chart;
 }
@@ -65,16 +66,16 @@ std::vector<Chart> charts_of(const RunReport& report) {
   Chart memory{"Memory and UPI", "MB/s", 1e-6};
   Chart remote{"I/O that goes to another socket's memory", "%", 100};
   Chart iommu{"IOMMU misses", "thousands a second", 1e-3};
-  for (const auto& entry : host_rates_of(run.sum)) {
-    const auto& [place, figure] = entry.first;
-    const Series& series = run.series.at(run::host_series(entry.first));
-    const auto local = run.series.find(run::host_series({place, kIoToLocalMemory}));
+  for (const auto& [key, series] : run.series) {
+    if (key.kind != run::SeriesKind::kHost) continue;
+    const std::string& place = key.place;
+    const std::size_t figure = key.which;
     if (figure == kDramRead) add_line(memory, place + " DRAM read", series);
     if (figure == kDramWrite) add_line(memory, place + " DRAM written", series);
     if (figure == kUpiSent) add_line(memory, place + " UPI sent", series);
     if (figure == kRemoteDma) add_line(memory, place + " DMA to the other socket", series);
-    if (figure == kIoToRemoteMemory && local != run.series.end())
-      add_line(remote, place, remote_share(series, local->second));
+    if (figure == kIoToRemoteMemory)
+      add_line(remote, place, remote_share(series, run.of({key.kind, place, kIoToLocalMemory})));
     if (figure == kIommuMisses) add_line(iommu, place, series);
   }
   std::vector charts{traffic_chart(report, kFromDevice), traffic_chart(report, kToDevice), memory, remote, iommu};

@@ -50,7 +50,7 @@ std::vector<std::string> remarks_of(const RunReport& report) {
 }
 
 std::optional<double> high_rate_of(const RunReport& report, const PortTotals& port, Direction direction) {
-  return run::high_rate_of(figure_of(*report.timeline, port.path.port(), direction));
+  return run::high_rate_of(report.timeline->of({run::SeriesKind::kTraffic, port.path.port(), direction}));
 }
 
 std::string port_table(const RunReport& report) {

@@ -56,11 +56,8 @@ auto writer_to(nlohmann::json& json) {
   return [&json](const std::string& key, const auto& value) { json[key] = value; };
 }
 
-// An older daemon sends fewer fields.
 auto reader_of(const nlohmann::json& json) {
-  return [&json](const std::string& key, auto& value) {
-    if (json.contains(key)) json.at(key).get_to(value);
-  };
+  return [&json](const std::string& key, auto& value) { json.at(key).get_to(value); };
 }
 
 }  // namespace
@@ -80,22 +77,15 @@ void to_json(nlohmann::json& json, const PortStatus& port) {
   for_each_json_field(port, writer_to(json));
 }
 
-void from_json(const nlohmann::json& json, PortStatus& port) {
-  port.source = json.value("counted", true) ? FigureSource::kChannel : FigureSource::kNone;
-  for_each_json_field(port, reader_of(json));
-}
+void from_json(const nlohmann::json& json, PortStatus& port) { for_each_json_field(port, reader_of(json)); }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Status, processor, simulated, trouble, ports)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Status, processor, simulated, trouble, ports, host)
 
 }  // namespace pciemon::analysis
 
 namespace pciemon::views {
 
-std::string status_to_json(const analysis::Status& status) {
-  nlohmann::json json(status);
-  json["host"] = status.host;  // not among the fields above, which every daemon must send
-  return dump(json);
-}
+std::string status_to_json(const analysis::Status& status) { return dump(nlohmann::json(status)); }
 
 analysis::Status status_from_json(const std::string& text) {
   const auto make_printable = [](int /*depth*/, nlohmann::json::parse_event_t /*event*/, nlohmann::json& value) {
@@ -105,7 +95,7 @@ analysis::Status status_from_json(const std::string& text) {
   try {
     return nlohmann::json::parse(text, make_printable).get<analysis::Status>();
   } catch (const nlohmann::json::exception& error) {
-    throw Error(printable(fmt::format("the answer is not pciemon's status: {}", error.what())));
+    throw Error(printable(fmt::format("the answer is not the status of this release of pciemon: {}", error.what())));
   }
 }
 

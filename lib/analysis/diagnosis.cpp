@@ -84,7 +84,7 @@ Finding check_rivals(const Snapshot& counted, const HostFacts& host) {
             "stop that tool while pciemon runs"};
   }
   std::vector<std::string> crowded;
-  for (const auto& traffic : counted.traffic) {
+  for (const auto& traffic : counted.channels) {
     const auto& reads = *traffic.flows[kDmaRead];
     if (to_seconds(reads.observed) < 0.9 * to_seconds(reads.planned)) crowded.push_back(traffic.port->id);
   }
@@ -129,7 +129,7 @@ void check_confirmation(const Machine& machine, Findings& findings) {
 
 void check_unexplained_traffic(const Snapshot& snapshot, Findings& findings) {
   std::vector<std::string> places;
-  for (const ChannelTraffic& traffic : snapshot.traffic) {
+  for (const ChannelTraffic& traffic : snapshot.channels) {
     if (traffic.port->believed_empty) places.push_back(traffic.port->id);
   }
   if (places.empty()) return;
@@ -217,7 +217,7 @@ void check_gpus(const Snapshot& snapshot, const HostFacts& host, Findings& findi
       translated += device.iommu_mode == "strict" || device.iommu_mode == "lazy" ? 1U : 0U;
       has_nvidia = has_nvidia || device.driver == "nvidia";
     }
-    if (const ChannelTraffic* channel = snapshot.traffic_of(port);
+    if (const ChannelTraffic* channel = snapshot.channel_of(port);
         channel != nullptr && is_busy(peer_rates(*channel), kTellingPeerBytesPerSecond))
       with_peer_traffic.push_back(port.name);
   }

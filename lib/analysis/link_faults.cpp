@@ -10,35 +10,25 @@ namespace {
 constexpr const char* kReseat = "check how the slot is wired and set up, and reseat the card, riser or cable";
 constexpr const char* kRevive = "see what dmesg says of it; power-cycle the host, and reseat or replace the card";
 
-// Absent unless the link's card is the only one of the port without a count.
-DirectionValues remainder_for(const Snapshot& snapshot, const Port& port, const pci::Link& link) {
-  PerDirection<double> others{};
-  bool lacks_a_count = false;
-  for (const pci::Device& device : port.devices) {
-    if (!device.moves_data()) continue;
-    const auto rates = own_rates(snapshot.devices, device.address);
-    if (rates.has_value() == (device.link == link.lower) || device.has_virtual_functions) return {};
-    lacks_a_count = lacks_a_count || !rates;
-    for (const Direction direction : kDirections) others.at(direction) += rates ? rates->at(direction) : 0;
-  }
-  const ChannelTraffic* channel = snapshot.traffic_of(port);
-  return lacks_a_count && channel != nullptr ? remainder_of(direction_rates(*channel), others) : DirectionValues{};
-}
-
 bool is_surely_loaded(const Snapshot& snapshot, const Port& port, const pci::Link& link) {
+  const auto figures = snapshot.figures_of(port);
+  const auto is_loaded = [](const LinkFigure& figure) {
+    return figure.limits.busy_from > 0 && is_busy(figure.bytes_per_second, *figure.limits.busy_from);
+  };
+  // A GPU that shares a switch may be resting while its neighbour loads the port.
+  if (is_loaded(figures.front()) && (link.carries_all || !link.may_rest())) return true;
+  const auto own = std::ranges::find(figures, &link, &LinkFigure::link);
+  if (own == figures.end() || own->source != FigureSource::kNone) return own != figures.end() && is_loaded(*own);
+
   // The neighbours' descriptors are in the remainder too, so it takes far more than the busy threshold.
   constexpr double kTellingShareOfLineRate = 0.5;
+  const auto lacks_a_count = [](const LinkFigure& figure) {
+    return figure.link != nullptr && figure.link->shares_port() && figure.source == FigureSource::kNone;
+  };
   const auto line_rate = link.current.line_rate();
-  if (link.shares_port() && line_rate &&
-      is_busy(remainder_for(snapshot, port, link), kTellingShareOfLineRate * *line_rate))
-    return true;
-  return std::ranges::any_of(snapshot.figures_of(port), [&](const LinkFigure& figure) {
-    // A GPU that shares a switch may be resting while its neighbour loads the port.
-    if (figure.is_of_whole_port && (link.carries_all || !link.may_rest()))
-      return is_under_load(port, figure.bytes_per_second);
-    return figure.link == &link && link.busy_bytes_per_second > 0 &&
-           is_busy(figure.bytes_per_second, *link.busy_bytes_per_second);
-  });
+  return link.shares_port() && line_rate && std::ranges::count_if(figures, lacks_a_count) == 1 &&
+         is_busy(remainder_of(figures.front().bytes_per_second, figures.front().own_bytes_per_second),
+                 kTellingShareOfLineRate * *line_rate);
 }
 
 Fault fault_of(FaultKind kind, const Machine& machine, const Port& port, const pci::Link& link, std::string cause) {

@@ -78,7 +78,7 @@ std::optional<Problem> redirection_fault(const Snapshot& snapshot, const Port& p
     return link.depth > 0 && link.carries_payload() && link.settings && link.settings->upper.redirects_peers;
   });
   if (!redirects ||
-      !(is_built_for_gpudirect(*snapshot.machine, port) || peers_turn_round_in_the_cpu(snapshot.traffic_of(port))))
+      !(is_built_for_gpudirect(*snapshot.machine, port) || peers_turn_round_in_the_cpu(snapshot.channel_of(port))))
     return std::nullopt;
   return Problem{Problem::Kind::kLink, label_of(*snapshot.machine, port, port.links.front()),
                  "ACS sends its traffic between neighbours up through the CPU, which slows GPUDirect or makes it hang",

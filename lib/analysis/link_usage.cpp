@@ -5,16 +5,12 @@
 namespace pciemon::analysis {
 namespace {
 
-bool carries_all(const LinkFigure& figure) {
-  return figure.is_of_whole_port || figure.port->is_carried_by(*figure.link);
-}
-
 UsedLink used_link(const Machine& machine, const LinkFigure& figure, bool is_uplink) {
   const Port& port = *figure.port;
   if (figure.link == nullptr) return {&figure, devices_of(port)};
   const pci::Link& link = *figure.link;
   UsedLink used{&figure, devices_below(machine, port, link), is_uplink};
-  used.is_meant_to_be_busy = port.kind == PortKind::kRootPort && !port.spare && limits_of(figure).busy_from > 0 &&
+  used.is_meant_to_be_busy = port.kind == PortKind::kRootPort && !port.spare && figure.limits.busy_from > 0 &&
                              figure.trust != Trust::kDoubted && (link.state == pci::LinkState::kUp || link.asleep());
   used.could_lose_lanes =
       used.is_meant_to_be_busy && !is_uplink && link.working_lanes >= 4 && !link.onboard && !is_narrowed(link);
@@ -22,10 +18,6 @@ UsedLink used_link(const Machine& machine, const LinkFigure& figure, bool is_upl
 }
 
 }  // namespace
-
-Limits limits_of(const LinkFigure& figure) {
-  return carries_all(figure) ? pciemon::limits_of(*figure.port) : pciemon::limits_of(*figure.link);
-}
 
 std::vector<UsedLink> used_links(const Snapshot& snapshot, const Port& port) {
   const auto figures = snapshot.figures_of(port);
@@ -44,15 +36,14 @@ std::vector<UsedLink> used_links(const Snapshot& snapshot, const Port& port) {
 }
 
 Saturation saturation_of(const LinkFigure& figure, Direction direction) {
-  if (figure.link == nullptr || figure.trust == Trust::kDoubted || (carries_all(figure) && !figure.is_of_whole_port))
+  if (figure.link == nullptr || figure.trust == Trust::kDoubted || (figure.carries_all() && !figure.is_of_whole_port))
     return Saturation::kNone;
-  const Limits limits = limits_of(figure);
-  const auto rate = figure.bytes_per_second.at(direction);
-  if (!(utilization(rate, figure.limit, limits.capacity) > kSaturatedShare)) return Saturation::kNone;
+  if (!is_saturated(figure.utilization_now(direction))) return Saturation::kNone;
+
   const auto narrows_it = [&](const pci::Link& link) {
     return is_narrowed(link) && (&link == figure.link || (figure.is_of_whole_port && link.carries_all));
   };
-  const bool is_slow = rate <= figure.limit && figure.limit < limits.capacity;
+  const bool is_slow = figure.bytes_per_second.at(direction) <= figure.limit && figure.limit < figure.limits.capacity;
   const bool is_shared = figure.is_of_whole_port ? figure.port->has_switch() : figure.link->leads_to_switch;
   return is_slow || is_shared || std::ranges::any_of(figure.port->links, narrows_it) ? Saturation::kAvoidable
                                                                                      : Saturation::kOfAHealthyLink;

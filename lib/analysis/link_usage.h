@@ -18,9 +18,6 @@ struct UsedLink {
 /// Each card behind the port once, and its uplink if that is needed.
 std::vector<UsedLink> used_links(const Snapshot& snapshot, const Port& port);
 
-/// The port's for a link that carries all its traffic, and otherwise the link's own.
-Limits limits_of(const LinkFigure& figure);
-
 enum class Saturation {
   kNone,
   kOfAHealthyLink,  ///< One card is merely working hard.

@@ -58,10 +58,15 @@ std::vector<const PathDevice*> Path::devices_with_a_row() const {
   return rows;
 }
 
+const Hop* Path::last_hop_to(const PathDevice& device) const {
+  const auto last = std::find_if(hops.rbegin(), hops.rend(),
+                                 [&](const Hop& hop) { return std::ranges::count(hop.devices, device.address) > 0; });
+  return last != hops.rend() ? &*last : nullptr;
+}
+
 const Hop* Path::card_of(const PathDevice& device) const {
-  const auto card = std::ranges::find_if(
-      hops, [&](const Hop& hop) { return hop.limit && std::ranges::count(hop.devices, device.address) > 0; });
-  return card != hops.end() ? &*card : nullptr;
+  const Hop* last = last_hop_to(device);
+  return last != nullptr && last->limit ? last : nullptr;
 }
 
 std::vector<std::string> Path::link_fault_texts() const {

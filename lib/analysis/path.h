@@ -71,7 +71,9 @@ struct Path {
   [[nodiscard]] bool has_figures() const;
   /// The devices with counts of their own, and the GPUs and others that share the port with them.
   [[nodiscard]] std::vector<const PathDevice*> devices_with_a_row() const;
-  /// The link of a device's card, if that has a figure apart from the port's. Otherwise null.
+  /// The link of a device's card. Null if it has none.
+  [[nodiscard]] const Hop* last_hop_to(const PathDevice& device) const;
+  /// The same, if that link has a figure apart from the port's.
   [[nodiscard]] const Hop* card_of(const PathDevice& device) const;
   /// One sentence for each fault that is not one of settings.
   [[nodiscard]] std::vector<std::string> link_fault_texts() const;

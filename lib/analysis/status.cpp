@@ -23,12 +23,12 @@ DeviceStatus describe_device(const Snapshot& snapshot, const Path& path, const P
   status.is_faulty = std::ranges::any_of(
       path.faults, [&](const Fault& fault) { return std::ranges::count(fault.devices, address) > 0; });
   status.is_gpu = device.is_of_class(pci::DeviceClass::kGpu);
-  const auto rates = own_rates(snapshot.devices, address);
-  if (!rates) return status;
+  const DeviceTraffic* own = find_device(snapshot.devices, address);
+  if (own == nullptr) return status;
   const Hop* card = path.card_of(device);
   for (const Direction direction : kDirections) {
-    const auto share = utilization(rates->at(direction), card != nullptr ? card->limit : std::nullopt);
-    status.directions.at(direction) = {rates->at(direction), share, share > kSaturatedShare};
+    const auto share = utilization(own->bytes_per_second.at(direction), card != nullptr ? card->limit : std::nullopt);
+    status.directions.at(direction) = {own->bytes_per_second.at(direction), share, is_saturated(share)};
   }
   return status;
 }
@@ -40,13 +40,14 @@ PortStatus describe_port(const Snapshot& snapshot, const Port& port) {
   PortStatus status{path.names,  path.link,  path.link_fault_texts(), path.capacity,
                     path.source, path.trust, path.why_no_figure,      path.included_in};
   for (const Direction direction : kDirections) {
-    const auto rate = snapshot.figures_of(port).front().bytes_per_second.at(direction);
-    status.directions.at(direction) = {rate, utilization(rate, path.limit, path.capacity), is_saturated(port, rate)};
+    const LinkFigure& figure = snapshot.figures_of(port).front();
+    const auto share = figure.utilization_now(direction);
+    status.directions.at(direction) = {figure.bytes_per_second.at(direction), share, is_saturated(share)};
   }
   if (path.source == FigureSource::kChannel) {
-    status.coverage = snapshot.traffic_of(port)->flows[kDmaRead]->coverage;
+    status.coverage = snapshot.channel_of(port)->flows[kDmaRead]->coverage;
     for (const Direction direction : kDirections)
-      status.directions.at(direction).peer_bytes_per_second = peer_rates(*snapshot.traffic_of(port)).at(direction);
+      status.directions.at(direction).peer_bytes_per_second = peer_rates(*snapshot.channel_of(port)).at(direction);
   }
   constexpr std::size_t kMostCardNames = 8;
   status.has_switch = port.has_switch();

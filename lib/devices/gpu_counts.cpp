@@ -122,23 +122,22 @@ class CountsFromNvml final : public GpuCounts {
 
   void add(const DeviceTraffic& reading) {
     has_failed_ = false;
-    Count& count =
-        counts_.try_emplace(reading.address, Count{{reading.address, reading.source, {}, {}, reading.read_at}})
-            .first->second;
+    Count& count = counts_.try_emplace(reading.address, Count{{.address = reading.address, .read_at = reading.read_at}})
+                       .first->second;
     DeviceTraffic& totals = count.totals;
     const auto before = std::exchange(count.of_child, reading);
     const Duration time = reading.read_at - std::exchange(totals.read_at, reading.read_at);
     const Duration left_out = before ? reading.left_out - before->left_out : time;
     totals.left_out += left_out;
     totals.replays = reading.replays;
-    totals.bytes_per_second.reset();
-    if (!before || time <= left_out) return;
-    totals.bytes_per_second.emplace();
+    totals.bytes_per_second = {};
     for (const Direction direction : kDirections) {
+      if (!before || time <= left_out) continue;
       const double moved = reading.bytes.at(direction) - before->bytes.at(direction);
       totals.bytes.at(direction) += moved;
-      totals.bytes_per_second->at(direction) = moved / to_seconds(time - left_out);
+      totals.bytes_per_second.at(direction) = moved / to_seconds(time - left_out);
     }
+    totals.by_source[kNvmlCounter] = totals.bytes;
   }
 
   const Clock& clock_;

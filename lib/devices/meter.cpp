@@ -1,6 +1,5 @@
 #include "devices/meter.h"
 
-#include <set>
 #include <utility>
 
 namespace pciemon::devices {
@@ -8,67 +7,75 @@ namespace {
 
 // Some drivers bring their counters up to date only every two seconds.
 constexpr double kOldestCounterSeconds = 2;
-
-std::string key_of(const Counter& counter) { return counter.folder + "/" + std::string(counter.files.front()); }
+// A low reading is most often a slip of the driver's. Waiting for that to pass loses nothing.
+constexpr Duration kLongestSlip = std::chrono::milliseconds(2500);
+constexpr Duration kMemoryOfACounterThatLeft = std::chrono::hours(1);
 
 }  // namespace
 
-void Meter::follow(const FileTree& sysfs, const std::vector<pci::ClassDevice>& class_devices) {
-  if (class_devices == class_devices_) return;
-  counters_ = find_counters(sysfs, address_, class_devices);
-  class_devices_ = class_devices;
-  std::set<std::string> present;
-  for (const Counter& counter : counters_) present.insert(key_of(counter));
-  std::erase_if(last_readings_, [&](const auto& reading) { return !present.contains(reading.first); });
+bool Meter::has_fallen(const Counts& counts) const {
+  return std::ranges::any_of(counts, [&](const auto& count) {
+    const auto mark = marks_.find(count.first->identity);
+    return mark != marks_.end() && !std::ranges::equal(count.second, mark->second.bytes, std::greater_equal());
+  });
 }
 
-// A driver may answer too little, or 0, while it resets its card. Then it goes on from the old count or from the lower
-// one.
-double Meter::Count::advance_to(std::uint64_t now, double most) {
-  const bool has_restarted = now > 0 && now < value / 2 && static_cast<double>(now) <= most;
-  const bool goes_on_from_a_dip = dip && now > *dip && now < value;
-  if (now < value && !has_restarted && !goes_on_from_a_dip) {
-    dip = now;
-    return 0;
+// Returns whether what it has added is just what moved since the function's last reading.
+bool Meter::add(const Counter& counter, const PerDirection<std::uint64_t>& bytes, TimePoint now, double ceiling) {
+  Mark& mark = marks_.try_emplace(counter.identity, Mark{bytes, now}).first->second;
+  const double most = ceiling * (to_seconds(now - mark.time) + kOldestCounterSeconds);
+  bool is_exact = std::exchange(mark.time, now) == totals_.read_at;
+
+  std::optional<PerDirection<double>>& of_source = totals_.by_source.at(counter.source);
+  if (!of_source) of_source.emplace();
+  for (const Direction direction : kDirections) {
+    const std::uint64_t before = std::exchange(mark.bytes.at(direction), bytes.at(direction));
+    std::uint64_t moved = bytes.at(direction) - std::min(before, bytes.at(direction));
+    // A counter that falls has restarted, or its driver answers too little for a while and then jumps back. Nothing
+    // tells the two apart, so a jump that would undo a fall is not taken for traffic.
+    std::vector<std::uint64_t>& falls = mark.falls.at(direction);
+    if (bytes.at(direction) < before) falls.push_back(before - bytes.at(direction));
+    for (; !falls.empty() && moved >= falls.back(); falls.pop_back()) moved -= falls.back();
+    if (static_cast<double>(moved) > most) moved = 0;
+
+    is_exact = is_exact && before + moved == bytes.at(direction);
+    of_source->at(direction) += static_cast<double>(moved);
+    totals_.bytes.at(direction) += static_cast<double>(moved);
   }
-  const auto moved = static_cast<double>(now - (goes_on_from_a_dip ? *dip : has_restarted ? 0 : value));
-  *this = {now};
-  return moved <= most ? moved : 0;
+  return is_exact;
 }
 
-PerDirection<double> Meter::growth_of(const Counter& counter, const PerDirection<std::uint64_t>& bytes, TimePoint now,
-                                      double ceiling) {
-  Reading& last = last_readings_.try_emplace(key_of(counter), Reading{{{{bytes[0]}, {bytes[1]}}}, now}).first->second;
-  const double most = ceiling * (to_seconds(now - std::exchange(last.time, now)) + kOldestCounterSeconds);
-  PerDirection<double> growth{};
-  for (const Direction direction : kDirections)
-    growth.at(direction) = last.counts.at(direction).advance_to(bytes.at(direction), most);
-  return growth;
-}
-
-std::vector<DeviceTraffic> Meter::read(const FileTree& sysfs, const std::vector<pci::ClassDevice>& class_devices,
-                                       const Clock& clock, double ceiling) {
-  follow(sysfs, class_devices);
-  std::map<CounterSource, PerDirection<double>> growth_by_source;
+std::optional<DeviceTraffic> Meter::read(const FileTree& sysfs, const std::vector<pci::ClassDevice>& class_devices,
+                                         const Clock& clock, double ceiling) {
+  if (class_devices != class_devices_) {
+    counters_ = find_counters(sysfs, totals_.address, class_devices);
+    class_devices_ = class_devices;
+    std::erase_if(marks_,
+                  [&](const auto& mark) { return totals_.read_at - mark.second.time > kMemoryOfACounterThatLeft; });
+  }
+  Counts counts;
   for (const Counter& counter : counters_) {
     const auto bytes = read_bytes(sysfs, counter);
-    if (!bytes) continue;
-    const PerDirection<double> growth = growth_of(counter, *bytes, clock.now(), ceiling);
-    for (const Direction direction : kDirections)
-      growth_by_source[counter.source].at(direction) += growth.at(direction);
+    if (bytes) counts.emplace_back(&counter, *bytes);
+    // The interfaces of virtual functions leave for containers all the time.
+    if (!bytes && !counter.is_of_virtual_function) return std::nullopt;
   }
-
   const TimePoint now = clock.now();
-  std::vector<DeviceTraffic> traffic;
-  for (const auto& [source, growth] : growth_by_source) {
-    DeviceTraffic& total = totals_.try_emplace(source, DeviceTraffic{address_, source, {}, {}, now}).first->second;
-    for (const Direction direction : kDirections) total.bytes.at(direction) += growth.at(direction);
-    if (const double seconds = to_seconds(now - total.read_at); seconds > 0)
-      total.bytes_per_second = PerDirection<double>{growth[kToDevice] / seconds, growth[kFromDevice] / seconds};
-    total.read_at = now;
-    traffic.push_back(total);
+  if (counts.empty() || (now - totals_.read_at < kLongestSlip && has_fallen(counts))) return std::nullopt;
+
+  const PerDirection<double> before = totals_.bytes;
+  const Duration time = marks_.empty() ? Duration::zero() : now - totals_.read_at;
+  bool is_exact = true;
+  for (const auto& [counter, bytes] : counts) is_exact = add(*counter, bytes, now, ceiling) && is_exact;
+
+  totals_.read_at = now;
+  if (!is_exact) totals_.left_out += time;
+  for (const Direction direction : kDirections) {
+    const Progress moved{totals_.bytes.at(direction) - before.at(direction), time};
+    totals_.bytes_per_second.at(direction) =
+        is_exact && time > Duration::zero() ? std::optional(moved.rate()) : std::nullopt;
   }
-  return traffic;
+  return totals_;
 }
 
 }  // namespace pciemon::devices

@@ -8,36 +8,33 @@
 namespace pciemon::devices {
 
 /// Adds up the counters of one PCI function into totals that never step back, although its counters come, go and
-/// restart.
+/// restart. Time whose bytes it cannot know is left out.
 class Meter {
  public:
-  explicit Meter(pci::Address address) : address_(address) {}
+  explicit Meter(pci::Address address) : totals_{address} {}
 
-  /// One entry for each source that could be read. A step of more than `ceiling` bytes a second is dropped.
-  std::vector<DeviceTraffic> read(const FileTree& sysfs, const std::vector<pci::ClassDevice>& class_devices,
-                                  const Clock& clock, double ceiling = kMostBytesPerSecondOfAnyPort);
+  /// Absent if a counter does not answer, and then its bytes come with the next reading. A step of more than `ceiling`
+  /// bytes a second is left out.
+  std::optional<DeviceTraffic> read(const FileTree& sysfs, const std::vector<pci::ClassDevice>& class_devices,
+                                    const Clock& clock, double ceiling = kMostBytesPerSecondOfAnyPort);
 
  private:
-  struct Count {
-    std::uint64_t value = 0;
-    std::optional<std::uint64_t> dip{};  ///< A lower reading since.
-
-    double advance_to(std::uint64_t now, double most);
-  };
-  struct Reading {
-    PerDirection<Count> counts;
+  /// Where a counter stood when it was last read.
+  struct Mark {
+    PerDirection<std::uint64_t> bytes{};
     TimePoint time;
+    PerDirection<std::vector<std::uint64_t>> falls{};  ///< By how much it has fallen, and not jumped back since.
   };
+  using Counts = std::vector<std::pair<const Counter*, PerDirection<std::uint64_t>>>;
 
-  void follow(const FileTree& sysfs, const std::vector<pci::ClassDevice>& class_devices);
-  PerDirection<double> growth_of(const Counter& counter, const PerDirection<std::uint64_t>& bytes, TimePoint now,
-                                 double ceiling);
+  [[nodiscard]] bool has_fallen(const Counts& counts) const;
+  bool add(const Counter& counter, const PerDirection<std::uint64_t>& bytes, TimePoint now, double ceiling);
 
-  pci::Address address_;
   std::vector<pci::ClassDevice> class_devices_;
   std::vector<Counter> counters_;
-  std::map<std::string, Reading> last_readings_;
-  std::map<CounterSource, DeviceTraffic> totals_;
+  std::map<std::string, Mark> marks_;  ///< By the counter's identity.
+
+  DeviceTraffic totals_;
 };
 
 }  // namespace pciemon::devices

@@ -37,7 +37,7 @@ TimePoint now() { return SteadyClock().now(); }
 class Gpu {
  public:
   Gpu(pci::Address address, nvml::Device device, double line_rate)
-      : device_(device), line_rate_(line_rate), totals_{address, CounterSource::kNvml}, fields_(line_rate) {
+      : device_(device), line_rate_(line_rate), totals_{address}, fields_(line_rate) {
     nvml::GpmSupport support;
     uses_gpm_ = call("nvmlGpmQueryDeviceSupport", device_, &support) && support.is_supported != 0 &&
                 call("nvmlGpmSampleAlloc", &earlier_) && call("nvmlGpmSampleAlloc", &later_) &&
@@ -151,7 +151,7 @@ std::optional<DeviceTraffic> parse_gpu_line(std::string_view line) {
   if (!address) return std::nullopt;
   const auto number = [&](std::size_t word) { return parse_integer<std::int64_t>(words[word]).value_or(0); };
   return DeviceTraffic{.address = *address,
-                       .source = CounterSource::kNvml,
+
                        .bytes = {static_cast<double>(number(1)), static_cast<double>(number(2))},
                        .read_at = TimePoint(Duration(number(3))),
                        .left_out = Duration(number(4)),

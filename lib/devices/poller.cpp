@@ -9,7 +9,6 @@
 #include <thread>
 
 #include "host/error.h"
-#include "host/system.h"
 
 namespace pciemon::devices {
 namespace {
@@ -18,9 +17,9 @@ namespace {
 constexpr Duration kHungAfter = std::chrono::milliseconds(100);
 // Just under a second, so that a caller with a period of one second never comes too early.
 constexpr Duration kShortestPeriod = std::chrono::milliseconds(900);
-// A pair of files takes about 30 us to read, so this keeps the polling at 0.3 % of a core.
+// A pair of files takes about 30 us to read, so this keeps the polling at 0.3 % of a core, and at 1 % for a run.
 constexpr Duration kPeriodPerClassDevice = std::chrono::milliseconds(10);
-constexpr int kSpeedUpForARun = 10;
+
 constexpr int kRoundsUntilStale = 5;
 
 struct PolledDevice {
@@ -32,7 +31,7 @@ struct PolledDevice {
   State state = State::kIdle;
   std::vector<pci::ClassDevice> class_devices;
   double ceiling = 0;
-  std::vector<DeviceTraffic> latest;
+  std::optional<DeviceTraffic> latest;
 };
 
 }  // namespace
@@ -45,12 +44,9 @@ struct Poller::Shared : std::enable_shared_from_this<Shared> {
   void serve(unsigned own_number) {
     ::pthread_setname_np(::pthread_self(), "devices");
     std::unique_lock lock(mutex);
-    Duration used_before_round{};
+
     while (own_number == serving_thread) {
       if (queue.empty()) {
-        const Duration used = cpu_time_of_this_thread();
-        if (reading_since) cost_of_a_round = used - used_before_round;
-        used_before_round = used;
         reading_since.reset();
         round_over.notify_all();
         work_waits.wait(lock);
@@ -68,14 +64,14 @@ struct Poller::Shared : std::enable_shared_from_this<Shared> {
     const auto class_devices = device->class_devices;
     const double ceiling = device->ceiling;
     lock.unlock();
-    std::vector<DeviceTraffic> traffic;
+    std::optional<DeviceTraffic> traffic;
     try {
       traffic = device->meter.read(*sysfs, class_devices, clock, ceiling);
     } catch (const Error&) {
-      traffic.clear();  // the process is short of descriptors, which the survey reports
+      traffic.reset();  // the process is short of descriptors, which the survey reports
     }
     lock.lock();
-    device->latest = std::move(traffic);
+    device->latest = traffic;
     device->state = PolledDevice::State::kIdle;
   }
 
@@ -88,6 +84,11 @@ struct Poller::Shared : std::enable_shared_from_this<Shared> {
     work_waits.notify_all();
   }
 
+  [[nodiscard]] Duration period(Pace pace) const {
+    return pace == Pace::kForARun ? std::max(kShortestPeriod / 10, counters * kPeriodPerClassDevice / 3)
+                                  : std::max(kShortestPeriod, counters * kPeriodPerClassDevice);
+  }
+
   const std::shared_ptr<const FileTree> sysfs;
   const Clock& clock;
 
@@ -96,8 +97,8 @@ struct Poller::Shared : std::enable_shared_from_this<Shared> {
   std::condition_variable round_over;
   std::map<pci::Address, std::shared_ptr<PolledDevice>> devices;
   std::deque<std::shared_ptr<PolledDevice>> queue;
-  Duration period = kShortestPeriod;
-  Duration cost_of_a_round{};
+  std::int64_t counters = 0;
+
   std::map<Pace, TimePoint> next_polls;
   unsigned serving_thread = 0;
   std::optional<TimePoint> reading_since;  // of the serving thread
@@ -114,29 +115,25 @@ Poller::~Poller() {
 
 void Poller::follow(std::span<const Port> ports) {
   const std::lock_guard lock(shared_->mutex);
-  decltype(shared_->devices) followed;
-  std::int64_t class_devices = 0;
+  // A device that has gone keeps its meter, so that its totals go on when it returns.
+  for (const auto& entry : shared_->devices) entry.second->class_devices.clear();
+  shared_->counters = 0;
   for (const Port& port : ports) {
     for (const pci::Device& device : port.devices) {
-      const auto known = shared_->devices.find(device.address);
-      const bool is_known = known != shared_->devices.end();
-      // A device whose driver is being reloaded keeps its totals.
-      if (!is_known && device.class_devices.empty()) continue;
-      auto& polled = followed[device.address];
-      polled = is_known ? known->second : std::make_shared<PolledDevice>(device.address);
+      if (device.class_devices.empty()) continue;
+      auto& polled = shared_->devices[device.address];
+      if (!polled) polled = std::make_shared<PolledDevice>(device.address);
       polled->class_devices = device.class_devices;
       polled->ceiling = port.ceiling_of(device);
-      class_devices += std::ssize(device.class_devices);
+      shared_->counters += std::ssize(device.class_devices);
     }
   }
-  shared_->devices = std::move(followed);
-  shared_->period = std::max(kShortestPeriod, class_devices * kPeriodPerClassDevice);
 }
 
 void Poller::poll() {
   const std::lock_guard lock(shared_->mutex);
   for (const auto& [address, device] : shared_->devices) {
-    if (device->state != PolledDevice::State::kIdle) continue;
+    if (device->state != PolledDevice::State::kIdle || device->class_devices.empty()) continue;
     device->state = PolledDevice::State::kQueued;
     shared_->queue.push_back(device);
   }
@@ -148,7 +145,7 @@ bool Poller::poll_if_due(Pace pace) {
     const std::lock_guard lock(shared_->mutex);
     const TimePoint now = shared_->clock.now();
     if (now < shared_->next_polls[pace]) return false;
-    shared_->next_polls[pace] = now + (pace == Pace::kForARun ? shared_->period / kSpeedUpForARun : shared_->period);
+    shared_->next_polls[pace] = now + shared_->period(pace);
   }
   poll();
   return true;
@@ -160,18 +157,13 @@ void Poller::wait_for_round() {
   while (!shared_->round_over.wait_for(lock, kHungAfter / 2, is_over)) shared_->keep_a_thread_serving();
 }
 
-Duration Poller::cost_of_a_round() const {
-  const std::lock_guard lock(shared_->mutex);
-  return shared_->cost_of_a_round;
-}
-
 std::vector<DeviceTraffic> Poller::traffic() const {
   const std::lock_guard lock(shared_->mutex);
-  const TimePoint oldest = shared_->clock.now() - kRoundsUntilStale * shared_->period;
+  const TimePoint oldest = shared_->clock.now() - kRoundsUntilStale * shared_->period(Pace::kUsual);
   std::vector<DeviceTraffic> fresh;
-  for (const auto& entry : shared_->devices) {
-    std::ranges::copy_if(entry.second->latest, std::back_inserter(fresh),
-                         [&](const DeviceTraffic& traffic) { return traffic.read_at >= oldest; });
+  for (const auto& [address, device] : shared_->devices) {
+    if (!device->class_devices.empty() && device->latest && device->latest->read_at >= oldest)
+      fresh.push_back(*device->latest);
   }
   return fresh;
 }

@@ -10,7 +10,7 @@ namespace pciemon::devices {
 
 enum class Pace {
   kUsual,    ///< About once a second.
-  kForARun,  ///< About ten times as often.
+  kForARun,  ///< Up to ten times as often.
 };
 
 /// Reads the devices' counters on a thread of its own, which the first poll starts. If a read hangs, another thread
@@ -31,9 +31,6 @@ class Poller {
   bool poll_if_due(Pace pace);
   /// Waits until the round is over, but not for a read that hangs.
   void wait_for_round();
-
-  /// The CPU time that the last round took.
-  [[nodiscard]] Duration cost_of_a_round() const;
 
   /// The latest readings, in the order of their addresses. A device that has not answered for some rounds has none.
   [[nodiscard]] std::vector<DeviceTraffic> traffic() const;

@@ -51,10 +51,12 @@ void keep_only_the_uplink(const FileTree& sysfs, pci::Address function, std::vec
 void add_rdma_ports(const FileTree& sysfs, const pci::ClassDevice& device, std::vector<Counter>& counters) {
   for (const auto& port : sysfs.list(device.path + "/ports")) {
     for (const RdmaLayout& layout : kRdmaLayouts) {
-      const Counter counter{CounterSource::kRdma, fmt::format("{}/ports/{}/{}", device.path, port, layout.folder),
-                            layout.files, layout.bytes_per_count};
+      const Counter counter{kRdmaCounter, fmt::format("{}/ports/{}/{}", device.path, port, layout.folder), layout.files,
+                            layout.bytes_per_count};
       if (std::ranges::count(sysfs.list(counter.folder), layout.files.front()) == 0) continue;
       counters.push_back(counter);
+      counters.back().identity = fmt::format("{}/{}", counter.folder, layout.files.front());
+      counters.back().is_of_virtual_function = device.is_of_virtual_function;
       if (layout.folder == "counters") break;
     }
   }
@@ -80,7 +82,7 @@ std::optional<PerDirection<std::uint64_t>> read_file_pair(const FileTree& sysfs,
     const auto count =
         sysfs.read_integer<std::uint64_t>(fmt::format("{}/{}", counter.folder, counter.files.at(direction)));
     // An InfiniBand counter of 32 bits stays at its maximum.
-    if (!count || (counter.source == CounterSource::kRdma && *count == UINT32_MAX)) return std::nullopt;
+    if (!count || (counter.source == kRdmaCounter && *count == UINT32_MAX)) return std::nullopt;
     counts.at(direction) = *count;
   }
   return counts;
@@ -103,20 +105,26 @@ std::vector<Counter> find_counters(const FileTree& sysfs, pci::Address function,
   if (is_in_switchdev_mode) keep_only_the_uplink(sysfs, function, devices);
   std::vector<Counter> counters;
   for (const pci::ClassDevice& device : devices) {
+    const auto identity = [&](const char* file) { return file + sysfs.read(device.path + file).value_or(device.name); };
     if (device.subsystem == "block") {
-      counters.push_back({CounterSource::kBlock, device.path, {}, kSectorBytes});
+      counters.push_back(
+          {kBlockCounter, device.path, {}, kSectorBytes, identity("/diskseq"), device.is_of_virtual_function});
     } else if (device.subsystem == "infiniband") {
       add_rdma_ports(sysfs, device, counters);
     } else if (!is_counted_below(sysfs, device)) {
-      counters.push_back({CounterSource::kNet, device.path + "/statistics", {"tx_bytes", "rx_bytes"}, 1});
+      counters.push_back({kNetCounter,
+                          device.path + "/statistics",
+                          {"tx_bytes", "rx_bytes"},
+                          1,
+                          identity("/ifindex"),
+                          device.is_of_virtual_function});
     }
   }
   return counters;
 }
 
 std::optional<PerDirection<std::uint64_t>> read_bytes(const FileTree& sysfs, const Counter& counter) {
-  auto counts =
-      counter.source == CounterSource::kBlock ? read_sectors(sysfs, counter.folder) : read_file_pair(sysfs, counter);
+  auto counts = counter.source == kBlockCounter ? read_sectors(sysfs, counter.folder) : read_file_pair(sysfs, counter);
   if (!counts) return std::nullopt;
   for (std::uint64_t& count : *counts) count *= counter.bytes_per_count;
   return counts;

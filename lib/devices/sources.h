@@ -12,10 +12,12 @@ namespace pciemon::devices {
 
 /// One pair of counters, one for each direction.
 struct Counter {
-  CounterSource source = CounterSource::kBlock;
+  CounterSource source = kBlockCounter;
   std::string folder;
   PerDirection<std::string_view> files{};  ///< A disk has both figures in one file, and names none here.
   std::uint64_t bytes_per_count = 1;
+  std::string identity{};  ///< It stays when an interface is renamed, and differs for a new disk with an old name.
+  bool is_of_virtual_function = false;
 };
 
 /// The counters whose sum is the traffic of one function, with no byte in two of them.

@@ -9,7 +9,7 @@ namespace pciemon::devices {
 /// Follows a GPU's two byte counters of 32 bits. At Gen4 x16 they wrap in 136 ms.
 class WrappingCount {
  public:
-  struct Reading {
+  struct Answer {
     PerDirection<std::uint32_t> bytes{};
     TimePoint asked_at;
     TimePoint answered_at;
@@ -20,7 +20,7 @@ class WrappingCount {
   [[nodiscard]] Duration time_between_readings() const { return shortest_wrap_ / 3; }
 
   /// If the readings may be a whole wrap apart, their time is left out.
-  void add(const Reading& now, DeviceTraffic& totals) {
+  void add(const Answer& now, DeviceTraffic& totals) {
     const auto before = std::exchange(last_, now);
     totals.read_at = now.answered_at;
     if (!before) return;
@@ -34,7 +34,7 @@ class WrappingCount {
 
  private:
   Duration shortest_wrap_;
-  std::optional<Reading> last_;
+  std::optional<Answer> last_;
 };
 
 }  // namespace pciemon::devices

@@ -107,19 +107,4 @@ ChannelTraffic ChannelAccount::report(TimePoint now, std::span<const Flow> alway
   return traffic;
 }
 
-std::optional<ChannelTraffic> ChannelAccount::report_at_rest() const {
-  if (std::ranges::all_of(flows_, [](const FlowState& flow) { return flow.estimator.bytes() == 0; }))
-    return std::nullopt;
-  ChannelTraffic traffic;
-  for (const Flow flow : kFlows) {
-    const FlowEstimator& total = estimator(flow);
-    if (total.bytes() == 0 && flow != kDmaRead && flow != kDmaWrite) continue;
-    traffic.flows.at(flow) = {.bytes = total.bytes(),
-                              .estimate = total.estimate(total.covered_until()),
-                              .observed = total.seen().time,
-                              .left_out = total.left_out()};
-  }
-  return traffic;
-}
-
 }  // namespace pciemon::estimate

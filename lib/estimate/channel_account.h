@@ -23,9 +23,6 @@ class ChannelAccount {
   /// It has the flows that are `always_counted`, and any other once it has moved. Its port is left for the caller.
   ChannelTraffic report(TimePoint now, std::span<const Flow> always_counted);
 
-  /// The totals of a channel that is no longer counted. Absent if it never had traffic.
-  [[nodiscard]] std::optional<ChannelTraffic> report_at_rest() const;
-
   [[nodiscard]] const FlowEstimator& estimator(Flow flow) const { return flows_.at(flow).estimator; }
   [[nodiscard]] double ceiling() const { return ceiling_; }
 

@@ -5,6 +5,8 @@
 namespace pciemon::estimate {
 namespace {
 
+constexpr Duration kLongestSample = std::chrono::seconds(1);
+
 // Empty if their sum is all the traffic of these devices.
 std::string why_own_counts_fall_short(const std::vector<const pci::Device*>& devices) {
   for (const pci::Device* device : devices) {
@@ -16,61 +18,89 @@ std::string why_own_counts_fall_short(const std::vector<const pci::Device*>& dev
 }
 
 bool is_being_counted(const Snapshot& snapshot, const std::string& port) {
-  return std::ranges::any_of(snapshot.traffic, [&](const ChannelTraffic& channel) {
-    const bool is_meant =
-        port == kSomeUnattributedPort ? channel.port->kind == PortKind::kUnattributed : channel.port->id == port;
-    return is_meant && channel.believable;
+  return std::ranges::any_of(snapshot.channels, [&](const ChannelTraffic& channel) {
+    return port == kSomeUnattributedPort ? channel.port->kind == PortKind::kUnattributed : channel.port->id == port;
   });
 }
 
-PerDirection<double> bytes_of(const ChannelTraffic& channel) {
-  FlowValues bytes;
+Figure totals_of(const ChannelTraffic& channel) {
+  Figure totals{channel};
   for (const Flow flow : kFlows) {
-    if (const auto& counted = channel.flows.at(flow)) bytes.at(flow) = counted->bytes;
+    const FlowTraffic counted = channel.flows.at(flow).value_or(FlowTraffic{});
+    totals.flows.at(flow) = counted.estimate;
+    for (const Direction direction : kDirections) {
+      if (!travels(flow, direction)) continue;
+      totals.bytes.at(direction) += counted.bytes;
+      totals.traffic.at(direction) +=
+          {counted.estimate.amount, flow == dma_flow(direction) ? counted.estimate.time : Duration::zero()};
+    }
   }
-  const DirectionValues totals = direction_totals(bytes);
-  return {totals[kToDevice].value_or(0), totals[kFromDevice].value_or(0)};
+  totals.observed = channel.flows[kDmaRead].value().observed;
+  totals.left_out = std::max(channel.flows[kDmaRead]->left_out, channel.flows[kDmaWrite].value().left_out);
+  return totals;
+}
+
+// The peaks and the limit are of the moment, and not sums, so those of the gain replace the earlier ones.
+void add_usage(Usage& usage, const Usage& gain) {
+  for (const Direction direction : kDirections) {
+    Utilization sum = gain.utilization.at(direction);
+    std::ranges::transform(sum.samples, usage.utilization.at(direction).samples, sum.samples.begin(), std::plus());
+    sum.sum += usage.utilization.at(direction).sum;
+    usage.utilization.at(direction) = std::move(sum);
+  }
+  usage.watched += gain.watched;
+  usage.busy += gain.busy;
+  usage.limit = gain.limit;
+}
+
+void subtract_usage(Usage& usage, const Usage& before) {
+  for (const Direction direction : kDirections) {
+    Utilization& way = usage.utilization.at(direction);
+    std::ranges::transform(way.samples, before.utilization.at(direction).samples, way.samples.begin(), std::minus());
+    way.sum -= before.utilization.at(direction).sum;
+  }
+  usage.watched -= before.watched;
+  usage.busy -= before.busy;
+}
+
+void add_gain(Figure& figure, const Figure& gain, bool is_repeated) {
+  add_usage(figure, gain);
+  for (const Direction direction : kDirections) {
+    figure.bytes.at(direction) += gain.bytes.at(direction);
+    figure.traffic.at(direction) += gain.traffic.at(direction);
+    figure.partial.at(direction) += gain.partial.at(direction);
+    if (is_repeated) figure.repeated.at(direction) += gain.traffic.at(direction) + gain.partial.at(direction);
+  }
+  for (const Flow flow : kFlows) figure.flows.at(flow) += gain.flows.at(flow);
+  figure.observed += gain.observed;
+  figure.left_out += gain.left_out;
 }
 
 }  // namespace
 
-void LinkFigures::Totals::add_growth(const Totals& from, const Totals& to) {
-  for (const Direction direction : kDirections) {
-    bytes.at(direction) += to.bytes.at(direction) - from.bytes.at(direction);
-    Utilization& way = utilization.at(direction);
-    const Utilization& before = from.utilization.at(direction);
-    const Utilization& now = to.utilization.at(direction);
-    for (std::size_t band = 0; band < way.samples.size(); ++band)
-      way.samples.at(band) += now.samples.at(band) - before.samples.at(band);
-    way.sum += now.sum - before.sum;
-    way.recent_peak = now.recent_peak;
-    way.peaks = now.peaks;
-  }
-  watched += to.watched - from.watched;
-  busy += to.busy - from.busy;
-  limit = to.limit;
-}
-
-void LinkFigures::add_link(Link link, const std::vector<const pci::Device*>& devices) {
+void LinkFigures::add_link(LinkFigure description, const std::vector<const pci::Device*>& devices) {
+  description.limits = description.carries_all() ? limits_of(*description.port) : limits_of(*description.link);
+  description.why_none = why_own_counts_fall_short(devices);
   std::vector<pci::Address> counting;
-  link.why_no_own_counts = why_own_counts_fall_short(devices);
   for (const pci::Device* device : devices) {
-    if (link.why_no_own_counts.empty() && device->counts_itself()) counting.push_back(device->address);
+    if (device->counts_itself()) counting.push_back(device->address);
   }
-  link.account = &accounts_[{link.port->id, link.is_whole_port ? std::nullopt : std::optional(link.link->lower)}];
-  link.account->own.follow(std::move(counting), link.carries_all() ? limits_of(*link.port) : limits_of(*link.link));
-  links_.push_back(std::move(link));
+  Account& account = accounts_[description.place()];
+  account.is_gone = false;
+  account.own.follow(std::move(counting), description.limits);
+  links_.push_back({std::move(description), &account});
 }
 
 void LinkFigures::adopt(const Machine& machine) {
   links_.clear();
+  for (auto& entry : accounts_) entry.second.is_gone = true;
   for (const Port& port : machine.ports) {
     if (port.is_empty_slot()) continue;
     const pci::Link* top =
         port.kind != PortKind::kChipset && !port.links.empty() && port.address ? &port.links.front() : nullptr;
-    add_link({&port, top, true}, devices_of(port));
+    add_link({{}, &port, top, true}, devices_of(port));
     for (const pci::Link& link : port.links) {
-      if (&link != top && link.carries_payload()) add_link({&port, &link}, devices_below(machine, port, link));
+      if (&link != top && link.carries_payload()) add_link({{}, &port, &link}, devices_below(machine, port, link));
     }
   }
 }
@@ -79,51 +109,94 @@ void LinkFigures::sample(const std::vector<DeviceTraffic>& devices, TimePoint no
   for (const Link& link : links_) link.account->own.add(devices, now);
 }
 
-// Both sources are followed all the time, and the figure gains what the chosen one has gained since the last report.
-LinkFigure LinkFigures::figure_of(const Link& link, const Snapshot& snapshot) {
-  Account& account = *link.account;
-  const ChannelTraffic* channel = link.carries_all() ? snapshot.traffic_of(*link.port) : nullptr;
-  Totals of_own{account.own.report(snapshot.taken), account.own.bytes()};
-  Totals of_channel = channel != nullptr ? Totals{*channel, bytes_of(*channel)} : Totals{};
-
-  LinkFigure figure;
-  if (channel != nullptr && channel->believable) {
-    account.figure.add_growth(account.last_of_channel, of_channel);
-    figure = {account.figure};
-    figure.source = FigureSource::kChannel;
-    figure.trust = link.port->trust;
-    figure.bytes = account.figure.bytes;
-    figure.bytes_per_second = direction_rates(*channel);
-  } else if (snapshot.reads_devices && link.why_no_own_counts.empty()) {
-    account.figure.add_growth(account.last_of_own, of_own);
-    figure = {account.figure};
-    figure.source = FigureSource::kOwnCounts;
-    figure.trust = Trust::kConfirmed;  // they need no mapping
-    if (account.own.is_whole()) figure.bytes = account.figure.bytes;
-    figure.bytes_per_second = account.own.rates();
-  } else {
-    figure.why_none = snapshot.reads_devices ? link.why_no_own_counts : "the devices' own counts are not read";
+Figure LinkFigures::take_gain_of(const ChannelTraffic& channel) {
+  Figure& last = last_of_channels_[channel.port->id];
+  Figure gain = totals_of(channel);
+  if (channel.writes_are_unsettled) {  // so their time comes later too, with their bytes
+    gain.traffic[kFromDevice] = last.traffic[kFromDevice];
+    gain.flows[kDmaWrite] = last.flows[kDmaWrite];
   }
-  account.last_of_own = std::move(of_own);
-  if (channel != nullptr) account.last_of_channel = std::move(of_channel);
+  if (!channel.flows[kMmioRead]) gain.flows[kMmioRead] = last.flows[kMmioRead];  // it has been withheld
+  const Figure before = std::exchange(last, gain);
+  subtract_usage(gain, before);
+  std::ranges::transform(gain.bytes, before.bytes, gain.bytes.begin(), std::minus());
+  std::ranges::transform(gain.traffic, before.traffic, gain.traffic.begin(), std::minus());
+  std::ranges::transform(gain.flows, before.flows, gain.flows.begin(), std::minus());
+  gain.observed -= before.observed;
+  gain.left_out -= before.left_out;
+  return gain;
+}
 
-  figure.port = link.port;
-  figure.link = link.link;
-  figure.is_of_whole_port = link.is_whole_port;
-  if (link.carries_all() && link.port->trust == Trust::kDoubted) figure.trust = Trust::kDoubted;
-  if (!link.port->counted_in.empty() && is_being_counted(snapshot, link.port->counted_in))
-    figure.included_in = link.port->counted_in;
+// Both sources are followed all the time, and the figure gains what the chosen one has gained since the last report.
+LinkFigure LinkFigures::figure_of(const Link& link, const Snapshot& snapshot, const Figure& gain_of_channel) const {
+  LinkFigure figure = link.description;
+  const Port& port = *figure.port;
+  Account& account = *link.account;
+  const ChannelTraffic* channel = figure.carries_all() ? snapshot.channel_of(port) : nullptr;
+  if (!snapshot.reads_devices) figure.why_none = "the devices' own counts are not read";
+  if (!port.counted_in.empty() && is_being_counted(snapshot, port.counted_in)) figure.included_in = port.counted_in;
+
+  Figure own_gain{account.own.report(snapshot.taken)};
+  subtract_usage(own_gain, std::exchange(account.last_own_usage, own_gain));
+  std::ranges::transform(account.own.total(), account.figure.own, own_gain.traffic.begin(), std::minus());
+  account.figure.own = account.own.total();
+  if (own_gain.traffic.front().time > Duration::zero()) {
+    // Own counts lag, so their first step after a change of source is partly of the time before it.
+    const FigureSource before = std::exchange(account.source_since_own_step, FigureSource::kOwnCounts);
+    if (before == FigureSource::kNone) own_gain.partial = own_gain.traffic;
+    if (before != FigureSource::kOwnCounts) own_gain.traffic = {};
+  }
+  own_gain.bytes = {own_gain.traffic[kToDevice].amount, own_gain.traffic[kFromDevice].amount};
+  figure.own_bytes_per_second = account.own.rates();
+
+  if (channel != nullptr) {
+    add_gain(account.figure, gain_of_channel, false);
+    // Earlier peaks may be those of a neighbour that has gone, or of counts that were withheld.
+    for (Utilization& way : account.figure.utilization)
+      std::erase_if(way.peaks,
+                    [&](const Peak& peak) { return peak.since <= account.without_channel_until + kLongestSample; });
+    account.source_since_own_step = FigureSource::kChannel;
+    figure.source = FigureSource::kChannel;
+    figure.is_current = true;
+    figure.trust = port.trust;
+    figure.bytes_per_second = direction_rates(*channel);
+    figure.why_none.clear();
+  } else if (figure.why_none.empty()) {
+    add_gain(account.figure, own_gain, !figure.included_in.empty());
+    figure.source = FigureSource::kOwnCounts;
+    figure.is_current = account.own.is_current();
+    figure.trust = Trust::kConfirmed;  // they need no mapping
+    figure.bytes_per_second = figure.own_bytes_per_second;
+  } else {
+    const bool is_withheld = std::ranges::count(snapshot.withheld, &port, &ChannelTraffic::port) > 0;
+    const Duration left_out = is_withheld ? snapshot.taken - reported_at_.value_or(snapshot.taken) : Duration::zero();
+    std::ranges::transform(own_gain.partial, own_gain.traffic, own_gain.partial.begin(), std::plus());
+    add_gain(account.figure, {.partial = own_gain.partial, .left_out = left_out}, !figure.included_in.empty());
+    if (snapshot.reads_devices && account.own.has_devices()) account.source_since_own_step = FigureSource::kNone;
+  }
+  if (channel == nullptr) account.without_channel_until = snapshot.taken;
+  if (figure.carries_all() && port.trust == Trust::kDoubted) figure.trust = Trust::kDoubted;
+  static_cast<Figure&>(figure) = account.figure;
   return figure;
 }
 
-std::vector<LinkFigure> LinkFigures::report(const Snapshot& snapshot) {
+void LinkFigures::report(Snapshot& snapshot) {
   sample(snapshot.devices, snapshot.taken);
-  std::vector<LinkFigure> figures;
+  for (const ChannelTraffic& channel : snapshot.withheld) take_gain_of(channel);  // no figure ever gets it
+
+  snapshot.links.reserve(links_.size());
+  Figure gain_of_channel;
   for (const Link& link : links_) {
-    if (!link.port->believed_empty || snapshot.traffic_of(*link.port) != nullptr)
-      figures.push_back(figure_of(link, snapshot));
+    const Port& port = *link.description.port;
+    const ChannelTraffic* channel = snapshot.channel_of(port);
+    if (channel != nullptr && link.description.is_of_whole_port) gain_of_channel = take_gain_of(*channel);
+    const bool has_had_traffic = channel != nullptr || link.account->figure.traffic.front().time > Duration::zero();
+    if (has_had_traffic || !port.believed_empty) snapshot.links.push_back(figure_of(link, snapshot, gain_of_channel));
   }
-  return figures;
+  reported_at_ = snapshot.taken;
+  for (const auto& [place, account] : accounts_) {
+    if (account.is_gone) snapshot.former_figures[place] = account.figure;
+  }
 }
 
 }  // namespace pciemon::estimate

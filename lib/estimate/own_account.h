@@ -7,39 +7,33 @@
 
 namespace pciemon::estimate {
 
-/// The sum of what the devices below one link count themselves.
+/// The sum of what the devices below one link count themselves. It moves on only when each of them has been read again.
 class OwnAccount {
  public:
   void follow(std::vector<pci::Address> devices, const Limits& limits);
-
   /// Takes the latest readings of all the host's devices. The same readings twice change nothing.
   void add(const std::vector<DeviceTraffic>& readings, TimePoint now);
 
+  [[nodiscard]] bool has_devices() const { return !devices_.empty(); }
   /// Whether each device had a reading the last time.
-  [[nodiscard]] bool is_whole() const { return is_whole_; }
-  /// They never step back, although devices come and go.
-  [[nodiscard]] const PerDirection<double>& bytes() const { return bytes_; }
+  [[nodiscard]] bool is_current() const { return is_current_; }
+  /// It never steps back, although devices come and go.
+  [[nodiscard]] const PerDirection<Progress>& total() const { return total_; }
   /// Over about the last second.
-  [[nodiscard]] DirectionValues rates() const { return is_whole_ ? rates_ : DirectionValues{}; }
+  [[nodiscard]] DirectionValues rates() const { return is_current_ ? rates_ : DirectionValues{}; }
   Usage report(TimePoint now) { return usage_.report(now); }
 
  private:
-  using Counter = std::pair<pci::Address, CounterSource>;
-  struct Mark {
-    TimePoint time;
-    PerDirection<double> bytes{};
-  };
-
-  void sample(TimePoint read_at, bool may_be_late, TimePoint now);
+  void advance_to(const std::vector<const DeviceTraffic*>& latest, TimePoint now);
+  void sample(bool may_be_late, TimePoint now);
 
   std::vector<pci::Address> devices_;
-  std::map<Counter, PerDirection<double>> last_counts_;
-  std::vector<Counter> sampled_counters_;
-  Duration left_out_{};
-  bool is_whole_ = false;
-  PerDirection<double> bytes_{};
-  Mark last_sample_;
-  Mark last_rate_;
+  std::map<pci::Address, DeviceTraffic> last_readings_;
+  TimePoint read_at_;
+  bool is_current_ = false;
+  PerDirection<Progress> total_{};
+  PerDirection<Progress> at_last_sample_{};
+  PerDirection<Progress> at_last_rate_{};
   DirectionValues rates_;
   UsageAccount usage_;
 };

@@ -1,9 +1,12 @@
 #pragma once
 
-#include <string_view>
+#include <string>
 
 namespace pciemon {
 
-constexpr std::string_view version() { return PCIEMON_VERSION; }
+std::string version();
+/// The commit that the program was built from, or "unknown".
+std::string revision();
+inline std::string version_and_revision() { return version() + " (revision " + revision() + ")"; }
 
 }  // namespace pciemon

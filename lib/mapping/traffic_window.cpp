@@ -17,14 +17,23 @@ void add_to(Rates& sum, const Rates& more) {
   for (const Direction direction : kDirections) sum.at(direction) += more.at(direction);
 }
 
+// Counts that overrun their link are withheld, but show where another port is counted.
+const ChannelTraffic* evidence_of(const Snapshot& snapshot, const Port& port) {
+  const auto withheld = std::ranges::find(snapshot.withheld, &port, &ChannelTraffic::port);
+  return withheld != snapshot.withheld.end() && withheld->overruns_its_link ? &*withheld : snapshot.channel_of(port);
+}
+
+bool is_spoiled(const Snapshot& snapshot, const Port& port) {
+  return evidence_of(snapshot, port) == nullptr &&
+         std::ranges::count(snapshot.withheld, &port, &ChannelTraffic::port) > 0;
+}
+
 // A port that is believed empty is missing from a snapshot until it has had traffic.
 std::optional<Rates> counted_rates(const ChannelTraffic* before, const ChannelTraffic* after, const Port& port,
                                    Duration time) {
   if (after == nullptr) return port.believed_empty ? std::optional(Rates{}) : std::nullopt;
-  const auto is_spoiled = [](const ChannelTraffic& channel) {
-    return !channel.believable && !channel.overruns_its_link;
-  };
-  if (is_spoiled(*after) || (before != nullptr ? is_spoiled(*before) : !port.believed_empty)) return std::nullopt;
+  if (before == nullptr && !port.believed_empty) return std::nullopt;
+
   FlowValues rates;
   for (const Flow flow : kFlows) {
     const auto& now = after->flows.at(flow);
@@ -60,9 +69,11 @@ void add_stack(const Snapshot& before, const Snapshot& after, const Stack& stack
   bool is_whole = true;
   for (std::size_t i = 0; i < stack.ports.size(); ++i) {
     const Port& port = after.machine->ports[stack.ports[i]];
-    const ChannelTraffic* first = before.traffic_of(before.machine->ports[earlier->ports[i]]);
-    const ChannelTraffic* last = after.traffic_of(port);
-    const auto rates = counted_rates(first, last, port, window.length);
+    const Port& port_before = before.machine->ports[earlier->ports[i]];
+    const ChannelTraffic* first = evidence_of(before, port_before);
+    const ChannelTraffic* last = evidence_of(after, port);
+    const bool is_usable = !is_spoiled(before, port_before) && !is_spoiled(after, port);
+    const auto rates = is_usable ? counted_rates(first, last, port, window.length) : std::nullopt;
     is_whole = is_whole && rates;
     if (!rates) continue;
     add_to(sum, *rates);
@@ -78,10 +89,17 @@ void add_stack(const Snapshot& before, const Snapshot& after, const Stack& stack
 std::optional<Rates> own_rates_of_port(const Snapshot& before, const Snapshot& after, const Port& port) {
   Rates sum{};
   for (const pci::Device& device : port.devices) {
-    if (std::ranges::count(after.devices, device.address, &DeviceTraffic::address) == 0) continue;
-    const auto moved = own_progress(before.devices, after.devices, device.address);
-    if (!moved || std::chrono::abs(moved->front().time - (after.taken - before.taken)) > kMostSkew) return std::nullopt;
-    add_to(sum, {(*moved)[kToDevice].rate(), (*moved)[kFromDevice].rate()});
+    const DeviceTraffic* first = find_device(before.devices, device.address);
+    const DeviceTraffic* last = find_device(after.devices, device.address);
+    if (!device.counts_itself() || (first == nullptr && last == nullptr)) continue;
+    // NVML's counts have headers and peer traffic.
+    if (first == nullptr || last == nullptr || last->by_source[kNvmlCounter]) return std::nullopt;
+    const PerDirection<Progress> moved{last->progress(kToDevice) - first->progress(kToDevice),
+                                       last->progress(kFromDevice) - first->progress(kFromDevice)};
+    if (last->left_out != first->left_out || moved.front().time <= Duration::zero() ||
+        std::chrono::abs(moved.front().time - (after.taken - before.taken)) > kMostSkew)
+      return std::nullopt;
+    add_to(sum, {moved[kToDevice].rate(), moved[kFromDevice].rate()});
   }
   return sum;
 }
@@ -106,7 +124,7 @@ TrafficWindow window_between(const Snapshot& before, const Snapshot& after) {
   std::set<pci::Bus> incomplete;
   for (const Port& port : after.machine->ports) {
     if (!port.is_populated_root_port()) continue;
-    if (const ChannelTraffic* channel = after.traffic_of(port); channel != nullptr && channel->overruns_its_link)
+    if (const ChannelTraffic* channel = evidence_of(after, port); channel != nullptr && channel->overruns_its_link)
       window.overrun_root_ports.insert(port.address.value());
     const pci::Bus bus = root_bus_of(*after.machine, port);
     if (const auto rates = own_rates_of_port(before, after, port)) {

@@ -5,11 +5,7 @@ namespace pciemon::metrics {
 namespace {
 
 std::string support_for_counters(const Snapshot& snapshot) {
-  const Machine& machine = *snapshot.machine;
-  // The rules of earlier releases stay silent only for the values that they know.
-  if (machine.processor.counting_is_optional && !snapshot.counters_up() && snapshot.traffic.empty())
-    return "unsupported";
-  const auto absence = machine.why_no_counters.value_or(Problem{}).kind;
+  const auto absence = snapshot.machine->why_no_counters.value_or(Problem{}).kind;
   if (absence == Problem::Kind::kHypervisor) return "virtual";
   return absence == Problem::Kind::kProcessor ? "unsupported" : "supported";
 }
@@ -18,22 +14,23 @@ void add_daemon_state(Families& families, const Snapshot& snapshot, bool simulat
   families
       .declare({"pciemon_build_info",
                 kGauge,
-                {"version", "simulated"},
-                "The version of pciemon, and whether all its data comes from the simulator."})
-      .add({std::string(version()), simulated ? "true" : "false"}, 1);
+                {"version", "revision", "simulated"},
+                "The version of pciemon, the commit that it was built from, and whether all its data comes from the "
+                "simulator."})
+      .add({std::string(version()), std::string(revision()), simulated ? "true" : "false"}, 1);
   const ProcessorInfo& processor = snapshot.machine->processor;
   families
-      .declare(
-          {"pciemon_host_info",
-           kGauge,
-           {"cpu", "counters"},
-           "The CPU's generation, and whether this host can have IIO counters: supported, unsupported or virtual."})
+      .declare({"pciemon_host_info",
+                kGauge,
+                {"cpu", "counters"},
+                "The CPU's generation, and whether this host can count PCIe traffic in its CPU: supported, unsupported "
+                "or virtual."})
       .add({std::string(processor.is_known ? processor.name : "other"), support_for_counters(snapshot)}, 1);
   families
       .declare({"pciemon_counters_up",
                 kGauge,
                 {},
-                "1 if every IIO stack is counted. Otherwise the log gives the cause and the remedy."})
+                "1 if every stack of the CPU is counted. Otherwise the log gives the cause and the remedy."})
       .add({}, snapshot.counters_up() ? 1 : 0);
 }
 

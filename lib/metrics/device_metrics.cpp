@@ -83,7 +83,8 @@ void add_own_bytes(Families& families, const Snapshot& snapshot) {
       families.declare({"pciemon_device_left_out_seconds_total",
                         kCounter,
                         {"port", "address"},
-                        "Time whose bytes a GPU's count lacks, because its counter may have wrapped unseen."});
+                        "Time whose bytes a device's own count may lack, because its counter wrapped, restarted or was "
+                        "new. Absent for a drive or network card until there is some."});
   Family& replays = families.declare({"pciemon_device_replays_total",
                                       kCounter,
                                       {"port", "address"},
@@ -96,12 +97,16 @@ void add_own_bytes(Families& families, const Snapshot& snapshot) {
     const auto port = port_of.find(device.address);
     if (port == port_of.end()) continue;
     const Labels labels{port->second->id, to_string(device.address)};
-    if (device.source == CounterSource::kNvml) left_out.add(labels, to_seconds(device.left_out));
+    if (device.by_source[kNvmlCounter] || device.left_out > Duration::zero())
+      left_out.add(labels, to_seconds(device.left_out));
     if (device.replays) replays.add(labels, static_cast<double>(*device.replays));
-    for (const Direction direction : kDirections) {
-      bytes.add({port->second->id, to_string(device.address), std::string(kDirectionNames.at(direction)),
-                 std::string(to_string(device.source))},
-                device.bytes.at(direction));
+    for (std::size_t source = 0; source < device.by_source.size(); ++source) {
+      if (!device.by_source.at(source)) continue;
+      for (const Direction direction : kDirections) {
+        bytes.add({labels[0], labels[1], std::string(kDirectionNames.at(direction)),
+                   std::string(kCounterSourceNames.at(source))},
+                  device.by_source.at(source)->at(direction));
+      }
     }
   }
 }

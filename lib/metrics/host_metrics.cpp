@@ -26,11 +26,11 @@ void add_dram(Families& families, const Snapshot& snapshot) {
                                     "Bytes that cores and devices read from or wrote to the socket's memory."});
   add_host_figure(bytes, snapshot, kDramRead, {"read"});
   add_host_figure(bytes, snapshot, kDramWrite, {"write"});
-  Family& ceiling = families.declare(
-      {"pciemon_dram_ceiling_bytes_per_second",
-       kGauge,
-       {"socket"},
-       "What the memory channels in use would carry at their configured speed, or else at the CPU's top speed."});
+  Family& ceiling = families.declare({"pciemon_dram_ceiling_bytes_per_second",
+                                      kGauge,
+                                      {"socket"},
+                                      "What the memory channels in use would carry at their configured speed. Absent "
+                                      "unless SMBIOS gives that speed."});
   for (const HostCount& count : snapshot.host) ceiling.add({std::to_string(count.socket)}, count.ceiling);
 }
 

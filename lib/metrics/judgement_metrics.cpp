@@ -49,7 +49,7 @@ void add_used_links(Families& families, const Snapshot& snapshot) {
       const pci::Link* link = figure.link;
       const auto telling = std::ranges::min_element(used.devices, {}, &pci::Device::device_class);
       const bool is_only_own = figure.source == FigureSource::kOwnCounts && !used.is_uplink &&
-                               figure.included_in.empty() && snapshot.traffic_of(*port) == nullptr;
+                               figure.included_in.empty() && snapshot.channel_of(*port) == nullptr;
       info.add(labels_of(*port, link, used.devices,
                          {telling != used.devices.end() && !used.is_uplink ? (*telling)->known_as.product : "",
                           link != nullptr ? to_string(link->working_mode()) : "", std::string(to_string(figure.source)),
@@ -108,11 +108,10 @@ void add_saturation(Families& families, const Snapshot& snapshot) {
     for (const Direction direction : kDirections) {
       const analysis::Saturation saturation = analysis::saturation_of(figure, direction);
       if (saturation == analysis::Saturation::kNone) continue;
-      family.add(
-          labels_of(
-              *figure.port, figure.link, devices_below(*snapshot.machine, *figure.port, *figure.link),
-              {std::string(kDirectionNames.at(direction)), flag_label(saturation == analysis::Saturation::kAvoidable)}),
-          utilization(figure.bytes_per_second.at(direction), figure.limit, analysis::limits_of(figure).capacity));
+      family.add(labels_of(*figure.port, figure.link, devices_below(*snapshot.machine, *figure.port, *figure.link),
+                           {std::string(kDirectionNames.at(direction)),
+                            flag_label(saturation == analysis::Saturation::kAvoidable)}),
+                 figure.utilization_now(direction));
     }
   }
 }

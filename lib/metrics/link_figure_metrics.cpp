@@ -26,13 +26,12 @@ Collector link_figure_metrics(const Snapshot& snapshot) {
     for (const LinkFigure& figure : snapshot.links) {
       // A device on a root bus, such as a virtual machine's disk, has no link, and stands for one.
       const bool is_a_link = figure.link != nullptr || figure.port->kind == PortKind::kRootBus;
-      if (!is_a_link || !figure.bytes) continue;
+      if (!is_a_link || !figure.is_current) continue;
       const Labels labels{figure.port->id, figure.link != nullptr ? to_string(figure.link->lower) : figure.port->id};
-      const ChannelTraffic* channel = snapshot.traffic_of(*figure.port);
-      const bool cpu_counts_its_port = channel != nullptr && channel->believable;
+      const bool cpu_counts_its_port = snapshot.channel_of(*figure.port) != nullptr;
       for (const Direction direction : kDirections) {
         const Labels one_way{labels[0], labels[1], std::string(kDirectionNames.at(direction))};
-        bytes.add(one_way, std::floor(figure.bytes->at(direction)));
+        bytes.add(one_way, std::floor(figure.bytes.at(direction)));
         if (figure.source == FigureSource::kOwnCounts && figure.limit && !cpu_counts_its_port)
           histogram.add(one_way, figure.utilization.at(direction));
       }

@@ -10,8 +10,7 @@ namespace {
 constexpr PerFlow<std::string_view> kFlowMeanings{
     "the device read from host memory: disk write, NIC transmit, upload to a GPU.",
     "the device wrote to host memory: disk read, NIC receive, download from a GPU.",
-    "the CPU read from the device (event 0xc0, umask 0x04). After Skylake, Intel's sources disagree on what this event "
-    "counts, and it may repeat DMA reads: do not add it to other flows.",
+    "the CPU read from the device: registers and mapped device memory. Absent on a CPU where it repeats the DMA reads.",
     "the CPU wrote to the device: doorbells and mapped device memory.",
     "the device read from another device through the CPU.",
     "the device wrote to another device through the CPU.",
@@ -28,10 +27,9 @@ void add_flow(Families& families, const Snapshot& snapshot, Flow flow) {
                                     fmt::format("Payload bytes that {}", meaning)});
   Family& rates = families.declare({fmt::format("pciemon_{}_bytes_per_second", name), kGauge, port_label_names(),
                                     fmt::format("Over the last interval, payload bytes a second that {}", meaning)});
-  for (const ChannelTraffic& traffic : snapshot.traffic) {
+  for (const ChannelTraffic& traffic : snapshot.channels) {
     const auto& counted = traffic.flows.at(flow);
-    // A counter that stands still would give a rate of 0.
-    if (!counted || !traffic.believable) continue;
+    if (!counted) continue;
     const Labels labels = port_labels(*traffic.port);
     bytes.add(labels, std::floor(counted->bytes));
     if (counted->bytes_per_second) rates.add(labels, std::round(*counted->bytes_per_second));
@@ -51,7 +49,7 @@ void add_coverage(Families& families, const Snapshot& snapshot) {
   Family& assisted = families.declare({"pciemon_write_assist_active", kGauge, port_label_names(),
                                        "1 while a free-running counter serves as the proxy for this shared port's DMA "
                                        "writes, and 0 while it is distrusted."});
-  for (const ChannelTraffic& traffic : snapshot.traffic) {
+  for (const ChannelTraffic& traffic : snapshot.channels) {
     for (const Flow flow : kFlows) {
       const auto& counted = traffic.flows.at(flow);
       if (!counted) continue;
@@ -72,7 +70,7 @@ void add_utilization(Families& families, const Snapshot& snapshot) {
                                    "The highest utilisation sample of the last 70 seconds."});
   Family& peak_rate = families.declare({"pciemon_port_peak_bytes_per_second", kGauge, port_label_names(),
                                         "The highest sub-second rate of the last 70 seconds, in either direction."});
-  for (const ChannelTraffic& traffic : snapshot.traffic) {
+  for (const ChannelTraffic& traffic : snapshot.channels) {
     for (const Direction direction : kDirections) {
       const Labels labels = port_labels(*traffic.port, {kDirectionNames.at(direction)});
       if (traffic.port->capacity()) histogram.add(labels, traffic.utilization.at(direction));
@@ -88,7 +86,7 @@ void add_busy_time(Families& families, const Snapshot& snapshot) {
                                    "Time in which the port's traffic in either direction reached its busy threshold."});
   Family& watched = families.declare({"pciemon_port_watched_seconds_total", kCounter, port_label_names(),
                                       "Time in which it was known whether the port was busy."});
-  for (const ChannelTraffic& traffic : snapshot.traffic) {
+  for (const ChannelTraffic& traffic : snapshot.channels) {
     if (!traffic.port->busy_bytes_per_second) continue;
     busy.add(port_labels(*traffic.port), to_seconds(traffic.busy));
     watched.add(port_labels(*traffic.port), to_seconds(traffic.watched));

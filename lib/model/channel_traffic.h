@@ -25,20 +25,7 @@ struct ChannelTraffic : Usage {
   PerFlow<std::optional<FlowTraffic>> flows;  ///< A flow that the source does not count is absent.
   std::optional<bool> write_assisted;         ///< Absent where nothing is shared, or there is no free-running counter.
   bool writes_are_unsettled = false;          ///< Some were seen that may be this port's, and are not yet in its total.
-  bool believable = true;                     ///< False while something else writes the counter registers.
-  bool overruns_its_link = false;  ///< It is not believable either, but its counts are probably true of another port.
-
-  /// Takes the rates away. The byte totals stand still, and are not to be shown.
-  void disbelieve() {
-    believable = false;
-    for (auto& flow : flows) {
-      if (flow) flow->bytes_per_second.reset();
-    }
-    for (Utilization& way : utilization) {
-      way.recent_peak.reset();
-      way.peaks.clear();
-    }
-  }
+  bool overruns_its_link = false;             ///< It is withheld, but its counts are probably true of another port.
 };
 
 }  // namespace pciemon

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <string_view>
 
 namespace pciemon {
@@ -40,6 +41,7 @@ inline constexpr std::array<Direction, 2> kDirections{kToDevice, kFromDevice};
 template <typename T>
 using PerDirection = std::array<T, 2>;
 
+using DirectionValues = PerDirection<std::optional<double>>;
 inline constexpr PerDirection<std::string_view> kDirectionNames{"to_device", "from_device"};
 
 /// Whether a flow's payload loads this wire. MMIO reads load neither here: after Skylake, Intel's sources disagree on

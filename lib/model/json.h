@@ -4,7 +4,7 @@
 
 #include "host/error.h"
 #include "host/json.h"
-#include "model/link_figure.h"
+#include "model/figure.h"
 
 /// In JSON, a named state is its name.
 namespace pciemon {

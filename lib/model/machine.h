@@ -25,10 +25,9 @@ struct ProcessorInfo {
   int parts_per_stack = 1;
   bool proxies_have_their_stacks_number = false;  ///< Otherwise any free-running unit may be a stack's.
   bool is_under_hypervisor = false;
+  bool mmio_reads_are_disputed = false;             ///< Some of Intel's tables say that their event counts DMA reads.
   std::string_view units_are = "uncore_iio units";  ///< What `counter_units` is the number of.
   std::string_view rounding{};                      ///< A sentence for users, if its counts exceed the payload.
-  /// Earlier releases did not count on this CPU. So a host where nothing is counted must raise no alert.
-  bool counting_is_optional = false;
 };
 
 Problem kernel_too_old(const ProcessorInfo& processor);
@@ -50,6 +49,7 @@ struct Machine {
   std::optional<Problem> why_no_counters;
   std::any counter_units;           ///< What the source needs to open its events. Nothing else knows the type.
   bool may_switch_counters = true;  ///< False if the configuration forbids all multiplexing.
+  pci::ClassDevicesByFunction class_devices;
   std::vector<Port> ports;
   std::vector<Stack> stacks;  ///< Those whose die is online.
   ProbeResult probe;

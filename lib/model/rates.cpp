@@ -32,10 +32,6 @@ std::optional<double> utilization(std::optional<double> bytes_per_second, std::o
 
 bool is_busy(const DirectionValues& rates, double threshold) { return std::ranges::max(rates) >= threshold; }
 
-bool is_under_load(const Port& port, const DirectionValues& rates) {
-  return port.busy_bytes_per_second > 0 && is_busy(rates, *port.busy_bytes_per_second);
-}
-
 DirectionValues peer_rates(const ChannelTraffic& traffic) {
   DirectionValues rates;
   for (const Direction direction : kDirections) {
@@ -65,10 +61,6 @@ std::size_t band_of(double utilization) {
 std::optional<double> utilization(std::optional<double> bytes_per_second, std::optional<double> limit,
                                   std::optional<double> capacity) {
   return utilization(bytes_per_second, bytes_per_second <= limit ? limit : capacity);
-}
-
-bool is_saturated(const Port& port, std::optional<double> bytes_per_second) {
-  return utilization(bytes_per_second, port.line_rate(), port.capacity()) > kSaturatedShare;
 }
 
 }  // namespace pciemon

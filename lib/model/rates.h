@@ -6,12 +6,12 @@
 /// the same answers.
 namespace pciemon {
 
-/// Reads whose completions come in 64-byte pieces reach only 76 % of the line rate, so above this share a link may be
-/// holding its devices back.
+/// Reads whose completions come in 64-byte pieces reach only 76 % of the line rate, so above this share of its limit a
+/// link may be holding its devices back.
 inline constexpr double kSaturatedShare = 0.7;
+constexpr bool is_saturated(std::optional<double> utilization) { return utilization > kSaturatedShare; }
 
 using FlowValues = PerFlow<std::optional<double>>;
-using DirectionValues = PerDirection<std::optional<double>>;
 
 /// Adds up the bytes or rates of the flows that travel in each direction. A direction whose DMA is unknown is absent.
 DirectionValues direction_totals(const FlowValues& flows);
@@ -27,9 +27,6 @@ std::optional<double> utilization(std::optional<double> bytes_per_second, std::o
 
 /// Whether either direction reaches the port's busy threshold. A threshold of 0 means always busy.
 bool is_busy(const DirectionValues& rates, double threshold);
-
-/// Whether a port is busy because of its traffic, and not merely by a threshold of 0.
-bool is_under_load(const Port& port, const DirectionValues& rates);
 
 /// What the traffic of a link, or of a port's links together, is measured against. All are bytes a second.
 struct Limits {
@@ -53,8 +50,5 @@ std::size_t band_of(double utilization);
 /// A rate above the limit shows that the link has sped up since it was read, and is measured against the capacity.
 std::optional<double> utilization(std::optional<double> bytes_per_second, std::optional<double> limit,
                                   std::optional<double> capacity);
-
-/// Whether the rate fills the port's links at the speed at which they run now.
-bool is_saturated(const Port& port, std::optional<double> bytes_per_second);
 
 }  // namespace pciemon

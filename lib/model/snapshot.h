@@ -3,14 +3,15 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "host/clock.h"
 #include "model/channel_traffic.h"
 #include "model/device_traffic.h"
+#include "model/figure.h"
 #include "model/host_figure.h"
-#include "model/link_figure.h"
 #include "model/machine.h"
 
 namespace pciemon {
@@ -57,12 +58,12 @@ struct Snapshot {
   TimePoint counting_since;  ///< Totals of different starts cannot be compared.
   std::shared_ptr<const Machine> machine;
   std::vector<Problem> problems;  ///< Why some or all ports are not counted.
-  std::vector<ChannelTraffic> traffic;
-  /// The last totals of the channels that have had traffic, and no longer go by this name. Their port is null.
-  std::map<std::string, ChannelTraffic> former_traffic;
-  std::vector<LinkFigure> links;       ///< Those of a port lie together, and that of the whole port comes first.
-  bool reads_devices = false;          ///< Whether the devices' own counters are read.
-  std::vector<DeviceTraffic> devices;  ///< In the order of their addresses.
+  std::vector<ChannelTraffic> channels;
+  std::vector<ChannelTraffic> withheld;  ///< Their counts cannot be true of their ports, and no output shows them.
+  std::vector<LinkFigure> links;         ///< Those of a port lie together, and that of the whole port comes first.
+  std::map<std::string, Figure> former_figures;  ///< Of the ports and links that have gone, by their place.
+  bool reads_devices = false;                    ///< Whether the devices' own counters are read.
+  std::vector<DeviceTraffic> devices;            ///< In the order of their addresses.
   std::vector<HostCount> host;
   std::vector<ErrorBurst> error_bursts;
   LoopStatistics loop;
@@ -70,9 +71,9 @@ struct Snapshot {
 
   [[nodiscard]] bool counters_up() const { return problems.empty(); }
   /// Null for a port that is not counted.
-  [[nodiscard]] const ChannelTraffic* traffic_of(const Port& port) const {
-    const auto found = std::ranges::find(traffic, &port, &ChannelTraffic::port);
-    return found != traffic.end() ? &*found : nullptr;
+  [[nodiscard]] const ChannelTraffic* channel_of(const Port& port) const {
+    const auto found = std::ranges::find(channels, &port, &ChannelTraffic::port);
+    return found != channels.end() ? &*found : nullptr;
   }
   /// For each listed port: its own figure, and then those of the other links below it.
   [[nodiscard]] std::span<const LinkFigure> figures_of(const Port& port) const {
@@ -83,8 +84,8 @@ struct Snapshot {
   /// The ports that outputs show: those with devices, and those that have had traffic although none was known there.
   [[nodiscard]] std::vector<const Port*> listed_ports() const {
     std::vector<const Port*> listed;
-    for (const Port& port : machine->ports) {
-      if (port.believed_empty ? traffic_of(port) != nullptr : !port.is_empty_slot()) listed.push_back(&port);
+    for (const LinkFigure& figure : links) {
+      if (figure.is_of_whole_port) listed.push_back(figure.port);
     }
     return listed;
   }

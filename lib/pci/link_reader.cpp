@@ -13,12 +13,12 @@ namespace {
 constexpr int kNoLink = 0;
 constexpr int kAllOnes = 63;
 
-struct Reading {
+struct EndReport {
   LinkMode mode;
   std::optional<int> raw_width;
 };
 
-Reading read_end(const FileTree& sysfs, Address address, std::string_view which) {
+EndReport read_end(const FileTree& sysfs, Address address, std::string_view which) {
   const std::string stem = fmt::format("{}/{}_link_", sysfs_path(address), which);
   const auto width = sysfs.read_integer<int>(stem + "width");
   return {{parse_link_speed(sysfs.read(stem + "speed").value_or("")), width >= 1 && width <= 32 ? width : std::nullopt},
@@ -32,13 +32,15 @@ std::optional<T> least_of_known(std::optional<T> a, std::optional<T> b) {
 }
 
 // Emulated ports give no widths at all, which is no sign of a lost link.
-bool has_lost_link(const Link& link, const Reading& port) { return port.raw_width == kNoLink && link.upper_max.lanes; }
+bool has_lost_link(const Link& link, const EndReport& port) {
+  return port.raw_width == kNoLink && link.upper_max.lanes;
+}
 
 // No function of the device is awake. Its link stays up in D3hot, and goes down on purpose only in D3cold.
 LinkState state_of_quiet_device(const FileTree& sysfs, const Link& link) {
   const PowerState power = read_power_state(sysfs, link.lower);
   if (power == PowerState::kOff) return LinkState::kAsleep;
-  const Reading port = read_end(sysfs, link.upper, "current");
+  const EndReport port = read_end(sysfs, link.upper, "current");
   if (has_lost_link(link, port) && power != PowerState::kOffOrSuspended) return LinkState::kDown;
   return power == PowerState::kLost && port.mode.lanes ? LinkState::kUnresponsive : LinkState::kAsleep;
 }
@@ -55,8 +57,8 @@ void read_state(const FileTree& sysfs, const Function& upper, Link& link) {
     link.state = state_of_quiet_device(sysfs, link);
     return;
   }
-  const Reading above = read_end(sysfs, link.upper, "current");
-  const Reading below = read_end(sysfs, *awake, "current");
+  const EndReport above = read_end(sysfs, link.upper, "current");
+  const EndReport below = read_end(sysfs, *awake, "current");
   if (has_lost_link(link, above) && !below.mode.lanes) {
     link.state = LinkState::kDown;
   } else if (below.raw_width == kAllOnes) {
@@ -192,7 +194,7 @@ std::optional<Link> read_link_without_a_port(const FileTree& sysfs, const Functi
                                              const std::vector<Link>& previous) {
   Link link = previous.empty() ? Link{.upper = card.address, .lower = card.address} : previous.front();
   const bool sleeps = is_suspended(sysfs, card.address);
-  const Reading now = sleeps ? Reading{} : read_end(sysfs, card.address, "current");
+  const EndReport now = sleeps ? EndReport{} : read_end(sysfs, card.address, "current");
   link.state = sleeps ? LinkState::kAsleep : now.raw_width == kAllOnes ? LinkState::kUnresponsive : LinkState::kUp;
   link.current = now.mode;
   if (now.mode.lanes) link.lower_max = read_end(sysfs, card.address, "max").mode;

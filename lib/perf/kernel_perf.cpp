@@ -23,7 +23,7 @@ class KernelGroup final : public Group {
   void enable() override { ::ioctl(leader(), PERF_EVENT_IOC_ENABLE, 0); }
   void disable() override { ::ioctl(leader(), PERF_EVENT_IOC_DISABLE, 0); }
 
-  std::optional<Reading> read() override {
+  std::optional<GroupCounts> read() override {
     struct {
       std::uint64_t events;
       std::int64_t enabled;
@@ -32,7 +32,7 @@ class KernelGroup final : public Group {
     } raw{};
     // Tearing a group down detaches its members, so the leader then answers for itself alone.
     if (::read(leader(), &raw, sizeof raw) <= 0 || raw.events != events_.size()) return std::nullopt;
-    return Reading{Duration(raw.enabled), Duration(raw.running), raw.counts};
+    return GroupCounts{Duration(raw.enabled), Duration(raw.running), raw.counts};
   }
 
  private:

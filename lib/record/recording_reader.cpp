@@ -7,9 +7,9 @@
 
 #include "host/error.h"
 #include "host/text.h"
+#include "record/older_recordings.h"
 #include "record/path_json.h"
 #include "record/recording.h"
-#include "record/recording_format1.h"
 #include "record/versioned_json.h"
 
 namespace pciemon::record {
@@ -125,12 +125,15 @@ class RunBuilder {
   }
 
   void take_columns(const json& entry) {
-    auto names = entry.at("columns").get<std::vector<std::string>>();
+    const auto names = entry.at("columns").get<std::vector<std::string>>();
     require_room_for(names.size());
     layout_ = entry.at("layout").get<int>();
     const std::size_t known = all_columns_.size();
-    all_columns_.insert(names.begin(), names.end());
-    columns_ = std::move(names);
+    columns_.clear();
+    for (const std::string& name : names) {
+      columns_.push_back(format_ < 3 ? series_of_older_column(name) : series_named(name));
+      if (columns_.back()) all_columns_.insert(*columns_.back());
+    }
     if (format_ > 1 || all_columns_.size() == known) return;
     for (const auto& port : run_.paths) {
       const analysis::Path path = with_source_from(all_columns_, port.second);
@@ -151,8 +154,13 @@ class RunBuilder {
     if (from > run_.seconds() + kShortestStepSeconds && from < until) run_.add({from_seconds(from) - run_.sum.length});
     run::Step step{from_seconds(until) - run_.sum.length};
     for (std::size_t i = 0; i < columns_.size(); ++i) {
-      if (const auto moved = amount_of(values[i], to_seconds(step.length))) step.amounts[columns_[i]] = *moved;
+      const auto moved = columns_[i] ? amount_of(values[i], to_seconds(step.length)) : std::nullopt;
+      if (!moved) continue;
+      // Format 2 has a column for each of a device's sources.
+      const auto [sum, is_first] = step.amounts.emplace(*columns_[i], *moved);
+      if (!is_first) sum->second = {sum->second.amount + moved->amount, std::min(sum->second.time, moved->time)};
     }
+    if (format_ < 3) add_figures(run_.paths, step);
     if (step.length > Duration::zero()) run_.add(std::move(step));
   }
 
@@ -175,8 +183,8 @@ class RunBuilder {
 
   int format_;
   run::Timeline run_;
-  std::vector<std::string> columns_;
-  std::set<std::string> all_columns_;
+  std::vector<std::optional<run::SeriesKey>> columns_;
+  std::set<run::SeriesKey> all_columns_;
   int layout_ = 0;
   std::map<run::SampledFunction, std::uint32_t> numbers_;
   std::size_t parts_of_paths_ = 0;

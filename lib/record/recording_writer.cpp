@@ -40,10 +40,24 @@ json value_of(Progress moved, Duration step, Duration& unwritten_time) {
   return {rate, std::chrono::duration<double>(time).count()};
 }
 
-bool is_recorded(const std::string& series) {
-  const auto is_its_flow = [&](Flow flow) { return is_peer_flow(flow) && series.ends_with(kFlowNames.at(flow)); };
-  return std::ranges::any_of(kFlows, is_its_flow) || series.starts_with(run::kChannelSeries) ||
-         series.starts_with(run::kDeviceSeries) || series.starts_with(run::kHostSeries);
+// A report needs a port's own sum only in place of a figure, or to tell the cards of a switch apart. Of the other links
+// it needs only that sum.
+bool is_recorded(const run::SeriesKey& series, const run::Paths& paths) {
+  const auto path = paths.find(series.place);
+  const bool is_of_a_port = path != paths.end();
+  switch (series.kind) {
+    case run::SeriesKind::kOwn:
+      return !is_of_a_port || path->second.hops.size() > 1 || path->second.source == FigureSource::kNone;
+    case run::SeriesKind::kFlow:
+      return is_of_a_port && is_peer_flow(static_cast<Flow>(series.which));
+    case run::SeriesKind::kTraffic:
+    case run::SeriesKind::kPartial:
+    case run::SeriesKind::kRepeated:
+    case run::SeriesKind::kLeftOut:
+      return is_of_a_port;
+    default:
+      return series.kind == run::SeriesKind::kDevice || series.kind == run::SeriesKind::kHost;
+  }
 }
 
 }  // namespace
@@ -88,21 +102,25 @@ void RecordingWriter::write_changed_paths() {
 void RecordingWriter::write_step(const run::Step& step) {
   const std::size_t known = columns_.size();
   for (const auto& entry : step.amounts) {
-    if (is_recorded(entry.first) && series_with_a_column_.insert(entry.first).second) columns_.push_back({entry.first});
+    if (is_recorded(entry.first, stepper_.paths()) && series_with_a_column_.insert(entry.first).second)
+      columns_.push_back({entry.first});
   }
-  json names = json::array();
+
   json values = json::array();
   for (Column& column : columns_) {
     const auto moved = step.amounts.find(column.series);
-    names.push_back(column.series);
+
     values.push_back(moved != step.amounts.end() ? value_of(moved->second, step.length, column.unwritten_time)
                                                  : json());
   }
   // They are repeated once a minute, so that one damaged line cannot cost the rest of the run.
   constexpr unsigned kStepsBetweenRepeats = 600;
   if (columns_.size() > known) ++layout_;
-  if (steps_++ % kStepsBetweenRepeats == 0 || columns_.size() > known)
+  if (steps_++ % kStepsBetweenRepeats == 0 || columns_.size() > known) {
+    json names = json::array();
+    for (const Column& column : columns_) names.push_back(column_name(column.series));
     write_entry({{"columns", names}, {"layout", layout_}});
+  }
   const double until = std::round(to_seconds(stepper_.last().taken - started_) * 1e6) / 1e6;
   write_entry(
       {{"from", std::exchange(written_until_, until)}, {"until", until}, {"layout", layout_}, {"values", values}});

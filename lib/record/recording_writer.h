@@ -32,7 +32,7 @@ class RecordingWriter {
 
  private:
   struct Column {
-    std::string series;
+    run::SeriesKey series;
     Duration unwritten_time{};  ///< By which the values so far stand for more than was written.
   };
 
@@ -47,7 +47,7 @@ class RecordingWriter {
   run::Paths written_paths_;
   std::set<std::string> troubles_;
   std::vector<Column> columns_;
-  std::set<std::string> series_with_a_column_;
+  std::set<run::SeriesKey> series_with_a_column_;
   int layout_ = 0;
   unsigned steps_ = 0;
   double written_until_ = 0;

@@ -56,22 +56,18 @@ std::vector<std::string> ports_without_figures(const Timeline& run, const Totals
   return names;
 }
 
-Series busier_own_series(const Timeline& run, const std::vector<std::string>& addresses) {
-  return busier_of({own_series(run, addresses, kToDevice), own_series(run, addresses, kFromDevice)});
-}
-
 struct WorkingPort {
   const Path& path;
   bool has_figure;  // otherwise the rate is that of those devices that count themselves, and may be far too low
   Series rate;      // of the busier direction
-  Steps working;
+  StepMask working;
 };
 
 // The ports of one stack or socket that worked, and that no link surely held back.
 struct Suspects {
   std::vector<std::string> names;
   std::set<std::string> iommu_modes;
-  Steps working;
+  StepMask working;
   bool all_had_room = true;
   std::string socket;
 
@@ -141,10 +137,7 @@ class Explainer {
   }
 
  private:
-  [[nodiscard]] Series rate_of(const PortTotals& port) const {
-    if (!port.figure.has_figure()) return busier_own_series(run_, port.path.names.devices);
-    return busier_of({figure_of(run_, port.path.port(), kToDevice), figure_of(run_, port.path.port(), kFromDevice)});
-  }
+  [[nodiscard]] Series rate_of(const PortTotals& port) const { return busier_of(traffic_of(run_, port.path)); }
 
   // The busiest come first.
   [[nodiscard]] std::vector<WorkingPort> find_working_ports() const {
@@ -160,13 +153,13 @@ class Explainer {
     return working;
   }
 
-  [[nodiscard]] bool is_often(const Steps& full, const WorkingPort& port) const {
+  [[nodiscard]] bool is_often(const StepMask& full, const WorkingPort& port) const {
     return run_.seconds_of(full) >=
            std::max(kFullShareOfWorkingTime * run_.seconds_of(port.working), kFullShareOfRun * run_.seconds());
   }
 
   [[nodiscard]] Series rate_of(const WorkingPort& port, const Hop& hop) const {
-    return hop.carries_all ? port.rate : busier_of(traffic_of(run_, port.path, hop.devices));
+    return busier_of(traffic_of(run_, port.path, hop));
   }
 
   // Such a card would be no faster on a root port of its own.
@@ -175,8 +168,8 @@ class Explainer {
       if (card.depth <= uplink.depth || card.oversubscription || !card.line_rate || card.line_rate != uplink.line_rate)
         return false;
       const Series rate = rate_of(port, card);
-      return is_often(
-          run_.steps_where([&](std::size_t step) { return rate[step] > kSaturatedShare * *card.line_rate; }), port);
+      return is_often(run_.steps_where([&](std::size_t step) { return is_saturated(rate[step] / *card.line_rate); }),
+                      port);
     });
   }
 
@@ -189,15 +182,15 @@ class Explainer {
       const auto then = std::ranges::find(hops, hop.address, &Hop::address);
       return then != hops.end() ? *then : hop;
     };
-    const Steps full = run_.steps_where([&](std::size_t step) {
+    const StepMask full = run_.steps_where([&](std::size_t step) {
       const auto line_rate = hop_at(step).line_rate;
-      return line_rate > 0 && rate[step] > kSaturatedShare * *line_rate && rate[step] < kMostOfLineRate * *line_rate;
+      return line_rate > 0 && is_saturated(rate[step] / *line_rate) && rate[step] < kMostOfLineRate * *line_rate;
     });
     if (!is_often(full, port)) return Room::kSome;
 
-    const Steps degraded = run_.steps_where(
+    const StepMask degraded = run_.steps_where(
         [&](std::size_t step) { return full[step] && hop_at(step).line_rate < hop_at(step).expected_line_rate; });
-    const Steps& held = is_often(degraded, port) ? degraded : full;
+    const StepMask& held = is_often(degraded, port) ? degraded : full;
     const Hop& then = hop_at(static_cast<std::size_t>(std::find(held.begin(), held.end(), true) - held.begin()));
     const double carried = mean_of(run_, rate, held).value();
     const bool is_of_payload = carried <= then.ceiling;  // a GPU's own count has the headers too
@@ -227,8 +220,8 @@ class Explainer {
     Room room = Room::kSome;
     for (const Hop& hop : path.hops) room = std::max(room, look_at_hop(port, hop));
     if (room == Room::kNone || !(path.wire_speed > 0)) return room;
-    const Steps full =
-        run_.steps_where([&](std::size_t step) { return port.rate[step] > kSaturatedShare * *path.wire_speed; });
+    const StepMask full =
+        run_.steps_where([&](std::size_t step) { return is_saturated(port.rate[step] / *path.wire_speed); });
     if (!is_often(full, port)) return room;
     const double rate = mean_of(run_, port.rate, full).value();
     remark(fmt::format("{} moved {}, and its cables carry {}.", path.name(), rate_text(rate),
@@ -258,11 +251,10 @@ class Explainer {
   // Details are counted from a moment after the start, so their DMA is that of the steps in which they have a figure.
   [[nodiscard]] StackFigures figures_while_counted(const std::string& stack, const Suspects& suspects,
                                                    HostFigure detail) const {
-    const auto series = run_.series.find(host_series({stack, detail}));
-    const Step counted = sum_of(run_, run_.steps_where([&](std::size_t step) {
-      return suspects.working[step] && series != run_.series.end() && series->second[step] >= 0;
-    }));
-    return figures_of_stack(host_rates_of(counted), stack, dma_of_stack(run_.paths, counted, stack));
+    const Series series = run_.of({SeriesKind::kHost, stack, detail});
+    const Step counted =
+        sum_of(run_, run_.steps_where([&](std::size_t step) { return suspects.working[step] && series[step] >= 0; }));
+    return figures_of_stack(counted.host_rates(), stack, dma_of_stack(run_.paths, counted, stack));
   }
 
   void look_at_iommu(const std::string& stack, const Suspects& suspects) {
@@ -308,7 +300,7 @@ class Explainer {
   }
 
   void look_at_socket(const std::string& socket, const Suspects& suspects) {
-    const SocketFigures figures = figures_of_socket(host_rates_of(sum_of(run_, suspects.working)), socket);
+    const SocketFigures figures = figures_of_socket(sum_of(run_, suspects.working).host_rates(), socket);
     const std::string names = names_text(suspects.names);
     if (figures.remote_share) {
       weigh_remote_share(socket, *figures.remote_share, suspects);
@@ -337,7 +329,7 @@ class Explainer {
            "The limit is in the program, and not in PCIe."});
     }
     for (const WorkingPort& port : working) {
-      const Steps idle =
+      const StepMask idle =
           run_.steps_where([&](std::size_t step) { return port.rate[step] >= 0 && !port.working[step]; });
       const double idle_share = run_.seconds_of(idle) / run_.seconds();
       if (idle_share <= 0.5 || !port.has_figure) continue;

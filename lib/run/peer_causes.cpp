@@ -34,7 +34,10 @@ std::map<std::string, std::vector<Card>> cards_by_model(const Timeline& run, con
     for (const PathDevice& device : port.path.devices) {
       if (device.model.empty() || device.is_of_class(pci::DeviceClass::kOther)) continue;
       if (pausing.contains(port.path.port()) && !device.is_of_class(pci::DeviceClass::kGpu)) continue;
-      const auto traffic = traffic_of(run, port.path, {device.address});
+      const analysis::Hop* link = port.path.last_hop_to(device);
+
+      const auto traffic =
+          link != nullptr ? traffic_of(run, port.path, *link) : run.both_ways(SeriesKind::kDevice, device.address);
       const auto high = high_rate_of(busier_of(traffic));
       if (!high) continue;
       std::vector<Card>& cards = by_model[device.model];
@@ -80,7 +83,7 @@ void compare_with_its_model(const std::vector<Card>& cards, std::vector<Cause>& 
 // The same bytes are counted at the port that starts them, and at the one that is read or written.
 void find_peer_traffic(const Timeline& run, const Totals& totals, std::vector<Cause>& causes) {
   const auto rate = [&](const Path& path, Flow flow) {
-    return run.sum.of(detail_series(path.port(), kFlowNames.at(flow))).amount / run.seconds();
+    return run.sum.of({SeriesKind::kFlow, path.port(), flow}).amount / run.seconds();
   };
   for (const PortTotals& port : totals.ports) {
     const Path& path = port.path;
@@ -107,27 +110,31 @@ void find_peer_traffic(const Timeline& run, const Totals& totals, std::vector<Ca
 
 }  // namespace
 
-PerDirection<Series> traffic_of(const Timeline& run, const Path& path, const std::vector<std::string>& devices) {
-  bool all_count = true;
-  bool others_count = true;
-  std::vector<std::string> others;
+PerDirection<Series> traffic_of(const Timeline& run, const Path& path) {
+  const bool has_figure = run.series.contains({SeriesKind::kTraffic, path.port()});
+  return run.both_ways(has_figure ? SeriesKind::kTraffic : SeriesKind::kOwn, path.port());
+}
+
+PerDirection<Series> traffic_of(const Timeline& run, const Path& path, const analysis::Hop& hop) {
+  if (hop.carries_all) return traffic_of(run, path);
+  int uncounted_below = 0;
+  int uncounted_beside = 0;
   for (const PathDevice& device : path.devices) {
-    if (device.is_of_class(pci::DeviceClass::kOther) && !device.counts_itself) continue;
-    const bool is_meant = std::ranges::count(devices, device.address) > 0;
-    (is_meant ? all_count : others_count) &= device.counts_itself;
-    if (!is_meant) others.push_back(device.address);
+    if (device.counts_itself || device.is_of_class(pci::DeviceClass::kOther)) continue;
+    ++(std::ranges::count(hop.devices, device.address) > 0 ? uncounted_below : uncounted_beside);
   }
-  const bool has_channel = path.source == FigureSource::kChannel;
-  PerDirection<Series> traffic{figure_of(run, path.port(), kToDevice), figure_of(run, path.port(), kFromDevice)};
-  if (has_channel && others.empty()) return traffic;
-  if (all_count || !has_channel || !others_count)
-    return {own_series(run, devices, kToDevice), own_series(run, devices, kFromDevice)};
-  const PerDirection<Series> of_others{own_series(run, others, kToDevice), own_series(run, others, kFromDevice)};
+  PerDirection<Series> traffic = run.both_ways(SeriesKind::kOwn, hop.address);
+  if (path.source != FigureSource::kChannel || uncounted_below == 0 || uncounted_beside > 0) return traffic;
+
+  const auto of_port = traffic_of(run, path);
+  const auto counted = run.both_ways(SeriesKind::kOwn, path.port());
   for (std::size_t step = 0; step < run.steps(); ++step) {
-    const DirectionValues left = analysis::remainder_of({traffic[kToDevice][step], traffic[kFromDevice][step]},
-                                                        {of_others[kToDevice][step], of_others[kFromDevice][step]});
-    for (const Direction direction : kDirections)
-      traffic.at(direction)[step] = static_cast<float>(left.at(direction).value_or(NAN));
+    const DirectionValues left = analysis::remainder_of({of_port[kToDevice][step], of_port[kFromDevice][step]},
+                                                        {counted[kToDevice][step], counted[kFromDevice][step]});
+    for (const Direction direction : kDirections) {
+      float& rate = traffic.at(direction)[step];
+      rate = std::fmax(rate, 0.0F) + static_cast<float>(left.at(direction).value_or(NAN));
+    }
   }
   return traffic;
 }

@@ -11,10 +11,10 @@ namespace pciemon::run {
 inline constexpr double kLeastWorkingBytesPerSecond = 5e6;
 inline constexpr double kIdleShareOfHighRate = 0.05;
 
-/// The best that is known of the traffic of some devices of a port: their own counts, the port's figure if they are all
-/// its cards, or else the remainder if they are the only ones without a count.
-PerDirection<Series> traffic_of(const Timeline& run, const analysis::Path& path,
-                                const std::vector<std::string>& devices);
+/// The best that is known of a port's traffic: its figure, or else what those of its devices moved that count it.
+PerDirection<Series> traffic_of(const Timeline& run, const analysis::Path& path);
+/// The same for one of its links. If the cards without a count are all below it, it has what the others leave.
+PerDirection<Series> traffic_of(const Timeline& run, const analysis::Path& path, const analysis::Hop& hop);
 
 /// `pausing` are the ports whose idleness has been explained.
 std::vector<Cause> causes_among_peers(const Timeline& run, const Totals& totals, const std::set<std::string>& pausing);

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <set>
-
 #include "run/step.h"
 
 namespace pciemon::run {
@@ -18,9 +16,8 @@ struct Reading {
   std::vector<analysis::Path> paths;
   std::vector<Fault> missing_devices;
   Amounts totals;
-  std::set<std::string> unsettled;         ///< The series whose totals lack bytes that are still to come.
-  std::map<std::string, double> ceilings;  ///< By series.
-  std::map<std::string, std::vector<Peak>> peaks;
+  std::map<std::string, double> dram_ceilings;  ///< By socket.
+  std::map<SeriesKey, std::vector<Peak>> peaks;
 };
 
 Reading take_reading(const Snapshot& snapshot, std::string host = {}, bool simulated = false);

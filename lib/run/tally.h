@@ -14,7 +14,7 @@ class Tally {
   Totals add(Reading reading) {
     if (reading.taken <= last().taken) return {};
     Step step = stepper_.step_to(std::move(reading));
-    add_figures(stepper_.paths(), step);
+    step.list(stepper_.paths());
     sum_ += step;
     return totals_of(stepper_.paths(), step, filter_);
   }

@@ -39,7 +39,7 @@ void spread_lone_steps(const Timeline& run, Series& series) {
   }
 }
 
-Progress sum_over(const Timeline& run, const Series& series, const Steps& chosen) {
+Progress sum_over(const Timeline& run, const Series& series, const StepMask& chosen) {
   Progress sum;
   for (std::size_t step = 0; step < run.steps(); ++step) {
     if (chosen[step] && is_known(series[step]))
@@ -53,50 +53,48 @@ Progress sum_over(const Timeline& run, const Series& series, const Steps& chosen
 void Timeline::describe(const analysis::Path& path) { histories[path.port()][steps()] = paths[path.port()] = path; }
 
 void Timeline::add(Step step) {
-  add_figures(paths, step);
+  step.list(paths);
   for (const auto& [port, path] : paths) {
     for (const Direction direction : kDirections) {
-      const Progress moved = step.of(figure_series(port, direction));
+      const Progress moved = step.of({SeriesKind::kTraffic, port, direction});
       const auto share = moved.time >= step.length / 2 && moved.time > Duration::zero()
                              ? utilization(moved.rate(), path.limit)
                              : std::nullopt;
-      if (share) sum.amounts[band_series(port, direction, band_of(*share))].amount += to_seconds(moved.time);
+      if (share) sum.amounts[{SeriesKind::kBand, port, direction, band_of(*share)}].amount += to_seconds(moved.time);
     }
   }
   sum += step;
   step_ends.push_back(to_seconds(sum.length));
-  for (const auto& [name, moved] : step.amounts) {
-    if (name.starts_with(kFigureSeries) || name.starts_with(kDeviceSeries) || name.starts_with(kHostSeries))
-      append(*this, series[name], moved);
+  for (const auto& [key, moved] : step.amounts) {
+    if (key.kind != SeriesKind::kListed && key.kind != SeriesKind::kLeftOut) append(*this, series[key], moved);
   }
 }
 
 void Timeline::finish() {
   samples.finish();
-  for (auto& entry : series) entry.second.resize(steps(), NAN);
-  std::set<Series*> late;
-  const auto note = [&](Series& rates) { late.insert(&rates); };
+  std::set<std::pair<SeriesKind, std::string>> late;
   for (const auto& [port, path] : paths) {
     for (const analysis::PathDevice& device : path.devices) {
       if (!device.is_of_class(pci::DeviceClass::kNetwork)) continue;
-      for (const Direction direction : kDirections) {
-        for_each_starting_with(series, device_series(device.address, direction), note);
-        if (path.source == FigureSource::kOwnCounts)
-          for_each_starting_with(series, figure_series(port, direction), note);
-      }
+      late.insert({{SeriesKind::kDevice, device.address}, {SeriesKind::kOwn, port}});
+      if (const analysis::Hop* card = path.last_hop_to(device)) late.emplace(SeriesKind::kOwn, card->address);
+      if (path.source == FigureSource::kOwnCounts) late.emplace(SeriesKind::kTraffic, port);
     }
   }
-  for (Series* rates : late) spread_lone_steps(*this, *rates);
+  for (auto& [key, rates] : series) {
+    rates.resize(steps(), NAN);
+    if (late.contains({key.kind, key.place})) spread_lone_steps(*this, rates);
+  }
 }
 
-double Timeline::seconds_of(const Steps& chosen) const {
+double Timeline::seconds_of(const StepMask& chosen) const {
   double all = 0;
   for (std::size_t step = 0; step < steps(); ++step) all += chosen[step] ? seconds_of(step) : 0;
   return all;
 }
 
-Steps Timeline::steps_where(const std::function<bool(std::size_t)>& holds) const {
-  Steps chosen(steps());
+StepMask Timeline::steps_where(const std::function<bool(std::size_t)>& holds) const {
+  StepMask chosen(steps());
   for (std::size_t step = 0; step < steps(); ++step) chosen[step] = holds(step);
   return chosen;
 }
@@ -106,20 +104,9 @@ const analysis::Path& path_at(const PathHistory& history, std::size_t step) {
   return (later == history.begin() ? later : std::prev(later))->second;
 }
 
-Series figure_of(const Timeline& run, const std::string& port, Direction direction) {
-  const auto found = run.series.find(figure_series(port, direction));
-  return found != run.series.end() ? found->second : Series(run.steps(), NAN);
-}
-
-Series own_series(const Timeline& run, const std::vector<std::string>& addresses, Direction direction) {
-  Series sum(run.steps(), NAN);
-  for (const std::string& address : addresses) {
-    for_each_starting_with(run.series, device_series(address, direction), [&](const Series& own) {
-      std::ranges::transform(sum, own, sum.begin(),
-                             [](float a, float b) { return is_known(a) && is_known(b) ? a + b : std::fmax(a, b); });
-    });
-  }
-  return sum;
+Series Timeline::of(const SeriesKey& key) const {
+  const auto found = series.find(key);
+  return found != series.end() ? found->second : Series(steps(), NAN);
 }
 
 Series busier_of(const PerDirection<Series>& directions) {
@@ -129,14 +116,14 @@ Series busier_of(const PerDirection<Series>& directions) {
   return busier;
 }
 
-std::optional<double> mean_of(const Timeline& run, const Series& series, const Steps& chosen) {
+std::optional<double> mean_of(const Timeline& run, const Series& series, const StepMask& chosen) {
   const Progress sum = sum_over(run, series, chosen);
   return sum.time > Duration::zero() ? std::optional(sum.rate()) : std::nullopt;
 }
 
-Step sum_of(const Timeline& run, const Steps& chosen) {
+Step sum_of(const Timeline& run, const StepMask& chosen) {
   Step sum{from_seconds(run.seconds_of(chosen))};
-  for (const auto& [name, series] : run.series) sum.amounts[name] = sum_over(run, series, chosen);
+  for (const auto& [key, series] : run.series) sum.amounts[key] = sum_over(run, series, chosen);
   return sum;
 }
 

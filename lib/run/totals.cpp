@@ -15,28 +15,6 @@ constexpr Duration kEnoughForAMean = std::chrono::milliseconds(500);
 constexpr Duration kSkewOfAReading = std::chrono::milliseconds(50);
 constexpr int kDriftIsOnePartIn = 1000;
 
-constexpr std::string_view kListedTime = "listed";
-
-// What a port adds to the total: the bytes that no other port has, and the time in which none of its bytes were lost.
-std::string unshared_series(const std::string& port, Direction direction) {
-  return detail_series(port, "unshared_" + std::string(kDirectionNames.at(direction)));
-}
-
-// It stands for the mean of the devices' times.
-Progress own_count_of(const std::vector<const PathDevice*>& devices, const Step& step, Direction direction) {
-  Progress sum;
-  const auto counting = std::ranges::count_if(devices, &PathDevice::counts_itself);
-  for (const PathDevice* device : devices) {
-    std::optional<Duration> time;
-    for_each_starting_with(step.amounts, device_series(device->address, direction), [&](const Progress& of_source) {
-      sum.amount += of_source.amount;
-      time = std::min(time.value_or(of_source.time), of_source.time);
-    });
-    if (time && counting > 0) sum.time += *time / counting;
-  }
-  return sum;
-}
-
 Duration missing_from(Duration time, Duration known) {
   return time - known > kSkewOfAReading + time / kDriftIsOnePartIn ? time - known : Duration::zero();
 }
@@ -51,83 +29,82 @@ std::optional<double> bytes_of(Progress moved, Duration time, Duration left_out)
 
 class PortSummer {
  public:
-  PortSummer(const Path& path, const Step& step)
-      : path_(path), step_(step), time_(step.of(detail_series(path.port(), kListedTime)).time) {}
+  PortSummer(const Path& path, const Step& step) : path_(path), step_(step), time_(time_of(SeriesKind::kListed)) {}
 
   [[nodiscard]] PortTotals totals() const {
     PortTotals totals{.path = path_, .time = time_};
     const auto devices = path_.devices_with_a_row();
-    totals.own = own_row({path_.name(), path_.port()}, devices, {});
+    totals.own = {path_.name(), path_.port()};
+    if (!devices.empty()) fill(totals.own, step_.both_ways(SeriesKind::kOwn, path_.port()), std::nullopt);
     for (const PathDevice* device : devices) {
       const Hop* card = path_.card_of(*device);
-      std::vector<const PathDevice*> of_card = devices;
-      std::erase_if(of_card, [&](const PathDevice* other) { return card == nullptr || path_.card_of(*other) != card; });
-      Row& row = totals.devices.emplace_back(own_row({device->name, device->address}, {device}, card));
-      if (of_card.size() == 1) add_usage(card->address, row);
-      if (of_card.size() > 1 && of_card.front() == device)
-        add_usage(card->address, totals.cards.emplace_back(own_row({card->label, card->address}, of_card, card)));
+      const auto limit = card != nullptr ? card->limit : std::nullopt;
+      Row& row = totals.devices.emplace_back(Row{device->name, device->address});
+      if (device->counts_itself) fill(row, step_.both_ways(SeriesKind::kDevice, device->address), limit);
+      if (card == nullptr) continue;
+      const auto is_on_the_card = [&](const PathDevice* other) { return path_.card_of(*other) == card; };
+      if (std::ranges::count_if(devices, is_on_the_card) == 1) {
+        add_usage(card->address, row);
+      } else if (*std::ranges::find_if(devices, is_on_the_card) == device) {
+        Row& of_card = totals.cards.emplace_back(Row{card->label, card->address});
+        fill(of_card, step_.both_ways(SeriesKind::kOwn, card->address), limit);
+        add_usage(card->address, of_card);
+      }
     }
     add_figure(totals);
     return totals;
   }
 
  private:
+  [[nodiscard]] Duration time_of(SeriesKind kind) const { return step_.of({kind, path_.port()}).time; }
+  [[nodiscard]] Progress of_flow(Flow flow) const { return step_.of({SeriesKind::kFlow, path_.port(), flow}); }
+
   void fill(Row& row, const PerDirection<Progress>& moved, std::optional<double> limit,
-            std::optional<double> capacity) const {
+            std::optional<double> capacity = std::nullopt) const {
     for (const Direction direction : kDirections) {
-      const Duration missing = missing_from(time_, moved.at(direction).time);
       Row::OneWay& way = row.directions.at(direction);
-      way.bytes = bytes_of(moved.at(direction), time_, std::max(missing, row.left_out));
+      way.bytes =
+          bytes_of(moved.at(direction), time_, std::max(missing_from(time_, moved.at(direction).time), row.left_out));
       if (way.bytes) way.mean_bytes_per_second = *way.bytes / to_seconds(moved.at(direction).time);
-      way.mean_utilization = utilization(way.mean_bytes_per_second, limit, capacity);
+      way.mean_utilization = utilization(way.mean_bytes_per_second, limit, capacity ? capacity : limit);
     }
     row.left_out =
         std::max(row.left_out, missing_from(time_, std::min(moved[kToDevice].time, moved[kFromDevice].time)));
-  }
-
-  [[nodiscard]] Row own_row(Row row, const std::vector<const PathDevice*>& devices, const Hop* card) const {
-    if (std::ranges::none_of(devices, &PathDevice::counts_itself)) return row;
-    const auto limit = card != nullptr ? card->limit : std::nullopt;
-    fill(row, {own_count_of(devices, step_, kToDevice), own_count_of(devices, step_, kFromDevice)}, limit, limit);
-    return row;
   }
 
   void add_usage(const std::string& place, Row& row) const {
     for (const Direction direction : kDirections) {
       Row::OneWay& way = row.directions.at(direction);
       for (std::size_t band = 0; band < way.bands.size(); ++band)
-        way.bands.at(band) = step_.of(band_series(place, direction, band)).amount;
+        way.bands.at(band) = step_.of({SeriesKind::kBand, place, direction, band}).amount;
       // No peak is below the mean, although a run can be too short for a whole sample.
-      if (const auto peak = step_.peaks.find(figure_series(place, direction)); peak != step_.peaks.end())
+      if (const auto peak = step_.peaks.find({SeriesKind::kTraffic, place, direction}); peak != step_.peaks.end())
         way.peak_bytes_per_second = std::max(peak->second, way.mean_bytes_per_second.value_or(0));
     }
   }
-
-  [[nodiscard]] Progress detail(std::string_view name) const { return step_.of(detail_series(path_.port(), name)); }
 
   void add_peer_traffic(Row& row) const {
     row.name = "of it, peer";
     for (const Direction direction : kDirections) {
       double bytes = 0;
-      for (const Flow flow : kFlows)
-        bytes += is_peer_flow(flow) && travels(flow, direction) ? detail(kFlowNames.at(flow)).amount : 0;
+      for (const Flow flow : kFlows) bytes += is_peer_flow(flow) && travels(flow, direction) ? of_flow(flow).amount : 0;
       if (bytes > 0 && time_ > Duration::zero()) row.directions.at(direction) = {bytes, bytes / to_seconds(time_)};
     }
   }
 
   void add_figure(PortTotals& totals) const {
-    Row& row = totals.figure = {.name = path_.name(), .address = path_.port(), .left_out = detail(kLeftOutTime).time};
-    PerDirection<Progress> moved{step_.of(figure_series(path_.port(), kToDevice)),
-                                 step_.of(figure_series(path_.port(), kFromDevice))};
+    Row& row =
+        totals.figure = {.name = path_.name(), .address = path_.port(), .left_out = time_of(SeriesKind::kLeftOut)};
+    PerDirection<Progress> moved = step_.both_ways(SeriesKind::kTraffic, path_.port());
     if (path_.source == FigureSource::kNone && moved[kToDevice].time == Duration::zero()) return;
 
     // Of the flows, a recording has only those of peers.
-    const Duration observed = detail(kObservedTime).time;
-    if (path_.source == FigureSource::kChannel && detail(kFlowNames[kDmaRead]).time > Duration::zero()) {
+    const Duration observed = time_of(SeriesKind::kObserved);
+    if (path_.source == FigureSource::kChannel && of_flow(kDmaRead).time > Duration::zero()) {
       totals.coverage = std::min(1.0, to_seconds(observed) / to_seconds(std::max(time_, Duration(1))));
       for (const Direction direction : kDirections) {
         // The counters were with other ports for a while, and the card says that its whole burst fell into that time.
-        const bool was_missed = observed < time_ && detail(kFlowNames.at(dma_flow(direction))).amount <= 0 &&
+        const bool was_missed = observed < time_ && of_flow(dma_flow(direction)).amount <= 0 &&
                                 totals.own.directions.at(direction).bytes >= kLeastTellingOwnBytes;
         if (was_missed) row.left_out = std::max(row.left_out, time_ - observed);
         if (was_missed || observed <= Duration::zero()) moved.at(direction).amount = 0;
@@ -138,10 +115,9 @@ class PortSummer {
     add_usage(path_.port(), row);
     add_peer_traffic(totals.peer);
     for (const Flow flow : kFlows) {
-      const Progress of_flow = detail(kFlowNames.at(flow));
       // A peer flow appears with its first traffic, and was silent until then.
-      const Progress whole{of_flow.amount,
-                           is_peer_flow(flow) && of_flow.time > Duration::zero() ? time_ : of_flow.time};
+      const Progress whole{of_flow(flow).amount,
+                           is_peer_flow(flow) && of_flow(flow).time > Duration::zero() ? time_ : of_flow(flow).time};
       if (observed > Duration::zero()) totals.flows.at(flow) = bytes_of(whole, time_, row.left_out);
     }
   }
@@ -153,33 +129,32 @@ class PortSummer {
   Duration time_;
 };
 
-// A filter may hide the channel that has a port's bytes. Then the port counts with its own.
-Row total_of(const std::vector<PortTotals>& ports, const Step& step) {
-  Row total{.name = "total"};
-  for (const PortTotals& port : ports) total.left_out = std::max(total.left_out, port.left_out());
-  for (const Direction direction : kDirections) {
-    Progress sum;
-    bool is_whole = true;
-    for (const PortTotals& port : ports) {
-      const std::string& container = port.path.included_in;
-      const auto may_hold_its_bytes = [&](const PortTotals& other) {
-        return other.path.is_unattributed &&
-               (container.empty() || container == kSomeUnattributedPort || container == other.path.port());
-      };
-      const auto figure = port.figure.directions.at(direction).bytes;
-      const Progress unshared = step.of(unshared_series(port.path.port(), direction));
-      sum.amount += std::ranges::any_of(ports, may_hold_its_bytes)
-                        ? std::max(unshared.amount, 0.0)
-                        : figure.value_or(port.own.directions.at(direction).bytes.value_or(0));
-      sum.time = std::max(sum.time, unshared.time);
-      const Duration missing = port.time - step.of(figure_series(port.path.port(), direction)).time;
-      const bool is_mostly_unknown = !figure && (missing > step.length / 2 || port.figure.left_out > step.length / 2);
-      is_whole = is_whole && !(is_mostly_unknown && port.path.source == FigureSource::kChannel);
-    }
-    if (is_whole && bytes_of(sum, step.length, total.left_out))
-      total.directions.at(direction) = {sum.amount, sum.rate()};
+// A filter may hide the channel that has a port's bytes too. Then the port counts with its own.
+bool is_its_container_shown(const std::vector<PortTotals>& ports, const Path& path) {
+  const bool names_it = !path.included_in.empty() && path.included_in != kSomeUnattributedPort;
+  return std::ranges::any_of(ports, [&](const PortTotals& other) {
+    return names_it ? other.path.port() == path.included_in : other.path.is_unattributed;
+  });
+}
+
+// Its mean is the sum of the ports' means, each of which is over the time in which that port was measured.
+Row::OneWay total_of(const std::vector<PortTotals>& ports, const Step& step, Direction direction, Duration left_out) {
+  Progress sum;
+  double mean = 0;
+  for (const PortTotals& port : ports) {
+    const auto of = [&](SeriesKind kind) { return step.of({kind, port.path.port(), direction}); };
+    const bool is_mostly_unknown =
+        !port.figure.directions.at(direction).bytes && port.figure.left_out > step.length / 2;
+    if (is_mostly_unknown && port.path.source != FigureSource::kOwnCounts) return {};
+
+    Progress part = of(SeriesKind::kTraffic) + of(SeriesKind::kPartial);
+    if (of(SeriesKind::kRepeated).amount != 0 && is_its_container_shown(ports, port.path))
+      part.amount -= of(SeriesKind::kRepeated).amount;
+    if (part.time <= Duration::zero() || part.amount < 0) part.amount = 0;
+    sum = {sum.amount + part.amount, std::max(sum.time, part.time)};
+    if (part.amount > 0) mean += part.rate() * to_seconds(port.time) / to_seconds(step.length);
   }
-  return total;
+  return bytes_of(sum, step.length, left_out) ? Row::OneWay{sum.amount, mean} : Row::OneWay{};
 }
 
 }  // namespace
@@ -191,28 +166,12 @@ std::vector<double> Row::OneWay::shares_of_bands() const {
   return shares;
 }
 
-void add_figures(const Paths& paths, Step& step) {
-  const Duration measured = step.amounts.empty() ? Duration::zero() : step.length;
-  for (const auto& [port, path] : paths) {
-    if (!path.is_gone) step.amounts[detail_series(port, kListedTime)].time = step.length;
-    const bool has_channel = path.source == FigureSource::kChannel;
-    for (const Direction direction : kDirections) {
-      const Progress of_channel = step.of(channel_series(port, direction));
-      const Progress best = has_channel ? of_channel : own_count_of(path.devices_with_a_row(), step, direction);
-      if (path.source != FigureSource::kNone) step.amounts[figure_series(port, direction)] = best;
-      // A port that lost its channel in this step still has what that had counted until then.
-      step.amounts[unshared_series(port, direction)] =
-          path.included_in.empty() ? best : Progress{of_channel.amount, measured};
-    }
-  }
-}
-
 PerDirection<double> dma_of_stack(const Paths& paths, const Step& step, const std::string& stack) {
   PerDirection<double> dma{};
   for (const auto& [port, path] : paths) {
     if (path.stack != stack || path.source != FigureSource::kChannel || step.length <= Duration::zero()) continue;
     for (const Direction direction : kDirections)
-      dma.at(direction) += step.of(figure_series(port, direction)).amount / to_seconds(step.length);
+      dma.at(direction) += step.of({SeriesKind::kTraffic, port, direction}).amount / to_seconds(step.length);
   }
   return dma;
 }
@@ -224,17 +183,22 @@ Totals totals_of(const Paths& paths, const Step& step, const analysis::Filter& f
     if (!filter.matches(path.names)) continue;
     PortTotals of_port = PortSummer(path, step).totals();
     const bool was_there = of_port.time > Duration::zero() || of_port.figure.has_figure();
-    if (!was_there || !(path.has_figures() || of_port.figure.has_figure())) continue;
+    const bool had_counts = of_port.figure.has_figure() || of_port.figure.left_out > Duration::zero() ||
+                            step.of({SeriesKind::kPartial, port}).time > Duration::zero();
+    if (!was_there || !(path.has_figures() || had_counts)) continue;
     totals.ports.push_back(std::move(of_port));
     // Events that were counted for a small part of the run say nothing about the DMA of all of it.
     const auto time_of = [&, &stack = path.stack](HostFigure figure) {
-      return step.of(host_series({stack, figure})).time;
+      return step.of({SeriesKind::kHost, stack, figure}).time;
     };
     if (std::max({time_of(kIommuWalkReads), time_of(kInboundClock), time_of(kRemoteDma)}) >= step.length / 2)
       dma_by_stack[path.stack] = dma_of_stack(paths, step, path.stack);
   }
-  totals.total = total_of(totals.ports, step);
-  totals.host = figures_of_host(host_rates_of(step), dma_by_stack);
+  totals.total.name = "total";
+  for (const PortTotals& port : totals.ports) totals.total.left_out = std::max(totals.total.left_out, port.left_out());
+  for (const Direction direction : kDirections)
+    totals.total.directions.at(direction) = total_of(totals.ports, step, direction, totals.total.left_out);
+  totals.host = figures_of_host(step.host_rates(), dma_by_stack);
   return totals;
 }
 

@@ -41,9 +41,9 @@ struct PortTotals {
   std::vector<Row> devices;
   std::vector<Row> cards;  ///< Those that share the port, and have several devices.
 
-  /// Of its figure, or of its devices' counts if it has none.
+  /// Of its figure, and of its devices' counts if it ends without one.
   [[nodiscard]] Duration left_out() const {
-    return path.source != FigureSource::kNone ? figure.left_out : own.left_out;
+    return path.source != FigureSource::kNone ? figure.left_out : std::max(figure.left_out, own.left_out);
   }
 };
 
@@ -55,10 +55,7 @@ struct Totals {
   HostFigures host;
 };
 
-/// Adds each port's figure to a step that was measured, from the source that its path names.
-void add_figures(const Paths& paths, Step& step);
-
-/// Of a step that has its figures, or of a sum of such steps.
+/// Of a step whose ports are listed, or of a sum of such steps.
 Totals totals_of(const Paths& paths, const Step& step, const analysis::Filter& filter);
 
 /// The DMA of a stack's channels, in bytes a second.

@@ -25,7 +25,7 @@ class OpenGroup {
   }
 
   /// What was counted since the group was opened; absent once it is torn down.
-  std::optional<perf::Reading> read_totals() {
+  std::optional<perf::GroupCounts> read_totals() {
     ++statistics_->perf_calls;
     const auto total = group_->read();
     if (!total) ++statistics_->failed_reads;
@@ -33,10 +33,10 @@ class OpenGroup {
   }
 
   /// What was counted since the last call. A count that fell comes out near 2^64.
-  std::optional<perf::Reading> take() {
+  std::optional<perf::GroupCounts> take() {
     const auto total = read_totals();
     if (!total) return std::nullopt;
-    perf::Reading difference{total->enabled - last_.enabled, total->running - last_.running, {}};
+    perf::GroupCounts difference{total->enabled - last_.enabled, total->running - last_.running, {}};
     for (std::size_t i = 0; i < perf::kMaxGroupSize; ++i) difference.counts[i] = total->counts[i] - last_.counts[i];
     last_ = *total;
     return difference;
@@ -45,7 +45,7 @@ class OpenGroup {
  private:
   std::unique_ptr<perf::Group> group_;
   Statistics* statistics_;
-  perf::Reading last_;
+  perf::GroupCounts last_;
 };
 
 }  // namespace pciemon::sampling

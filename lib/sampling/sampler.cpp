@@ -19,23 +19,33 @@ std::uint64_t advance_deadline(TimePoint& deadline, Duration period, TimePoint n
   return static_cast<std::uint64_t>(skipped);
 }
 
-std::set<std::string_view> names_of_channels(const Machine& machine) {
-  std::set<std::string_view> names;
+// Who the bytes belong to: the names of the channels, and the cards that are there.
+auto owners_of_traffic(const Machine& machine) {
+  std::pair<std::vector<std::string_view>, std::vector<pci::Address>> owners;
   for (const Stack& stack : machine.stacks) {
-    for (const std::size_t port : stack.ports) names.insert(machine.ports[port].id);
+    for (const std::size_t port : stack.ports) owners.first.emplace_back(machine.ports[port].id);
   }
-  return names;
+  for (const Port& port : machine.ports) std::ranges::copy(port.endpoints, std::back_inserter(owners.second));
+  return owners;
+}
+
+// MMIO reads are only sampled, so a count that repeats the DMA reads can be some way off them.
+bool mmio_reads_look_like_dma_reads(const ChannelTraffic& channel) {
+  constexpr double kLeastTellingBytes = 1e6;
+  const double dma = channel.flows[kDmaRead].value().bytes;
+  const double mmio = channel.flows[kMmioRead].value_or(FlowTraffic{}).bytes;
+  return dma > kLeastTellingBytes && mmio > dma / 2 && mmio < 4 * dma;
 }
 
 void withhold_what_is_refuted(Snapshot& snapshot) {
   const Proofs& proofs = snapshot.machine->proofs;
   std::set<std::string> stacks;
-  for (ChannelTraffic& channel : snapshot.traffic) {
-    if (proofs.mmio_reads_repeat_dma_reads) channel.flows[kMmioRead].reset();
-    if (!proofs.wrong_stacks.contains(channel.port->stack.value())) continue;
-    channel.disbelieve();
+  std::erase_if(snapshot.channels, [&](const ChannelTraffic& channel) {
+    if (!proofs.wrong_stacks.contains(channel.port->stack.value())) return false;
     stacks.insert(to_string(*channel.port->stack));
-  }
+    snapshot.withheld.push_back(channel);
+    return true;
+  });
   if (!stacks.empty()) {
     snapshot.problems.push_back({Problem::Kind::kSpoiledCounts, join({stacks.begin(), stacks.end()}, ", "),
                                  "'pciemon verify' found these counters wrong, so they are withheld",
@@ -47,21 +57,28 @@ void withhold_what_is_refuted(Snapshot& snapshot) {
 
 }  // namespace
 
+// The event is the same on every stack, so what one channel shows holds for all.
+void Sampler::withhold_false_mmio_reads(Snapshot& snapshot) {
+  if (!mmio_reads_repeat_dma_reads_ && machine_->processor.mmio_reads_are_disputed &&
+      std::ranges::any_of(snapshot.channels, mmio_reads_look_like_dma_reads)) {
+    mmio_reads_repeat_dma_reads_ = true;
+    log::info("mmio_read is withheld from now on: on this CPU, its event seems to count DMA reads");
+  }
+  if (!mmio_reads_repeat_dma_reads_ && !machine_->proofs.mmio_reads_repeat_dma_reads) return;
+  for (ChannelTraffic& channel : snapshot.channels) channel.flows[kMmioRead].reset();
+}
+
 void Sampler::adopt(std::shared_ptr<const Machine> machine) {
-  // What a channel has counted up to now belongs to the port whose name it has had.
-  if (snapshot_ && names_of_channels(*machine) != names_of_channels(*machine_)) refresh();
+  // What has been counted up to now belongs to the ports and links that there have been.
+  if (snapshot_ && owners_of_traffic(*machine) != owners_of_traffic(*machine_)) refresh();
+
   // The source points into the old machine until it has its new ports.
   const auto old_machine = std::exchange(machine_, std::move(machine));
   source_->adopt(*machine_, accounts_);
   links_.adopt(*machine_);
   error_bursts_.adopt(*machine_, clock_.now());
-  former_traffic_.clear();
-  const auto names = names_of_channels(*machine_);
-  for (const auto& [name, account] : accounts_) {
-    if (auto totals = names.contains(name) ? std::nullopt : account.report_at_rest())
-      former_traffic_[name] = std::move(*totals);
-  }
   if (snapshot_) return;
+
   const TimePoint now = clock_.now();
   next_sample_ = now + settings_.utilization_interval;
   next_snapshot_ = now + settings_.interval;
@@ -97,19 +114,20 @@ void Sampler::publish(TimePoint now, bool close_interval) {
   snapshot->counting_since = snapshot_ ? snapshot_->counting_since : now;
   snapshot->machine = machine_;
   if (machine_->why_no_counters) snapshot->problems.push_back(*machine_->why_no_counters);
-  if (snapshot_) snapshot->traffic.reserve(snapshot_->traffic.size());
+  if (snapshot_) snapshot->channels.reserve(snapshot_->channels.size());
   source_->report(now, close_interval, *snapshot);
   snapshot->reads_devices = static_cast<bool>(device_traffic_);
   if (device_traffic_) snapshot->devices = device_traffic_();
   withhold_what_is_refuted(*snapshot);
-  snapshot->links = links_.report(*snapshot);
+  withhold_false_mmio_reads(*snapshot);
+  links_.report(*snapshot);
   snapshot->error_bursts = error_bursts_.report(now);
-  snapshot->former_traffic = former_traffic_;
+
   snapshot->loop = statistics_;
 
   for (const Problem& problem : snapshot->problems) {
     if (snapshot_ && std::ranges::count(snapshot_->problems, problem) > 0) continue;
-    log::warning((snapshot->traffic.empty() ? "PCIe traffic is not counted: " : "") + to_string(problem));
+    log::warning((snapshot->channels.empty() ? "PCIe traffic is not counted: " : "") + to_string(problem));
   }
   snapshot_ = std::move(snapshot);
 }

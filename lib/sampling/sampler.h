@@ -47,13 +47,14 @@ class Sampler {
  private:
   void sample(TimePoint now, SampleKind kind);
   void publish(TimePoint now, bool close_interval);
+  void withhold_false_mmio_reads(Snapshot& snapshot);
 
   const Clock& clock_;
   Settings settings_;
   std::function<std::vector<DeviceTraffic>()> device_traffic_;
   std::shared_ptr<const Machine> machine_;
   ChannelAccounts accounts_;
-  std::map<std::string, ChannelTraffic> former_traffic_;
+  bool mmio_reads_repeat_dma_reads_ = false;
   estimate::LinkFigures links_;
   estimate::ErrorBursts error_bursts_;
   std::unique_ptr<Source> source_;

@@ -166,6 +166,11 @@ void Board::add_stack(const StackId& stack, pci::Bus bus, unsigned sad) {
   set_bits((sad < 16 ? 0x190 : 0x1c0) + sad % 16 / 4 * 4, unsigned{bus.number} << (sad % 4 * 8));
 }
 
+void Board::set_memory_speed(std::uint32_t megatransfers) {
+  sysfs.write("firmware/dmi/entries/17-0/length", "84");
+  sysfs.write_dword("firmware/dmi/entries/17-0/raw", 0x20, megatransfers);
+}
+
 void Board::hide_registers() {
   for (const auto& entry : installed_) sysfs.remove(config_of(entry.first));
 }

@@ -102,6 +102,8 @@ class Board {
   void set_errors(pci::Address at, int correctable);
   /// Gives a device one interrupt on each of these CPUs.
   void route_interrupts(pci::Address at, const std::vector<int>& cpus);
+  /// Has SMBIOS list memory modules of this speed, in MT/s.
+  void set_memory_speed(std::uint32_t megatransfers);
   void set_cpu_online(int cpu, bool online);
   /// Leaves only what a process without CAP_SYS_ADMIN sees of PCI configuration space.
   void hide_registers();

@@ -53,7 +53,7 @@ class Counters::Group final : public perf::Group {
     enabled_ = false;
   }
 
-  std::optional<perf::Reading> read() override {
+  std::optional<perf::GroupCounts> read() override {
     owner_.on_call();
     if (torn_down_) return std::nullopt;
     if (enabled_) owner_.settle(box_);
@@ -98,8 +98,8 @@ class Counters::Group final : public perf::Group {
   std::span<Counter> counters_;
   CounterDemand demand_;
   bool pinned_;
-  perf::Reading reading_;
-  perf::Reading reported_;
+  perf::GroupCounts reading_;
+  perf::GroupCounts reported_;
   bool enabled_ = false;
   bool programmed_ = false;
   bool torn_down_ = false;

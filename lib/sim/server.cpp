@@ -225,6 +225,7 @@ class DemoBuilder {
 
 std::unique_ptr<Server> build_demo(const Clock& clock, DemoBuilder::Devices devices) {
   auto server = std::make_unique<Server>(sapphire_rapids(2), clock);
+  server->board.set_memory_speed(4800);
   DemoBuilder builder(*server, clock, devices);
   builder.add_chipset();
   builder.add_gpus();

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "host/cpu.h"
+#include "host/error.h"
 #include "host/log.h"
 #include "pci/interrupts.h"
 #include "pci/link_reader.h"
@@ -58,6 +59,14 @@ std::vector<std::string> Surveyor::read_inventory() const {
   return inventory;
 }
 
+bool Surveyor::inventory_changed() const {
+  try {
+    return read_inventory() != inventory_;
+  } catch (const Error&) {
+    return true;
+  }
+}
+
 void Surveyor::add_slow_facts(const Port& before, const Port& port, pci::Device& device) const {
   const auto known = std::ranges::find(before.devices, device.address, &pci::Device::address);
   if (known != before.devices.end() && surveys_ % kSurveysPerSlowCheck != 0) {
@@ -76,14 +85,6 @@ void Surveyor::add_slow_facts(const Port& before, const Port& port, pci::Device&
     socket = socket_of_node(sysfs_, *device.numa_node);
   }
   if (socket) device.remote_interrupts = pci::read_remote_interrupts(sysfs_, procfs_, device.address, *socket);
-}
-
-// Following the links of a thousand virtual functions takes far longer than listing them.
-void Surveyor::find_class_devices(bool same_inventory) {
-  auto listed = pci::list_class_devices(sysfs_);
-  if (same_inventory && listed == listed_class_devices_ && surveys_ % kSurveysPerSlowCheck != 0) return;
-  class_devices_ = pci::assign_to_functions(sysfs_, listed);
-  listed_class_devices_ = std::move(listed);
 }
 
 void Surveyor::add_nvidia_name(const Port& before, pci::Device& device) const {
@@ -111,7 +112,7 @@ void Surveyor::describe(const Machine& machine, const pci::Slots& slots, const P
   for (pci::Link& link : port.links) link.slot = pci::find_slot(slots, tree, link.lower);
   for (const pci::Address address : port.endpoints) {
     pci::Device& device =
-        port.devices.emplace_back(pci::read_device(sysfs_, tree, slots, tree.at(address), class_devices_));
+        port.devices.emplace_back(pci::read_device(sysfs_, tree, slots, tree.at(address), machine.class_devices));
     add_nvidia_name(before, device);
     device.is_counted_by_nvml = counted_gpus_.contains(address);
     if (device.id) device.known_as = names_.find(*device.id);
@@ -125,7 +126,11 @@ std::shared_ptr<const Machine> Surveyor::survey(const Settings& settings) {
   auto machine = std::make_shared<Machine>();
   const bool same_inventory = inventory == inventory_;
   machine->tree = same_inventory ? pci::rescan_tree(sysfs_, previous_->tree) : pci::scan_tree(sysfs_);
-  find_class_devices(same_inventory);
+  auto listed = pci::list_class_devices(sysfs_);
+  // Following the links of a thousand virtual functions takes far longer than listing them.
+  const bool has_same_owners =
+      same_inventory && listed == listed_class_devices_ && surveys_ % kSurveysPerSlowCheck != 0;
+  machine->class_devices = has_same_owners ? previous_->class_devices : pci::assign_to_functions(sysfs_, listed);
   machine->may_switch_counters = settings.sharing;
   finder_->find_counters(*machine);
   if (!findings_ && !machine->stacks.empty()) findings_ = recall_(*machine);
@@ -154,6 +159,7 @@ std::shared_ptr<const Machine> Surveyor::survey(const Settings& settings) {
 
   log_mapping_changes(*previous_, *machine);
   inventory_ = std::move(inventory);
+  listed_class_devices_ = std::move(listed);
   previous_ = machine;
   ++surveys_;
   return machine;

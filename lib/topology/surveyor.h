@@ -50,11 +50,12 @@ class Surveyor {
   void learn(TrafficFindings findings) { findings_ = std::move(findings); }
 
   /// Whether devices or CPUs came or went since the last survey. Far cheaper than a survey.
-  [[nodiscard]] bool inventory_changed() const { return read_inventory() != inventory_; }
+  /// If that cannot be read, it says yes, and leaves it to the survey to report the cause.
+  [[nodiscard]] bool inventory_changed() const;
 
  private:
   [[nodiscard]] std::vector<std::string> read_inventory() const;
-  void find_class_devices(bool same_inventory);
+
   void add_nvidia_name(const Port& before, pci::Device& device) const;
   void describe(const Machine& machine, const pci::Slots& slots, const Port& before, Port& port) const;
   void add_slow_facts(const Port& before, const Port& port, pci::Device& device) const;
@@ -72,7 +73,7 @@ class Surveyor {
   std::optional<TrafficFindings> findings_;
   std::vector<std::string> inventory_;
   std::vector<pci::ClassDevice> listed_class_devices_;
-  pci::ClassDevicesByFunction class_devices_;
+
   std::shared_ptr<const Machine> previous_ = std::make_shared<Machine>();
   unsigned surveys_ = 0;
 };

@@ -1,5 +1,6 @@
 apiVersion: v2
 name: pciemon
 description: PCIe bandwidth and link health for each port, with its alerts and dashboards
-version: 0.2.0
-appVersion: 0.2.0
+# The version of the whole project. The build reads it here.
+version: &version 0.3.0
+appVersion: *version

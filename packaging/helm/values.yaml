@@ -1,5 +1,5 @@
-# Where you pushed packaging/Containerfile.
-image: pciemon:0.2.0
+# Where you pushed packaging/Containerfile. Without it, the image is pciemon with the chart's version as its tag.
+image: ""
 
 # The daemon's configuration. It listens on port 10100.
 config:

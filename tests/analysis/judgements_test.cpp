@@ -26,12 +26,16 @@ TEST(Saturation, IsJudgedAtTheCurrentSpeedAndNeverByAStaleOne) {
   rig.add_drives(1);
   rig.board.train(address("b1:00.0"), 1, 4);  // 1 GB/s, of a capacity of 7.9
   rig.survey();
-  const Port& port = rig.port(Rig::drive_port(0));
-  EXPECT_FALSE(is_saturated(port, 0.69e9));
-  EXPECT_TRUE(is_saturated(port, 0.71e9));
-  EXPECT_FALSE(is_saturated(port, 2e9)) << "the link has sped up since it was read";
-  EXPECT_TRUE(is_saturated(port, 6e9));
-  EXPECT_FALSE(is_saturated(port, std::nullopt));
+  LinkFigure figure = rig.figure(Rig::drive_port(0));
+  const auto saturates = [&](std::optional<double> rate) {
+    figure.bytes_per_second[kToDevice] = rate;
+    return is_saturated(figure.utilization_now(kToDevice));
+  };
+  EXPECT_FALSE(saturates(0.69e9));
+  EXPECT_TRUE(saturates(0.71e9));
+  EXPECT_FALSE(saturates(2e9)) << "the link has sped up since it was read";
+  EXPECT_TRUE(saturates(6e9));
+  EXPECT_FALSE(saturates(std::nullopt));
 }
 
 TEST(Problems, AllReachDoctorWithTheirOwnRemedy) {

@@ -40,13 +40,13 @@ TEST(Monitor, KeepsCountingWhileSysfsCannotBeRead) {
   server->board.unplug(address("41:00.0"));
   monitor.watch();
   monitor.reconfigure({});
-  EXPECT_EQ(monitor.flush()->traffic.size(), 12U);
+  EXPECT_EQ(monitor.sampling().flush()->channels.size(), 12U);
   EXPECT_EQ(server->counters.open_events(), events);
-  EXPECT_FALSE(monitor.needs_restart());
+  EXPECT_FALSE(monitor.sampling().needs_restart());
   EXPECT_THAT(log.lines(), testing::ElementsAre(testing::HasSubstr("Too many open files")));
   sysfs->failing = false;
   monitor.watch();
-  EXPECT_THAT(monitor.flush()->traffic,
+  EXPECT_THAT(monitor.sampling().flush()->channels,
               testing::Each(testing::ResultOf([](const ChannelTraffic& traffic) { return traffic.port->name; },
                                               testing::Ne("eth0"))));
 }

@@ -43,7 +43,7 @@ TEST(Status, SurvivesJsonAndADaemonCannotSendEscapes) {
             views::status_to_json(status));
   status.ports[0].names.name = "\x1b[2J";
   EXPECT_EQ(views::status_from_json(views::status_to_json(status)).ports[0].names.name, "\uFFFD[2J");
-  EXPECT_THAT(error_of([] { views::status_from_json("{}"); }), HasSubstr("not pciemon's status"));
+  EXPECT_THAT(error_of([] { views::status_from_json("{}"); }), HasSubstr("not the status of this release"));
 }
 
 TEST(Names, StayDistinctWhenTheyAreShortened) {

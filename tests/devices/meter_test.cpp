@@ -40,7 +40,23 @@ class OwnCounters : public testing::Test {
     rig.run(1s);
     rig.survey();
     std::map<std::string_view, PerDirection<double>> totals;
-    for (const DeviceTraffic& traffic : metered->read()->devices) totals[to_string(traffic.source)] = traffic.bytes;
+    for (const DeviceTraffic& traffic : metered->read()->devices) {
+      for (std::size_t source = 0; source < kCounterSourceNames.size(); ++source) {
+        if (traffic.by_source.at(source)) totals[kCounterSourceNames.at(source)] = *traffic.by_source.at(source);
+      }
+    }
+    return totals;
+  }
+
+  // What eth0 has sent in all, after each of these counts. -1 stands for no figure.
+  std::vector<double> totals_after(const std::vector<double>& counts) {
+    provide("net", "eth0", card);
+    std::vector<double> totals;
+    for (const double count : counts) {
+      moved["eth0"] = {count, 0};
+      const auto sources = read();
+      totals.push_back(sources.empty() ? -1 : sources.at("net")[kToDevice]);
+    }
     return totals;
   }
 
@@ -66,14 +82,10 @@ TEST_F(OwnCounters, StartAtZeroAndAddVirtualFunctionsToTheirCard) {
 }
 
 TEST_F(OwnCounters, NeverStepBackOrCountOldBytesTwice) {
-  provide("net", "eth0", card);
-  std::vector<double> totals;
-  // It grows, answers 0 for a moment, goes on, restarts, and jumps by more than any link carries.
-  for (const double count : {5000.0, 6000.0, 0.0, 6500.0, 200.0, 1e15, 1e15 + 1}) {
-    moved["eth0"] = {count, count};
-    totals.push_back(read().at("net")[kToDevice]);
-  }
-  EXPECT_THAT(totals, ElementsAre(0, 1000, 1000, 1500, 1700, 1700, 1701));
+  // It grows, answers 0 for a moment, goes on, restarts, grows, and jumps by more than any link carries.
+  EXPECT_THAT(totals_after({5000, 6000, 0, 6500, 100, 200, 300, 700, 1e15, 1e15 + 1}),
+              ElementsAre(0, 1000, -1, 1500, -1, -1, 1500, 1900, 1900, 1901));
+  EXPECT_EQ(rig.snapshot().devices.at(0).left_out, 4s) << "the three seconds of the restart, and the one of the jump";
 }
 
 TEST_F(OwnCounters, CountAMultipathDiskOnceAndNotAtAllWithoutStatistics) {
@@ -122,14 +134,21 @@ TEST_F(OwnCounters, AddTheVirtualFunctionsToAnUplinkThatLacksThem) {
 }
 
 TEST_F(OwnCounters, TakeADipForNoRestartAndNoStepAboveTheLink) {
-  provide("net", "eth0", card);
-  std::vector<double> totals;
   // A dip that passes, one that lasts, and a step of 100 GB on a link of 16 GB/s.
-  for (const double count : {0.0, -5.0, 10.0, -90.0, -90.0, -80.0, 100e9}) {
-    moved["eth0"] = {3e9 + count, 0};
-    totals.push_back(read().at("net")[kToDevice]);
-  }
-  EXPECT_THAT(totals, ElementsAre(0, 0, 10, 10, 10, 20, 20));
+  EXPECT_THAT(totals_after({3e9, 3e9 - 5, 3e9 + 10, 3e9 - 90, 3e9 - 90, 3e9 - 90, 3e9 - 80, 103e9}),
+              ElementsAre(0, -1, 10, -1, -1, 10, 20, 20));
+}
+
+TEST_F(OwnCounters, GetWhatOneOfTwoInterfacesMovedWhileItWasAway) {
+  for (const char* name : {"eth0", "eth1"}) provide("net", name, card);
+  read();
+  rig.board.sysfs.remove("class/net/eth1");
+  moved = {{"eth0", {100, 0}}, {"eth1", {5000, 0}}};
+  EXPECT_EQ(read().at("net")[kToDevice], 100);
+  provide("net", "eth1", card);
+  EXPECT_EQ(read().at("net")[kToDevice], 5100);
+  EXPECT_EQ(rig.snapshot().devices.at(0).bytes_per_second[kToDevice], std::nullopt)
+      << "they are not of the last second";
 }
 
 TEST_F(OwnCounters, CountRemoteDisksPlanesAndStackedInterfacesOnce) {
@@ -167,6 +186,31 @@ TEST_F(OwnCounters, AreShownUnderTheirPortAndFoundByClassOrPath) {
     EXPECT_TRUE((analysis::Filter{{name}, {}}.matches(port.names))) << name;
   for (const char* name : {"gpu", "/dev/sdaa", "/dev/sd", "sda1"})
     EXPECT_FALSE((analysis::Filter{{name}, {}}.matches(port.names))) << name;
+}
+
+TEST(DevicePoller, KeepsTheTotalsOfADriveThatIsPluggedInAgain) {
+  static const auto rig = std::make_shared<Rig>(ice_lake());
+  rig->add_stack(stack(0, 1), "20");
+  const pci::Address drive = rig->add_card("20:02.0", kDrive);
+  double count = 0;
+  rig->board.add_class_device(drive, "block", "nvme0n1", [&](Direction) { return count; });
+  devices::Poller poller({rig, &rig->board.sysfs}, rig->clock);
+  const auto read = [&](double bytes) {
+    count = bytes;
+    rig->stall(1s);
+    poller.follow(rig->survey().ports);
+    poller.poll();
+    poller.wait_for_round();
+    return poller.traffic();
+  };
+  read(0);
+  read(1024e6);
+  rig->board.unplug(drive);
+  EXPECT_THAT(read(0), IsEmpty());
+  rig->board.plug(address("20:02.0"), drive, kDrive);
+  read(0);
+  read(0);
+  EXPECT_THAT(read(512).at(0).bytes, testing::Each(1024e6 + 512));
 }
 
 TEST(DevicePoller, ReadsTheOtherDevicesWhileOneHangs) {

@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 TEST(WrappingCount, LeavesAStallOutAndNeverGivesALowRate) {
   constexpr double kRate = 30e9;
   devices::WrappingCount count(31.5e9);
-  DeviceTraffic totals{.source = CounterSource::kNvml};
+  DeviceTraffic totals;
   estimate::OwnAccount link;
   link.follow({totals.address}, {});
   TimePoint now;

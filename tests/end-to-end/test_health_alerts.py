@@ -121,6 +121,15 @@ def test_counters_that_are_down_alert_only_where_they_can_exist():
     assert described(history, "PcieCountersDown", key="instance").keys() == {"xeon"}
 
 
+def test_a_daemon_from_before_these_rules_alerts():
+    history = History(20)
+    history.gauge("pciemon_build_info", 1, instance="old", version="0.2.0")
+    history.gauge("pciemon_build_info", 1, instance="new", version="0.3.0", revision="unknown")
+    assert described(history, "PcieDaemonTooOld", key="instance") == {
+        "old": "old runs pciemon 0.2.0, and these rules need 0.3.0 or later. "
+               "Until it is upgraded, they can miss its faults."}
+
+
 def test_a_contradicted_mapping_alerts():
     history = History(20)
     for port, confirmed in (("wrong", 0), ("right", 1)):

@@ -1,12 +1,12 @@
 """The report's page in a real browser."""
 import json
-import os
 import re
 import subprocess
 import zlib
 
 import pytest
 from daemons import ROOT, need
+from sysfs import Sysfs
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--"
 
@@ -75,28 +75,24 @@ def longest_pause(recording):
             steps.append((entry, sum(value or 0 for name, value in zip(columns, entry["values"])
                                      if re.fullmatch("device/.*/from_device", name))))
     highest = max(rate for _, rate in steps)
-    if highest < 10:
-        pytest.skip("the build folder is not on a PCI device with its own counters")
+    assert highest > 10
     pause = max(re.finditer("_+", "".join("_" if rate < highest / 10 else "#" for _, rate in steps)),
                 key=lambda found: len(found[0]))
     return steps[pause.start()][0]["from"], steps[pause.end() - 1][0]["until"]
 
 
 def test_selecting_a_dip_lists_the_function_that_ran_instead_of_reading(binary, page_of, tmp_path):
-    need("perf")
-    program = binary.parents[1] / "tests/read_and_spin"
-    data = program.with_suffix(".data")
-    with data.open("wb") as file:
-        file.write(os.urandom(1 << 20))
-        os.fsync(file.fileno())
-    result = subprocess.run([binary, "record", "--local", "-o", tmp_path / "run", "--", program, data],
+    if subprocess.call([need("perf"), "record", "--quiet", "-o", tmp_path / "data", "true"]) != 0:
+        pytest.skip("perf may not sample this user's processes")
+    sysfs = Sysfs(tmp_path)
+    sysfs.add_drive("0000:17:00.0", "0000:18:00.0", "nvme0")
+    sysfs.add_disk("0000:18:00.0", "nvme0n1")
+    result = subprocess.run([binary, "record", *sysfs.flags, "-o", tmp_path / "run", "--",
+                             binary.parents[1] / "tests/read_and_spin", sysfs.root / "block/nvme0n1/stat"],
                             capture_output=True, text=True, check=False)
-    if re.search("cannot be counted|perf said: .*(ccess|ermission)", result.stderr):
-        pytest.skip(result.stderr)
     assert result.returncode == 0, result.stderr
     start, end = longest_pause(tmp_path / "run")
     functions = page_of(tmp_path / "run", start, end)["functions"]
     # Other tests may keep the other CPUs just as busy.
     own = [row for row in functions if "read_and_spin" in row]
     assert re.match(r"\s*spin_between_reads\s+read_and_spin\s+\d+ %\s+\d", own[0]), functions
-    print(functions)

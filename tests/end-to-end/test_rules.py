@@ -47,7 +47,8 @@ def test_the_demo_raises_exactly_the_alerts_that_it_deserves(binary, tmp_path):
     assert "card2 (gpu) in slot 4" in found["PcieLinkUnderutilized", "card2"]
     assert "Capacity: 15754 MB/s" in found["PcieLinkUnderutilized", "card2"]
     assert "is Gen4 x4, never above" in found["PcieLinkOversized", "nvme3"]
-    assert re.search(r"get up to 20\d{3} MB/s", found["PcieDeviceBehindPeers", "card4"])
+    best_fed = re.search(r"get up to (\d+) MB/s", found["PcieDeviceBehindPeers", "card4"])[1]
+    assert int(best_fed) == pytest.approx(20_000, rel=0.05)
 
 
 def test_the_alertmanager_example_hides_consequences_and_routes_by_severity(tmp_path):

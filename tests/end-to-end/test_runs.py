@@ -117,7 +117,7 @@ def test_steps_wait_for_a_daemon_that_has_used_up_its_budget_and_the_end_does_no
         def handle(self):
             request = self.request.recv(1024)
             if b"/run/reading/" in request:
-                return self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n3600000000000")
+                return self.wfile.write(b"HTTP/1.0 429 Too Many Requests\r\n\r\n")
             with socket.socket(socket.AF_UNIX) as daemon:
                 daemon.connect(str(folder / "socket"))
                 daemon.sendall(request)

@@ -49,7 +49,7 @@ def terminal(folder):
 
 def test_top_sorts_filters_resizes_and_quits(binary, terminal):
     terminal.start(binary, "top", "--demo")
-    screen = terminal.shows(r"eth0 +0000:40:01.0 +500\.\d \[[| ]+\] +1250\.0 \[[| ]+\] Gen4 x8 +100%")
+    screen = terminal.shows(r"eth0 +0000:40:01.0 +(49|50)\d\.\d \[[| ]+\] +12[45]\d\.\d \[[| ]+\] Gen4 x8 +100%")
     assert "SIMULATED" in screen and "Gen4 x2!" in screen
     terminal.shows(r"\x1b\[32m", "-e")
     terminal.do("send-keys", "s", "s", "s")

@@ -173,8 +173,8 @@ TEST(Genoa, RegistersThatAnotherToolWritesGiveNoFigures) {
     epyc.counters.rewrite_registers(stack(0, 3));
   }
   epyc.run(1s);
-  EXPECT_FALSE(epyc.traffic(kGpuPort).believable);
-  EXPECT_EQ(epyc.bytes(kGpuPort, kDmaRead), 0);
+  EXPECT_THAT(epyc.counted_ports(), Not(testing::Contains(kGpuPort)));
+  EXPECT_EQ(epyc.snapshot().withheld.at(0).flows[kDmaRead].value().bytes, 0);
   EXPECT_THAT(to_string(epyc.snapshot().problems), HasSubstr("AMD uProf"));
 }
 
@@ -231,14 +231,16 @@ void make_cpu(Epyc& epyc, std::string_view family_and_model) {
 
 class UncountedAmd : public testing::TestWithParam<Uncounted> {};
 
-TEST_P(UncountedAmd, SaysWhyAndRaisesNoAlert) {
+TEST_P(UncountedAmd, SaysWhyAndIsUnsupportedOnlyIfNothingCanBeDone) {
   Epyc epyc(sim::genoa(2));
   GetParam().spoil(epyc);
   epyc.run(2s);
   EXPECT_THAT(epyc.snapshot().problems, testing::SizeIs(1));
   EXPECT_THAT(to_string(epyc.snapshot().problems), HasSubstr(GetParam().message));
-  EXPECT_THAT(epyc.scrape(), AllOf(HasSubstr(R"(counters="unsupported")"), HasSubstr(kGpuPort),
-                                   Not(HasSubstr("pciemon_dma_")), Not(HasSubstr("20:07.1"))));
+  const char* support =
+      epyc.last_survey()->processor.is_known ? R"(counters="supported")" : R"(counters="unsupported")";
+  EXPECT_THAT(epyc.scrape(), AllOf(HasSubstr(support), HasSubstr(kGpuPort), Not(HasSubstr("pciemon_dma_")),
+                                   Not(HasSubstr("20:07.1"))));
   EXPECT_FALSE(epyc.source->needs_restart());
 }
 

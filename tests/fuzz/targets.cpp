@@ -101,7 +101,7 @@ void garble_sysfs(std::string_view input) {
   const auto is_whole = [](const ChannelTraffic& traffic) {
     return traffic.port->id != "0000:90:01.0" && traffic.port->capacity() && traffic.flows[kDmaRead]->bytes_per_second;
   };
-  require(std::ranges::count_if(sampler.snapshot()->traffic, is_whole) == 10, "the other ten root ports are unharmed");
+  require(std::ranges::count_if(sampler.snapshot()->channels, is_whole) == 10, "the other ten root ports are unharmed");
   const std::string scrape = metrics::render({*sampler.snapshot(), {}, true});
   for (const auto line : split(scrape, '\n')) require(printable(line) == line, "the scrape is UTF-8");
 }

@@ -4,6 +4,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "host/version.h"
 #include "support/rig.h"
 #include "views/doctor_report.h"
 #include "views/stat_report.h"
@@ -41,7 +42,12 @@ class Golden : public testing::Test {
   Rig rig{sim::make_demo_server};
 };
 
-TEST_F(Golden, Scrape) { expect_golden("scrape.prom", rig.scrape()); }
+TEST_F(Golden, Scrape) {
+  std::string scrape = rig.scrape();
+  const std::string build = fmt::format(R"(version="{}",revision="{}")", version(), revision());
+  expect_golden("scrape.prom",
+                scrape.replace(scrape.find(build), build.size(), R"(version="VERSION",revision="REVISION")"));
+}
 
 TEST_F(Golden, Topology) { expect_golden("topology.txt", views::topology_text(*rig.snapshot().machine, true)); }
 

@@ -48,15 +48,8 @@ TEST_F(Identification, AWorkloadThatCrossesNoLinkMovesNoPort) {
   EXPECT_EQ(views::movers_json(movers, true), "{\"found\":[]}\n");
 }
 
-TEST_F(Identification, ADirectReadOfNBytesShowsAboutNFromTheDevice) {
-  const DiskTree sysfs("/sys");
-  const DiskTree procfs("/proc");
-  std::vector<load::Row> rows;
-  const std::string failure = error_of([&] {
-    rows = load::run_disk({sysfs, procfs, load::choose_cpus(sysfs, 1), 1ns, 4e6}, {{"/var/tmp"}}).rows;
-  });
-  if (rows.empty()) GTEST_SKIP() << failure;
-  const double bytes = rows.front().details.at("bytes");
+TEST_F(Identification, AReadOfNBytesShowsAboutNFromTheDevice) {
+  const double bytes = 4e6;
   const auto movers = movers_while_reading(bytes);
   ASSERT_EQ(movers.size(), 1U);
   EXPECT_EQ(movers[0].part, 6);

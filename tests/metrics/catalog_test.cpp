@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <filesystem>
+#include <fstream>
 #include <regex>
 #include <set>
 
@@ -25,11 +26,18 @@ std::string reference_row(const metrics::Metric& metric) {
 }
 
 TEST(Catalog, TheReferenceListsEveryMetricAsDeclared) {
-  std::string table;
+  const std::string head = "| Metric | Type | Labels | Meaning |\n|---|---|---|---|\n";
+  std::string table = head;
   for (const auto& metric : kCatalog) table += reference_row(metric);
-  EXPECT_NE(project_file("docs/metrics.md").find("|---|---|---|---|\n" + table + "\n"), std::string::npos)
-      << "docs/metrics.md should hold this table:\n"
-      << table;
+  std::string page = project_file("docs/metrics.md");
+  const std::size_t start = page.find(head);
+  ASSERT_NE(start, std::string::npos);
+  const std::size_t length = page.find("\n\n", start) + 1 - start;
+  if (std::getenv("PCIEMON_UPDATE_GOLDEN") != nullptr) {
+    std::ofstream(PCIEMON_SOURCE_DIR "/docs/metrics.md") << page.replace(start, length, table);
+    GTEST_SKIP() << "rewrote the table";
+  }
+  EXPECT_TRUE(page.substr(start, length) == table) << "run this with PCIEMON_UPDATE_GOLDEN=1, which rewrites the table";
 }
 
 // The labels that a selector on this metric may use.
@@ -101,7 +109,7 @@ TEST(Exposition, ACounterOfAPetabyteKeepsEveryDigit) {
   Rig rig(sim::make_demo_server);
   rig.run(1s);
   Snapshot snapshot = rig.snapshot();
-  snapshot.traffic.front().flows[kDmaRead]->bytes = 1'234'567'890'123'457;
+  snapshot.channels.front().flows[kDmaRead]->bytes = 1'234'567'890'123'457;
   EXPECT_THAT(metrics::render({snapshot, {}}), testing::HasSubstr("} 1234567890123457\n"));
 }
 
@@ -115,7 +123,7 @@ TEST(Demo, HasOneRowForEachPortWithItsNameRatesAndShareOfCapacity) {
   Rig rig(sim::make_demo_server);
   rig.run(10s);
   std::vector<std::string> names;
-  for (const auto& traffic : rig.snapshot().traffic) {
+  for (const auto& traffic : rig.snapshot().channels) {
     names.push_back(traffic.port->name);
     for (const Direction direction : kDirections) {
       EXPECT_EQ(traffic.utilization.at(direction).recent_peak.has_value(), traffic.port->name != "chipset");

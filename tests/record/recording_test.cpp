@@ -15,7 +15,7 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-const std::string kNicSeries = "figure/0000:40:01.0/from_device";
+const run::SeriesKey kNicSeries{run::SeriesKind::kTraffic, "0000:40:01.0", kFromDevice};
 
 const std::string& demo_recording() {
   static const std::string text = [] {
@@ -38,7 +38,7 @@ TEST(Recording, ReadsBackWhole) {
   EXPECT_THAT(run.remarks, testing::IsEmpty());
   EXPECT_EQ(run.steps(), 20);
   EXPECT_NEAR(run.sum.of(kNicSeries).amount, 2 * 1250e6, 1e6);
-  EXPECT_NEAR(run.sum.of("host/socket1/dram_read").amount, 2 * 14e9, 1e9);
+  EXPECT_NEAR(run.sum.of({run::SeriesKind::kHost, "socket1", kDramRead}).amount, 2 * 14e9, 1e9);
   EXPECT_EQ(run.paths.at("0000:c0:01.0").hops.at(0).mode, "Gen4 x2");
 }
 
@@ -51,7 +51,7 @@ TEST(Recording, TheStepsOfAPortThatTakesTurnsAddUpToItsTotal) {
   double recorded = 0;
   double counted = 0;
   for (int part = 0; part < 8; ++part) {
-    recorded += run.sum.of(run::channel_series(Rig::drive_port(part), kToDevice)).amount;
+    recorded += run.sum.of({run::SeriesKind::kTraffic, Rig::drive_port(part), kToDevice}).amount;
     counted += rig.flow(Rig::drive_port(part), kDmaRead).estimate.amount;
   }
   EXPECT_NEAR(recorded / counted, 1, 0.001);
@@ -124,8 +124,8 @@ TEST(Recording, WindowsLineEndsChangeNothing) {
 }
 
 TEST(Recording, ANewerFormatOrAnotherFileIsNamed) {
-  EXPECT_THAT(error_of([] { read_text(R"({"format_version": 3})"); }),
-              HasSubstr("of format 3, and this pciemon reads"));
+  EXPECT_THAT(error_of([] { read_text(R"({"format_version": 4})"); }),
+              HasSubstr("of format 4, and this pciemon reads"));
   EXPECT_THAT(error_of([] { read_text(R"({"format_version": 1})"); }), HasSubstr("run.pciemon: not a recording"));
   EXPECT_THAT(error_of([] { read_text(std::string(5'000'000, '[')); }),
               HasSubstr("run.pciemon: it goes beyond the limit"));

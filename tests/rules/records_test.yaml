@@ -7,17 +7,12 @@ tests:
       - {series: 'pciemon_dma_write_bytes_total{instance="a",port="full"}', values: 0+192000000000x40}
       - {series: 'pciemon_dma_read_bytes_total{instance="a",port="half"}', values: 0+114000000000x40}
       - {series: 'pciemon_mmio_write_bytes_total{instance="a",port="half"}', values: 0+6000000000x40}
-      - {series: 'pciemon_port_utilization_ratio_sum{instance="a",port="half"}', values: 0+300x40}
-      - {series: 'pciemon_port_utilization_ratio_count{instance="a",port="half"}', values: 0+600x40}
     promql_expr_test:
       - expr: round(sum by (direction) (port_direction:pciemon_megabytes_per_second:rate5m{port=~"full|half"}))
         eval_time: 10m
         exp_samples:
           - {labels: '{direction="from_device"}', value: 3200}
           - {labels: '{direction="to_device"}', value: 2000}
-      - expr: sum(port_direction:pciemon_utilization:mean5m)
-        eval_time: 10m
-        exp_samples: [{labels: '{}', value: 0.5}]
 
   - name: peer traffic loads the link too
     interval: 1m

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <random>
 
+#include "record/older_recordings.h"
 #include "support/recorded.h"
 
 namespace pciemon::test {
@@ -203,9 +204,10 @@ class OwnCounts : public testing::Test {
       run::Step step{100ms};
       for (const auto& [address, rate] : rates) {
         if (!rate(number)) continue;
-        step.amounts[run::device_series(address, kToDevice)] = {0, 100ms};
-        step.amounts[run::device_series(address, kFromDevice)] = {*rate(number) / 10, 100ms};
+        step.amounts[{run::SeriesKind::kDevice, address, kToDevice}] = {0, 100ms};
+        step.amounts[{run::SeriesKind::kDevice, address, kFromDevice}] = {*rate(number) / 10, 100ms};
       }
+      record::add_figures(timeline.paths, step);
       timeline.add(step);
     }
     timeline.finish();
@@ -228,7 +230,8 @@ TEST_F(OwnCounts, DoNotClearPcieWhileAGpuIsUnmeasured) {
 TEST_F(OwnCounts, ADriverThatCountsOnceASecondIsNotIdle) {
   add("eth0", "01:00.0", "network", 0);
   rates["01:00.0"] = [](std::size_t step) { return step % 10 == 9 ? 12'500e6 : 0; };
-  EXPECT_THAT(figure_of(timeline(), "eth0", kFromDevice), testing::Each(testing::FloatNear(1250e6F, 1e3F)));
+  EXPECT_THAT(timeline().of({run::SeriesKind::kTraffic, "eth0", kFromDevice}),
+              testing::Each(testing::FloatNear(1250e6F, 1e3F)));
   EXPECT_THAT(explanation().causes, IsEmpty());
 }
 
@@ -251,14 +254,15 @@ TEST_F(OwnCounts, OneCardThatFillsAnUplinkAsFastAsItsOwnLinkIsNoCause) {
   EXPECT_EQ(explanation().causes.at(0).kind, CauseKind::kSwitchUplink);
 }
 
-TEST_F(OwnCounts, ADriveThatDiesCountsOnlyForItsTimeAndAFaultThatPassedIsNamed) {
+TEST_F(OwnCounts, ADriveThatFallsSilentCountsOnlyForItsTimeAndAFaultThatPassedIsNamed) {
   later_paths[5] = add("nvme0", "01:00.0", "storage", 1e9);
   paths["nvme0"].faults = {{.kind = FaultKind::kDown, .problem = {.object = "nvme0", .cause = "its link is down"}}};
   add("nvme1", "02:00.0", "storage", 1e9);
   rates["02:00.0"] = [](std::size_t step) { return step < 10 ? std::optional(1e9) : std::nullopt; };
   const run::Timeline recorded = timeline();
   const run::Row total = totals_of(recorded.paths, recorded.sum, {}).total;
-  EXPECT_NEAR(total.directions[kFromDevice].mean_bytes_per_second.value(), 1.1e9, 1e3);
+  EXPECT_NEAR(total.directions[kFromDevice].bytes.value(), 11e9, 1e3);
+  EXPECT_NEAR(total.directions[kFromDevice].mean_bytes_per_second.value(), 2e9, 1e3) << "the sum of the rows' means";
   EXPECT_THAT(explanation().remarks, testing::IsSupersetOf({"For a part of the run, nvme0: its link is down.",
                                                             "9.0 s are left out of the figures of nvme1."}));
 }

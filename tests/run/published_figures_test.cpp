@@ -89,11 +89,23 @@ TEST(PublishedRun, OfSeveralStacksIsOneFinding) {
 TEST(PublishedRun, OfSaturatedMemoryIsNamedAtTheModulesSpeed) {
   for (const double gigabytes : {181 / 2.0, 172 / 2.0, 148 / 2.0}) {
     PublishedMachine machine({"", 3, 8, 24, "", 0, 0});
-    machine.rig.board.sysfs.write("firmware/dmi/entries/17-0/length", "84");
-    machine.rig.board.sysfs.write_dword("firmware/dmi/entries/17-0/raw", 0x20, 2666);
+    machine.rig.board.set_memory_speed(2666);
     machine.rig.counters.set_host_traffic(0, kDramRead, {0.7 * gigabytes * 1e9});
     machine.rig.counters.set_host_traffic(0, kDramWrite, {0.3 * gigabytes * 1e9});
     EXPECT_THAT(machine.causes(), ElementsAre(Field(&run::Cause::kind, CauseKind::kMemoryBandwidth))) << gigabytes;
+  }
+}
+
+TEST(DramCeiling, IsExportedOnlyWhereTheModulesSpeedIsKnown) {
+  for (const bool is_known : {true, false}) {
+    Rig rig{sim::Processor{.memory_channels = 6}};
+    rig.add_drives(1);
+    if (is_known) rig.board.set_memory_speed(2000);
+    rig.counters.set_host_traffic(0, kDramRead, {1e9});
+    rig.run(2s);
+    EXPECT_THAT(rig.scrape(), testing::HasSubstr("pciemon_dram_bytes_total"));
+    EXPECT_EQ(rig.scrape().find("pciemon_dram_ceiling") != std::string::npos, is_known);
+    EXPECT_EQ(rig.snapshot().host.front().ceiling.value_or(96e9), 96e9);
   }
 }
 

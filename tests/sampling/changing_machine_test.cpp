@@ -223,16 +223,17 @@ TEST_F(ChangingMachine, MoreThanAConfirmedLinkCanCarryIsDropped) {
   set(Rig::drive_wire(0), kDmaRead, 30e9);
   rig.run(3s);
   EXPECT_GT(rig.snapshot().statistics.impossible_counts, 0U);
-  EXPECT_EQ(rig.flow(Rig::drive_port(0), kDmaRead).bytes_per_second, std::nullopt);
+  EXPECT_EQ(rig.figure(Rig::drive_port(0)).bytes_per_second[kToDevice], std::nullopt);
 }
 
 TEST_F(ChangingMachine, MoreThanAnUnconfirmedLinkCanCarryIsWithheldAndKeptAsEvidence) {
   set({stack(1, 5), 0}, kDmaRead, 30e9);
   rig.run(1s);
-  EXPECT_EQ(rig.flow(nic, kDmaRead).bytes_per_second, std::nullopt);
   EXPECT_THAT(rig.scrape(), testing::Not(testing::HasSubstr("pciemon_dma_read_bytes_total{port=\"" + nic)));
-  EXPECT_TRUE(rig.traffic(nic).overruns_its_link);
-  EXPECT_NEAR(rig.bytes(nic, kDmaRead), 5 * kRate + 30e9, 100);
+  const ChannelTraffic& withheld = rig.snapshot().withheld.at(0);
+  EXPECT_EQ(withheld.port->id, nic);
+  EXPECT_TRUE(withheld.overruns_its_link);
+  EXPECT_NEAR(withheld.flows[kDmaRead].value().bytes, 5 * kRate + 30e9, 100);
 }
 
 }  // namespace

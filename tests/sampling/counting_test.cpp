@@ -40,7 +40,8 @@ TEST_F(Counting, QuarterOfABillionCountsInTwoSecondsAre500MegabytesASecond) {
 TEST_F(Counting, ALonePortIsExactWhateverItsBurstsAndEvenOnTheWrongPart) {
   rig.add_drives(1);
   for (const Flow flow : kHostFlows) {
-    rig.counters.set_traffic(Rig::drive_wire(5), flow, sim::bursts(1e9 * static_cast<double>(flow + 1), 0.13, 0.02));
+    const double rate = flow == kMmioRead ? 1e8 : 1e9 * static_cast<double>(flow + 1);
+    rig.counters.set_traffic(Rig::drive_wire(5), flow, sim::bursts(rate, 0.13, 0.02));
   }
   rig.run(20s);
   EXPECT_NEAR(coverage(0, kMmioRead, 20s), 0.75, 0.02) << "it shares its counter with the guards against peers";

@@ -150,13 +150,12 @@ TEST(RewrittenRegisters, LeaveAPortWithoutARateUntilTheyStop) {
     rig.counters.rewrite_registers(stack(1, 2));
     rig.run(250ms);
   }
-  EXPECT_EQ(rig.flow(port, kDmaRead).bytes_per_second, std::nullopt);
-  EXPECT_GT(rig.flow(port, kDmaRead).left_out, 9s);
+  EXPECT_EQ(rig.figure(port).source, FigureSource::kNone);
   EXPECT_THAT(rig.scrape(),
-              testing::AllOf(HasSubstr("\npciemon_counters_up 0\n"), Not(HasSubstr("pciemon_dma_read_bytes_total{")),
-                             HasSubstr("pciemon_left_out_seconds_total{")));
+              testing::AllOf(HasSubstr("\npciemon_counters_up 0\n"), Not(HasSubstr("pciemon_dma_read_bytes"))));
   rig.run(35s);
   EXPECT_TRUE(rig.snapshot().counters_up());
+  EXPECT_GT(rig.flow(port, kDmaRead).left_out, 9s);
   EXPECT_NEAR(rig.flow(port, kDmaRead).bytes_per_second.value(), 2e9, 100);
 }
 

@@ -117,7 +117,7 @@ TEST_P(CountingProperties, HoldOverASweepOfSeeds) {
     for (int step = 0; step < 40; ++step) {
       scenario.step();
       ASSERT_TRUE(scenario.rig.snapshot().counters_up()) << "seed " << seed;
-      for (const ChannelTraffic& traffic : scenario.rig.snapshot().traffic) {
+      for (const ChannelTraffic& traffic : scenario.rig.snapshot().channels) {
         ASSERT_FALSE(traffic.port->believed_empty) << "seed " << seed << ": traffic that never moved";
         ASSERT_NO_FATAL_FAILURE(check_port(scenario, traffic, last_bytes[traffic.port->id]))
             << "seed " << seed << ", step " << step << ", " << traffic.port->id;

@@ -20,9 +20,9 @@ class Metered {
     for (const Port& port : rig_.last_survey()->ports) {
       for (const pci::Device& device : port.devices) {
         devices::Meter& meter = meters_.try_emplace(device.address, device.address).first->second;
-        for (const DeviceTraffic& traffic :
-             meter.read(rig_.board.sysfs, device.class_devices, rig_.clock, port.ceiling_of(device)))
-          latest_.push_back(traffic);
+        if (const auto traffic =
+                meter.read(rig_.board.sysfs, device.class_devices, rig_.clock, port.ceiling_of(device)))
+          latest_.push_back(*traffic);
       }
     }
     std::ranges::stable_sort(latest_, {}, &DeviceTraffic::address);

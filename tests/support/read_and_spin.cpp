@@ -1,21 +1,21 @@
-// read_and_spin FILE: reads the file with direct I/O for a second, spins for a second, and reads again.
-#include <fcntl.h>
-#include <unistd.h>
+// read_and_spin FILE: for a second, has a made-up disk's stat file count reads. Then it spins for a second, and has the
+// disk read again.
 
-#include <array>
 #include <chrono>
-#include <cstdio>
+#include <filesystem>
+#include <fstream>
+#include <thread>
 
 namespace {
 
 using std::chrono::steady_clock;
 
-bool read_for_a_second(int file) {
-  alignas(4096) static std::array<char, 1 << 20> block;
+void read_for_a_second(const std::string& stat_file, long& sectors) {
   for (const auto end = steady_clock::now() + std::chrono::seconds(1); steady_clock::now() < end;) {
-    if (::pread(file, block.data(), block.size(), 0) <= 0) return false;
+    std::ofstream(stat_file + ".new") << "1 0 " << (sectors += 10'000) << " 0 1 0 8 0 0 0 0\n";
+    std::filesystem::rename(stat_file + ".new", stat_file);
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
-  return true;
 }
 
 }  // namespace
@@ -27,11 +27,9 @@ extern "C" [[gnu::noinline]] void spin_between_reads() {
 }
 
 int main(int argc, char** argv) {
-  const int file = argc == 2 ? ::open(argv[1], O_RDONLY | O_DIRECT) : -1;
-  if (read_for_a_second(file)) {
-    spin_between_reads();
-    if (read_for_a_second(file)) return 0;
-  }
-  std::perror("read_and_spin");
-  return 1;
+  if (argc != 2) return 2;
+  long sectors = 0;
+  read_for_a_second(argv[1], sectors);
+  spin_between_reads();
+  read_for_a_second(argv[1], sectors);
 }

@@ -94,7 +94,7 @@ void Rig::run(Duration time) {
 
 std::vector<std::string> Rig::counted_ports() const {
   std::vector<std::string> ids;
-  for (const auto& counted : snapshot().traffic) ids.push_back(counted.port->id);
+  for (const auto& counted : snapshot().channels) ids.push_back(counted.port->id);
   return ids;
 }
 
@@ -105,7 +105,7 @@ const Port& Rig::port(const std::string& id) const {
 }
 
 const ChannelTraffic& Rig::traffic(const std::string& id) const {
-  for (const auto& counted : snapshot().traffic) {
+  for (const auto& counted : snapshot().channels) {
     if (counted.port->id == id) return counted;
   }
   throw Error("no traffic on " + id + ", only on: " + join(counted_ports(), " "));

@@ -99,7 +99,7 @@ def test_a_rival_costs_coverage(binary, tmp_path):
 def test_without_the_driver(binary, tmp_path):
     guest = Guest(binary, tmp_path, "turin", "serve; fetch scrape", "--no-driver")
     assert "modprobe amd_uncore" in guest.text("log")
-    assert guest["scrape"].value("pciemon_host_info", cpu="EPYC Turin", counters="unsupported") == 1
+    assert guest["scrape"].value("pciemon_host_info", cpu="EPYC Turin", counters="supported") == 1
 
 
 @pytest.mark.thorough

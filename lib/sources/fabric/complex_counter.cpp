@@ -66,7 +66,7 @@ void ComplexCounter::take_role(Role role, TimePoint now) {
 }
 
 // A reading with an impossible count is taken for one in which the counters did not run.
-std::optional<perf::Reading> ComplexCounter::take(sampling::OpenGroup& group, const DmaEvents& of, TimePoint now) {
+std::optional<perf::GroupCounts> ComplexCounter::take(sampling::OpenGroup& group, const DmaEvents& of, TimePoint now) {
   const auto reading = is_dead_ ? std::nullopt : group.take();
   is_dead_ = !reading;
   const auto is_possible = [&](Flow flow) {
@@ -77,10 +77,10 @@ std::optional<perf::Reading> ComplexCounter::take(sampling::OpenGroup& group, co
   health_.note_impossible_count(now);
   group.disable();  // which has the kernel program the registers again
   group.enable();
-  return perf::Reading{reading->enabled};
+  return perf::GroupCounts{reading->enabled};
 }
 
-estimate::Span ComplexCounter::span_of(const perf::Reading& reading, std::optional<Progress> bytes,
+estimate::Span ComplexCounter::span_of(const perf::GroupCounts& reading, std::optional<Progress> bytes,
                                        TimePoint now) const {
   if (health_.is_spoiled(now)) return {.end = now, .length = reading.enabled, .continues = true, .unknowable = true};
   return {now, reading.enabled, true, bytes};
@@ -125,9 +125,10 @@ void ComplexCounter::report(TimePoint now, bool close_interval, Snapshot& snapsh
   traffic.port = port_;
   traffic.overruns_its_link = !health_.is_spoiled(now) && overruns_.is_spoiled(now);
   if (health_.is_spoiled(now) || traffic.overruns_its_link) {
-    traffic.disbelieve();
     snapshot.problems.push_back(sampling::spoiled_counts(complex, "AMD uProf"));
-  } else if (has_another_socket_ && (!borrowing_group_ || role_ == Role::kBorrower)) {
+    return snapshot.withheld.push_back(std::move(traffic));
+  }
+  if (has_another_socket_ && (!borrowing_group_ || role_ == Role::kBorrower)) {
     snapshot.host.push_back({.figure = kRemoteDma,
                              .socket = complex.die.socket,
                              .stack = complex,
@@ -135,7 +136,7 @@ void ComplexCounter::report(TimePoint now, bool close_interval, Snapshot& snapsh
                              .observed = remote_dma_.seen().time,
                              .is_continuous = !borrowing_group_});
   }
-  snapshot.traffic.push_back(std::move(traffic));
+  snapshot.channels.push_back(std::move(traffic));
 }
 
 }  // namespace pciemon::fabric

@@ -32,8 +32,8 @@ class ComplexCounter {
   [[nodiscard]] bool is_dead() const { return is_dead_; }
 
  private:
-  std::optional<perf::Reading> take(sampling::OpenGroup& group, const DmaEvents& of, TimePoint now);
-  [[nodiscard]] estimate::Span span_of(const perf::Reading& reading, std::optional<Progress> bytes,
+  std::optional<perf::GroupCounts> take(sampling::OpenGroup& group, const DmaEvents& of, TimePoint now);
+  [[nodiscard]] estimate::Span span_of(const perf::GroupCounts& reading, std::optional<Progress> bytes,
                                        TimePoint now) const;
 
   DmaEvents events_;

@@ -12,7 +12,7 @@ constexpr unsigned kReads = 0x3fe;
 constexpr unsigned kWrites = 0x3ff;
 constexpr double kBytesPerBeat = 64;
 
-double bytes_at(const perf::Reading& reading, std::size_t memory, Flow flow) {
+double bytes_at(const perf::GroupCounts& reading, std::size_t memory, Flow flow) {
   return kBytesPerBeat * static_cast<double>(reading.counts.at(2 * memory + (flow == kDmaWrite ? 1 : 0)));
 }
 
@@ -33,13 +33,13 @@ std::vector<perf::Event> DmaEvents::encode(const perf::Pmu& pmu, int complex) co
   return events;
 }
 
-Progress DmaEvents::bytes_of(const perf::Reading& reading, Flow flow) const {
+Progress DmaEvents::bytes_of(const perf::GroupCounts& reading, Flow flow) const {
   Progress bytes{0, reading.running};
   for (std::size_t memory = 0; memory < memories.size(); ++memory) bytes.amount += bytes_at(reading, memory, flow);
   return bytes;
 }
 
-std::optional<Progress> DmaEvents::remote_bytes_of(const perf::Reading& reading) const {
+std::optional<Progress> DmaEvents::remote_bytes_of(const perf::GroupCounts& reading) const {
   const auto remote = static_cast<std::size_t>(std::ranges::find(memories, Memory::kRemote) - memories.begin());
   if (remote == memories.size()) return std::nullopt;
   return Progress{bytes_at(reading, remote, kDmaRead) + bytes_at(reading, remote, kDmaWrite), reading.running};

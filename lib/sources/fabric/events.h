@@ -22,9 +22,9 @@ struct DmaEvents {
   static DmaEvents for_all_dma(const Generation& generation);
 
   [[nodiscard]] std::vector<perf::Event> encode(const perf::Pmu& pmu, int complex) const;
-  [[nodiscard]] Progress bytes_of(const perf::Reading& reading, Flow flow) const;
+  [[nodiscard]] Progress bytes_of(const perf::GroupCounts& reading, Flow flow) const;
   /// Reads and writes together. Absent if these events do not tell.
-  [[nodiscard]] std::optional<Progress> remote_bytes_of(const perf::Reading& reading) const;
+  [[nodiscard]] std::optional<Progress> remote_bytes_of(const perf::GroupCounts& reading) const;
 };
 
 }  // namespace pciemon::fabric

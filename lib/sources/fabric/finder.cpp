@@ -17,7 +17,7 @@ ProcessorInfo describe(const Fabric& fabric) {
   processor.counter_units = fabric.absence ? 0 : static_cast<std::size_t>(fabric.generation->complexes);
   processor.units_are = "root complexes on each socket";
   processor.rounding = "This CPU counts beats of 64 bytes, which rounds short transfers up.";
-  processor.counting_is_optional = true;
+
   return processor;
 }
 
@@ -57,7 +57,13 @@ std::size_t choose_counted_port(Machine& machine, const StackId& complex, bool a
     port.stack_is_undivided = true;
     (port.kind == PortKind::kRootPort ? cards : on_chip).push_back(index);
   }
-  if (cards.size() == 1) return cards.front();
+  const auto is_a_disk = [&](pci::Address device) {
+    return machine.class_devices.contains(device) && classify(machine.tree.at(device)) == pci::DeviceClass::kStorage;
+  };
+  // A disk on the CPU's own SATA would be in the card's figure.
+  const bool has_disks = std::ranges::any_of(
+      on_chip, [&](std::size_t index) { return std::ranges::any_of(machine.ports[index].endpoints, is_a_disk); });
+  if (cards.size() == 1 && !has_disks) return cards.front();
   if (cards.empty() && on_chip.size() == 1) {
     machine.ports[on_chip.front()].id = name_of_place(complex, std::nullopt);
     return on_chip.front();

@@ -89,7 +89,7 @@ class PinnedGauges final : public verify::Gauges {
     std::vector<perf::Event> events;
     std::vector<std::pair<Counter, double>> meanings;  // with the bytes of one count
     std::unique_ptr<perf::Group> open;
-    std::optional<perf::Reading> last;
+    std::optional<perf::GroupCounts> last;
   };
 
   [[nodiscard]] int cpu_of(const Die& die) const {

@@ -10,7 +10,6 @@ HostEvents skylake_host() {
   constexpr std::uint64_t kPartOfTheIommu = 0x10;
   return {.dram_reads = {{0x04, 0x03, "skx_unc_imc0::UNC_M_CAS_COUNT:RD"}},
           .dram_writes = {{0x04, 0x0c, "skx_unc_imc0::UNC_M_CAS_COUNT:WR"}},
-          .top_memory_transfers_per_second = 2933e6,
           .slice_events = SliceEvents::kFiltered,
           .iommu_misses = {{0x41, 0x20, "skx_unc_iio0::UNC_IO_VTD_ACCESS:TLB_MISS"}},
           .iommu_walk_reads = {{0x84, 0x04, "", {{"ch_mask", kPartOfTheIommu}, {"fc_mask", 7}}}}};
@@ -19,16 +18,14 @@ HostEvents skylake_host() {
 HostEvents ice_lake_host() {
   return {.dram_reads = {{0x04, 0x0f, "icx_unc_imc0::UNC_M_CAS_COUNT:RD"}},
           .dram_writes = {{0x04, 0x30, "icx_unc_imc0::UNC_M_CAS_COUNT:WR"}},
-          .top_memory_transfers_per_second = 3200e6,
           .slice_events = SliceEvents::kExtendedUmask,
           .iommu_misses = {{0x40, 0x20}},
           .iommu_walk_reads = {{0x41, 0x40}}};
 }
 
-HostEvents sapphire_rapids_host(double top_memory_transfers_per_second) {
+HostEvents sapphire_rapids_host() {
   return {.dram_reads = {{0x05, 0xcf}},
           .dram_writes = {{0x05, 0xf0}},
-          .top_memory_transfers_per_second = top_memory_transfers_per_second,
           .slice_events = SliceEvents::kExtendedUmask,
           .iommu_misses = {{0x40, 0x20}},
           .iommu_walk_reads = {{0x41, 0xc0}},
@@ -39,7 +36,6 @@ HostEvents sapphire_rapids_host(double top_memory_transfers_per_second) {
 HostEvents xeon6_host() {
   return {.dram_reads = {{0x05, 0xcf}, {0x06, 0xcf}},
           .dram_writes = {{0x05, 0xf0}, {0x06, 0xf0}},
-          .top_memory_transfers_per_second = 6400e6,
           .slice_events = SliceEvents::kExtendedUmask,
           .iommu_misses = {{0x40, 0x20}},
           .iommu_walk_reads = {{0x41, 0xc0}}};
@@ -115,7 +111,7 @@ std::vector<Generation> make_generations() {
        .table_is_of_xcc_die = true,
        .counters_of_event = before_xeon6,
        .read_requests = kReadTransactions,
-       .host = sapphire_rapids_host(4800e6)},
+       .host = sapphire_rapids_host()},
       {.name = "Emerald Rapids",
        .model = 0xcf,
        .first_kernel = "6.1.9",
@@ -125,7 +121,7 @@ std::vector<Generation> make_generations() {
        .unit_of_sad = {{0, 7}, {1, 1}, {2, 2}, {3, 3}, {4, 8}, {5, 6}, {8, 0}, {9, 4}, {10, 5}, {11, 9}},
        .counters_of_event = before_xeon6,
        .read_requests = kReadTransactions,
-       .host = sapphire_rapids_host(5600e6)},
+       .host = sapphire_rapids_host()},
       {.name = "Granite Rapids",
        .model = 0xad,
        .first_kernel = "6.8",

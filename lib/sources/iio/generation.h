@@ -54,7 +54,6 @@ enum class SliceEvents { kUnknown, kFiltered, kExtendedUmask };
 struct HostEvents {
   std::vector<HostEventCode> dram_reads{};  ///< CAS_COUNT. Xeon 6 has one event for each half of a channel.
   std::vector<HostEventCode> dram_writes{};
-  double top_memory_transfers_per_second = 0;
   SliceEvents slice_events = SliceEvents::kUnknown;
   std::optional<HostEventCode> iommu_misses{};
   std::optional<HostEventCode> iommu_walk_reads{};

@@ -137,7 +137,7 @@ std::vector<SocketGroup> plan_dram(const Generation& generation, const std::vect
     };
     for (const HostEventCode& code : generation.host.dram_reads)
       add(kDramRead, code,
-          transfers_per_second.value_or(generation.host.top_memory_transfers_per_second) * kBytesInATransfer);
+          transfers_per_second ? std::optional(*transfers_per_second * kBytesInATransfer) : std::nullopt);
     for (const HostEventCode& code : generation.host.dram_writes) add(kDramWrite, code, std::nullopt);
   }
   return groups;

@@ -105,7 +105,7 @@ class Probe {
   struct WatchedUnit {
     StackId stack;
     std::unique_ptr<perf::Group> group;
-    std::optional<perf::Reading> last;  ///< Absent once a round was not counted in full.
+    std::optional<perf::GroupCounts> last;  ///< Absent once a round was not counted in full.
   };
 
   // The groups are pinned, so another perf user cannot take the counters in the middle of a round.
@@ -156,7 +156,7 @@ class Probe {
       read_targets(targets, multiplier, round, pass);
       for (WatchedUnit& unit : units) {
         if (!unit.last) continue;
-        const perf::Reading before = *unit.last;
+        const perf::GroupCounts before = *unit.last;
         unit.last = unit.group->read();
         ++result_.perf_calls;
         if (unit.last && unit.last->running - before.running < unit.last->enabled - before.enabled) unit.last.reset();

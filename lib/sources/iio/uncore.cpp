@@ -72,6 +72,7 @@ std::map<StackId, int> stacks_in_cpumasks(const Uncore& uncore) {
 }  // namespace
 
 ProcessorInfo Uncore::processor() const {
+  constexpr unsigned kSkylakeModel = 0x55;
   return {generation->model ? generation->name : ProcessorInfo::kUnknownName,
           generation->model.has_value(),
           cpu ? std::optional(cpu->model) : std::nullopt,
@@ -80,7 +81,8 @@ ProcessorInfo Uncore::processor() const {
           dies_per_socket,
           generation->parts,
           generation->free_running.numbered_like_its_stack,
-          cpu && cpu->under_hypervisor};
+          cpu && cpu->under_hypervisor,
+          generation->model != kSkylakeModel};
 }
 
 const Uncore& uncore_of(const Machine& machine) { return std::any_cast<const Uncore&>(machine.counter_units); }

@@ -1,3 +1,4 @@
+{{- $image := .Values.image | default (print "pciemon:" .Chart.AppVersion) }}
 {{- $config := deepCopy .Values.config }}
 {{- if .Values.nvml.enabled }}{{ $config = mergeOverwrite $config (dict "counting" (dict "nvml" true)) }}{{ end }}
 apiVersion: v1
@@ -31,7 +32,7 @@ spec:
       {{- if .Values.verifyAtFirstStart }}
       initContainers:
         - name: verify
-          image: {{ .Values.image | quote }}
+          image: {{ $image | quote }}
           # The daemon starts whatever is found, and withholds what is refuted.
           command: [/bin/sh, -c, '/usr/bin/pciemon "$@" || true', sh]
           args:
@@ -48,7 +49,7 @@ spec:
       {{- end }}
       containers:
         - name: pciemon
-          image: {{ .Values.image | quote }}
+          image: {{ $image | quote }}
           args:
             - serve
             - --config=/etc/pciemon/pciemon.yaml

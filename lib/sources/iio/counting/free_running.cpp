@@ -34,7 +34,7 @@ std::vector<int> FreeRunningUnits::candidates_for(int stack_unit) const {
   return numbers;
 }
 
-const perf::Reading& FreeRunningUnits::read(int unit) {
+const perf::GroupCounts& FreeRunningUnits::read(int unit) {
   Unit& own = units_.at(unit);
   // If the kernel has torn the group down, the stack's own groups went with it, and report that.
   if (std::exchange(own.read_on, occasion_) != occasion_) own.latest = own.group.read_totals().value_or(own.latest);

@@ -19,7 +19,7 @@ class FreeRunningUnits {
   /// The units that may belong to the stack with this number.
   [[nodiscard]] std::vector<int> candidates_for(int stack_unit) const;
   /// The totals since the unit was opened. Stacks that ask for the same unit share one reading.
-  const perf::Reading& read(int unit);
+  const perf::GroupCounts& read(int unit);
   /// The next read() of each unit takes a new reading.
   void forget_readings() { ++occasion_; }
 
@@ -28,7 +28,7 @@ class FreeRunningUnits {
  private:
   struct Unit {
     sampling::OpenGroup group;
-    perf::Reading latest{};
+    perf::GroupCounts latest{};
     std::uint64_t read_on = 0;  ///< An occasion.
   };
 
@@ -68,7 +68,7 @@ class FreeRunningProxies {
  private:
   struct OfAUnit {
     int unit = 0;
-    perf::Reading totals;
+    perf::GroupCounts totals;
   };
   /// Of the units that were candidates then. The spans that start at one moment share them.
   using Readings = std::shared_ptr<const std::vector<OfAUnit>>;

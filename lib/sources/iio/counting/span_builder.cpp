@@ -27,8 +27,8 @@ CountedPort* port_with_parts(std::vector<CountedPort>& ports, PartMask parts) {
 }  // namespace
 
 // Whoever rewrote one register probably rewrote the others, so one impossible count spoils the whole reading.
-bool SpanBuilder::is_possible(const UnitGroups::Reading& reading, const std::vector<CountedPort>& ports) const {
-  const perf::Reading& counted = reading.counted;
+bool SpanBuilder::is_possible(const UnitGroups::Stint& reading, const std::vector<CountedPort>& ports) const {
+  const perf::GroupCounts& counted = reading.counted;
   const auto& events = plan_.groups[reading.group].events;
   if (events.empty())
     return estimate::is_possible({static_cast<double>(counted.counts[0]), counted.running},
@@ -46,14 +46,14 @@ bool SpanBuilder::is_possible(const UnitGroups::Reading& reading, const std::vec
   return true;
 }
 
-Span& SpanBuilder::span_for(CountedPort& port, Flow flow, const UnitGroups::Reading& reading, TimePoint time) {
+Span& SpanBuilder::span_for(CountedPort& port, Flow flow, const UnitGroups::Stint& reading, TimePoint time) {
   const auto entry =
       std::ranges::find_if(entries_, [&](const Entry& other) { return other.port == &port && other.flow == flow; });
   if (entry != entries_.end()) return entry->span;
   return entries_.emplace_back(Entry{&port, flow, {time, reading.counted.enabled, reading.continues}}).span;
 }
 
-void SpanBuilder::enter_event(const PlannedEvent& event, Progress counted, const UnitGroups::Reading& reading,
+void SpanBuilder::enter_event(const PlannedEvent& event, Progress counted, const UnitGroups::Stint& reading,
                               TimePoint time, std::vector<CountedPort>& ports) {
   CountedPort* port = port_with_parts(ports, event.parts);
   // On a part without a device, a proxy that counts something else would raise a false alarm about the mapping.
@@ -64,7 +64,7 @@ void SpanBuilder::enter_event(const PlannedEvent& event, Progress counted, const
   (event.measure == Measure::kBytes ? span.bytes : span.proxy) = counted;
 }
 
-void SpanBuilder::enter_guard(const PlannedEvent& event, Progress counted, const UnitGroups::Reading& reading,
+void SpanBuilder::enter_guard(const PlannedEvent& event, Progress counted, const UnitGroups::Stint& reading,
                               TimePoint time, std::vector<CountedPort>& ports) {
   const bool guards_peers = is_peer_flow(event.flows.front());
   if (guards_peers && counted.amount > 0) peers_seen_at_ = time;
@@ -176,9 +176,9 @@ bool SpanBuilder::credit(const Readings& readings, std::vector<CountedPort>& por
     ++statistics_.impossible_counts;
     health_.note_impossible_count(readings.time);
   }
-  for (const UnitGroups::Reading& reading : readings.groups) {
+  for (const UnitGroups::Stint& reading : readings.groups) {
     // A dropped reading is one in which the counters did not run.
-    const perf::Reading counted = possible ? reading.counted : perf::Reading{reading.counted.enabled};
+    const perf::GroupCounts counted = possible ? reading.counted : perf::GroupCounts{reading.counted.enabled};
     if (estimate::FlowEstimator* custom = custom_[reading.group]) {
       const Progress events{static_cast<double>(counted.counts[0]), counted.running};
       custom->add({readings.time, counted.enabled, reading.continues, events}, sources::kMostEventsPerSecond);

@@ -12,7 +12,7 @@ class SpanBuilder {
  public:
   /// What was read at one moment.
   struct Readings {
-    std::span<const UnitGroups::Reading> groups;
+    std::span<const UnitGroups::Stint> groups;
     TimePoint time;
     bool with_free_running = false;
     Duration skew{};        ///< Between the programmable and the free-running readings, at both ends of their window.
@@ -39,11 +39,11 @@ class SpanBuilder {
     estimate::Span span;
   };
 
-  [[nodiscard]] bool is_possible(const UnitGroups::Reading& reading, const std::vector<CountedPort>& ports) const;
-  estimate::Span& span_for(CountedPort& port, Flow flow, const UnitGroups::Reading& reading, TimePoint time);
-  void enter_event(const PlannedEvent& event, Progress counted, const UnitGroups::Reading& reading, TimePoint time,
+  [[nodiscard]] bool is_possible(const UnitGroups::Stint& reading, const std::vector<CountedPort>& ports) const;
+  estimate::Span& span_for(CountedPort& port, Flow flow, const UnitGroups::Stint& reading, TimePoint time);
+  void enter_event(const PlannedEvent& event, Progress counted, const UnitGroups::Stint& reading, TimePoint time,
                    std::vector<CountedPort>& ports);
-  void enter_guard(const PlannedEvent& event, Progress counted, const UnitGroups::Reading& reading, TimePoint time,
+  void enter_guard(const PlannedEvent& event, Progress counted, const UnitGroups::Stint& reading, TimePoint time,
                    std::vector<CountedPort>& ports);
   void enter_free_running(std::size_t event, CountedPort& port, const Readings& readings, FreeRunningProxies& proxies);
   void note_needs(const Entry& entry);

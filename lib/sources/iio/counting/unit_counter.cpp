@@ -98,7 +98,7 @@ bool UnitCounter::is_compared_with_free_running(const schedule::GroupSet& groups
   return proxies_ && !groups.empty() && plan_.groups[groups.front()].purpose == Purpose::kDmaAndMmio;
 }
 
-bool UnitCounter::can_wait(const UnitGroups::Reading& reading) const {
+bool UnitCounter::can_wait(const UnitGroups::Stint& reading) const {
   constexpr std::uint64_t kCountOfARegisterThatWasReset = std::uint64_t{1} << 40U;
   if (reading.counted.running < reading.counted.enabled) return false;  // the groups may need repair
   const std::uint64_t highest = std::ranges::max(reading.counted.counts);
@@ -121,11 +121,11 @@ bool UnitCounter::read_into_backlog(bool is_a_sample) {
   if (dead()) return false;
   backlog_.push_back({context_.clock.now(), counted.size(), is_a_sample});
   return backlog_.size() < kLongestBacklog &&
-         std::ranges::all_of(counted, [&](const UnitGroups::Reading& reading) { return can_wait(reading); });
+         std::ranges::all_of(counted, [&](const UnitGroups::Stint& reading) { return can_wait(reading); });
 }
 
 void UnitCounter::credit_backlog() {
-  std::span<const UnitGroups::Reading> rest(readings_);
+  std::span<const UnitGroups::Stint> rest(readings_);
   for (const Moment& moment : backlog_) {
     if (!spans_.credit({rest.first(moment.readings), moment.time}, ports_, proxies_)) groups_.reprogram();
     if (moment.is_a_sample) sample_accounts(moment.time, false);
@@ -227,7 +227,7 @@ void UnitCounter::note_peers_elsewhere(TimePoint seen_at) {
 
 void UnitCounter::report(TimePoint now, bool close_interval, Snapshot& snapshot) {
   const bool spoiled = spans_.is_spoiled(now);
-  bool has_disbelieved = false;
+  bool has_withheld = false;
   for (const CountedPort& port : ports_) {
     if (close_interval) port.account->close_interval(now);
     ChannelTraffic traffic =
@@ -237,14 +237,14 @@ void UnitCounter::report(TimePoint now, bool close_interval, Snapshot& snapshot)
     if (!port.has_device && std::ranges::none_of(traffic.flows, has_moved)) continue;
     traffic.writes_are_unsettled = port.awaits_free_running_match;
     traffic.overruns_its_link = !spoiled && port.overruns.is_spoiled(now);
-    if (spoiled || traffic.overruns_its_link) traffic.disbelieve();
-    has_disbelieved = has_disbelieved || !traffic.believable;
+    const bool is_withheld = spoiled || traffic.overruns_its_link;
+    has_withheld = has_withheld || is_withheld;
     if (proxies_ && port.has_device)
       traffic.write_assisted =
           port.account->estimator(kDmaWrite).proxy_state() != estimate::Calibration::State::kDistrusted;
-    snapshot.traffic.push_back(std::move(traffic));
+    (is_withheld ? snapshot.withheld : snapshot.channels).push_back(std::move(traffic));
   }
-  if (has_disbelieved) snapshot.problems.push_back(sampling::spoiled_counts(plan_.stack, "Intel PCM"));
+  if (has_withheld) snapshot.problems.push_back(sampling::spoiled_counts(plan_.stack, "Intel PCM"));
 }
 
 }  // namespace pciemon::iio

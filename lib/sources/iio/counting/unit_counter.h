@@ -50,7 +50,7 @@ class UnitCounter {
  private:
   [[nodiscard]] bool is_compared_with_free_running(const schedule::GroupSet& groups) const;
   [[nodiscard]] bool is_lone() const { return ports_.size() == 1; }
-  [[nodiscard]] bool can_wait(const UnitGroups::Reading& reading) const;
+  [[nodiscard]] bool can_wait(const UnitGroups::Stint& reading) const;
   /// Takes a reading without the free-running counters. Returns whether it may wait in the backlog.
   bool read_into_backlog(bool is_a_sample);
   void credit_backlog();
@@ -82,7 +82,7 @@ class UnitCounter {
   Duration slack_{};
   TimePoint assigned_at_;
   std::vector<Moment> backlog_;
-  std::vector<UnitGroups::Reading> readings_;  ///< Those of the backlog.
+  std::vector<UnitGroups::Stint> readings_;  ///< Those of the backlog.
   Duration skew_at_window_start_{};
 };
 

@@ -31,7 +31,7 @@ void UnitGroups::switch_to(const schedule::GroupSet& wanted) {
   running_ = wanted;
 }
 
-std::span<const UnitGroups::Reading> UnitGroups::read(std::vector<Reading>& readings) {
+std::span<const UnitGroups::Stint> UnitGroups::read(std::vector<Stint>& readings) {
   const std::size_t earlier = readings.size();
   for (const std::size_t group : running_) {
     const auto counted = groups_[group].open.take();

@@ -8,9 +8,9 @@ namespace pciemon::iio {
 /// The open groups of one unit, and which of them run.
 class UnitGroups {
  public:
-  struct Reading {
+  struct Stint {
     std::size_t group = 0;
-    perf::Reading counted;
+    perf::GroupCounts counted;
     bool continues = false;  ///< The group was running at the reading before this one, too.
   };
 
@@ -21,7 +21,7 @@ class UnitGroups {
   /// Makes these groups the running ones. What the others counted since they were last read is lost.
   void switch_to(const schedule::GroupSet& wanted);
   /// Appends what each running group has counted since it was last read, and returns that.
-  std::span<const Reading> read(std::vector<Reading>& readings);
+  std::span<const Stint> read(std::vector<Stint>& readings);
   /// Programs the running groups again, after something else has written the registers.
   void reprogram();
   /// Undoes what the kernel or another tool has done to the groups. To be called after read().
