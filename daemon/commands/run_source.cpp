@@ -13,9 +13,9 @@
 namespace pciemon::commands {
 namespace {
 
-template <typename Ask>
-auto once_the_daemon_has_time(Ask ask) {
-  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
+// Asks again and again while the daemon has no time.
+void ask_until(TimePoint deadline, const std::function<void()>& ask) {
+  for (; real_clock().now() < deadline; std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
     try {
       return ask();
     } catch (const Error& error) {
@@ -80,7 +80,8 @@ run::Reading RunSource::ask_daemon(std::string_view path, TimePoint later_than) 
 }
 
 run::Reading RunSource::ask_daemon_now() {
-  return once_the_daemon_has_time([this, now = real_clock().now()] { return ask_daemon(kUrgentReadingPath, now); });
+  ask_until(TimePoint::max(), [this, now = real_clock().now()] { ask_daemon(kUrgentReadingPath, now); });
+  return latest_;
 }
 
 run::Reading RunSource::start() {
@@ -91,11 +92,11 @@ run::Reading RunSource::start() {
     monitor_->sampling().prepare_for_a_run();
     return read().value();
   }
-  once_the_daemon_has_time([this] {
-    watch();
-    http::get_local(socket_, kStartPath);
-  });
-  return ask_daemon_now();
+  watch();
+  // Only a run of less than a second needs the counters to be ready for it.
+  ask_until(real_clock().now() + Monitor::kWatchPeriod, [this] { http::get_local(socket_, kStartPath); });
+  started_ = ask_daemon_now().taken;
+  return latest_;
 }
 
 std::optional<run::Reading> RunSource::read() {
@@ -104,11 +105,11 @@ std::optional<run::Reading> RunSource::read() {
 }
 
 std::optional<run::Reading> RunSource::read_last() {
-  constexpr Duration kHarmlessWait = std::chrono::milliseconds(200);
+  constexpr Duration kHarmlessWait = std::chrono::milliseconds(20);
   if (monitor_) return read();
   const TimePoint ended = real_clock().now();
   auto reading = unless_daemon_is_away([this] { return ask_daemon_now(); });
-  if (reading && reading->taken - ended > kHarmlessWait) {
+  if (reading && reading->taken - ended > std::max(kHarmlessWait, (ended - started_) / 10)) {
     tell_user(
         fmt::format("the daemon was busy, so the run is measured {:.2f} s beyond its end, and its means are too low",
                     to_seconds(reading->taken - ended)));

@@ -46,6 +46,7 @@ class RunSource {
   std::optional<run::Reading> unless_daemon_is_away(const std::function<run::Reading()>& ask);
 
   std::string socket_;
+  TimePoint started_;
   bool has_told_of_waiting_ = false;
   bool details_;
   std::optional<Monitor> monitor_;

@@ -5,7 +5,7 @@
 namespace pciemon::serve {
 
 /// What the daemon answers on its local socket: the public paths, and those of `stat` and `record`. Any user may ask,
-/// so all that it does for them is held to 5 % of one core. It must be called from one thread only.
+/// so all that it does for them is held to 6 % of one core. It must be called from one thread only.
 class LocalRoutes {
  public:
   LocalRoutes(Monitor& monitor, Routes& routes) : monitor_(monitor), routes_(routes) {}
@@ -14,6 +14,7 @@ class LocalRoutes {
 
  private:
   void charge(Duration cpu_time);
+  Duration charge_for_this_thread();
   http::Response reading_since(std::string_view oldest, bool is_urgent);
 
   Monitor& monitor_;
@@ -24,7 +25,7 @@ class LocalRoutes {
 
   // All runs share one reading.
   std::shared_ptr<const std::string> reading_;
-  TimePoint reading_taken_;
+  TimePoint reading_began_;
   Duration cost_of_the_reading_{};
 };
 

@@ -23,22 +23,24 @@ void Routes::renew(Rendering& rendering, const Render& render) {
   rendering.ended = real_clock().now();
 }
 
-http::Response Routes::from_cache(Rendering& rendering, const char* content_type, bool gzipped, const Render& render) {
+http::Response Routes::from_cache(Rendering& rendering, const char* content_type, bool gzipped, bool may_render,
+                                  const Render& render) {
   const std::lock_guard lock(mutex_);
-  renew(rendering, render);
+  if (may_render || !rendering.plain) renew(rendering, render);
   if (gzipped && !rendering.gzipped)
     rendering.gzipped = std::make_shared<const std::string>(http::gzip(*rendering.plain));
   return {200, content_type, gzipped ? rendering.gzipped : rendering.plain, gzipped};
 }
 
-http::Response Routes::handle(const http::Request& request) {
+http::Response Routes::handle(const http::Request& request, bool may_render) {
   if (request.path == "/metrics") {
-    return from_cache(metrics_, metrics::kContentType, request.accepts_gzip, [this](const Snapshot& snapshot) {
-      return metrics::render({snapshot, metrics::read_process_usage(), monitor_.simulated(), load_.status()});
-    });
+    return from_cache(
+        metrics_, metrics::kContentType, request.accepts_gzip, may_render, [this](const Snapshot& snapshot) {
+          return metrics::render({snapshot, metrics::read_process_usage(), monitor_.simulated(), load_.status()});
+        });
   }
   if (request.path == "/api/status") {
-    return from_cache(status_, "application/json", request.accepts_gzip, [this](const Snapshot& snapshot) {
+    return from_cache(status_, "application/json", request.accepts_gzip, may_render, [this](const Snapshot& snapshot) {
       analysis::Status status = analysis::describe(snapshot, monitor_.simulated());
       status.host = monitor_.host_name();
       return views::status_to_json(status);

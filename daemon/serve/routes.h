@@ -13,7 +13,8 @@ class Routes {
  public:
   Routes(Monitor& monitor, const LoadSchedule& load) : monitor_(monitor), load_(load) {}
 
-  http::Response handle(const http::Request& request);
+  /// Unless it `may_render`, it gives the last answer again.
+  http::Response handle(const http::Request& request, bool may_render = true);
 
  private:
   // A snapshot is rendered once, however many ask for it, and is renewed only so often, so that scrapers cannot make
@@ -28,7 +29,8 @@ class Routes {
   using Render = std::function<std::string(const Snapshot&)>;
 
   void renew(Rendering& rendering, const Render& render);
-  http::Response from_cache(Rendering& rendering, const char* content_type, bool gzipped, const Render& render);
+  http::Response from_cache(Rendering& rendering, const char* content_type, bool gzipped, bool may_render,
+                            const Render& render);
 
   Monitor& monitor_;
   const LoadSchedule& load_;

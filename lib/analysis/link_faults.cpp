@@ -15,6 +15,7 @@ bool is_surely_loaded(const Snapshot& snapshot, const Port& port, const pci::Lin
   const auto is_loaded = [](const LinkFigure& figure) {
     return figure.limits.busy_from > 0 && is_busy(figure.bytes_per_second, *figure.limits.busy_from);
   };
+  if (figures.empty()) return false;
   // A GPU that shares a switch may be resting while its neighbour loads the port.
   if (is_loaded(figures.front()) && (link.carries_all || !link.may_rest())) return true;
   const auto own = std::ranges::find(figures, &link, &LinkFigure::link);

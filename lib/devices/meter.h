@@ -24,11 +24,13 @@ class Meter {
     PerDirection<std::uint64_t> bytes{};
     TimePoint time;
     PerDirection<std::vector<std::uint64_t>> falls{};  ///< By how much it has fallen, and not jumped back since.
+    TimePoint may_be_stuck_until{};
+
+    std::optional<PerDirection<double>> advance_to(const PerDirection<std::uint64_t>& counts, TimePoint now, double ceiling);
   };
   using Counts = std::vector<std::pair<const Counter*, PerDirection<std::uint64_t>>>;
 
   [[nodiscard]] bool has_fallen(const Counts& counts) const;
-  bool add(const Counter& counter, const PerDirection<std::uint64_t>& bytes, TimePoint now, double ceiling);
 
   std::vector<pci::ClassDevice> class_devices_;
   std::vector<Counter> counters_;

@@ -145,7 +145,7 @@ Row::OneWay total_of(const std::vector<PortTotals>& ports, const Step& step, Dir
     const auto of = [&](SeriesKind kind) { return step.of({kind, port.path.port(), direction}); };
     const bool is_mostly_unknown =
         !port.figure.directions.at(direction).bytes && port.figure.left_out > step.length / 2;
-    if (is_mostly_unknown && port.path.source != FigureSource::kOwnCounts) return {};
+    if (is_mostly_unknown && port.path.included_in.empty()) return {};
 
     Progress part = of(SeriesKind::kTraffic) + of(SeriesKind::kPartial);
     if (of(SeriesKind::kRepeated).amount != 0 && is_its_container_shown(ports, port.path))

@@ -50,7 +50,7 @@ struct PortTotals {
 struct Totals {
   Duration time{};
   std::vector<PortTotals> ports;  ///< In the order of their addresses.
-  /// The sum of all channels, and of the devices that none of them sees. Absent where a channel is mostly unknown.
+  /// The sum of all channels, and of the devices that none of them sees. Absent if one of those is mostly unknown.
   Row total;
   HostFigures host;
 };

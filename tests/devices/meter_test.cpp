@@ -83,8 +83,8 @@ TEST_F(OwnCounters, StartAtZeroAndAddVirtualFunctionsToTheirCard) {
 
 TEST_F(OwnCounters, NeverStepBackOrCountOldBytesTwice) {
   // It grows, answers 0 for a moment, goes on, restarts, grows, and jumps by more than any link carries.
-  EXPECT_THAT(totals_after({5000, 6000, 0, 6500, 100, 200, 300, 700, 1e15, 1e15 + 1}),
-              ElementsAre(0, 1000, -1, 1500, -1, -1, 1500, 1900, 1900, 1901));
+  EXPECT_THAT(totals_after({5e6, 6e6, 0, 6.5e6, 100, 200, 300, 700, 1e15, 1e15 + 1}),
+              ElementsAre(0, 1e6, -1, 1.5e6, -1, -1, 1.5e6, 1.5e6 + 400, 1.5e6 + 400, 1.5e6 + 401));
   EXPECT_EQ(rig.snapshot().devices.at(0).left_out, 4s) << "the three seconds of the restart, and the one of the jump";
 }
 
@@ -135,8 +135,19 @@ TEST_F(OwnCounters, AddTheVirtualFunctionsToAnUplinkThatLacksThem) {
 
 TEST_F(OwnCounters, TakeADipForNoRestartAndNoStepAboveTheLink) {
   // A dip that passes, one that lasts, and a step of 100 GB on a link of 16 GB/s.
-  EXPECT_THAT(totals_after({3e9, 3e9 - 5, 3e9 + 10, 3e9 - 90, 3e9 - 90, 3e9 - 90, 3e9 - 80, 103e9}),
-              ElementsAre(0, -1, 10, -1, -1, 10, 20, 20));
+  EXPECT_THAT(totals_after({3e9, 3e9 - 5, 3e9 + 10, 2e9, 2e9, 2e9, 2e9 + 10, 103e9}),
+              ElementsAre(0, 0, 10, -1, -1, 10, 20, 20));
+}
+
+TEST_F(OwnCounters, LeaveOutTheBytesOfTheTimeThatTheyLeaveOut) {
+  provide("net", "eth0", card);
+  provide("infiniband", "mlx5_0", card);
+  for (int second = 0; second <= 10; ++second) {
+    moved = {{"eth0", {second < 4 ? 5e9 : 0, second * 4.0}}, {"mlx5_0", {second * 1e9, 0}}};
+    read();
+  }
+  EXPECT_EQ(rig.snapshot().devices.at(0).left_out, 3s);
+  EXPECT_EQ(rig.snapshot().devices.at(0).bytes[kToDevice], 7e9);
 }
 
 TEST_F(OwnCounters, GetWhatOneOfTwoInterfacesMovedWhileItWasAway) {

@@ -112,7 +112,7 @@ def test_a_ceiling_that_the_baseline_has_must_be_measured(node, tmp_path):
 def test_a_bad_baseline_fails_and_says_why(node, tmp_path, text, cause):
     (tmp_path / "good.json").write_text(text)
     result = node.check("good.json")
-    assert result.returncode == 1 and cause in result.stderr
+    assert result.returncode == 2 and cause in result.stderr
 
 
 @pytest.mark.parametrize("name, text, failure", [("iommu_group/type", "identity", ("iommu", "passthrough")),
@@ -139,7 +139,7 @@ def test_a_baseline_of_format_1_judges_what_it_holds(node, tmp_path):
 
 def test_strict_fails_what_was_skipped_and_a_script_can_tell_trouble_from_a_failed_node(node):
     assert node.failures("good.json") == [] and node.failures("good.json", "--strict")
-    for flags, status in (([], 1), (["--strict"], 2)):
+    for flags, status in (([], 2), (["--strict"], 2)):
         result = node.check("nowhere.json", "--json", *flags)
         assert (result.returncode, json.loads(result.stdout)["result"]) == (status, "trouble")
 

@@ -41,7 +41,7 @@ def test_it_holds_the_shipped_rules_and_dashboards_where_kube_prometheus_stack_l
     assert monitor["metadata"]["labels"] == {"release": "kube-prometheus-stack"}
     assert monitor["spec"]["selector"]["matchLabels"] == pod["metadata"]["labels"]
     assert pod["spec"]["containers"][0]["image"] \
-        == subprocess.check_output([binary, "--version"], text=True).strip().replace(" ", ":")
+        == subprocess.check_output([binary, "--version"], text=True).split(" (")[0].replace(" ", ":")
 
 
 def test_verify_runs_only_if_asked_and_leaves_its_proofs_for_the_daemon(render):

@@ -106,7 +106,7 @@ def test_a_damaged_list_of_devices_fails_check_and_is_left_alone(binary, sysfs, 
     (folder / "devices.json").write_text(damaged)
     result = subprocess.run([binary, "check", *sysfs.flags, "--path.state", folder], capture_output=True, text=True,
                             check=False)
-    assert result.returncode == 1 and "devices.json" in result.stderr and "json.exception" not in result.stderr
+    assert result.returncode == 2 and "devices.json" in result.stderr and "json.exception" not in result.stderr
     with Daemon(binary, *sysfs.flags, "--path.state", folder) as daemon:
         wait_for(lambda: daemon.log().count("devices.json") == 2)  # when it reads the file, and when it would write it
     assert (folder / "devices.json").read_text() == damaged
