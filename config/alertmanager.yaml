@@ -27,7 +27,7 @@ inhibit_rules:
   - source_matchers: [alertname="PcieCountersDown"]
     target_matchers: ['alertname=~"PcieCoverageLow|PcieTrafficLeftOut"']
     equal: [instance]
-  - source_matchers: ['alertname=~"PcieLinkDown|PcieDeviceGone"']
+  - source_matchers: ['alertname="PcieLinkDown"']
     target_matchers: ['alertname=~"PcieLinkErrors|PcieLinkNarrowed|PcieLinkSlowWhileBusy"']
     equal: [instance, address]
   - source_matchers: ['alertname=~"PcieLinkNarrowed|PcieLinkSlowWhileBusy"']

@@ -7,7 +7,7 @@ groups:
       # What "busy" means, and which cards are spares, is set in the daemon's configuration.
       - alert: PcieLinkUnderutilized
         expr: |
-          max without (source, trust, only_own, meant_to_be_busy, could_lose_lanes) (
+          max without (source, trust, only_own, meant_to_be_busy, could_lose_lanes, why_unjudged) (
             pciemon_link_usage_info{meant_to_be_busy="true", uplink=""}
             and on (job, instance, address) idle_link:pciemon_busy_seconds:sum7d
           )
@@ -17,8 +17,10 @@ groups:
           summary: A PCIe card is hardly ever busy.
           description: >-
             {{ $of := printf "{job=%q,instance=%q,address=%q}" $labels.job $labels.instance $labels.address -}}
-            {{ $labels.devices }} ({{ $labels.class }}){{ with $labels.slot }} in slot {{ . }}{{ end }} at {{ $labels.address }} on
-            {{ $labels.instance }} has been idle for a week, or for as long as it has been watched.
+            {{ $labels.card }} on {{ $labels.instance }} has been idle
+            {{- with query (print "count_over_time(link:pciemon_busy_seconds:increase15m" $of "[7d]) / 4") }}
+            {{- if ge (first . | value) 48.0 }} for {{ with query (print (first . | value) " / 24") }}{{ first . | value | printf "%.0f" }}{{ end }} days
+            {{- else }} for {{ first . | value | printf "%.0f" }} hours{{ end }}{{ end }}.
             {{- with query (print "avg_over_time(link:pciemon_megabytes_per_second:mean15m" $of "[7d])") }}
             Mean: {{ first . | value | printf "%.1f" }} MB/s.{{ end }}
             {{- with query (print "max_over_time(link:pciemon_megabytes_per_second:peak15m" $of "[7d])") }}
@@ -33,7 +35,7 @@ groups:
       # An idle uplink speaks for the cards below it that have no figure, unless one of the others is busy.
       - alert: PcieLinkUnderutilized
         expr: |
-          max without (source, trust, only_own, meant_to_be_busy, could_lose_lanes) (
+          max without (source, trust, only_own, meant_to_be_busy, could_lose_lanes, why_unjudged) (
             pciemon_link_usage_info{meant_to_be_busy="true", uplink="true"}
             and on (job, instance, address) idle_link:pciemon_busy_seconds:sum7d
             and on (job, instance, port) (
@@ -49,8 +51,10 @@ groups:
           summary: The uplink of a PCIe switch is hardly ever busy.
           description: >-
             {{ $of := printf "{job=%q,instance=%q,address=%q}" $labels.job $labels.instance $labels.address -}}
-            The switch of {{ $labels.devices }} at {{ $labels.port }} on {{ $labels.instance }} has had an idle uplink for a week,
-            or for as long as it has been watched.
+            The switch of {{ $labels.devices }} at {{ $labels.port }} on {{ $labels.instance }} has had an idle uplink
+            {{- with query (print "count_over_time(link:pciemon_busy_seconds:increase15m" $of "[7d]) / 4") }}
+            {{- if ge (first . | value) 48.0 }} for {{ with query (print (first . | value) " / 24") }}{{ first . | value | printf "%.0f" }}{{ end }} days
+            {{- else }} for {{ first . | value | printf "%.0f" }} hours{{ end }}{{ end }}.
             {{- with query (print "avg_over_time(link:pciemon_megabytes_per_second:mean15m" $of "[7d])") }}
             Mean: {{ first . | value | printf "%.1f" }} MB/s.{{ end }}
             {{- with query (print "max_over_time(link:pciemon_megabytes_per_second:peak15m" $of "[7d])") }}
@@ -65,7 +69,7 @@ groups:
       # an idle card and a starved GPU are not meant.
       - alert: PcieLinkOversized
         expr: |
-          max without (source, trust, only_own, meant_to_be_busy, could_lose_lanes) (
+          max without (source, trust, only_own, meant_to_be_busy, could_lose_lanes, why_unjudged) (
             pciemon_link_usage_info{could_lose_lanes="true"}
             and on (job, instance, address) (
               last_over_time(link:pciemon_megabytes_per_second:peak7d[20m]) * 1e6 < (
@@ -82,7 +86,7 @@ groups:
           summary: A PCIe link has four times the lanes that its traffic needs.
           description: >-
             {{ $of := printf "{job=%q,instance=%q,address=%q}" $labels.job $labels.instance $labels.address -}}
-            The link of {{ $labels.devices }}{{ with $labels.slot }} in slot {{ . }}{{ end }} at {{ $labels.address }} on {{ $labels.instance }} is {{ $labels.mode }}
+            The link of {{ $labels.card }} on {{ $labels.instance }} is {{ $labels.mode }}
             {{- with query (print "max_over_time(link:pciemon_megabytes_per_second:peak15m" $of "[7d]) / 1e3") }}, never
             above {{ first . | value | printf "%.1f" }} GB/s in a week{{ end }}: a quarter of its lanes would do.
           runbook: runbook.md#pcielinkoversized
@@ -95,8 +99,8 @@ groups:
             device:pciemon_fed_megabytes_per_second:rate5m > 50
             unless on (job, instance, port) pciemon_link_info{trust="doubted"}
           )
-          < ignoring (port, address, name, slot) group_left () 0.2 * (
-            quantile without (port, address, name, slot) (0.75, device:pciemon_fed_megabytes_per_second:rate5m > 50) > 1000
+          < ignoring (port, address, name, slot, serial) group_left () 0.2 * (
+            quantile without (port, address, name, slot, serial) (0.75, device:pciemon_fed_megabytes_per_second:rate5m > 50) > 1000
           )
         for: 30m
         labels: {severity: info, component: pcie, category: usage}
@@ -105,8 +109,8 @@ groups:
           description: >-
             {{ $peers := printf "device:pciemon_fed_megabytes_per_second:rate5m{job=%q,instance=%q,vendor_id=%q,device_id=%q}"
             $labels.job $labels.instance $labels.vendor_id $labels.device_id -}}
-            {{ $labels.name }}{{ with $labels.slot }} in slot {{ . }}{{ end }} at {{ $labels.address }} on {{ $labels.instance }}
-            is fed {{ $value | printf "%.0f" }} MB/s{{ with query (print "max(" $peers ")") }}, while others of its model
+            {{ $labels.name }}{{ if not (match "^slot " $labels.name) }}{{ with $labels.slot }} in slot {{ . }}{{ end }}{{ end }}
+            ({{ $labels.address }}) on {{ $labels.instance }} is fed {{ $value | printf "%.0f" }} MB/s{{ with query (print "max(" $peers ")") }}, while others of its model
             get up to {{ first . | value | printf "%.0f" }} MB/s{{ end }}.
           runbook: runbook.md#pciedevicebehindpeers
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pciedevicebehindpeers
@@ -140,8 +144,8 @@ groups:
         annotations:
           summary: A PCIe link is the bottleneck of its devices.
           description: >-
-            The link of {{ $labels.devices }}{{ with $labels.slot }} in slot {{ . }}{{ end }} at {{ $labels.address }} on {{ $labels.instance }}
-            carries {{ $value | humanizePercentage }} of its line rate in direction {{ $labels.direction }}.
+            The link of {{ $labels.devices }}{{ if not (match "slot " $labels.devices) }}{{ with $labels.slot }} in slot {{ . }}{{ end }}{{ end }}
+            ({{ $labels.address }}) on {{ $labels.instance }} carries {{ $value | humanizePercentage }} of its line rate in direction {{ $labels.direction }}.
           runbook: runbook.md#pcielinksaturated
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pcielinksaturated
 
@@ -155,8 +159,8 @@ groups:
         annotations:
           summary: A device fills its healthy PCIe link.
           description: >-
-            The link of {{ $labels.devices }}{{ with $labels.slot }} in slot {{ . }}{{ end }} at {{ $labels.address }} on {{ $labels.instance }}
-            carries {{ $value | humanizePercentage }} of its line rate in direction {{ $labels.direction }}.
+            The link of {{ $labels.devices }}{{ if not (match "slot " $labels.devices) }}{{ with $labels.slot }} in slot {{ . }}{{ end }}{{ end }}
+            ({{ $labels.address }}) on {{ $labels.instance }} carries {{ $value | humanizePercentage }} of its line rate in direction {{ $labels.direction }}.
           runbook: runbook.md#pcielinksaturated
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pcielinksaturated
 
@@ -167,10 +171,21 @@ groups:
         annotations:
           summary: A PCIe device has fallen off the bus.
           description: >-
-            {{ $labels.devices }}{{ with $labels.slot }} in slot {{ . }}{{ end }} at {{ $labels.address }} on {{ $labels.instance }}
-            {{ if eq $labels.kind "down" }}has lost its link{{ else }}no longer answers{{ end }}.
+            {{ $labels.card }} on {{ $labels.instance }} {{ if eq $labels.kind "down" }}has lost its link{{ else }}no longer answers{{ end }}.
           runbook: runbook.md#pcielinkdown
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pcielinkdown
+
+      # The wait covers a module that loads late, and a driver's upgrade.
+      - alert: PcieDeviceAbandoned
+        expr: pciemon_link_condition_info{kind="abandoned"}
+        for: 10m
+        labels: {severity: critical, component: pcie, category: fault}
+        annotations:
+          summary: A PCIe device is still on the bus, and no longer works.
+          description: >-
+            {{ $labels.card }} on {{ $labels.instance }}: {{ $labels.problem }}. If that is meant, run 'pciemon accept' there.
+          runbook: runbook.md#pciedeviceabandoned
+          runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pciedeviceabandoned
 
       - alert: PcieLinkNarrowed
         expr: pciemon_link_condition_info{kind="narrowed"}
@@ -179,14 +194,12 @@ groups:
         annotations:
           summary: A PCIe link is narrower than it should be.
           description: >-
-            {{ $of := printf "{job=%q,instance=%q,address=%q}" $labels.job $labels.instance $labels.address -}}
-            The link from {{ $labels.upstream }} ({{ $labels.upstream_max }}) to {{ $labels.address }}
-            ({{ $labels.device_max }}) on {{ $labels.instance }}, which serves {{ $labels.devices }}{{ with $labels.slot }} in slot {{ . }}{{ end }},
-            {{ with query (print "pciemon_link_lanes" $of) }}runs at x{{ first . | value }}, and {{ end }}should run at {{ $labels.expected }}.
+            {{ $labels.card }} on {{ $labels.instance }}: {{ $labels.problem }}. The card supports {{ $labels.device_max }}, and
+            its port {{ $labels.upstream }} supports {{ $labels.upstream_max }}.
           runbook: runbook.md#pcielinknarrowed
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pcielinknarrowed
 
-      # It has not been seen at full speed, and is under load for half of the time: by the daemon's word, by its port's busy
+      # It has not been seen at full speed, and is no resting GPU's for half of the time: by the daemon's word, by its port's busy
       # time, or by dcgm-exporter's figure. A link that merely rests between bursts is neither.
       - alert: PcieLinkSlowWhileBusy
         expr: |
@@ -204,12 +217,13 @@ groups:
         for: 20m
         labels: {severity: warning, component: pcie, category: fault}
         annotations:
-          summary: A busy PCIe link is slower than both its ends allow.
+          summary: A PCIe link is slower than both its ends allow.
           description: >-
             {{ $of := printf "{job=%q,instance=%q,address=%q}" $labels.job $labels.instance $labels.address -}}
-            The link from {{ $labels.upstream }} ({{ $labels.upstream_max }}) to {{ $labels.address }}
-            ({{ $labels.device_max }}) on {{ $labels.instance }}, which serves {{ $labels.devices }}{{ with $labels.slot }} in slot {{ . }}{{ end }},
-            stays {{ with query (print "pciemon_link_transfers_per_second" $of "/ 1e9") }}at {{ first . | value }} GT/s{{ else }}slow{{ end }} under load.
+            The link of {{ $labels.card }} on {{ $labels.instance }} stays
+            {{ with query (print "pciemon_link_transfers_per_second" $of "/ 1e9") }}at {{ first . | value }} GT/s{{ else }}slow{{ end }},
+            and is not resting. The card supports {{ $labels.device_max }}, and its port {{ $labels.upstream }} supports
+            {{ $labels.upstream_max }}.
           runbook: runbook.md#pcielinkslowwhilebusy
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pcielinkslowwhilebusy
 
@@ -222,8 +236,7 @@ groups:
           description: >-
             {{ $of := printf "{job=%q,instance=%q,address=%q,end=%q,severity=%q}" $labels.job $labels.instance $labels.address
             $labels.end $labels.errors -}}
-            The {{ $labels.end }} end of the link from {{ $labels.upstream }} to {{ $labels.address }} on
-            {{ $labels.instance }}, which serves {{ $labels.devices }}{{ with $labels.slot }} in slot {{ . }}{{ end }}, reported
+            The {{ $labels.end }} end of the link of {{ $labels.card }} on {{ $labels.instance }} reported
             {{ with query (print "pciemon_link_errors_total" $of "- min_over_time(pciemon_link_errors_total" $of "[15m])") -}}
             {{ first . | value | printf "%.0f" }} {{ end }}{{ $labels.errors }} errors in 15 minutes.
           runbook: runbook.md#pcielinkerrors
@@ -236,10 +249,22 @@ groups:
         annotations:
           summary: A PCIe device has vanished.
           description: >-
-            {{ $labels.name }}{{ with $labels.slot }} in slot {{ . }}{{ end }} at {{ $labels.address }} on {{ $labels.instance }}
-            has vanished. If it was removed on purpose, run 'pciemon accept' there.
+            {{ $labels.card }} on {{ $labels.instance }}: {{ $labels.problem }}. If it was removed on purpose, run
+            'pciemon accept' there.
           runbook: runbook.md#pciedevicegone
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pciedevicegone
+
+      - alert: PcieDeviceListDamaged
+        expr: pciemon_device_list_damaged == 1
+        for: 15m
+        labels: {severity: warning, component: pcie, category: monitoring}
+        annotations:
+          summary: Missing PCIe devices cannot be noticed.
+          description: >-
+            pciemon on {{ $labels.instance }} cannot read its list of devices, so one that has vanished may go unnoticed.
+            'pciemon doctor' there gives the cause.
+          runbook: runbook.md#pciedevicelistdamaged
+          runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pciedevicelistdamaged
 
       # A host that writes a textfile has no target of its own, so this goes by what each target has had in the last day.
       - alert: PcieDaemonDown

@@ -32,7 +32,7 @@ groups:
       # instance label. In Kubernetes that is a pod's address, and dcgm-exporter has the node in Hostname or hostname.
       - record: gpu:pciemon_device:info
         expr: |
-          max without (name, class, vendor, product, vendor_id, device_id, driver, slot, numa_node, segment, bus, device, function, link) (
+          max without (name, class, vendor, product, vendor_id, device_id, driver, slot, numa_node, segment, bus, device, function, link, model, serial) (
             label_replace(pciemon_device_info{class="gpu"}, "exporter_host", "$1", "instance", "(.*?)(:[0-9]+)?")
           )
 
@@ -64,7 +64,7 @@ groups:
       # What each GPU or accelerator is fed: the figure of its link, or else dcgm-exporter's.
       - record: device:pciemon_fed_megabytes_per_second:rate5m
         expr: |
-          max without (direction, source, link, vendor, driver, numa_node, pci_bus_id, segment, bus, device, function) (
+          max without (direction, source, link, vendor, driver, numa_node, pci_bus_id, segment, bus, device, function, model) (
             label_replace(
               rate(pciemon_link_bytes_total{direction="to_device"}[5m]) / 1e6
               or on (job, instance, address)
@@ -113,11 +113,11 @@ groups:
         expr: |
           sum_over_time(link:pciemon_busy_seconds:increase15m[7d])
           and count_over_time(link:pciemon_busy_seconds:increase15m[7d]) >= 86
-      # This one waits for nearly seven days, and bears an outage of one.
+      # This one waits until nearly seven days have been watched, and bears an outage of one.
       - record: link:pciemon_megabytes_per_second:peak7d
         expr: |
           max_over_time(link:pciemon_megabytes_per_second:peak15m[7d])
-          and count_over_time(link:pciemon_megabytes_per_second:peak15m[8d]) >= 660
+          and count_over_time(link:pciemon_busy_seconds:increase15m[8d]) >= 660
       - record: instance:pciemon_seen:present15m
         expr: group without (version, revision, simulated) (present_over_time(pciemon_build_info[15m]))
 

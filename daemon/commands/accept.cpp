@@ -18,7 +18,7 @@ struct AcceptOptions {
 
 bool is_called(const KnownDevice& device, const std::string& name) {
   analysis::PortNames names{.port = device.port, .name = device.name};
-  names.devices = {to_string(device.address), device.name, device.name + "n1"};  // a drive's first disk
+  names.devices = {device.serial, to_string(device.address), device.name, device.name + "n1"};  // a drive's first disk
   names.classes = {std::string(to_string(device.device_class))};
   return analysis::Filter{{name}}.matches(names);
 }
@@ -33,17 +33,21 @@ void run_accept(const AcceptOptions& options) {
   file.read_if_changed();  // a list that cannot be used is an error here
   std::vector<KnownDevice> devices = environment.surveyor().survey({})->known_devices;
   for (const std::string& name : options.names) {
-    if (std::ranges::none_of(devices,
-                             [&](const KnownDevice& device) { return device.is_missing && is_called(device, name); }))
-      throw Error(
-          fmt::format("no missing device is called '{}'; 'pciemon topology' lists them at its end", printable(name)));
+    if (std::ranges::none_of(devices, [&](const KnownDevice& device) {
+          return (device.is_missing || device.abandoned_since) && is_called(device, name);
+        }))
+      throw Error(fmt::format(
+          "no missing device, and none that has lost its driver or disks, is called '{}'; 'pciemon doctor' lists them",
+          printable(name)));
   }
   std::string report;
   std::erase_if(devices, [&](const KnownDevice& device) {
     const auto names_it = [&](const std::string& name) { return is_called(device, name); };
-    if (!device.is_missing || !(options.names.empty() || std::ranges::any_of(options.names, names_it))) return false;
-    report += name_with_place(device.name, device.slot, device.address) + " is no longer expected.\n";
-    return true;
+    if (!(device.is_missing || device.abandoned_since) ||
+        !(options.names.empty() || std::ranges::any_of(options.names, names_it)))
+      return false;
+    report += name_of_part(device) + (device.is_missing ? " is no longer expected.\n" : " is accepted as it is now.\n");
+    return true;  // the daemon lists one that is still there anew
   });
   if (!report.empty()) {
     replace_file(file.path(), file.text_of(devices), "run this as root");
@@ -55,9 +59,12 @@ void run_accept(const AcceptOptions& options) {
 
 void add_accept(CLI::App& app) {
   const auto options = std::make_shared<AcceptOptions>();
-  auto* command = app.add_subcommand("accept", "Stop reporting devices that were removed on purpose");
+  auto* command =
+      app.add_subcommand("accept", "Stop reporting devices that were removed, or lost their driver, on purpose");
   add_source_flags(*command, options->source);
-  command->add_option("device", options->names, "The name, address or class of a missing device (default: all of them)")
+  command
+      ->add_option("device", options->names,
+                   "The name, address, serial number or class of such a device (default: all of them)")
       ->type_name("DEVICE");
   command->footer(
       "A device that vanishes is a fault until it returns, also after a reboot. A running daemon notices\n"

@@ -41,9 +41,12 @@ std::string refuse_special_file(const std::string& name) {
   return exists(status) && !is_regular_file(status) ? printable(name) + " exists, and is not a plain file" : "";
 }
 
+// Missing ones come last, so the others keep their indices.
 std::vector<KnownDevice> devices_of(const analysis::TriedNode& node) {
-  std::vector<KnownDevice> devices(node.devices.size());
-  std::ranges::transform(node.devices, devices.begin(), &analysis::TriedDevice::device);
+  std::vector<KnownDevice> devices;
+  for (const analysis::TriedDevice& tried : node.devices) {
+    if (!tried.device.is_missing) devices.push_back(tried.device);
+  }
   return devices;
 }
 
@@ -58,8 +61,7 @@ int judge_this_node(const CheckOptions& options, bool& has_reported) {
     record::DeviceListFile(environment.state_folder, *environment.sysfs).read_if_changed();
   const analysis::TriedNode node = try_node(environment, {.settings = options.source.load_config().topology,
                                                           .duration = options.duration,
-                                                          .can_load = options.source.is_this_machine(),
-                                                          .has_baseline = baseline.has_value()});
+                                                          .can_load = options.source.is_this_machine()});
   if (!baseline && node.devices.empty())
     throw Error("this host has no card or drive with a PCIe link, so there is nothing to check");
 

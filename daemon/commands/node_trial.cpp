@@ -18,7 +18,6 @@ class NodeTrial {
     analysis::TriedNode node{read_host_name(*environment_.procfs), utc_time_now(), {}, {}};
     std::vector<std::shared_ptr<const Machine>> while_loaded;
     for (const KnownDevice& known : before_->known_devices) {
-      if (known.is_missing && options_.has_baseline) continue;
       analysis::TriedDevice& tried = node.devices.emplace_back(analysis::TriedDevice{known, {}});
       if (!known.is_missing) load_alone(tried);
       while_loaded.push_back(tried.alone.bytes_per_second ? loaded_ : nullptr);
@@ -27,7 +26,8 @@ class NodeTrial {
     const auto after = look();
     for (std::size_t i = 0; i < node.devices.size(); ++i) {
       analysis::TriedDevice& tried = node.devices[i];
-      tried.links = analysis::links_of(tried.device.address, {before_.get(), while_loaded[i].get(), after.get()});
+      if (!tried.device.is_missing)
+        tried.links = analysis::links_of(tried.device.address, {before_.get(), while_loaded[i].get(), after.get()});
     }
     return node;
   }

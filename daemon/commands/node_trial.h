@@ -10,7 +10,6 @@ struct TrialOptions {
   Duration duration{};   ///< Of each device's load.
   bool can_load = true;  ///< The environment is this machine, and no capture or simulation.
   /// A baseline knows better than the daemon's memory which devices there should be.
-  bool has_baseline = false;
 };
 
 /// Loads the devices one after another and then all drives together, and looks at the links meanwhile.

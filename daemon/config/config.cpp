@@ -86,6 +86,11 @@ void read_stacks(Value section, topology::Settings& settings) {
   }
 }
 
+double read_generation(Value value) {
+  const int generation = value.integer(1, 6);
+  return generation <= 2 ? 2.5 * generation : 1 << generation;
+}
+
 int read_lanes(Value value) {
   return value.parsed("a width of 1, 2, 4, 8 or 16", [](std::string_view text) {
     const auto lanes = parse_integer<unsigned>(text.substr(text.starts_with('x') ? 1 : 0));
@@ -112,9 +117,11 @@ topology::DeviceSettings read_device(Value entry) {
                    {"name", [&](Value value) { device.match.name = read_name(value); }},
                    {"busy", [&](Value value) { device.busy = read_threshold(value); }},
                    {"spare", [&](Value value) { device.spare = value.boolean(); }},
+                   {"generation", [&](Value value) { device.gigatransfers = read_generation(value); }},
                    {"lanes", [&](Value value) { device.lanes = read_lanes(value); }}});
   if (device.match == topology::DeviceMatch{}) entry.refuse("say which devices are meant, with 'id', 'slot' or 'name'");
-  if (!device.busy && !device.spare && !device.lanes) entry.refuse("give these devices 'busy', 'spare' or 'lanes'");
+  if (!device.busy && !device.spare && !device.lanes && !device.gigatransfers)
+    entry.refuse("give these devices 'busy', 'spare', 'lanes' or 'generation'");
   return device;
 }
 
@@ -122,11 +129,13 @@ void read_ports(Value section, topology::Settings& settings) {
   for (const auto& [key, entry] : section.entries()) {
     const pci::Address address = key.parsed("a root port's address such as \"0000:16:02.0\"", pci::parse_address);
     topology::PortSettings port;
-    port.stack = read_stack_and(entry, {{"name", [&](Value value) { port.name = read_name(value); }},
-                                        {"spare", flag(port.spare)},
-                                        {"busy", [&](Value value) { port.busy = read_threshold(value); }},
-                                        {"lanes", [&](Value value) { port.lanes = read_lanes(value); }},
-                                        {"part", [&](Value value) { port.part = value.integer(0, 7); }}});
+    port.stack =
+        read_stack_and(entry, {{"name", [&](Value value) { port.name = read_name(value); }},
+                               {"spare", flag(port.spare)},
+                               {"busy", [&](Value value) { port.busy = read_threshold(value); }},
+                               {"generation", [&](Value value) { port.gigatransfers = read_generation(value); }},
+                               {"lanes", [&](Value value) { port.lanes = read_lanes(value); }},
+                               {"part", [&](Value value) { port.part = value.integer(0, 7); }}});
     for (const auto& [other_address, other] : settings.ports) {
       if (other_address == address) key.refuse(fmt::format("port {} is given twice", to_string(address)));
       if (port.stack && port.part && other.stack == port.stack && other.part == port.part) {

@@ -145,16 +145,8 @@ topology::Surveyor Environment::surveyor() const {
       return TrafficFindings{};
     }
   });
-  surveyor.recall_devices_with([file = record::DeviceListFile(state_folder, *sysfs)]() mutable {
-    try {
-      return file.read_if_changed();
-    } catch (const Error& error) {
-      log::warning(
-          std::string(error.what()) +
-          "; until it is mended or removed, it is left alone, and devices that vanished before now go unnoticed");
-      return std::optional<std::vector<KnownDevice>>();
-    }
-  });
+  surveyor.recall_devices_with(
+      [file = record::DeviceListFile(state_folder, *sysfs)]() mutable { return file.read_if_changed(); });
   return surveyor;
 }
 

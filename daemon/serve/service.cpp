@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "analysis/link_faults.h"
 #include "host/error.h"
 #include "host/log.h"
 #include "host/version.h"
@@ -74,6 +75,7 @@ class Service {
   void do_periodic_work() {
     monitor_.watch();
     state_.keep(monitor_.last_survey());
+    log_faults();
     load_.advance();
     outputs_.refresh();
     if (!monitor_.stalled_part()) notify("WATCHDOG=1");
@@ -86,6 +88,16 @@ class Service {
   void on_child_ended() { load_.advance(); }
 
  private:
+  void log_faults() {
+    std::map<std::pair<FaultKind, std::string>, Problem> faults;
+    for (const Fault& fault : analysis::present_faults(*monitor_.snapshot()))
+      faults[{fault.kind, fault.part}] = fault.in_full();
+    for (const auto& [key, problem] : faults) {
+      if (faults_.erase(key) == 0) log::warning("fault: " + to_string(problem));
+    }
+    for (const auto& ended : std::exchange(faults_, faults)) log::info("fault has ended: " + summary_of(ended.second));
+  }
+
   void apply(Setup setup) {
     const auto deferred = config::keep_what_needs_a_restart(config_, setup.config);
     outputs_.secure(setup.security);
@@ -103,6 +115,7 @@ class Service {
   LoadSchedule load_;
   Outputs outputs_;
   std::string status_;
+  std::map<std::pair<FaultKind, std::string>, Problem> faults_;
 };
 
 }  // namespace

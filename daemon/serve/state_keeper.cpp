@@ -10,11 +10,11 @@
 
 namespace pciemon::serve {
 
-void StateKeeper::write_if_changed(const std::string& path, const std::string& text, std::string_view loss,
-                                   const std::function<void()>& look_at_earlier_file) {
-  if (last_texts_[path] == text) return;
+void StateKeeper::write_if_changed(const std::string& path, std::string_view loss,
+                                   const std::function<std::string()>& make_text) {
   try {
-    look_at_earlier_file();
+    const std::string text = make_text();
+    if (last_texts_[path] == text) return;
     replace_file(
         path, text,
         fmt::format("after a restart {}; give the daemon's user that folder, or name another with --path.state", loss));
@@ -30,23 +30,24 @@ void StateKeeper::keep(const std::shared_ptr<const Machine>& machine) {
   if (folder.empty() || machine == last_seen_.lock()) return;
   last_seen_ = machine;
   // A list that cannot be understood may name a device that is missing, so only a person may give it up.
-  if (!machine->known_devices.empty()) {
-    record::DeviceListFile file(folder, *environment_.sysfs);
-    write_if_changed(file.path(), file.text_of(machine->known_devices), "a missing device goes unnoticed",
-                     [&] { file.read_if_changed(); });
+  if (!machine->known_devices.empty() && !machine->why_devices_are_forgotten) {
+    write_if_changed(device_list_.path(), "a missing device goes unnoticed", [&] {
+      device_list_.read_if_changed();  // for the board's name, in case that cannot be read now
+      return device_list_.text_of(machine->known_devices);
+    });
   }
   // A doubt that is dropped must leave the file too.
   has_had_findings_ = has_had_findings_ || machine->traffic_findings != TrafficFindings{};
   if (!has_had_findings_) return;
   const std::string path = record::mapping_state_path(folder);
-  write_if_changed(path, record::mapping_state_text(*machine, *environment_.procfs),
-                   "the mapping must be measured again", [&] {
-                     try {
-                       record::load_mapping_state(folder, *machine, *environment_.procfs);
-                     } catch (const Error&) {
-                       log::warning(fmt::format("{} could not be used, and is now {}", path, set_aside(path)));
-                     }
-                   });
+  write_if_changed(path, "the mapping must be measured again", [&] {
+    try {
+      if (!last_texts_.contains(path)) record::load_mapping_state(folder, *machine, *environment_.procfs);
+    } catch (const Error&) {
+      log::warning(fmt::format("{} could not be used, and is now {}", path, set_aside(path)));
+    }
+    return record::mapping_state_text(*machine, *environment_.procfs);
+  });
 }
 
 }  // namespace pciemon::serve

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "record/device_list.h"
 #include "runtime/environment.h"
 
 namespace pciemon::serve {
@@ -12,16 +13,17 @@ inline bool has_state_to_keep(const Machine& machine) {
 /// Keeps the files in the state folder up to date: the host's devices, and what the traffic has shown of the mapping.
 class StateKeeper {
  public:
-  explicit StateKeeper(Environment environment) : environment_(std::move(environment)) {}
+  explicit StateKeeper(Environment environment)
+      : environment_(std::move(environment)), device_list_(environment_.state_folder, *environment_.sysfs) {}
 
   /// Writes only when something has changed. A failure is logged once, and the write is tried again at each survey.
   void keep(const std::shared_ptr<const Machine>& machine);
 
  private:
-  void write_if_changed(const std::string& path, const std::string& text, std::string_view loss,
-                        const std::function<void()>& look_at_earlier_file);
+  void write_if_changed(const std::string& path, std::string_view loss, const std::function<std::string()>& make_text);
 
   Environment environment_;
+  record::DeviceListFile device_list_;
   std::weak_ptr<const Machine> last_seen_;
   bool has_had_findings_ = false;
   std::map<std::string, std::string> last_texts_;

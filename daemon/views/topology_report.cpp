@@ -208,6 +208,9 @@ Json port_json(const Port& port) {
                                {"class", to_string(device.device_class)},
                                {"vendor", device.known_as.vendor},
                                {"product", device.known_as.product},
+                               {"model", device.model},
+                               {"serial", device.serial},
+                               {"why_own_count_is_not_whole", device.own_count.why_not_whole},
                                {"driver", device.driver},
                                {"slot", device.slot},
                                {"numa_node", device.numa_node},
@@ -236,7 +239,7 @@ std::string topology_text(const Machine& machine, bool simulated) {
     before = port;
   }
   for (const Fault& fault : analysis::missing_devices(machine))
-    text += fmt::format("MISSING: {}\n", to_string(fault.problem));
+    text += fmt::format("MISSING: {}\n", to_string(fault.in_full()));
   for (const Problem& problem : machine.mapping_problems) text += fmt::format("Note: {}\n", to_string(problem));
   return text;
 }

@@ -34,10 +34,6 @@ const pci::Link& link_in(const Machine& machine, const pci::Link& otherwise) {
   return otherwise;
 }
 
-std::string label_of_device(const KnownDevice& device) {
-  return name_with_place(device.name, device.slot, device.address);
-}
-
 std::string model_of(const KnownDevice& device) {
   return fmt::format("{:04x}:{:04x}", device.id.first, device.id.second);
 }
@@ -139,7 +135,7 @@ TriedDevice standard_of_its_model(const TriedNode& node, const TriedDevice& trie
 
 void judge_device(const TriedDevice& tried, const TriedDevice* good, double tolerance,
                   std::set<std::string>& judged_links, Rows& rows) {
-  const std::string label = label_of_device(tried.device);
+  const std::string label = name_of_part(tried.device);
   if (good != nullptr && good->device.id != tried.device.id)
     rows.push_back({CheckRow::kFailed, label, "model", model_of(good->device), model_of(tried.device)});
   if (good != nullptr && tried.disks < good->disks)
@@ -165,7 +161,7 @@ std::vector<TriedLink> links_of(pci::Address device, const Looks& looks) {
       const pci::Link& link = link_in(looks.loaded != nullptr ? *looks.loaded : before, earlier);
       const pci::Link& later = link_in(*looks.after, link);
       TriedLink& tried = links.emplace_back(
-          TriedLink{to_string(link.lower), label_of(before, port, earlier), link.current, expected_mode(link)});
+          TriedLink{to_string(link.lower), part_at(before, port, earlier), link.current, expected_mode(link)});
       if (looks.loaded == nullptr && link.may_rest() && (link.slowed() || !link.possible().gigatransfers)) {
         tried.mode = {std::nullopt, link.working_lanes};
         tried.resting = link.current;
@@ -215,18 +211,25 @@ std::vector<CheckRow> judge_node(const TriedNode& node, const BaselineMatch* mat
     if (match->successors[i]) {
       good_of.at(*match->successors[i]) = &good;
     } else {
-      rows.push_back({CheckRow::kFailed, label_of_device(good.device), "present", "there", "missing"});
+      // The host's own list knows the serial number, and the baseline does not.
+      const auto remembered = std::ranges::find_if(node.devices, [&](const TriedDevice& each) {
+        return each.device.is_missing && each.device.path == good.device.path;
+      });
+      rows.push_back({CheckRow::kFailed,
+                      name_of_part(remembered != node.devices.end() ? remembered->device : good.device), "present",
+                      "there", "missing"});
     }
   }
   std::set<std::string> judged_links;
   for (std::size_t i = 0; i < node.devices.size(); ++i) {
     const TriedDevice& tried = node.devices[i];
-    if (tried.device.is_missing) {
-      rows.push_back({CheckRow::kFailed, label_of_device(tried.device), "present", "there", "missing"});
-      continue;
-    }
+    if (tried.device.is_missing && match == nullptr)
+      rows.push_back({CheckRow::kFailed, name_of_part(tried.device), "present", "there", "missing"});
+    if (tried.device.is_missing) continue;
+    if (tried.device.abandoned_since && match == nullptr)
+      rows.push_back({CheckRow::kFailed, name_of_part(tried.device), "working", "its driver and disks", "lost"});
     if (match != nullptr && good_of[i] == nullptr)
-      rows.push_back({CheckRow::kSkipped, label_of_device(tried.device), "present", "-", "not in the baseline"});
+      rows.push_back({CheckRow::kSkipped, name_of_part(tried.device), "present", "-", "not in the baseline"});
     if (match != nullptr) {
       judge_device(tried, good_of[i], strictness.tolerance, judged_links, rows);
     } else {

@@ -153,7 +153,9 @@ void check_mapping(const Snapshot& snapshot, Findings& findings) {
 
 void check_links(const Snapshot& snapshot, Findings& findings) {
   const std::vector<Fault> faults = all_faults(snapshot);
-  for (const Fault& fault : faults) findings.push_back(finding_of(Finding::kWarning, "links", fault.problem));
+  if (const auto& problem = snapshot.machine->why_devices_are_forgotten)
+    findings.push_back(finding_of(Finding::kWarning, "devices", *problem));
+  for (const Fault& fault : faults) findings.push_back(finding_of(Finding::kWarning, "links", fault.in_full()));
   std::size_t links = 0;
   std::size_t without_error_counts = 0;
   for (const Port& port : snapshot.machine->ports) {
@@ -206,6 +208,15 @@ Finding what_works_without_counters(const Machine& machine) {
                   counting, std::max(cards, counting))};
 }
 
+void check_own_counts(const Snapshot& snapshot, Findings& findings) {
+  for (const LinkFigure& figure : snapshot.links) {
+    if (figure.link == nullptr || figure.link->leads_to_switch || figure.why_silence_proves_nothing.empty()) continue;
+    if (std::ranges::any_of(devices_below(*snapshot.machine, *figure.port, *figure.link), &pci::Device::counts_itself))
+      findings.push_back(
+          {Finding::kNotChecked, "own counts", figure.why_silence_proves_nothing + ", so it is never called idle"});
+  }
+}
+
 void check_gpus(const Snapshot& snapshot, const HostFacts& host, Findings& findings) {
   constexpr double kTellingPeerBytesPerSecond = 50e6;
   std::size_t translated = 0;
@@ -256,6 +267,7 @@ Diagnosis diagnose(const Snapshot& snapshot, const HostFacts& host) {
   } else {
     findings.push_back(what_works_without_counters(*snapshot.machine));
   }
+  check_own_counts(snapshot, findings);
   check_links(snapshot, findings);
   check_settings(snapshot, findings);
   check_gpus(snapshot, host, findings);

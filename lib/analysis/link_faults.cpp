@@ -13,13 +13,17 @@ constexpr const char* kRevive = "see what dmesg says of it; power-cycle the host
 bool is_surely_loaded(const Snapshot& snapshot, const Port& port, const pci::Link& link) {
   const auto figures = snapshot.figures_of(port);
   const auto is_loaded = [](const LinkFigure& figure) {
-    return figure.limits.busy_from > 0 && is_busy(figure.bytes_per_second, *figure.limits.busy_from);
+    return figure.limits.busy_from > 0 &&
+           is_busy(figure.source != FigureSource::kNone ? figure.bytes_per_second : figure.own_bytes_per_second,
+                   *figure.limits.busy_from);
   };
   if (figures.empty()) return false;
   // A GPU that shares a switch may be resting while its neighbour loads the port.
   if (is_loaded(figures.front()) && (link.carries_all || !link.may_rest())) return true;
   const auto own = std::ranges::find(figures, &link, &LinkFigure::link);
-  if (own == figures.end() || own->source != FigureSource::kNone) return own != figures.end() && is_loaded(*own);
+  if (own == figures.end()) return false;
+  if (is_loaded(*own)) return true;
+  if (own->source != FigureSource::kNone) return false;
 
   // The neighbours' descriptors are in the remainder too, so it takes far more than the busy threshold.
   constexpr double kTellingShareOfLineRate = 0.5;
@@ -40,7 +44,50 @@ Fault fault_of(FaultKind kind, const Machine& machine, const Port& port, const p
               {},
               {Problem::Kind::kLink, label_of(machine, port, link), std::move(cause), is_dead ? kRevive : kReseat}};
   for (const pci::Device* device : devices_below(machine, port, link)) fault.devices.push_back(device->address);
+  fault.part = part_at(machine, port, link);
   return fault;
+}
+
+// Drives and network cards keep their speed when they are idle. What a guest's emulated ports say is made up.
+bool never_rests(const Machine& machine, const pci::Link& link) {
+  return (link.device_class == pci::DeviceClass::kStorage || link.device_class == pci::DeviceClass::kNetwork) &&
+         !machine.processor.is_under_hypervisor;
+}
+
+// Its speed was read while it had been under load for a while: see Limits::in_force().
+bool is_stuck(const Snapshot& snapshot, const Port& port, const pci::Link& link) {
+  return std::ranges::any_of(snapshot.figures_of(port), [&](const LinkFigure& figure) {
+    return figure.link == &link && link.may_rest() && figure.limit && figure.limit < figure.limits.capacity;
+  });
+}
+
+Fault fault_of(FaultKind kind, const KnownDevice& device, std::string cause, std::string remedy) {
+  const std::string name =
+      (device.has_a_namesake ? "the former " : "") + name_with_place(device.name, device.slot, device.address);
+  return {kind,
+          device.port,
+          device.address,
+          device.is_missing ? std::vector<pci::Address>{} : std::vector{device.address},
+          {Problem::Kind::kLink, name, std::move(cause), std::move(remedy)},
+          name_of_part(device)};
+}
+
+// One fault speaks for all the functions of a card, and none for a card whose link is dead.
+void add_abandoned_cards(const Machine& machine, const Port& port, std::vector<Fault>& faults) {
+  for (const KnownDevice& known : machine.known_devices) {
+    if (!known.abandoned_since || known.is_missing || known.port != port.id) continue;
+    const auto says_it_already = [&](const Fault& fault) {
+      const bool is_dead = fault.kind == FaultKind::kDown || fault.kind == FaultKind::kUnresponsive;
+      return is_dead ? std::ranges::count(fault.devices, known.address) > 0
+                     : fault.kind == FaultKind::kAbandoned && fault.address.bus == known.address.bus;
+    };
+    if (std::ranges::any_of(faults, says_it_already)) continue;
+    const bool has_a_driver = !std::ranges::find(port.devices, known.address, &pci::Device::address)->driver.empty();
+    faults.push_back(fault_of(
+        FaultKind::kAbandoned, known,
+        has_a_driver || known.driver.empty() ? "it has lost its disks" : "it has lost its driver, " + known.driver,
+        "see what dmesg says of it; if that is meant, run 'pciemon accept'"));
+  }
 }
 
 }  // namespace
@@ -58,6 +105,13 @@ bool is_narrowed(const pci::Link& link) { return link.working_lanes && link.work
 std::string label_of(const Machine& machine, const Port& port, const pci::Link& link) {
   const std::string names = list_devices(devices_below(machine, port, link), 2);
   return name_with_place(link.leads_to_switch ? "the switch of " + names : names, link.slot, link.lower);
+}
+
+std::string part_at(const Machine& machine, const Port& port, const pci::Link& link) {
+  const auto devices = devices_below(machine, port, link);
+  if (link.leads_to_switch || devices.empty()) return label_of(machine, port, link);
+  const pci::Device& card = *std::ranges::min(devices, {}, &pci::Device::device_class);
+  return name_of_part(list_devices(devices, 2), link.slot, link.lower, card.model, card.serial);
 }
 
 std::string state_text(const pci::Link& link) {
@@ -91,17 +145,25 @@ std::vector<Fault> link_faults(const Snapshot& snapshot, const Port& port) {
     } else if (link.state == pci::LinkState::kUnresponsive) {
       add(FaultKind::kUnresponsive, "it no longer answers");
     } else if (is_narrowed(link)) {
-      add_degraded(FaultKind::kNarrowed, link.current.lanes == link.working_lanes ? link.current : link.working_mode());
-    } else if (link.slowed() && link.carries_payload() && is_surely_loaded(snapshot, port, link)) {
+      add_degraded(FaultKind::kNarrowed,
+                   link.current.lanes == link.working_lanes && !link.may_rest() ? link.current : link.working_mode());
+    } else if (link.slowed() && link.carries_payload() &&
+               (never_rests(*snapshot.machine, link) || is_surely_loaded(snapshot, port, link))) {
       add_degraded(FaultKind::kSlow, link.current);
+      faults.back().is_present = never_rests(*snapshot.machine, link) || is_stuck(snapshot, port, link);
     }
     for (std::size_t i = 0; i < pci::kSeverities.size(); ++i) {
       const std::string_view severity = pci::kSeverities.at(i);
       const auto errors = link.upper_errors.totals().at(i).value_or(0) + link.lower_errors.totals().at(i).value_or(0);
-      if (errors > (severity == "correctable" ? pci::kHarmlessCorrectableErrorsSinceBoot : 0))
-        add(FaultKind::kErrors, fmt::format("its link has had {} {} errors", errors, severity));
+      const bool are_recent = std::ranges::any_of(snapshot.error_bursts, [&](const ErrorBurst& burst) {
+        return burst.link == link.lower && burst.severity == severity;
+      });
+      if (!are_recent && errors <= (severity == "correctable" ? pci::kHarmlessCorrectableErrorsSinceBoot : 0)) continue;
+      add(FaultKind::kErrors, fmt::format("its link has had {} {} errors", errors, severity));
+      faults.back().is_present = are_recent;
     }
   }
+  add_abandoned_cards(*snapshot.machine, port, faults);
   return faults;
 }
 
@@ -109,14 +171,15 @@ std::vector<Fault> missing_devices(const Machine& machine) {
   std::vector<Fault> faults;
   for (const KnownDevice& device : machine.known_devices) {
     if (!device.is_missing) continue;
-    faults.push_back(
-        {FaultKind::kMissing,
-         device.port,
-         device.address,
-         {},
-         {Problem::Kind::kLink, name_with_place(device.name, device.slot, device.address), "it has vanished",
-          "see what dmesg says of it; if it was removed on purpose, run 'pciemon accept'"}});
+    faults.push_back(fault_of(FaultKind::kMissing, device, device.how_it_went(),
+                              "see what dmesg says of it; if it was removed on purpose, run 'pciemon accept'"));
   }
+  return faults;
+}
+
+std::vector<Fault> present_faults(const Snapshot& snapshot) {
+  std::vector<Fault> faults = all_faults(snapshot);
+  std::erase_if(faults, [](const Fault& fault) { return !fault.is_present; });
   return faults;
 }
 

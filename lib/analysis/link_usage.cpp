@@ -10,8 +10,15 @@ UsedLink used_link(const Machine& machine, const LinkFigure& figure, bool is_upl
   if (figure.link == nullptr) return {&figure, devices_of(port)};
   const pci::Link& link = *figure.link;
   UsedLink used{&figure, devices_below(machine, port, link), is_uplink};
+  const auto is_abandoned = [&](const KnownDevice& known) {
+    return known.abandoned_since && !known.is_missing &&
+           std::ranges::count(used.devices, known.address, &pci::Device::address) > 0;
+  };
   used.is_meant_to_be_busy = port.kind == PortKind::kRootPort && !port.spare && figure.limits.busy_from > 0 &&
-                             figure.trust != Trust::kDoubted && (link.state == pci::LinkState::kUp || link.asleep());
+                             figure.trust != Trust::kDoubted && (link.state == pci::LinkState::kUp || link.asleep()) &&
+                             std::ranges::none_of(machine.known_devices, is_abandoned) &&
+                             (figure.why_silence_proves_nothing.empty() ||
+                              link.device_class == pci::DeviceClass::kGpu);  // which dcgm-exporter may count
   used.could_lose_lanes =
       used.is_meant_to_be_busy && !is_uplink && link.working_lanes >= 4 && !link.onboard && !is_narrowed(link);
   return used;

@@ -11,7 +11,7 @@ struct UsedLink {
   const LinkFigure* figure = nullptr;
   std::vector<const pci::Device*> devices;
   bool is_uplink = false;
-  bool is_meant_to_be_busy = false;  ///< It is no spare, is alive, and its figure is not doubted.
+  bool is_meant_to_be_busy = false;  ///< It is no spare, is alive, and its silence would prove that it is idle.
   bool could_lose_lanes = false;     ///< It is also a healthy link of a slot, with four lanes or more.
 };
 

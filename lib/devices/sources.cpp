@@ -42,7 +42,7 @@ bool is_counted_below(const FileTree& sysfs, const pci::ClassDevice& interface) 
 
 // Only mlx5's uplink counts the physical port, which has the virtual functions, the subfunctions and RoCE as well.
 void keep_only_the_uplink(const FileTree& sysfs, pci::Address function, std::vector<pci::ClassDevice>& devices) {
-  if (!sysfs.link_target(pci::sysfs_path(function) + "/driver").value_or("").ends_with("/mlx5_core")) return;
+  if (sysfs.read(pci::sysfs_path(function) + "/vendor") != "0x15b3") return;
   std::erase_if(devices, [&](const pci::ClassDevice& device) {
     return device.subsystem != "block" && !sysfs.read(device.path + "/phys_port_name").value_or("").starts_with('p');
   });
@@ -64,8 +64,6 @@ void add_rdma_ports(const FileTree& sysfs, const pci::ClassDevice& device, std::
 
 // Fields 3 and 7 are the sectors read and written; see Documentation/block/stat.rst in Linux.
 std::optional<PerDirection<std::uint64_t>> read_sectors(const FileTree& sysfs, const std::string& disk) {
-  // That switch stops the block layer's counting. A driver without its queues counts by itself, and leaves it at 0.
-  if (sysfs.read(disk + "/queue/iostats") == "0" && !sysfs.list(disk + "/mq").empty()) return std::nullopt;
   const std::string text = sysfs.read(disk + "/stat").value_or("");
   auto fields = split(text, ' ');
   std::erase(fields, "");
@@ -100,6 +98,7 @@ std::vector<Counter> find_counters(const FileTree& sysfs, pci::Address function,
       return device.subsystem == "block" || (device.subsystem == "infiniband" && device.name.starts_with("smi"));
     });
   }
+  std::erase_if(devices, [&](const pci::ClassDevice& device) { return !device.keeps_statistics; });
   const bool is_in_switchdev_mode =
       std::erase_if(devices, [&](const pci::ClassDevice& device) { return is_representor(sysfs, device); }) > 0;
   if (is_in_switchdev_mode) keep_only_the_uplink(sysfs, function, devices);

@@ -10,8 +10,8 @@ constexpr Duration kLongestSample = std::chrono::seconds(1);
 // Empty if their sum is all the traffic of these devices.
 std::string why_own_counts_fall_short(const std::vector<const pci::Device*>& devices) {
   for (const pci::Device* device : devices) {
-    if (device->moves_data() && !device->counts_itself()) return device->name() + " has no count of its own";
-    if (device->has_virtual_functions) return device->name() + " does not count what guests move through it";
+    if ((device->moves_data() || device->counts_itself()) && device->own_count.kind < pci::OwnCount::kBypassable)
+      return device->name() + " " + device->own_count.why_not_whole;
   }
   const auto has_counters = [](const pci::Device* device) { return device->counts_itself(); };
   return std::ranges::any_of(devices, has_counters) ? "" : "no device there has a count of its own";
@@ -84,7 +84,10 @@ void LinkFigures::add_link(LinkFigure description, const std::vector<const pci::
   std::vector<pci::Address> counting;
   for (const pci::Device* device : devices) {
     if (device->counts_itself()) counting.push_back(device->address);
+    if (device->own_count.kind == pci::OwnCount::kBypassable)
+      description.why_silence_proves_nothing = device->name() + " " + device->own_count.why_not_whole;
   }
+  if (!description.why_none.empty()) description.why_silence_proves_nothing = description.why_none;
   Account& account = accounts_[description.place()];
   account.is_gone = false;
   account.own.follow(std::move(counting), description.limits);
@@ -146,6 +149,7 @@ LinkFigure LinkFigures::figure_of(const Link& link, const Snapshot& snapshot, co
     if (before == FigureSource::kNone) own_gain.partial = own_gain.traffic;
     if (before != FigureSource::kOwnCounts) own_gain.traffic = {};
   }
+  if (!figure.why_silence_proves_nothing.empty()) own_gain.watched = own_gain.busy;
   own_gain.bytes = {own_gain.traffic[kToDevice].amount, own_gain.traffic[kFromDevice].amount};
   figure.own_bytes_per_second = account.own.rates();
 
@@ -161,6 +165,7 @@ LinkFigure LinkFigures::figure_of(const Link& link, const Snapshot& snapshot, co
     figure.trust = port.trust;
     figure.bytes_per_second = direction_rates(*channel);
     figure.why_none.clear();
+    figure.why_silence_proves_nothing.clear();
   } else if (figure.why_none.empty()) {
     add_gain(account.figure, own_gain, !figure.included_in.empty());
     figure.source = FigureSource::kOwnCounts;
@@ -171,7 +176,9 @@ LinkFigure LinkFigures::figure_of(const Link& link, const Snapshot& snapshot, co
     const bool is_withheld = std::ranges::count(snapshot.withheld, &port, &ChannelTraffic::port) > 0;
     const Duration left_out = is_withheld ? snapshot.taken - reported_at_.value_or(snapshot.taken) : Duration::zero();
     std::ranges::transform(own_gain.partial, own_gain.traffic, own_gain.partial.begin(), std::plus());
-    add_gain(account.figure, {.partial = own_gain.partial, .left_out = left_out}, !figure.included_in.empty());
+    Figure gain{.partial = own_gain.partial, .left_out = left_out};
+    gain.watched = gain.busy = own_gain.busy;  // a partial count still proves that the link works
+    add_gain(account.figure, gain, !figure.included_in.empty());
     if (snapshot.reads_devices && account.own.has_devices()) account.source_since_own_step = FigureSource::kNone;
   }
   if (channel == nullptr) account.without_channel_until = snapshot.taken;

@@ -68,6 +68,9 @@ std::string replace_file(const std::string& path, std::string_view text, const s
         ::fchmod(file.get(), exists ? earlier.st_mode & kPermissions : kReadableByAll) != 0 || !sync(file)) {
       throw system_failure("write " + path, errno, remedy);
     }
+    // Root keeps the owner, who could otherwise no longer read the file.
+    if (exists && ::geteuid() == 0 && ::fchown(file.get(), earlier.st_uid, earlier.st_gid) != 0 && errno != EPERM)
+      throw system_failure("write " + path, errno, remedy);
     if (keeping == Keeping::kWithTheEarlierFile && exists && earlier.st_size > 0) {
       kept_as = claim_free_name(path);
       std::error_code failure;

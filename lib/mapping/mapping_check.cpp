@@ -15,7 +15,7 @@ void note_switch(const Port& port, Subject& subject) {
   if (!port.has_switch()) return;
   subject.has_switch = true;
   const auto is_unmetered = [](const pci::Device& device) {
-    return device.moves_data() && device.class_devices.empty();
+    return device.moves_data() && (device.class_devices.empty() || device.own_count.kind < pci::OwnCount::kBypassable);
   };
   if (std::ranges::any_of(port.devices, is_unmetered)) subject.has_unmetered_device_behind_switch = true;
 }

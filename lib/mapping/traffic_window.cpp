@@ -93,7 +93,9 @@ std::optional<Rates> own_rates_of_port(const Snapshot& before, const Snapshot& a
     const DeviceTraffic* last = find_device(after.devices, device.address);
     if (!device.counts_itself() || (first == nullptr && last == nullptr)) continue;
     // NVML's counts have headers and peer traffic.
-    if (first == nullptr || last == nullptr || last->by_source[kNvmlCounter]) return std::nullopt;
+    if (first == nullptr || last == nullptr || last->by_source[kNvmlCounter] ||
+        device.own_count.kind == pci::OwnCount::kShared)
+      return std::nullopt;
     const PerDirection<Progress> moved{last->progress(kToDevice) - first->progress(kToDevice),
                                        last->progress(kFromDevice) - first->progress(kFromDevice)};
     if (last->left_out != first->left_out || moved.front().time <= Duration::zero() ||

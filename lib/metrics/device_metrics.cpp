@@ -24,18 +24,20 @@ Labels device_info_labels(const Port& port, const pci::Device& device) {
           hex(at.bus.number, 2),
           hex(at.device, 2),
           hex(at.function, 1),
-          device.link ? to_string(*device.link) : ""};
+          device.link ? to_string(*device.link) : "",
+          device.model,
+          device.serial};
 }
 
 void add_devices(Families& families, const Snapshot& snapshot) {
-  Family& info =
-      families.declare({"pciemon_device_info",
-                        kGauge,
-                        {"port", "address", "name", "class", "vendor", "product", "vendor_id", "device_id", "driver",
-                         "slot", "numa_node", "pci_bus_id", "segment", "bus", "device", "function", "link"},
-                        "A device behind a port, and the address of its link. pci_bus_id joins with dcgm-exporter; "
-                        "segment, bus, device and "
-                        "function join with node_exporter's pcidevice collector."});
+  Family& info = families.declare(
+      {"pciemon_device_info",
+       kGauge,
+       {"port", "address", "name", "class", "vendor", "product", "vendor_id", "device_id", "driver", "slot",
+        "numa_node", "pci_bus_id", "segment", "bus", "device", "function", "link", "model", "serial"},
+       "A device behind a port, and the address of its link. pci_bus_id joins with dcgm-exporter; "
+       "segment, bus, device and "
+       "function join with node_exporter's pcidevice collector."});
   Family& names = families.declare({"pciemon_device_name_info",
                                     kGauge,
                                     {"port", "address", "subsystem", "device"},
@@ -61,14 +63,21 @@ void add_missing_devices(Families& families, const Snapshot& snapshot) {
   Family& missing =
       families.declare({"pciemon_device_missing_info",
                         kGauge,
-                        {"port", "address", "name", "class", "slot"},
-                        "A device that has vanished. It stays until the device returns, or 'pciemon accept' is run."});
+                        {"port", "address", "name", "class", "slot", "model", "serial", "card", "problem"},
+                        "A device that has vanished, with the name and address that it had. It stays until the device "
+                        "returns, or 'pciemon accept' is run."});
   for (const KnownDevice& device : snapshot.machine->known_devices) {
     if (device.is_missing)
       missing.add({device.port, to_string(device.address), device.name, std::string(to_string(device.device_class)),
-                   device.slot},
+                   device.slot, device.model, device.serial, name_of_part(device), device.how_it_went()},
                   1);
   }
+  families
+      .declare({"pciemon_device_list_damaged",
+                kGauge,
+                {},
+                "1 while the list of the host's devices cannot be read, so that a missing one may go unnoticed."})
+      .add({}, snapshot.machine->why_devices_are_forgotten ? 1 : 0);
 }
 
 void add_own_bytes(Families& families, const Snapshot& snapshot) {

@@ -2,6 +2,8 @@
 #include "analysis/link_usage.h"
 #include "metrics/collectors.h"
 
+#include <fmt/format.h>
+
 namespace pciemon::metrics {
 namespace {
 
@@ -28,9 +30,10 @@ void add_used_links(Families& families, const Snapshot& snapshot) {
   Family& info = families.declare(
       {"pciemon_link_usage_info", kGauge,
        label_names({"product", "mode", "source", "trust", "switch", "uplink", "meant_to_be_busy", "could_lose_lanes",
-                    "only_own"}),
+                    "only_own", "card", "why_unjudged"}),
        "Each card once, and a switch's uplink where a card below it has no figure. The under-use alerts speak only of "
-       "links that are meant_to_be_busy. only_own marks bytes that no counter of the CPU has."});
+       "links that are meant_to_be_busy. only_own marks bytes that no counter of the CPU has, and why_unjudged says "
+       "why a link's silence proves nothing."});
   const std::vector<std::string> names{"port", "address"};
   const auto gauge = [&](const char* name, const char* help) -> Family& {
     return families.declare({name, kGauge, names, help});
@@ -39,10 +42,8 @@ void add_used_links(Families& families, const Snapshot& snapshot) {
   Family& lane = gauge("pciemon_link_lane_capacity_bytes_per_second", "The capacity of one of its lanes.");
   Family& wire =
       gauge("pciemon_link_wire_bytes_per_second", "What the cables of a network card carry, and 0 without a carrier.");
-  Family& threshold =
-      gauge("pciemon_link_busy_threshold_bytes_per_second",
-            "The rate from which a card that shares a switch counts as busy. Absent for a spare, and where "
-            "the card's own figure would miss traffic.");
+  Family& threshold = gauge("pciemon_link_busy_threshold_bytes_per_second",
+                            "The rate from which a card that shares a switch counts as busy. Absent for a spare.");
   for (const Port* port : snapshot.listed_ports()) {
     for (const analysis::UsedLink& used : analysis::used_links(snapshot, *port)) {
       const LinkFigure& figure = *used.figure;
@@ -55,7 +56,9 @@ void add_used_links(Families& families, const Snapshot& snapshot) {
                           link != nullptr ? to_string(link->working_mode()) : "", std::string(to_string(figure.source)),
                           std::string(figure.trust ? to_string(*figure.trust) : ""), flag_label(port->has_switch()),
                           flag_label(used.is_uplink), flag_label(used.is_meant_to_be_busy),
-                          flag_label(used.could_lose_lanes), flag_label(is_only_own)}),
+                          flag_label(used.could_lose_lanes), flag_label(is_only_own),
+                          link != nullptr ? analysis::part_at(*snapshot.machine, *port, *link) : port->name,
+                          figure.why_silence_proves_nothing}),
                1);
       if (link == nullptr) continue;
       const Labels labels{port->id, to_string(link->lower)};
@@ -67,33 +70,44 @@ void add_used_links(Families& families, const Snapshot& snapshot) {
   }
 }
 
+// An abandoned function need not be its card's first, and a GPU has a switch of its own between it and its link.
+bool is_at(const Fault& fault, const Port& port, const pci::Link& link) {
+  const auto device = std::ranges::find(port.devices, fault.address, &pci::Device::address);
+  return (fault.kind == FaultKind::kAbandoned ? device->link : fault.address) == link.lower;
+}
+
 void add_conditions(Families& families, const Snapshot& snapshot) {
   Family& family = families.declare(
       {"pciemon_link_condition_info", kGauge,
-       label_names({"upstream", "upstream_max", "device_max", "expected", "carries_all", "kind", "end", "errors"}),
-       "A link that is not as it should be. The kind is down, unresponsive or narrowed; slowed, which may be rest; "
-       "slow, "
-       "which is slowed under load; or errors, for more in 15 minutes than are harmless."});
+       label_names({"upstream", "upstream_max", "device_max", "expected", "carries_all", "kind", "end", "errors",
+                    "card", "problem"}),
+       "A link that is not as it should be. The kind is down, unresponsive or narrowed; abandoned, for a card that has "
+       "lost "
+       "its driver or disks; slowed, which may be rest; slow, which is no rest; or errors, for more in 15 minutes than "
+       "are harmless. The card and the problem are in words."});
+
   for (const Port* port : snapshot.listed_ports()) {
     const std::vector<Fault> faults = analysis::link_faults(snapshot, *port);
     for (const pci::Link& link : port->links) {
-      const auto add = [&](std::string_view kind, const ErrorBurst& burst = {}) {
+      const auto add = [&](std::string_view kind, const std::string& card, const std::string& problem,
+                           const ErrorBurst& burst = {}) {
         family.add(labels_of(*port, &link, devices_below(*snapshot.machine, *port, link),
                              {to_string(link.upper), to_string(link.upper_max), to_string(link.lower_max),
                               to_string(analysis::expected_mode(link)),
                               flag_label(link.carries_all && port->busy_bytes_per_second > 0), std::string(kind),
-                              std::string(burst.end), std::string(burst.severity)}),
+                              std::string(burst.end), std::string(burst.severity), card, problem}),
                    1);
       };
-      if (link.slowed() && link.carries_payload()) add("slowed");
+      const auto card = [&] { return analysis::part_at(*snapshot.machine, *port, link); };
+      if (link.slowed() && link.carries_payload()) add("slowed", card(), "");
       for (const Fault& fault : faults) {
-        const bool rests_on_a_doubt =
-            fault.kind == FaultKind::kSlow && link.carries_all && port->trust == Trust::kDoubted;
-        if (fault.address == link.lower && fault.kind != FaultKind::kErrors && !rests_on_a_doubt)
-          add(to_string(fault.kind));
+        const bool rests_on_a_doubt = !fault.is_present && link.carries_all && port->trust == Trust::kDoubted;
+        if (is_at(fault, *port, link) && fault.kind != FaultKind::kErrors && !rests_on_a_doubt)
+          add(to_string(fault.kind), fault.part, fault.problem.cause);
       }
       for (const ErrorBurst& burst : snapshot.error_bursts) {
-        if (burst.link == link.lower) add("errors", burst);
+        if (burst.link == link.lower)
+          add("errors", card(), fmt::format("its link has new {} errors", burst.severity), burst);
       }
     }
   }

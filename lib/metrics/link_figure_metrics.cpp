@@ -26,8 +26,13 @@ Collector link_figure_metrics(const Snapshot& snapshot) {
     for (const LinkFigure& figure : snapshot.links) {
       // A device on a root bus, such as a virtual machine's disk, has no link, and stands for one.
       const bool is_a_link = figure.link != nullptr || figure.port->kind == PortKind::kRootBus;
-      if (!is_a_link || !figure.is_current) continue;
+      if (!is_a_link) continue;
       const Labels labels{figure.port->id, figure.link != nullptr ? to_string(figure.link->lower) : figure.port->id};
+      if (figure.watched > Duration::zero()) {
+        busy.add(labels, to_seconds(figure.busy));
+        watched.add(labels, to_seconds(figure.watched));
+      }
+      if (!figure.is_current) continue;
       const bool cpu_counts_its_port = snapshot.channel_of(*figure.port) != nullptr;
       for (const Direction direction : kDirections) {
         const Labels one_way{labels[0], labels[1], std::string(kDirectionNames.at(direction))};
@@ -36,9 +41,6 @@ Collector link_figure_metrics(const Snapshot& snapshot) {
           histogram.add(one_way, figure.utilization.at(direction));
       }
       if (const auto rate = figure.recent_peak_bytes_per_second()) peak.add(labels, std::round(*rate));
-      if (figure.watched == Duration::zero()) continue;
-      busy.add(labels, to_seconds(figure.busy));
-      watched.add(labels, to_seconds(figure.watched));
     }
   });
 }

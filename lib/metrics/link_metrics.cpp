@@ -47,13 +47,13 @@ void add_link_identities(Families& families, const Snapshot& snapshot) {
 }
 
 void add_link_faults(Families& families, const Snapshot& snapshot) {
-  Family& family =
-      families.declare({"pciemon_link_fault",
-                        kGauge,
-                        {"port", "address", "kind"},
-                        "1 for each fault that needs no history: down, unresponsive, narrowed, or a missing device."});
+  Family& family = families.declare(
+      {"pciemon_link_fault",
+       kGauge,
+       {"port", "address", "kind"},
+       "1 for each fault that needs no history: down, unresponsive, narrowed, slow, abandoned, or a missing device."});
   for (const Fault& fault : analysis::all_faults(snapshot)) {
-    if (!analysis::needs_history(fault.kind))
+    if (fault.is_present && fault.kind != FaultKind::kErrors)
       family.add({fault.port, to_string(fault.address), std::string(to_string(fault.kind))}, 1);
   }
 }

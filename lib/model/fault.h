@@ -7,9 +7,9 @@
 
 namespace pciemon {
 
-enum class FaultKind { kDown, kUnresponsive, kMissing, kNarrowed, kSlow, kErrors, kSetting };
-inline constexpr std::array<std::string_view, 7> kFaultKindNames{"down", "unresponsive", "missing", "narrowed",
-                                                                 "slow", "errors",       "setting"};
+enum class FaultKind { kDown, kUnresponsive, kMissing, kNarrowed, kSlow, kErrors, kSetting, kAbandoned };
+inline constexpr std::array<std::string_view, 8> kFaultKindNames{"down", "unresponsive", "missing", "narrowed",
+                                                                 "slow", "errors",       "setting", "abandoned"};
 
 inline std::string_view to_string(FaultKind kind) { return kFaultKindNames.at(static_cast<std::size_t>(kind)); }
 
@@ -20,6 +20,11 @@ struct Fault {
   pci::Address address{};               ///< Of the link's lower end, or of the missing device.
   std::vector<pci::Address> devices{};  ///< Those that suffer from it.
   Problem problem{};                    ///< Its object names them and their slot.
+  std::string part{};                   ///< The same, with the model and the serial number.
+  bool is_present = true;               ///< False for errors of the past, and for a low speed that may be a GPU's rest.
+
+  /// For somebody who must find the part.
+  [[nodiscard]] Problem in_full() const { return {problem.kind, part, problem.cause, problem.remedy}; }
 
   bool operator==(const Fault&) const = default;
 };

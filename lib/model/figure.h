@@ -44,10 +44,11 @@ struct LinkFigure : Figure {
   Limits limits{};  ///< The port's, if the link carries all its traffic.
 
   FigureSource source = FigureSource::kNone;
-  bool is_current = false;       ///< False without a source, and while a device does not answer.
-  std::optional<Trust> trust{};  ///< Doubted also while own counts stand in for a doubted channel.
-  std::string why_none{};        ///< "card0 has no count of its own".
-  std::string included_in{};     ///< See Port::counted_in. Empty if that channel is not being counted.
+  bool is_current = false;                   ///< False without a source, and while a device does not answer.
+  std::optional<Trust> trust{};              ///< Doubted also while own counts stand in for a doubted channel.
+  std::string why_none{};                    ///< "card0 has no count of its own".
+  std::string why_silence_proves_nothing{};  ///< Unless it is empty, only busy time counts as watched.
+  std::string included_in{};                 ///< See Port::counted_in. Empty if that channel is not being counted.
   DirectionValues bytes_per_second{};
   DirectionValues own_bytes_per_second{};
 

@@ -4,10 +4,23 @@
 
 namespace pciemon {
 
+std::string name_of_part(const std::string& name, const std::string& slot, pci::Address address,
+                         const std::string& model, const std::string& serial) {
+  std::vector<std::string> details;
+  if (name.find(to_string(address)) == std::string::npos) details.push_back(to_string(address));
+  if (name.find(model) == std::string::npos) details.push_back(model);
+  if (!serial.empty()) details.push_back("serial " + serial);
+  const bool adds_slot = !slot.empty() && name.find(fmt::format("slot {} ", slot)) == std::string::npos;
+  return name + (adds_slot ? " in slot " + slot : "") + (details.empty() ? "" : " (" + join(details, ", ") + ")");
+}
+
+std::string name_of_part(const KnownDevice& device) {
+  return (device.has_a_namesake ? "the former " : "") +
+         name_of_part(device.name, device.slot, device.address, device.model, device.serial);
+}
+
 std::string name_with_place(const std::string& name, const std::string& slot, pci::Address address) {
-  const bool adds_slot = !slot.empty() && !name.starts_with(fmt::format("slot {} ", slot));
-  return name + (adds_slot ? " in slot " + slot : "") +
-         (name == to_string(address) ? "" : fmt::format(" ({})", to_string(address)));
+  return name_of_part(name, slot, address, "", "");
 }
 
 }  // namespace pciemon

@@ -57,7 +57,8 @@ struct Machine {
   Proofs proofs;
   bool probe_refutes_published = false;  ///< It found a bus on another stack than the kernel or a table gives.
   std::vector<Problem> mapping_problems;
-  std::vector<KnownDevice> known_devices;  ///< Those that are there, and those that have vanished.
+  std::optional<Problem> why_devices_are_forgotten;  ///< Then one that vanished earlier goes unnoticed.
+  std::vector<KnownDevice> known_devices;            ///< Those that are there, and those that have vanished.
 };
 
 /// The devices whose traffic crosses a link of the port.

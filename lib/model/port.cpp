@@ -67,6 +67,9 @@ double Port::ceiling_of(const pci::Device& device) const {
 
 std::string list_devices(std::vector<const pci::Device*> devices, std::size_t most) {
   std::ranges::stable_sort(devices, {}, &pci::Device::device_class);
+  // A GPU's audio function and a switch's management port are not worth a name.
+  if (std::ranges::any_of(devices, &pci::Device::moves_data))
+    std::erase_if(devices, [](const pci::Device* device) { return !device->moves_data() && !device->counts_itself(); });
   std::vector<std::string> names;
   std::size_t others = 0;
   for (const pci::Device* device : devices) {

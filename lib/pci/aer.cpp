@@ -18,17 +18,19 @@ bool kernel_handles_errors_below(const FileTree& sysfs, Address root_port) {
   return std::ranges::count(sysfs.list(sysfs_path(root_port)), to_string(root_port) + ":pcie002") > 0;
 }
 
+// An error of the link belongs to no one function, so each function of a card logs it.
 void ErrorTally::update(const FileTree& sysfs, const std::vector<Address>& functions, bool kernel_handles_errors) {
-  for (const Address function : functions) {
-    const std::string path = sysfs_path(function);
-    for (std::size_t i = 0; i < totals_.size(); ++i) {
-      const auto count =
-          parse_error_total(sysfs.read(fmt::format("{}/aer_dev_{}", path, kSeverities.at(i))).value_or(""));
+  for (std::size_t i = 0; i < totals_.size(); ++i) {
+    std::optional<std::uint64_t> rise;
+    for (const Address function : functions) {
+      const auto count = parse_error_total(
+          sysfs.read(fmt::format("{}/aer_dev_{}", sysfs_path(function), kSeverities.at(i))).value_or(""));
       if (!count || (*count == 0 && !kernel_handles_errors)) continue;
       const std::uint64_t before = std::exchange(last_read_[function].at(i), *count);
       const bool has_restarted = *count < before;
-      totals_.at(i) = totals_.at(i).value_or(0) + (has_restarted ? *count : *count - before);
+      rise = std::max(rise.value_or(0), has_restarted ? *count : *count - before);
     }
+    if (rise) totals_.at(i) = totals_.at(i).value_or(0) + *rise;
   }
 }
 

@@ -15,12 +15,17 @@ struct ClassDevice {
   std::string name;
   std::string path;  ///< Its folder in sysfs.
   bool is_of_virtual_function = false;
+  bool keeps_statistics = true;  ///< False for a disk whose `queue/iostats` has been switched off.
 
   bool operator==(const ClassDevice&) const = default;
 };
 
 /// The path of every disk, network interface and RDMA device, whether or not it is on PCI.
 std::vector<ClassDevice> list_class_devices(const FileTree& sysfs);
+
+/// All else that the kernel lists and that might move data, with the subsystem "other". It leaves out the classes and
+/// buses that are known to move none, or only through a disk or an interface.
+std::vector<ClassDevice> list_other_ways(const FileTree& sysfs);
 
 using ClassDevicesByFunction = std::map<Address, std::vector<ClassDevice>>;
 

@@ -47,6 +47,47 @@ bool is_named_by_firmware(const FileTree& sysfs, const std::string& path) {
   return label && to_lower(*label).find("slot") == std::string::npos;
 }
 
+// A slot's address has no function, so it fits each of the root ports that are functions of one device. Then only the
+// ports' own numbers (ACPI's _SUN) can tell, and only if they differ.
+std::string slot_of_root_port(const FileTree& sysfs, const Tree& tree, Address port, const std::string& listed_name) {
+  const auto number_of = [&](Address each) { return sysfs.read(sysfs_path(each) + "/firmware_node/sun").value_or(""); };
+  std::string name = listed_name;
+  for (Address other{port.bus, port.device, 0}; other.function < 8; ++other.function) {
+    if (other == port || !tree.contains(other) || !tree.at(other).is_bridge()) continue;
+    name = printable(number_of(port));
+    if (name == number_of(other)) return {};
+  }
+  return name;
+}
+
+// The names of its own kind come first: an accelerator with Ethernet ports is accel0.
+void put_familiar_names_first(Device& device) {
+  std::ranges::stable_sort(device.kernel_names, {}, [&](const KernelName& named) {
+    return device.device_class != DeviceClass::kNetwork &&
+           (named.subsystem == "net" || named.subsystem == "infiniband");
+  });
+}
+
+// NVMe controllers and AMD's GPUs say who they are to anybody.
+void read_identity(const FileTree& sysfs, const std::string& path, Device& device) {
+  const auto text = [&](const std::string& file) { return printable(sysfs.read(path + file).value_or("")); };
+  if (const auto nvme = std::ranges::find(device.kernel_names, "nvme", &KernelName::subsystem);
+      nvme != device.kernel_names.end()) {
+    device.model = text("/nvme/" + nvme->name + "/model");
+    device.serial = text("/nvme/" + nvme->name + "/serial");
+    device.is_given_up = text("/nvme/" + nvme->name + "/state") == "dead";
+  } else if (device.driver == "amdgpu") {
+    device.serial = text("/serial_number");
+  }
+}
+
+// Between two guests, a card may have no driver and only the name of the next one.
+bool is_handed_over(const FileTree& sysfs, const std::string& path, const std::string& driver) {
+  const std::string name = driver.empty() ? sysfs.read(path + "/driver_override").value_or("") : driver;
+  return std::ranges::any_of(std::array{"vfio", "uio", "pci-stub", "pciback"},
+                             [&](const char* part) { return name.find(part) != std::string::npos; });
+}
+
 }  // namespace
 
 std::string Device::name() const {
@@ -59,18 +100,24 @@ std::string Device::name() const {
 
 Slots read_slots(const FileTree& sysfs) {
   Slots slots;
-  for (const auto& name : sysfs.list("bus/pci/slots")) {
+  const auto names = sysfs.list("bus/pci/slots");
+  for (const auto& name : names) {
     const std::string text = sysfs.read(fmt::format("bus/pci/slots/{}/address", name)).value_or("");
     const bool bus_only = split(text, ':').size() == 2;
+    // Firmware that numbers no slot calls them all 0, and the kernel tells them apart as 0-1, 0-2 and so on.
+    if (name.starts_with("0-") || (name == "0" && std::ranges::count(names, "0-1") > 0)) continue;
     if (const auto address = parse_address(text + (bus_only ? ":00.0" : ".0"))) slots[*address] = printable(name);
   }
   return slots;
 }
 
-std::string find_slot(const Slots& slots, const Tree& tree, Address address) {
+std::string find_slot(const FileTree& sysfs, const Slots& slots, const Tree& tree, Address address) {
   while (true) {
-    if (const auto slot = slots.find({address.bus, address.device, 0}); slot != slots.end()) return slot->second;
     const auto function = tree.find(address);
+    if (const auto slot = slots.find({address.bus, address.device, 0}); slot != slots.end()) {
+      const bool is_of_a_root_port = function != tree.end() && function->second.is_root_port();
+      return is_of_a_root_port ? slot_of_root_port(sysfs, tree, address, slot->second) : slot->second;
+    }
     if (function == tree.end() || !function->second.parent || *function->second.parent >= address) return {};
     address = *function->second.parent;
   }
@@ -84,14 +131,16 @@ Device read_device(const FileTree& sysfs, const Tree& tree, const Slots& slots, 
   if (function.vendor_id && function.device_id) device.id = {*function.vendor_id, *function.device_id};
   device.device_class = classify(tree, function);
   if (const auto driver = sysfs.link_target(path + "/driver")) device.driver = printable(split(*driver, '/').back());
-  device.slot = find_slot(slots, tree, function.address);
+  device.slot = find_slot(sysfs, slots, tree, function.address);
   if (const auto node = sysfs.read_integer<int>(path + "/numa_node"); node >= 0) device.numa_node = node;
   device.kernel_names = read_kernel_names(sysfs, path);
   if (const auto provided = class_devices.find(function.address); provided != class_devices.end())
     device.class_devices = provided->second;
   add_names_of_class_devices(device);
+  put_familiar_names_first(device);
+  read_identity(sysfs, path, device);
   device.is_named_by_firmware = is_named_by_firmware(sysfs, path);
-  device.has_virtual_functions = sysfs.link_target(path + "/virtfn0").has_value();
+  device.is_handed_over = is_handed_over(sysfs, path, device.driver);
   return device;
 }
 

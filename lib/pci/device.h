@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -16,12 +17,27 @@ struct KernelName {
   std::string name;
 };
 
+/// How much of a function's traffic its drivers count.
+struct OwnCount {
+  enum Kind {
+    kNone,
+    kShared,      ///< It has the traffic of another link too.
+    kPartial,     ///< It can show that a link is busy, and never that it is idle.
+    kBypassable,  ///< It is whole unless a program is bypassing the kernel, which one could be doing now.
+    kWhole,
+  };
+  Kind kind = kNone;
+  std::string why_not_whole = "has no count of its own";
+};
+
 /// Who an endpoint is. Text is printable, and empty where unknown.
 struct Device {
   Address address;
   std::optional<ProductId> id;
   DeviceClass device_class = DeviceClass::kOther;
   ProductName known_as;
+  std::string model;  ///< As the device itself gives it, or else its product.
+  std::string serial;
   std::string driver;
   std::string slot;
   std::optional<int> numa_node;
@@ -32,15 +48,19 @@ struct Device {
   std::string told_apart_by;                ///< Its slot or address, if another device would have the same name.
   std::optional<Address> link;              ///< The lower end of the nearest wire above it.
   bool is_named_by_firmware = false;        ///< Firmware names only what is on the board.
-  bool has_virtual_functions = false;
-  bool is_counted_by_nvml = false;
+  bool is_handed_over = false;              ///< To a guest, or to a driver in user space.
+  bool is_given_up = false;                 ///< By its NVMe driver, which keeps the names of its disks.
+  OwnCount own_count;
   std::optional<double>
       wire_bytes_per_second;  ///< Of a network function: what its cables carry, and 0 without a carrier.
 
   /// Whether it is a card or drive that works, unlike a GPU's audio function or a switch's management port.
   [[nodiscard]] bool moves_data() const { return device_class != DeviceClass::kOther && carries_payload(device_class); }
 
-  [[nodiscard]] bool counts_itself() const { return is_counted_by_nvml || !class_devices.empty(); }
+  [[nodiscard]] bool counts_itself() const { return own_count.kind != OwnCount::kNone; }
+  [[nodiscard]] std::ptrdiff_t number_of(std::string_view subsystem) const {
+    return std::ranges::count(class_devices, subsystem, &ClassDevice::subsystem);
+  }
 
   /// What people call it: its kernel name, or failing that its product or its address.
   [[nodiscard]] std::string name() const;
@@ -51,8 +71,8 @@ using Slots = std::map<Address, std::string>;
 
 Slots read_slots(const FileTree& sysfs);
 
-/// The slot of a function, or of the card with a switch that it sits on.
-std::string find_slot(const Slots& slots, const Tree& tree, Address address);
+/// The slot of a function, or of the card with a switch that it sits on. Empty unless the firmware leaves no doubt.
+std::string find_slot(const FileTree& sysfs, const Slots& slots, const Tree& tree, Address address);
 
 /// What the function's own sysfs files say of it. It reads nothing that wakes the device.
 Device read_device(const FileTree& sysfs, const Tree& tree, const Slots& slots, const Function& function,

@@ -44,7 +44,8 @@ std::optional<DeviceClass> parse_device_class(std::string_view name) {
 }
 
 DeviceClass classify(const Function& function) {
-  if (is_video_of_a_bmc(function) || is_other_part_of_a_bmc(function) || manages_a_switch(function))
+  if (is_video_of_a_bmc(function) || is_other_part_of_a_bmc(function) || manages_a_switch(function) ||
+      function.manages_a_fabric)
     return DeviceClass::kManagement;
   const unsigned class_id = function.class_id.value_or(0);
   switch (class_id >> 8U) {
@@ -54,8 +55,8 @@ DeviceClass classify(const Function& function) {
       return DeviceClass::kNetwork;
     case kDisplay:
       return DeviceClass::kGpu;
-    case 0x12:
-      return DeviceClass::kAccelerator;
+    case 0x12:  // where AMD puts its Instinct GPUs from the MI300 on
+      return function.vendor_id == 0x1002 ? DeviceClass::kGpu : DeviceClass::kAccelerator;
     default:
       break;
   }
@@ -67,10 +68,26 @@ DeviceClass classify(const Function& function) {
   return DeviceClass::kOther;
 }
 
+bool is_detachable(ProductId id) {
+  // virtio, QEMU, VMware, Microsoft, Google, Amazon, Alibaba and Xen.
+  constexpr std::array<std::uint16_t, 8> kClouds{0x1af4, 0x1b36, 0x15ad, 0x1414, 0x1ae0, 0x1d0f, 0x1ded, 0x5853};
+  const auto [vendor, device] = id;
+  // Amazon's RDMA adapters, local drives, and Inferentia and Trainium chips; and Azure's local drives.
+  const unsigned family = device >> 8U;
+  const bool is_real_hardware = (vendor == 0x1d0f && (family == 0xef || family == 0xcd || family >> 4U == 7)) ||
+                                (vendor == 0x1414 && device == 0xb111);
+  return std::ranges::count(kClouds, vendor) > 0 && !is_real_hardware;
+}
+
 bool stays_with_a_guest(const Function& function) {
   const unsigned class_id = function.class_id.value_or(0);
   const bool is_infiniband = class_id == 0x0207 || class_id == 0x0c06;
-  return is_infiniband || classify(function) == DeviceClass::kGpu || classify(function) == DeviceClass::kAccelerator;
+  const bool is_nvme = class_id == 0x0108;
+  const DeviceClass role = classify(function);
+  if (is_detachable({function.vendor_id.value_or(0), function.device_id.value_or(0)}) || !carries_payload(role))
+    return false;
+  return is_infiniband || is_nvme || function.vendor_id == 0x1d0f || role == DeviceClass::kGpu ||
+         role == DeviceClass::kAccelerator;
 }
 
 DeviceClass classify(const Tree& tree, const Function& function) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <string_view>
 
+#include "pci/names.h"
 #include "pci/tree.h"
 
 namespace pciemon::pci {
@@ -31,8 +32,9 @@ DeviceClass classify(const Function& function);
 /// The same, and the nameless functions beside a BMC's video belong to that BMC.
 DeviceClass classify(const Tree& tree, const Function& function);
 
-/// A cloud gives a guest its GPUs and InfiniBand cards for good. It adds and withdraws disks and Ethernet adapters by
-/// design.
+/// A cloud's volumes and Ethernet adapters, which it adds and withdraws by design, whether or not they show a link.
+bool is_detachable(ProductId id);
+/// A guest gets its GPUs, accelerators, RDMA adapters and local drives for good.
 bool stays_with_a_guest(const Function& function);
 
 }  // namespace pciemon::pci

@@ -21,6 +21,7 @@ struct Function {
   std::optional<std::uint16_t> vendor_id;
   std::optional<std::uint16_t> device_id;
   std::optional<std::uint16_t> class_id;  ///< Base class and subclass.
+  bool manages_a_fabric = false;          ///< Only its vital product data tell: see ProductData.
 
   [[nodiscard]] bool is_bridge() const { return class_id == 0x0604 || !children.empty(); }
   [[nodiscard]] bool is_root_port() const { return is_bridge() && !parent; }

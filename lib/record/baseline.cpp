@@ -80,7 +80,7 @@ analysis::TriedNode load_baseline(const std::string& path) {
         if (link.contains("resting")) tried.links.back().resting = mode_at(link, "resting");
       }
     }
-    std::erase_if(node.devices, [](const auto& tried) { return is_part_of_an_amd_cpu(tried.device); });
+    std::erase_if(node.devices, [](const auto& tried) { return is_no_longer_listed(tried.device); });
     if (node.devices.empty()) throw Error("it lists no device, so every node would pass");
   };
   read_versioned_json(read_whole_file(path, kLargestStateFile), {path, "a baseline", kBaselineFormat}, read);

@@ -7,7 +7,7 @@
 /// The file of `pciemon check --save`. docs/check.md gives the format.
 namespace pciemon::record {
 
-inline constexpr int kBaselineFormat = 2;
+inline constexpr int kBaselineFormat = 3;
 
 std::string baseline_text(const analysis::TriedNode& node);
 

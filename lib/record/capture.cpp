@@ -11,6 +11,7 @@
 #include "host/system.h"
 #include "host/version.h"
 #include "host/whole_file.h"
+#include "pci/product_data.h"
 #include "record/mapping_state.h"
 #include "record/proof_file.h"
 #include "record/trial_json.h"
@@ -33,13 +34,6 @@ std::string without_hardware_address(std::string name) {
   return printable(name);
 }
 
-// The file of an NVIDIA GPU has its UUID too.
-std::string without_gpu_identity(const std::string& path, const std::string& text) {
-  if (!path.starts_with("driver/nvidia/")) return text;
-  const auto start = text.find(pci::kNvidiaMinorLabel);
-  return start == std::string::npos ? "" : text.substr(start, text.find('\n', start) - start);
-}
-
 // Passes reads on to a tree, and keeps what they returned.
 class Recorder final : public FileTree {
  public:
@@ -47,7 +41,7 @@ class Recorder final : public FileTree {
 
   std::optional<std::string> read(const std::string& path) const override {
     auto text = tree_.read(path);
-    if (text) files_[without_hardware_address(path)] = without_gpu_identity(path, *text);
+    if (text) files_[without_hardware_address(path)] = without_identity(path, *text);
     return text;
   }
   std::optional<std::string> link_target(const std::string& path) const override {
@@ -73,7 +67,20 @@ class Recorder final : public FileTree {
  private:
   using Texts = std::map<std::string, std::string>;
 
+  // What a survey needs of a file, without what tells one card from another.
+  std::string without_identity(const std::string& path, const std::string& text) const {
+    if (path.ends_with("/serial") || path.ends_with("/serial_number")) return "";
+    if (path.ends_with("/vpd"))
+      return std::string(text.find(pci::kMarkOfAFabricManager) != std::string::npos ? pci::kMarkOfAFabricManager : "");
+    if (path.ends_with("/sys_image_guid") && text.find_first_not_of("0:") != std::string::npos)
+      return std::to_string(cards_by_guid_.try_emplace(text, cards_by_guid_.size() + 1).first->second);
+    if (!path.starts_with("driver/nvidia/")) return text;
+    const auto start = text.find(pci::kNvidiaMinorLabel);
+    return start == std::string::npos ? "" : text.substr(start, text.find('\n', start) - start);
+  }
+
   const FileTree& tree_;
+  mutable std::map<std::string, std::size_t> cards_by_guid_;
   mutable Texts files_;
   mutable Texts links_;
   mutable std::map<std::string, std::vector<std::string>> folders_;

@@ -9,15 +9,16 @@
 
 namespace pciemon::record {
 
-inline constexpr int kDeviceListFormat = 1;
+inline constexpr int kDeviceListFormat = 2;
 
+/// What a list and a baseline both hold of a device.
 Json device_to_json(const KnownDevice& device);
 /// Throws Error, or an exception of the JSON library.
 KnownDevice device_from_json(const nlohmann::json& json);
 
-/// Earlier releases took the CPU's own functions for cards, and listed them. They are not missing for being left out
-/// now.
-bool is_part_of_an_amd_cpu(const KnownDevice& device);
+/// Earlier releases listed the functions of an AMD CPU, and a cloud's detachable adapters. They are not missing for
+/// being left out now.
+bool is_no_longer_listed(const KnownDevice& device);
 
 /// The file in the state folder that lists the devices which the host should have. The daemon adds to it, and
 /// `pciemon accept` takes from it.
@@ -26,7 +27,7 @@ class DeviceListFile {
   DeviceListFile(const std::string& folder, const FileTree& sysfs);
 
   /// Absent if there is no file, if it is as it was at the last call, or if it came with a disk image from another kind
-  /// of board. Throws Error, once, for a file that cannot be understood.
+  /// of board. Throws Error for a file that cannot be read or understood.
   std::optional<std::vector<KnownDevice>> read_if_changed();
   [[nodiscard]] std::string text_of(const std::vector<KnownDevice>& devices) const;
   [[nodiscard]] const std::string& path() const { return path_; }

@@ -13,7 +13,7 @@
 /// What the JSON files that pciemon saves have in common.
 namespace pciemon::record {
 
-inline constexpr std::size_t kLargestStateFile = std::size_t{1} << 20U;
+inline constexpr std::size_t kLargestStateFile = std::size_t{4} << 20U;
 
 struct SavedFile {
   std::string name;

@@ -12,8 +12,8 @@ namespace pciemon::topology {
 std::vector<std::optional<std::size_t>> find_successors(const std::vector<KnownDevice>& expected,
                                                         const std::vector<KnownDevice>& present);
 
-/// The devices of these ports, followed by those of `known` that have no successor, marked as missing. Devices without
-/// a link are left out: those of a virtual machine come and go by design.
-std::vector<KnownDevice> take_stock(const std::vector<KnownDevice>& known, const Machine& machine);
+/// The devices of the machine, followed by those of `known` that have no successor, marked as missing. Those that come
+/// and go by design are left out. A device that no longer says who it is gets its model and serial number back.
+std::vector<KnownDevice> take_stock(const std::vector<KnownDevice>& known, Machine& machine, std::time_t now);
 
 }  // namespace pciemon::topology

@@ -22,7 +22,8 @@ struct PortSettings {
   std::optional<int> part;
   std::optional<BusyThreshold> busy;
   bool spare = false;
-  std::optional<int> lanes;  ///< The width that its link should have.
+  std::optional<int> lanes;               ///< The width that its link should have.
+  std::optional<double> gigatransfers{};  ///< And its speed.
 
   bool operator==(const PortSettings&) const = default;
 };
@@ -42,6 +43,7 @@ struct DeviceSettings {
   std::optional<BusyThreshold> busy;
   std::optional<bool> spare;
   std::optional<int> lanes;
+  std::optional<double> gigatransfers{};
 
   bool operator==(const DeviceSettings&) const = default;
 };

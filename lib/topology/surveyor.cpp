@@ -13,6 +13,7 @@
 #include "topology/known_devices.h"
 #include "topology/mapping_notes.h"
 #include "topology/naming.h"
+#include "topology/own_counts.h"
 #include "topology/trust.h"
 #include "topology/usage.h"
 
@@ -48,6 +49,21 @@ void tie_devices_to_links(const pci::Tree& tree, Port& port) {
       return device.link == link.lower && device.is_named_by_firmware;
     });
     link.onboard = link.slot.empty() && (is_named_by_firmware || port.kind == PortKind::kChipset);
+  }
+}
+
+// A guest cannot see the port above a GPU that is passed through, so the others of its model show what it should have.
+void hold_gpus_against_their_siblings(std::vector<Port>& ports) {
+  std::map<std::optional<pci::ProductId>, std::vector<pci::Link*>> by_model;
+  for (Port& port : ports) {
+    if (port.kind == PortKind::kRootBus && !port.links.empty() && port.links.front().may_rest())
+      by_model[port.devices.front().id].push_back(&port.links.front());
+  }
+  for (const auto& entry : by_model) {
+    const auto widest = std::ranges::max(entry.second, {}, &pci::Link::working_lanes)->working_lanes;
+    for (pci::Link* link : entry.second) {
+      if (link->working_lanes) link->upper_max.lanes = std::max(link->upper_max.lanes, widest);
+    }
   }
 }
 
@@ -109,16 +125,31 @@ void Surveyor::describe(const Machine& machine, const pci::Slots& slots, const P
     const auto links = pci::read_links(sysfs_, tree, tree.at(bridge), before.links);
     port.links.insert(port.links.end(), links.begin(), links.end());
   }
-  for (pci::Link& link : port.links) link.slot = pci::find_slot(slots, tree, link.lower);
+  for (pci::Link& link : port.links) link.slot = pci::find_slot(sysfs_, slots, tree, link.lower);
   for (const pci::Address address : port.endpoints) {
     pci::Device& device =
         port.devices.emplace_back(pci::read_device(sysfs_, tree, slots, tree.at(address), machine.class_devices));
     add_nvidia_name(before, device);
-    device.is_counted_by_nvml = counted_gpus_.contains(address);
+
     if (device.id) device.known_as = names_.find(*device.id);
+    if (device.model.empty()) device.model = device.known_as.product;
+    if (device.serial.empty()) device.serial = product_data_.serial_of(address);
     add_slow_facts(before, port, device);
   }
   tie_devices_to_links(tree, port);
+}
+
+std::vector<KnownDevice> Surveyor::recall_devices(Machine& machine) const {
+  try {
+    return recall_devices_().value_or(previous_->known_devices);
+  } catch (const Error& error) {
+    machine.why_devices_are_forgotten = {
+        .cause = std::string(error.what()) + "; so a device that has vanished may go unnoticed",
+        .remedy = "mend that file, or remove it to start a new list"};
+    if (machine.why_devices_are_forgotten != previous_->why_devices_are_forgotten)
+      log::warning(to_string(*machine.why_devices_are_forgotten));
+    return previous_->known_devices;
+  }
 }
 
 std::shared_ptr<const Machine> Surveyor::survey(const Settings& settings) {
@@ -131,6 +162,8 @@ std::shared_ptr<const Machine> Surveyor::survey(const Settings& settings) {
   const bool has_same_owners =
       same_inventory && listed == listed_class_devices_ && surveys_ % kSurveysPerSlowCheck != 0;
   machine->class_devices = has_same_owners ? previous_->class_devices : pci::assign_to_functions(sysfs_, listed);
+  if (!has_same_owners) other_ways_ = pci::assign_to_functions(sysfs_, pci::list_other_ways(sysfs_));
+  product_data_.follow(sysfs_, machine->tree);
   machine->may_switch_counters = settings.sharing;
   finder_->find_counters(*machine);
   if (!findings_ && !machine->stacks.empty()) findings_ = recall_(*machine);
@@ -149,14 +182,12 @@ std::shared_ptr<const Machine> Surveyor::survey(const Settings& settings) {
   for (Port& port : machine->ports) {
     const auto before = earlier.find(port.id);
     describe(*machine, slots, before != earlier.end() ? *before->second : unseen, port);
-    for (pci::Device& device : port.devices) {
-      if (proofs_.wrong_own_counts.contains(device.address)) device.class_devices.clear();
-    }
-    apply_usage(settings, port);
   }
+  if (machine->processor.is_under_hypervisor) hold_gpus_against_their_siblings(machine->ports);
+  judge_own_counts(sysfs_, other_ways_, counted_gpus_, *machine);
+  for (Port& port : machine->ports) apply_usage(settings, port);
   name_ports(settings, machine->ports);
-  machine->known_devices = take_stock(recall_devices_().value_or(previous_->known_devices), *machine);
-
+  machine->known_devices = take_stock(recall_devices(*machine), *machine, std::time(nullptr));
   log_mapping_changes(*previous_, *machine);
   inventory_ = std::move(inventory);
   listed_class_devices_ = std::move(listed);

@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "pci/product_data.h"
 #include "topology/port_finder.h"
 
 namespace pciemon::topology {
@@ -33,7 +34,8 @@ class Surveyor {
     recall_proofs_ = std::move(recall);
   }
 
-  /// Has each survey ask for the devices that the host should have. With no answer, the last survey's stand.
+  /// Has each survey ask for the devices that the host should have. With no answer, or an Error, the last survey's
+  /// stand.
   void recall_devices_with(std::function<std::optional<std::vector<KnownDevice>>()> recall) {
     recall_devices_ = std::move(recall);
   }
@@ -56,6 +58,7 @@ class Surveyor {
  private:
   [[nodiscard]] std::vector<std::string> read_inventory() const;
 
+  std::vector<KnownDevice> recall_devices(Machine& machine) const;
   void add_nvidia_name(const Port& before, pci::Device& device) const;
   void describe(const Machine& machine, const pci::Slots& slots, const Port& before, Port& port) const;
   void add_slow_facts(const Port& before, const Port& port, pci::Device& device) const;
@@ -69,6 +72,8 @@ class Surveyor {
   Proofs proofs_;
   std::set<pci::Address> counted_gpus_;
   pci::ProductNames names_;
+  pci::ProductDataReader product_data_;
+  pci::ClassDevicesByFunction other_ways_;
   std::optional<SlowFiles> slow_files_;
   std::optional<TrafficFindings> findings_;
   std::vector<std::string> inventory_;

@@ -26,6 +26,7 @@ DeviceSettings settings_of(const Settings& settings, const pci::Device& device) 
     if (entry.busy) merged.busy = entry.busy;
     if (entry.spare) merged.spare = entry.spare;
     if (entry.lanes) merged.lanes = entry.lanes;
+    if (entry.gigatransfers) merged.gigatransfers = entry.gigatransfers;
   }
   return merged;
 }
@@ -92,22 +93,20 @@ std::optional<double> busy_threshold(const Settings& settings, const Devices& de
   return least;
 }
 
-// A GPU's figure comes from NVML or dcgm-exporter. A function that a virtual machine or DPDK drives leaves no count
-// here.
-bool own_figure_sees_all(const pci::Device* device) {
-  return device->device_class == pci::DeviceClass::kGpu ||
-         (!device->class_devices.empty() && !device->has_virtual_functions);
+// Firmware can hold a slot below the speed that its port reports.
+void hold_to(std::optional<double> gigatransfers, pci::Link& link) {
+  if (gigatransfers && gigatransfers < link.upper_max.gigatransfers) link.upper_max.gigatransfers = gigatransfers;
 }
 
 void apply_to_link(const Settings& settings, const Port& port, pci::Link& link) {
   const Devices devices = devices_on(port, &link);
-  for (const pci::Device* device : devices)
-    link.configured_lanes = std::max(link.configured_lanes, settings_of(settings, *device).lanes);
-  link.wire_bytes_per_second = wire_speed_of(devices);
-  if (!link.shares_port() || port.spare || are_spares(settings, devices) ||
-      !std::ranges::all_of(devices, own_figure_sees_all)) {
-    return;
+  for (const pci::Device* device : devices) {
+    const DeviceSettings of_device = settings_of(settings, *device);
+    link.configured_lanes = std::max(link.configured_lanes, of_device.lanes);
+    hold_to(of_device.gigatransfers, link);
   }
+  link.wire_bytes_per_second = wire_speed_of(devices);
+  if (!link.shares_port() || port.spare || are_spares(settings, devices)) return;
   link.busy_bytes_per_second = busy_threshold(
       settings, devices, reachable_rate(capacity_or_best(link.capacity(), link), link.wire_bytes_per_second));
 }
@@ -122,6 +121,7 @@ void apply_usage(const Settings& settings, Port& port) {
   for (pci::Link& link : port.links) apply_to_link(settings, port, link);
   if (port.kind != PortKind::kRootPort || port.links.empty()) return;
   if (own.lanes) port.links.front().configured_lanes = own.lanes;
+  hold_to(own.gigatransfers, port.links.front());
   port.wire_bytes_per_second = wire_speed_of(devices);
   const auto reachable =
       reachable_rate(capacity_or_best(port.capacity(), port.links.front()), port.wire_bytes_per_second);

@@ -210,12 +210,12 @@ TEST_F(LinkHealth, RemovingAFunctionTurnsNoOldErrorIntoANewOne) {
   rig.board.set_errors(card, 500);
   rig.board.set_errors(second, 400);
   const auto errors = [&] { return port().links.at(0).lower_errors.totals()[0]; };
-  EXPECT_EQ(errors(), 900U);
+  EXPECT_EQ(errors(), 500U);
   rig.board.unplug(second);
-  EXPECT_EQ(errors(), 900U);
+  EXPECT_EQ(errors(), 500U);
   rig.board.plug(root, second, kNic);
   rig.board.set_errors(second, 3);
-  EXPECT_EQ(errors(), 903U);
+  EXPECT_EQ(errors(), 503U);
 }
 
 TEST_F(LinkHealth, APortAtTheLimitOfADegradedLinkIsFull) {

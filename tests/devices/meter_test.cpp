@@ -98,6 +98,7 @@ TEST_F(OwnCounters, CountAMultipathDiskOnceAndNotAtAllWithoutStatistics) {
   rig.board.sysfs.write("block/nvme0c0n1/queue/iostats", "0");
   EXPECT_THAT(read(), Not(IsEmpty())) << "a driver that has no queues";
   rig.board.sysfs.add_name("block/nvme0c0n1/mq/0");
+  for (int survey = 0; survey < 12; ++survey) read();
   EXPECT_THAT(read(), IsEmpty());
 }
 
@@ -109,7 +110,7 @@ TEST_F(OwnCounters, CountIpOverInfinibandOnlyAtItsRdmaPort) {
 }
 
 TEST_F(OwnCounters, TakeOnlyTheUplinkInSwitchdevMode) {
-  rig.board.sysfs.link(pci::sysfs_path(card) + "/driver", "../../../bus/pci/drivers/mlx5_core");
+  rig.board.set(card, "vendor", "0x15b3");
   provide("net", "uplink", card);
   provide("net", "subfunction", card);
   provide("net", "representor", card);

@@ -4,7 +4,7 @@ from rules import History
 
 
 def add_condition(history, address, kind, when=lambda minute: True, port="p", **info):
-    labels = {"devices": address, "upstream": port, "upstream_max": "Gen5 x16", "device_max": "Gen5 x16",
+    labels = {"card": address, "upstream": port, "upstream_max": "Gen5 x16", "device_max": "Gen5 x16",
               "expected": "Gen5 x16"} | info
     history.gauge("pciemon_link_condition_info", lambda minute: 1 if when(minute) else None, port=port,
                   address=address, kind=kind, **labels)
@@ -24,27 +24,42 @@ def test_lasting_saturation_is_a_warning_only_where_something_could_be_better():
     alerts = history.firing("PcieLinkSaturated")
     assert {alert["address"]: alert["severity"] for alert in alerts} == {"drive": "info", "slowed": "warning"}
     assert alerts[0]["description"] \
-        == "The link of nvme0 at drive on a carries 80% of its line rate in direction from_device."
+        == "The link of nvme0 (drive) on a carries 80% of its line rate in direction from_device."
 
 
 def test_a_dead_device_is_critical_at_once_and_a_reset_is_not():
     history = History(10)
     for address, kind, minutes in (("gone", "down", (8, 10)), ("mute", "unresponsive", (8, 10)),
                                    ("reset", "down", (4,))):
-        add_condition(history, address, kind, minutes.__contains__, slot="3")
+        add_condition(history, address, kind, minutes.__contains__, card=f"{address} in slot 3")
     assert [(alert["severity"], alert["description"]) for alert in history.firing("PcieLinkDown")] == [
-        ("critical", "gone in slot 3 at gone on a has lost its link."),
-        ("critical", "mute in slot 3 at mute on a no longer answers.")]
+        ("critical", "gone in slot 3 on a has lost its link."),
+        ("critical", "mute in slot 3 on a no longer answers.")]
 
 
 def test_a_narrow_link_alerts_where_the_daemon_calls_it_a_fault():
     history = History(20)
-    add_condition(history, "narrowed", "narrowed", expected="Gen5 x8", slot="2")
-    history.gauge("pciemon_link_lanes", 4, port="p", address="narrowed")
+    add_condition(history, "narrowed", "narrowed", problem="its link runs at Gen5 x4, and should run at Gen5 x8")
     add_condition(history, "resting", "slowed")
     assert described(history, "PcieLinkNarrowed") == {
-        "narrowed": "The link from p (Gen5 x16) to narrowed (Gen5 x16) on a, which serves narrowed in slot 2, runs at "
-                    "x4, and should run at Gen5 x8."}
+        "narrowed": "narrowed on a: its link runs at Gen5 x4, and should run at Gen5 x8. The card supports Gen5 x16, "
+                    "and its port p supports Gen5 x16."}
+
+
+def test_a_card_without_its_driver_alerts_once_an_upgrade_would_be_over():
+    history = History(30)
+    for address, since in (("dead", 10), ("upgraded", 24)):
+        add_condition(history, address, "abandoned", lambda minute, since=since: minute >= since,
+                      problem="it has lost its driver, nvme")
+    assert described(history, "PcieDeviceAbandoned") == {
+        "dead": "dead on a: it has lost its driver, nvme. If that is meant, run 'pciemon accept' there."}
+
+
+def test_a_damaged_list_of_devices_alerts():
+    history = History(20)
+    for instance, damaged in (("damaged", 1), ("fine", 0)):
+        history.gauge("pciemon_device_list_damaged", damaged, instance=instance)
+    assert described(history, "PcieDeviceListDamaged", key="instance").keys() == {"damaged"}
 
 
 def test_only_a_link_that_stays_slow_under_its_own_load_alerts():
@@ -63,7 +78,7 @@ def test_only_a_link_that_stays_slow_under_its_own_load_alerts():
         add_gpu_of_dcgm(history, address, port, rate)
     alerts = described(history, "PcieLinkSlowWhileBusy")
     assert alerts.keys() == {"stuck", "stuck-by-own-count", "stuck-behind-switch"}
-    assert alerts["stuck"].endswith("which serves stuck, stays at 5 GT/s under load.")
+    assert alerts["stuck"].startswith("The link of stuck on a stays at 5 GT/s, and is not resting.")
 
 
 def test_a_burst_of_errors_alerts_with_its_count():
@@ -72,8 +87,7 @@ def test_a_burst_of_errors_alerts_with_its_count():
     history.gauge("pciemon_link_errors_total", lambda minute: 900 + 4 * max(minute - 20, 0), port="p", address="rising",
                   end="upstream", severity="correctable")
     assert described(history, "PcieLinkErrors") == {
-        "rising": "The upstream end of the link from p to rising on a, which serves rising, reported 56 correctable "
-                  "errors in 15 minutes."}
+        "rising": "The upstream end of the link of rising on a reported 56 correctable errors in 15 minutes."}
 
 
 def until(last_minute):
@@ -84,12 +98,13 @@ def test_a_vanished_device_alerts_until_it_is_accepted():
     history = History(120)
     history.gauge("pciemon_build_info", 1)
     history.gauge("pciemon_host_info", 1, counters="supported")
-    history.gauge("pciemon_device_missing_info", 1, port="p", address="d", name="nvme2", slot="7")
+    history.gauge("pciemon_device_missing_info", 1, port="p", address="d", card="nvme2 (serial S1)",
+                  problem="it has vanished")
     history.gauge("pciemon_device_info", until(100), port="q", address="accepted")
     history.gauge("pciemon_device_missing_info", until(110), port="q", address="accepted")
     alerts = described(history, "PcieDeviceGone", key="instance")
     assert alerts.keys() == {"a"}
-    assert alerts["a"].startswith("nvme2 in slot 7 at d on a has vanished.")
+    assert alerts["a"].startswith("nvme2 (serial S1) on a: it has vanished.")
 
 
 def test_a_dead_daemon_alerts_and_a_host_that_was_taken_out_of_the_fleet_does_not():

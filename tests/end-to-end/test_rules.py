@@ -44,7 +44,7 @@ def test_the_demo_raises_exactly_the_alerts_that_it_deserves(binary, tmp_path):
     found = {(alert["labels"]["alertname"], alert["labels"].get("devices") or alert["labels"]["name"]):
              alert["annotations"]["description"] for alert in alerts}
     assert sorted(found) == deserved
-    assert "card2 (gpu) in slot 4" in found["PcieLinkUnderutilized", "card2"]
+    assert "card2 in slot 4 (0000:a1:00.0" in found["PcieLinkUnderutilized", "card2"]
     assert "Capacity: 15754 MB/s" in found["PcieLinkUnderutilized", "card2"]
     assert "is Gen4 x4, never above" in found["PcieLinkOversized", "nvme3"]
     best_fed = re.search(r"get up to (\d+) MB/s", found["PcieDeviceBehindPeers", "card4"])[1]

@@ -18,8 +18,8 @@ def test_an_idle_card_is_described_and_what_is_not_meant_to_be_busy_is_not():
     add_card(history, "given-to-a-guest", source="none")
     [(name, alert)] = idle(history).items()
     assert (name, alert["severity"], alert["category"], alert["class"]) == ("card2", "info", "usage", "gpu")
-    assert alert["description"] == ("card2 (gpu) in slot 4 at card2 on a has been idle for a week, or for as long as "
-                                    "it has been watched. Mean: 2.0 MB/s. Peak: 40.0 MB/s. Capacity: 63015 MB/s.")
+    assert alert["description"] == ("card2 in slot 4 on a has been idle for 25 hours. "
+                                    "Mean: 2.0 MB/s. Peak: 40.0 MB/s. Capacity: 63015 MB/s.")
 
 
 @pytest.mark.parametrize(("hours_away", "fires"), [(5, True), (10, False)])
@@ -102,7 +102,7 @@ def test_a_gpu_behind_its_peers_is_named_by_its_link_or_by_dcgm_exporter():
     alerts = history.firing("PcieDeviceBehindPeers")
     assert [alert["name"] for alert in alerts] == ["starved-behind-switch", "starved"]
     assert alerts[1]["description"] == (
-        "starved in slot 4 at starved on a is fed 700 MB/s, while others of its model get up to 20000 MB/s.")
+        "starved in slot 4 (starved) on a is fed 700 MB/s, while others of its model get up to 20000 MB/s.")
 
 
 def test_gpus_that_are_all_lightly_fed_have_no_peer_to_be_behind():

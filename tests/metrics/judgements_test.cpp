@@ -59,7 +59,8 @@ TEST_P(Judgements, CallSaturationAvoidableOnlyOnADegradedLink) {
   EXPECT_THAT(series("pciemon_link_saturated_ratio"), ElementsAre(HasSubstr("avoidable")));
 }
 
-TEST_P(Judgements, CallASlowedLinkSlowOnlyUnderLoad) {
+TEST_P(Judgements, CallASlowedLinkOfACardThatMayRestSlowOnlyUnderLoad) {
+  rig.board.set(drive.address, "class", "0x118000");
   rig.board.train(drive.address, 3, 4);
   work(0);
   EXPECT_THAT(series("pciemon_link_condition_info"), ElementsAre(HasSubstr(R"(kind="slowed")")));

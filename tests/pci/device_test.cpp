@@ -36,7 +36,7 @@ TEST_F(Devices, AGpuOnVfioIsMeasuredAndJoinsWithOtherExporters) {
                                   R"(class="gpu",vendor="Graphics Maker",product="Big GPU",vendor_id="0x10de",)"
                                   R"(device_id="0x2330",driver="vfio-pci",slot="21",numa_node="1",)"
                                   R"(pci_bus_id="00000000:B1:00.0",segment="0000",bus="b1",device="00",function="0",)"
-                                  R"(link="0000:b1:00.0"} 1)"));
+                                  R"(link="0000:b1:00.0",model="Big GPU"} 1)"));
   EXPECT_EQ(rig.bytes(port, kDmaRead), 1e9);
 }
 

@@ -128,7 +128,7 @@ TEST_F(Links, ASleepingDeviceIsLeftAsleepAndKeepsItsCapacity) {
   EXPECT_EQ(asleep->ports.at(0).links.at(0).current, pci::LinkMode{});
 }
 
-TEST_F(Links, ACardIsAwakeWhileAnyFunctionIsAndHasTheErrorsOfAll) {
+TEST_F(Links, ACardIsAwakeWhileAnyFunctionIsAndHasEachErrorOnce) {
   rig.add_card("b0:01.0", kNic);
   rig.board.plug(address("b0:01.0"), address("b1:00.1"), kNic);
   rig.board.set(card, "power/runtime_status", "suspended");
@@ -137,7 +137,7 @@ TEST_F(Links, ACardIsAwakeWhileAnyFunctionIsAndHasTheErrorsOfAll) {
   const pci::Link& link = port().links.at(0);
   EXPECT_EQ(link.current, (pci::LinkMode{16, 8}));
   EXPECT_EQ(link.current, link.possible());
-  EXPECT_EQ(link.lower_errors.totals()[0], 59U);
+  EXPECT_EQ(link.lower_errors.totals()[0], 57U);
 }
 
 TEST_F(Links, ErrorsShowAtTheEndThatSawThemAndOnlyWhereTheKernelCounts) {

@@ -8,7 +8,7 @@ def add_card(history, name, *, port=None, mean=0.0, peak=0.0, busy=0.0, up=lambd
         return lambda minute: (value(minute) if callable(value) else value) if up(minute) else None
     at = {"instance": instance, "port": port or name, "address": name}
     labels = {"devices": name, "class_": "gpu", "slot": "4", "mode": "Gen5 x16", "source": "cpu", "trust": "confirmed",
-              "meant_to_be_busy": "true", "could_lose_lanes": "true"} | info
+              "meant_to_be_busy": "true", "could_lose_lanes": "true", "card": f"{name} in slot 4"} | info
     history.gauge("pciemon_link_usage_info", while_up(1), **at, **labels)
     history.gauge("pciemon_device_info", while_up(1), **at, link=name, name=name, class_=labels["class_"],
                   slot="4", pci_bus_id=name, vendor_id="0x10de", device_id=labels.get("product", "0x2330"))
