@@ -1,8 +1,9 @@
 install(TARGETS pciemon RUNTIME_DEPENDENCY_SET libraries)
-install(DIRECTORY config/ DESTINATION ${CMAKE_INSTALL_DATADIR}/pciemon)
-install(FILES systemd/nvml.conf DESTINATION ${CMAKE_INSTALL_DATADIR}/pciemon)
+install(DIRECTORY config/ DESTINATION ${CMAKE_INSTALL_DATADIR}/pciemon USE_SOURCE_PERMISSIONS)
+install(FILES systemd/nvml.conf systemd/privilege-perfmon.conf systemd/privilege-none.conf
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/pciemon)
 install(DIRECTORY dashboards DESTINATION ${CMAKE_INSTALL_DATADIR}/pciemon USE_SOURCE_PERMISSIONS PATTERN generate EXCLUDE)
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY docs TYPE DOC)
 install(FILES packaging/pciemon.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

@@ -310,7 +310,7 @@ groups:
       - alert: PcieCountersDown
         expr: |
           pciemon_counters_up == 0
-          unless on (job, instance) pciemon_host_info{counters=~"unsupported|virtual"}
+          unless on (job, instance) pciemon_host_info{counters=~"unsupported|virtual|off"}
         for: 15m
         labels: {severity: warning, component: pcie, category: monitoring}
         annotations:

@@ -23,6 +23,7 @@ struct CheckOptions {
   analysis::Strictness strictness{.tolerance = 0.2};
   Duration duration = std::chrono::milliseconds(1500);
   bool json = false;
+  bool shows_all = false;
 };
 
 std::optional<double> parse_tolerance(std::string_view text) {
@@ -72,19 +73,20 @@ int judge_this_node(const CheckOptions& options, bool& has_reported) {
   }
   const auto rows = analysis::judge_node(node, match ? &*match : nullptr, options.strictness);
   has_reported = true;
-  ReportFile("").write((options.json ? views::check_json : views::check_text)(node, rows, environment.simulated));
+  ReportFile("").write(options.json ? views::check_json(node, rows, environment.simulated)
+                                    : views::check_text(node, rows, environment.simulated, options.shows_all));
+  if (worst_of(rows) == analysis::CheckRow::kTrouble) return kExitTrouble;
   if (options.save_file.empty()) return has_passed(rows) ? 0 : 1;
   if (!has_passed(rows)) {
     tell_user("a node that fails is no baseline; if a slot is wired narrow, give it 'lanes' in the configuration");
     return 1;
   }
-  save_file(options.save_file, record::baseline_text(node), Keeping::kWithTheEarlierFile);
+  save_file(options.save_file, record::baseline_text(node));
   tell_user("saved the baseline in " + options.save_file);
   return 0;
 }
 
 int run_check(const CheckOptions& options) {
-  constexpr int kExitTrouble = 2;
   bool has_reported = false;
   try {
     return judge_this_node(options, has_reported);
@@ -114,6 +116,7 @@ void add_check(CLI::App& app, int& status) {
       ->type_name("PERCENT");
   add_duration_flag(*command, "--duration", options->duration, "Load each device for this long (default: 1.5s)");
   command->add_flag("--strict", options->strictness.fails_what_is_skipped, "Fail what could not be checked");
+  command->add_flag("--all", options->shows_all, "Also list the checks that are ok");
   command->add_flag("--json", options->json, "Print JSON instead of a table");
   command->footer(
       "It reads each drive alone and then all together, and never writes to one. Run it on an idle node.\n"

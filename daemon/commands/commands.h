@@ -13,6 +13,9 @@ namespace pciemon::commands {
 
 using Words = std::vector<std::string>;
 
+/// The exit status of a command that judges, when it could not: neither a pass nor a failure.
+constexpr int kExitTrouble = 2;
+
 void add_serve(CLI::App& app, int& status);
 void add_top(CLI::App& app);
 void add_stat(CLI::App& app, const Words& user_command, int& status);
@@ -21,6 +24,7 @@ void add_verify(CLI::App& app, const Words& user_command, int& status);
 void add_nvml_reader(CLI::App& app);
 void add_report(CLI::App& app);
 void add_topology(CLI::App& app);
+void add_health(CLI::App& app, int& status);
 void add_doctor(CLI::App& app, int& status);
 void add_check(CLI::App& app, int& status);
 void add_accept(CLI::App& app);

@@ -32,10 +32,9 @@ int run_doctor(const DoctorOptions& options) {
     monitor.wait_for_peer_traffic();
     std::this_thread::sleep_for(kTrialCount);
   }
-  const analysis::HostFacts host{
-      read_kernel_release(*environment.procfs), read_process_names(*environment.procfs), source.capture_file.empty(),
-      source.is_this_machine() && http::somebody_listens_on(config.local_socket.value_or(config::kUsualLocalSocket)),
-      config.nvml || environment.simulated};
+  const analysis::HostFacts host{read_kernel_release(*environment.procfs), read_process_names(*environment.procfs),
+                                 source.capture_file.empty(), config.nvml || environment.simulated,
+                                 status_of_daemon(source.socket_of_running_daemon(config))};
   const analysis::Diagnosis diagnosis = analysis::diagnose(*monitor.sampling().flush(), host);
   if (options.show_plan) ReportFile("").write(monitor.sampling().describe_plan() + "\n");
   ReportFile("").write((options.json ? views::doctor_json : views::doctor_text)(diagnosis, environment.simulated));

@@ -70,8 +70,9 @@ class NodeTrial {
     } catch (const load::Unavailable& error) {
       return {std::nullopt, printable(error.what()), false};  // many good hosts have GPUs and no OpenCL
     } catch (const Error& error) {
-      const char* remedy = error.problem().kind == Problem::Kind::kPrivilege ? "; run this as root" : "";
-      return {std::nullopt, printable(error.what()) + remedy, true};
+      const bool lacks_privilege = error.problem().kind == Problem::Kind::kPrivilege;
+      return {std::nullopt, printable(error.what()) + (lacks_privilege ? "; run this as root" : ""), !lacks_privilege,
+              lacks_privilege};
     }
   }
 

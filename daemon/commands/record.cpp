@@ -53,13 +53,29 @@ std::string start_sampling(std::optional<CpuSampler>& sampler, bool has_command)
   }
 }
 
+// In the demo, card4 gets a batch every five seconds. In between, its job waits for its data loader.
+class SimulatedJob {
+ public:
+  std::vector<record::CpuSample> samples_at(const run::Reading& reading) {
+    const auto fed = reading.totals.find({run::SeriesKind::kTraffic, "0000:50:01.0", kToDevice});
+    const double bytes = fed != reading.totals.end() ? fed->second.amount : 0;
+    if (bytes - std::exchange(bytes_fed_, bytes) > 100e6)
+      return {{reading.taken, 0, {"copy_batch_to_gpu", "simulated-trainer"}}};
+    return {{reading.taken, 0, {"decode_jpeg", "simulated-loader"}}};
+  }
+
+ private:
+  double bytes_fed_ = 0;
+};
+
 int run_record(const RecordOptions& options) {
+  if (const auto status = refusal_of(options.command)) return *status;
   const bool has_command = !options.command.empty();
   configure_logging("warn", "text");
   EventLoop loop{SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGPIPE, SIGXFSZ};
   RunSource source(options.from, kRecordingStep, true);
   source.require_ports({});
-  RunReportFile file(ReportFile(options.output_file, ReportFile::Earlier::kSetAside), has_command);
+  RunReportFile file(ReportFile(options.output_file, Readers::kOwner), has_command);
 
   std::optional<CpuSampler> sampler;
   const bool wants_samples = !options.without_samples && !options.from.source.demo;
@@ -74,7 +90,9 @@ int run_record(const RecordOptions& options) {
   }
   if (!start.rounding.empty()) writer.remark(start.rounding);
 
+  SimulatedJob simulated_job;
   const auto take_step = [&](std::optional<run::Reading> reading) {
+    if (reading && options.from.source.demo && !options.without_samples) writer.add(simulated_job.samples_at(*reading));
     if (reading) writer.add(std::move(*reading));
     if (sampler) writer.add(sampler->take());
     if (!sampler || !sampler->has_ended()) return;

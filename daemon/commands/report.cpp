@@ -25,15 +25,24 @@ void run_report(const ReportOptions& options) {
   for (const std::string& file : files) {
     const run::Timeline& timeline = timelines.emplace_back(record::load_recording(file));
     const views::RunReport& report = reports.emplace_back(printable(file), timeline, options.filter);
-    if (report.totals.ports.empty() && (!options.filter.names.empty() || options.filter.socket))
+    if (report.totals.ports.empty() && options.filter.socket)
       throw Error(file + ": no port matches; without --device and --socket, the report lists them");
+  }
+  for (const std::string& name : options.filter.names) {
+    const auto has_it = [&](const views::RunReport& report) {
+      return std::ranges::any_of(report.totals.ports, [&](const run::PortTotals& port) {
+        return analysis::Filter{{name}}.matches(port.path.names);
+      });
+    };
+    if (std::ranges::none_of(reports, has_it))
+      throw Error(fmt::format("no port matches '{}'; without --device, the report lists them", printable(name)));
   }
   if (options.html_file) {
     const std::string page = options.html_file->empty() ? files.back() + ".html" : *options.html_file;
     if (!page.ends_with(".html") && !page.ends_with(".htm"))
       throw Error(
           fmt::format("the page '{}' does not end in .html; name the recording before --html", printable(page)));
-    save_file(page, views::run_page(reports));
+    save_file(page, views::run_page(reports), Readers::kOwner);
     tell_user("wrote " + page);
   }
   ReportFile("").write(options.json ? views::findings_json(reports) : views::findings_text(reports));

@@ -42,7 +42,12 @@ RunSource::RunSource(const RunSourceOptions& options, Duration interval, bool de
   }
   if (socket_.empty() && !options.local) socket_ = options.source.socket_of_running_daemon(config);
   if (!socket_.empty()) {
-    ask_daemon_now();
+    try {
+      ask_daemon_now();
+    } catch (const Error& error) {
+      if (options.daemon.is_given() || error.error_number() != EACCES) throw;
+      tell_user(fmt::format("{} Counting without it.", error.what()));
+    }
     // A daemon that lacks the privilege to count has nothing that we lack.
     const bool counts = std::ranges::count(latest_.paths, FigureSource::kChannel, &analysis::Path::source) > 0;
     if (counts || options.daemon.is_given()) return;

@@ -19,6 +19,7 @@ struct ServeOptions {
   std::optional<std::string> local_socket;
   std::string log_level;
   std::string log_format;
+  bool without_cpu_counters = false;
   bool check_config = false;
   bool check_health = false;
   std::string textfile_link;
@@ -33,6 +34,7 @@ serve::Setup read_setup(const ServeOptions& options) {
   if (!options.textfile.empty()) config.textfile = options.textfile;
   if (options.local_socket) config.local_socket = options.local_socket;
   if (!config.local_socket && !options.source.is_this_machine()) config.local_socket = "";
+  config.topology.counts_in_the_cpu = !options.without_cpu_counters;
   if (!options.log_level.empty()) config.log_level = options.log_level;
   if (!options.log_format.empty()) config.log_format = options.log_format;
   auto security = config.web_config_file.empty() ? http::Security{} : config::load_web_config(config.web_config_file);
@@ -92,6 +94,10 @@ void add_serve(CLI::App& app, int& status) {
                    "The format of the log (default: auto, which is journal under systemd and text elsewhere)")
       ->type_name("FORMAT")
       ->transform(CLI::IsMember(config::kLogFormats, CLI::ignore_case));
+  command
+      ->add_flag("--no-cpu-counters", options->without_cpu_counters,
+                 "Export only links, faults and the devices' own counts, which needs no privilege")
+      ->envname("PCIEMON_NO_CPU_COUNTERS");
   command->add_flag("--check-config", options->check_config, "Check the configuration, and exit without serving");
   command->add_flag("--check-health", options->check_health,
                     "Ask the running daemon for /healthz on its local socket, and exit");

@@ -3,7 +3,10 @@
 #include <filesystem>
 
 #include "commands/commands.h"
+#include "http/client.h"
 #include "http/local_socket.h"
+#include "runtime/report_file.h"
+#include "views/status_json.h"
 
 namespace pciemon::commands {
 
@@ -28,6 +31,15 @@ Environment SourceOptions::environment() const {
   if (demo == Demo::kXeon) return simulated_environment(sim::make_demo_server(real_clock()));
   if (demo == Demo::kEpyc) return simulated_environment(sim::make_epyc_demo_server(real_clock()));
   return real_environment(sysfs_root, procfs_root, chosen_state_folder());
+}
+
+std::optional<analysis::Status> status_of_daemon(const std::string& socket) {
+  try {
+    return socket.empty() ? std::nullopt
+                          : std::optional(views::status_from_json(http::get_local(socket, "/api/status")));
+  } catch (const Error&) {
+    return std::nullopt;
+  }
 }
 
 void add_source_flags(CLI::App& command, SourceOptions& options) {
@@ -95,6 +107,26 @@ void add_filter_flags(CLI::App& command, analysis::Filter& filter) {
   command.add_option("--socket", filter.socket, "Show only the ports of this CPU socket, counted from 0")
       ->transform(in_decimal)
       ->type_name("NUMBER");
+}
+
+std::optional<int> refusal_of(const Words& command) {
+  constexpr int kNotRunnable = 126;
+  constexpr int kNotFound = 127;
+  if (command.empty()) return std::nullopt;
+  const char* folders = std::getenv("PATH");
+  const std::string search = command.front().find('/') != std::string::npos ? ""
+                             : folders != nullptr                           ? folders
+                                                                            : "/bin:/usr/bin";
+  int status = kNotFound;
+  for (const std::string_view folder : split(search, ':')) {
+    const auto file = std::filesystem::path(folder) / command.front();
+    std::error_code unknown;
+    if (std::filesystem::is_regular_file(file, unknown) && ::access(file.c_str(), X_OK) == 0) return std::nullopt;
+    if (std::filesystem::exists(file, unknown)) status = kNotRunnable;
+  }
+  tell_user(fmt::format("cannot run {}: {}", command.front(),
+                        status == kNotFound ? "no such command" : "it is not an executable program"));
+  return status;
 }
 
 void describe_user_command(CLI::App& command, const char* help) {

@@ -46,6 +46,9 @@ struct DaemonPlace {
   [[nodiscard]] bool is_given() const { return address || !socket.empty(); }
 };
 
+/// Absent unless a daemon at this socket answers, which may be empty.
+std::optional<analysis::Status> status_of_daemon(const std::string& socket);
+
 /// --daemon, and --local for none.
 void add_daemon_flags(CLI::App& command, DaemonPlace& place, bool& local);
 
@@ -59,6 +62,9 @@ std::string follow_device_link(const std::string& word);
 
 void add_filter_flags(CLI::App& command, analysis::Filter& filter);
 
+/// Says so if the user's command cannot be started, and returns the status that a shell would give. So no file is
+/// touched for a mistyped command.
+std::optional<int> refusal_of(const Words& command);
 /// Documents the user's command, and refuses one that lacks the `--` before it.
 void describe_user_command(CLI::App& command, const char* help);
 

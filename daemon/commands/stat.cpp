@@ -43,6 +43,7 @@ void add_user_label(const std::string& text, metrics::UserLabels& labels) {
 }
 
 int run_stat(const StatOptions& options) {
+  if (const auto status = refusal_of(options.command)) return *status;
   const bool has_command = !options.command.empty();
   const Duration interval = options.interval.value_or(std::chrono::seconds(1));
   configure_logging("warn", "text");
@@ -66,7 +67,7 @@ int run_stat(const StatOptions& options) {
     if (!reading && !source.is_daemon_away()) return;  // the interval goes on until the daemon has time
     if (reading) {
       const run::Totals totals = tally.add(std::move(*reading));
-      if (prints_rows) output.write(report.interval(totals, tally.elapsed()));
+      if (prints_rows) output.write(report.interval(totals, tally));
     }
     if (++rows == options.count) loop.stop();
   });

@@ -35,8 +35,9 @@ class StatusSource {
     try {
       if (daemon_ || !socket_.empty()) status_ = ask_daemon();
     } catch (const Error& error) {
-      if (options.daemon.is_given() || error.error_number() != ECONNREFUSED) throw;
+      if (options.daemon.is_given() || (error.error_number() != ECONNREFUSED && error.error_number() != EACCES)) throw;
       daemon_.reset();
+      socket_.clear();
     }
     if (!daemon_ && socket_.empty()) monitor_.emplace(options.source.environment(), config).start();
   }
@@ -49,8 +50,7 @@ class StatusSource {
     try {
       status_ = ask_daemon();
     } catch (const Error& error) {
-      status_.ports.clear();  // old figures would look like new ones
-      status_.trouble = error.what();
+      status_ = {.trouble = error.what()};  // old figures would look like new ones
     }
     return status_;
   }

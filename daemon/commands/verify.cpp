@@ -19,13 +19,13 @@ namespace pciemon::commands {
 namespace {
 
 constexpr int kExitRefuted = 1;
-constexpr int kExitTrouble = 2;
 
 struct VerifyOptions {
   SourceOptions source;
   std::string scratch_folder;
   std::string report_file;
   bool if_needed = false;
+  bool exit_zero = false;
   bool json = false;
   Words command;
 };
@@ -129,6 +129,7 @@ void add_verify(CLI::App& app, const Words& user_command, int& status) {
       ->type_name("FILE");
   command->add_flag("--if-needed", options->if_needed,
                     "Do nothing if this hardware has been verified with this kernel");
+  command->add_flag("--exit-zero", options->exit_zero, "Exit with 0 whatever is found, for an init container");
   command->add_flag("--json", options->json, "Print JSON instead of a table");
   describe_user_command(*command, "After --, a command that keeps network cards busy for 15 s each");
   command->footer(
@@ -144,6 +145,7 @@ void add_verify(CLI::App& app, const Words& user_command, int& status) {
       tell_user(error.what());
       status = kExitTrouble;
     }
+    if (options->exit_zero) status = 0;
   });
 }
 

@@ -133,7 +133,7 @@ std::vector<std::pair<YamlValue, YamlValue>> YamlValue::entries() const {
   for (const auto& entry : node_) {
     const YamlValue key(entry.first, file_name_, path_, entry.first.Mark().line + 1);
     const std::string name = key.text("a key");
-    if (!seen.insert(name).second) key.refuse(fmt::format("'{}' is given twice", name));
+    if (!seen.insert(to_lower(name)).second) key.refuse(fmt::format("'{}' is given twice", name));
     entries.emplace_back(key,
                          YamlValue(entry.second, file_name_, path_.empty() ? name : path_ + "." + name, key.line_));
   }
@@ -142,7 +142,7 @@ std::vector<std::pair<YamlValue, YamlValue>> YamlValue::entries() const {
 
 void YamlValue::read_keys(const std::map<std::string, Reader>& readers) const {
   for (const auto& [key, value] : entries()) {
-    if (const auto reader = readers.find(key.text()); reader != readers.end()) {
+    if (const auto reader = readers.find(to_lower(key.text())); reader != readers.end()) {
       reader->second(value);
       continue;
     }

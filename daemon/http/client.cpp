@@ -34,6 +34,11 @@ std::string get_through(const Descriptor& socket, const std::string& server, std
   if (body != std::string::npos && status.starts_with("HTTP/1.") && status.find(" 200") != std::string::npos)
     return answer.substr(body + 4);
   if (status.find(fmt::format(" {}", kTooManyRequests)) != std::string::npos) throw system_failure(operation, EBUSY);
+  if (body != std::string::npos &&
+      (status.find(" 403") != std::string::npos || status.find(" 503") != std::string::npos))
+    throw Error(
+        fmt::format("cannot {}: {}", operation, printable(trim(std::string_view(answer).substr(body + 4, 200)))),
+        EACCES);
   throw Error(fmt::format("cannot {}: {}{}", operation,
                           status.starts_with("HTTP/") ? "it answers " + status : "it gives no HTTP answer",
                           server.find('/') == std::string::npos

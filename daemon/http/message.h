@@ -10,6 +10,7 @@ namespace pciemon::http {
 struct Request {
   std::string_view path;
   bool accepts_gzip = false;
+  int socket = -1;  ///< Of its connection.
 };
 
 inline constexpr unsigned kTooManyRequests = 429;

@@ -31,6 +31,9 @@ struct Security {
   std::map<std::string, std::string> password_hashes;  ///< bcrypt, by user. With none, no password is asked for.
   std::map<std::string, std::string> headers;          ///< For every answer.
 
+  [[nodiscard]] bool asks_who_it_is() const {
+    return !password_hashes.empty() || (tls && tls->client_certificate == Tls::ClientCertificate::kRequired);
+  }
   bool operator==(const Security&) const = default;
 };
 

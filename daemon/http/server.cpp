@@ -124,7 +124,8 @@ MHD_Result answer(Context& context, MHD_Connection* connection, const char* path
                   : send(context, connection, text_response(MHD_HTTP_TOO_MANY_REQUESTS, "Too many logins at once.\n"));
   }
   const char* encodings = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Accept-Encoding");
-  return send(context, connection, context.handler({path, encodings != nullptr && accepts_gzip(encodings)}));
+  return send(context, connection,
+              context.handler({path, encodings != nullptr && accepts_gzip(encodings), socket_of(connection)}));
 }
 
 // NOLINTBEGIN(readability-non-const-parameter): the signature is libmicrohttpd's

@@ -36,9 +36,10 @@ void tell_of_earlier_file(const std::string& path, const std::string& kept_as) {
 }
 
 // The lock tells an empty file that another run has just made from one that is free to use.
-Descriptor open_an_unused_file(const std::string& path) {
+Descriptor open_an_unused_file(const std::string& path, Readers readers) {
   while (true) {
-    Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, kAsTheUmaskAllows));
+    Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC,
+                           readers == Readers::kOwner ? S_IRUSR | S_IWUSR : kAsTheUmaskAllows));
     if (!file && (errno != EACCES || ::access(path.c_str(), F_OK) != 0)) return file;
     const bool is_ours = file && (::flock(file.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK);
     if (is_ours && ::lseek(file.get(), 0, SEEK_END) == 0) return file;
@@ -54,9 +55,12 @@ Descriptor open_an_unused_file(const std::string& path) {
 
 void tell_user(std::string_view text) { write_all(STDERR_FILENO, fmt::format("pciemon: {}\n", printable(text))); }
 
-void save_file(const std::string& path, std::string_view text, Keeping keeping) {
+void save_file(const std::string& path, std::string_view text, Readers readers) {
   if (is_a_stream(path)) return ReportFile(path).write(text);
-  tell_of_earlier_file(path, replace_file(target_of(path), text, "", keeping));
+  const bool is_a_textfile = path.ends_with(".prom");
+  tell_of_earlier_file(path, replace_file(target_of(path), text, "",
+                                          is_a_textfile ? Keeping::kThroughACrash : Keeping::kWithTheEarlierFile,
+                                          is_a_textfile ? Readers::kAll : readers));
 }
 
 void require_place_for(const std::string& path) {
@@ -64,13 +68,13 @@ void require_place_for(const std::string& path) {
     throw system_failure("write " + path, errno);
 }
 
-ReportFile::ReportFile(const std::string& path, Earlier earlier) {
+ReportFile::ReportFile(const std::string& path, Readers readers) {
   if (path.empty() || path == "-") return;
   name_ = path;
-  file_ = earlier == Earlier::kSetAside && !is_a_stream(path)
-              ? open_an_unused_file(target_of(path))
-              : Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, kAsTheUmaskAllows));
-  if (!file_) throw system_failure("create " + path, errno);
+  file_ = is_a_stream(path) ? Descriptor(::open(path.c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC))
+                            : open_an_unused_file(target_of(path), readers);
+  if (!file_ || (readers == Readers::kOwner && !is_a_stream(path) && !admit(readers, file_)))
+    throw system_failure("create " + path, errno);
 }
 
 void ReportFile::write(std::string_view text) const {

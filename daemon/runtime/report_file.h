@@ -11,10 +11,10 @@ namespace pciemon {
 /// One line on standard error. It never throws, because a closed pipe must not end the user's command.
 void tell_user(std::string_view text);
 
-/// Writes a whole file that the user has named, with replace_file(). A link is followed. A pipe or a device is written
-/// as it is, and so is standard output if the path is empty or "-".
-void save_file(const std::string& path, std::string_view text, Keeping keeping = Keeping::kThroughACrash);
-
+/// Writes a whole file that the user has named, and keeps an earlier one as NAME.1. Only a textfile for node_exporter
+/// is replaced in place. A link is followed. A pipe or a device is written as it is, and so is standard output if the
+/// path is empty or "-".
+void save_file(const std::string& path, std::string_view text, Readers readers = Readers::kByTheUmask);
 /// Throws Error if save_file() is bound to fail, so that no long run is wasted.
 void require_place_for(const std::string& path);
 
@@ -22,9 +22,9 @@ void require_place_for(const std::string& path);
 /// buffered, and a full disk is an Error.
 class ReportFile {
  public:
-  enum class Earlier { kOverwritten, kSetAside };
+  /// An earlier file is kept as NAME.1.
+  explicit ReportFile(const std::string& path, Readers readers = Readers::kByTheUmask);
 
-  explicit ReportFile(const std::string& path, Earlier earlier = Earlier::kOverwritten);
   void write(std::string_view text) const;
   /// Syncs a file, and returns its name, which another run may have changed. Throws Error if it has been removed.
   [[nodiscard]] std::string finish() const;

@@ -7,6 +7,7 @@
 #include "host/error.h"
 #include "host/log.h"
 #include "metrics/exposition.h"
+#include "serve/privilege.h"
 #include "serve/textfile_link.h"
 
 namespace pciemon::serve {
@@ -43,14 +44,19 @@ void Outputs::start_servers(const http::Security& security) {
                          [this](const http::Request& request) { return routes_.handle(request); });
   }
   servers_ = std::move(servers);
+  asks_who_it_is_ = security.asks_who_it_is();
   for (const Descriptor& socket : sockets_)
     log::info(fmt::format("listening on {}://{}/metrics", security.tls ? "https" : "http",
                           to_string(http::local_address(socket))));
 }
 
 void Outputs::serve_locally(const Descriptor& socket) {
-  local_server_.emplace(socket, http::Security{}, most_connections_,
-                        [this](const http::Request& request) { return local_routes_.handle(request); });
+  local_server_.emplace(socket, http::Security{}, most_connections_, [this](const http::Request& request) {
+    if (asks_who_it_is_ && !is_trusted_peer(request.socket))
+      return http::text_response(
+          403, "This daemon has passwords or client certificates, so its socket is for root and the group pciemon.\n");
+    return local_routes_.handle(request);
+  });
 }
 
 void Outputs::secure(const http::Security& security) {

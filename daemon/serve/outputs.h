@@ -16,7 +16,8 @@ class Outputs {
   Outputs(Monitor& monitor, const LoadSchedule& load, std::vector<Descriptor> sockets, http::Security security,
           const std::string& textfile);
 
-  /// Also answers on the local socket, which must outlive this. It has neither TLS nor passwords.
+  /// Also answers on the local socket, which must outlive this. Where the network must say who it is, that socket is
+  /// for trusted users.
   void serve_locally(const Descriptor& socket);
 
   /// Serves with new certificates and passwords. If they changed, open connections are closed, and none is refused.
@@ -35,6 +36,7 @@ class Outputs {
   LocalRoutes local_routes_;
   std::vector<Descriptor> sockets_;
   http::Security security_;
+  std::atomic<bool> asks_who_it_is_ = false;
   unsigned most_connections_;
   std::list<http::Server> servers_;
   std::optional<http::Server> local_server_;

@@ -4,17 +4,23 @@
 #include <pwd.h>
 #include <sys/capability.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <climits>
 #include <memory>
+#include <vector>
 
 #include "host/error.h"
 #include "host/log.h"
 
 namespace pciemon::serve {
 namespace {
+
+const uid_t kStartedAs = ::geteuid();
 
 struct Account {
   std::string name;
@@ -50,6 +56,20 @@ void make_folder_for_unprivileged_user(const std::string& path) {
   const Account account = unprivileged_account();
   if (::lchown(path.c_str(), account.user, account.group) != 0)
     log::warning(system_failure("give " + path + " to user " + account.name, errno).what());
+}
+
+bool is_trusted_peer(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return false;
+  if (peer.uid == 0 || peer.uid == kStartedAs) return true;
+
+  std::vector<gid_t> groups(NGROUPS_MAX);
+  size = static_cast<socklen_t>(groups.size() * sizeof(gid_t));
+  groups.resize(::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups.data(), &size) == 0 ? size / sizeof(gid_t) : 0);
+  groups.push_back(peer.gid);
+  const group* ours = ::getgrnam("pciemon");
+  return ours != nullptr && std::ranges::count(groups, ours->gr_gid) > 0;
 }
 
 std::string drop_privilege() {

@@ -39,6 +39,10 @@ http::Response Routes::handle(const http::Request& request, bool may_render) {
           return metrics::render({snapshot, metrics::read_process_usage(), monitor_.simulated(), load_.status()});
         });
   }
+  // A stalled daemon's last status would look like a new one.
+  if (const auto stalled =
+          request.path == "/api/status" || request.path == "/healthz" ? monitor_.stalled_part() : std::nullopt)
+    return http::text_response(503, "The " + std::string(*stalled) + " has stalled.\n");
   if (request.path == "/api/status") {
     return from_cache(status_, "application/json", request.accepts_gzip, may_render, [this](const Snapshot& snapshot) {
       analysis::Status status = analysis::describe(snapshot, monitor_.simulated());
@@ -46,11 +50,7 @@ http::Response Routes::handle(const http::Request& request, bool may_render) {
       return views::status_to_json(status);
     });
   }
-  if (request.path == "/healthz") {
-    const auto stalled = monitor_.stalled_part();
-    return stalled ? http::text_response(503, "The " + std::string(*stalled) + " has stalled.\n")
-                   : http::text_response(200, "ok\n");
-  }
+  if (request.path == "/healthz") return http::text_response(200, "ok\n");
   if (request.path == "/")
     return {200, "text/html; charset=utf-8", std::make_shared<const std::string>(embedded::kStatusPage)};
   return http::text_response(404, "Not found. The metrics are at /metrics.\n");

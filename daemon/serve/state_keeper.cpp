@@ -30,7 +30,9 @@ void StateKeeper::keep(const std::shared_ptr<const Machine>& machine) {
   if (folder.empty() || machine == last_seen_.lock()) return;
   last_seen_ = machine;
   // A list that cannot be understood may name a device that is missing, so only a person may give it up.
-  if (!machine->known_devices.empty() && !machine->why_devices_are_forgotten) {
+  if (machine->why_devices_are_forgotten) {
+    last_texts_.erase(device_list_.path());
+  } else if (!machine->known_devices.empty()) {
     write_if_changed(device_list_.path(), "a missing device goes unnoticed", [&] {
       device_list_.read_if_changed();  // for the board's name, in case that cannot be read now
       return device_list_.text_of(machine->known_devices);

@@ -4,7 +4,9 @@
 
 namespace pciemon::views {
 
-std::string check_text(const analysis::TriedNode& node, const std::vector<analysis::CheckRow>& rows, bool simulated);
+/// The answer first, and then the rows that are not ok, or all of them.
+std::string check_text(const analysis::TriedNode& node, const std::vector<analysis::CheckRow>& rows, bool simulated,
+                       bool shows_all = false);
 std::string check_json(const analysis::TriedNode& node, const std::vector<analysis::CheckRow>& rows, bool simulated);
 
 /// In place of that, if the node could not be judged.

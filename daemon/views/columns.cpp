@@ -41,16 +41,28 @@ std::string fit_name(std::string name, std::size_t columns) {
   return fit(name, columns);
 }
 
-std::string folded_text(std::size_t rows) { return fmt::format("{} more, idle or without a figure: see --all", rows); }
+std::vector<const analysis::StatusRow*> rows_of(const analysis::PortStatus& port, DeviceRows which, std::size_t& folded,
+                                                bool is_crowded) {
+  using Row = analysis::StatusRow;
+  if (which != DeviceRows::kAll && port.rank == Row::kIdle) {
+    ++folded;
+    return {};
+  }
+  std::vector<const Row*> rows{&port};
+  for (const Row& device : port.device_rows) {
+    if (which == DeviceRows::kNone || (device.rank == Row::kRepeats && port.source == FigureSource::kOwnCounts))
+      continue;
+    if (which == DeviceRows::kAll || device.rank <= (is_crowded ? Row::kAlwaysShown : Row::kBusy)) {
+      rows.push_back(&device);
+    } else if (device.rank != Row::kRepeats) {
+      ++folded;
+    }
+  }
+  return rows;
+}
 
 std::string megabytes(std::optional<double> bytes) { return bytes ? fmt::format("{:.1f}", *bytes / 1e6) : "-"; }
 
 std::string percent(std::optional<double> ratio) { return ratio ? fmt::format("{:.0f}%", 100 * *ratio) : "-"; }
-
-std::string mark_of(FigureSource source, std::optional<Trust> trust) {
-  const bool is_own = source == FigureSource::kOwnCounts;
-  if (trust == Trust::kDoubted) return is_own ? "own, CPU doubted" : "CPU doubted";
-  return is_own ? "own" : trust == Trust::kUnconfirmed ? "unconfirmed" : "";
-}
 
 }  // namespace pciemon::views

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "analysis/status.h"
 #include "model/figure.h"
 
 namespace pciemon::views {
@@ -20,19 +21,15 @@ enum class DeviceRows {
   kNone,
 };
 
-/// Below this rate in both directions, a device is idle.
-inline constexpr double kIdleBytesPerSecond = 1e6;
-
-/// The line that stands for those.
-std::string folded_text(std::size_t rows);
+/// The rows of a port that a table shows: its own if it has one, and those of its devices. `folded` gains the others.
+/// Where `is_crowded`, busy devices make way for the GPUs too.
+std::vector<const analysis::StatusRow*> rows_of(const analysis::PortStatus& port, DeviceRows which, std::size_t& folded,
+                                                bool is_crowded = false);
 
 /// Bytes as MB with one decimal, or "-".
 std::string megabytes(std::optional<double> bytes);
 
 /// A ratio as a whole percentage, or "-".
 std::string percent(std::optional<double> ratio);
-
-/// What a reader must know of a figure, such as "own" or "unconfirmed". Empty for confirmed counts of the CPU.
-std::string mark_of(FigureSource source, std::optional<Trust> trust);
 
 }  // namespace pciemon::views

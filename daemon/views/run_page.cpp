@@ -23,6 +23,7 @@ constexpr std::size_t kMostPointsOfAllLines = 1'000'000;
 struct ChartLine {
   std::string name;
   Series series;
+  std::optional<double> mean;  // of the whole run, as the text has it
 };
 
 struct Chart {
@@ -32,10 +33,10 @@ struct Chart {
   std::vector<ChartLine> lines{};
 };
 
-void add_line(Chart& chart, std::string name, Series series) {
+void add_line(Chart& chart, std::string name, Series series, std::optional<double> mean = std::nullopt) {
   constexpr double kLeastWorthDrawing = 0.05;
   if (std::ranges::any_of(series, [&](float value) { return value * chart.scale > kLeastWorthDrawing; }))
-    chart.lines.push_back({std::move(name), std::move(series)});
+    chart.lines.push_back({std::move(name), std::move(series), mean});
 }
 
 Chart traffic_chart(const RunReport& report, Direction direction) {
@@ -44,13 +45,16 @@ Chart traffic_chart(const RunReport& report, Direction direction) {
               "MB/s", 1e-6};
   for (const run::PortTotals& port : report.totals.ports) {
     const analysis::Path& path = port.path;
-    const std::string mark = mark_of(path.source, path.trust);
+    const std::string mark = analysis::mark_of(path.source, path.trust);
     add_line(chart, path.name() + (mark.empty() ? "" : " (" + mark + ")"),
-             report.timeline->of({run::SeriesKind::kTraffic, path.port(), direction}));
+             report.timeline->of({run::SeriesKind::kTraffic, path.port(), direction}),
+             port.figure.directions.at(direction).mean_bytes_per_second);
     if (path.devices.size() == 1 && port.figure.has_figure()) continue;
-    for (const analysis::PathDevice& device : path.devices)
+    for (const run::Row& device : port.devices) {
       add_line(chart, device.name + " (own count)",
-               report.timeline->of({run::SeriesKind::kDevice, device.address, direction}));
+               report.timeline->of({run::SeriesKind::kDevice, device.address, direction}),
+               device.directions.at(direction).mean_bytes_per_second);
+    }
   }
   return chart;
 }
@@ -104,16 +108,16 @@ Json timeline_of(const RunReport& report) {
   const std::size_t steps_in_a_point =
       1 + std::max(run.steps() / kMostPoints, run.steps() * lines / kMostPointsOfAllLines);
 
-  Json timeline{{"seconds", Json::array()}, {"charts", Json::array()}};
-  for (std::size_t first = 0; first < run.steps(); first += steps_in_a_point) {
-    const double start = run.step_ends[first] - run.seconds_of(first);
-    const double end = run.step_ends[std::min(first + steps_in_a_point, run.steps()) - 1];
-    timeline["seconds"].push_back(std::round(1000 * (start + end) / 2) / 1000);
-  }
+  Json timeline{{"ends", Json::array()}, {"charts", Json::array()}};
+  for (std::size_t first = 0; first < run.steps(); first += steps_in_a_point)
+    timeline["ends"].push_back(std::round(1000 * run.step_ends[std::min(first + steps_in_a_point, run.steps()) - 1]) /
+                               1000);
   for (const Chart& chart : charts) {
     Json drawn = Json::array();
     for (const ChartLine& line : chart.lines)
-      drawn.push_back({{"name", line.name}, {"points", points_of(run, line.series, chart.scale, steps_in_a_point)}});
+      drawn.push_back({{"name", line.name},
+                       {"mean", line.mean ? Json(*line.mean * chart.scale) : Json()},
+                       {"points", points_of(run, line.series, chart.scale, steps_in_a_point)}});
     timeline["charts"].push_back({{"title", chart.title}, {"unit", chart.unit}, {"lines", std::move(drawn)}});
   }
   return timeline;

@@ -4,6 +4,8 @@
 const report = JSON.parse(document.getElementById('data').textContent);
 const DIRECTIONS = ['to_device', 'from_device'];
 const MOST_FUNCTIONS = 12;
+const MARKS = {degraded_link: 'degraded link', switch_uplink: 'full uplink', peer_through_cpu: 'peer traffic', starved_gpu: 'starved',
+               slow_card: 'slow card', iommu: 'IOMMU misses', wrong_socket: 'wrong socket', memory_bandwidth: 'memory', idle: 'pauses'};
 
 const byId = id => document.getElementById(id);
 const styleOf = name => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
@@ -26,19 +28,19 @@ function showFindings(run) {
   byId('about').textContent = `${run.file}: ${run.about}`;
   byId('command').textContent = run.command;
   const causes = run.causes.map(
-      cause => element('div', 'cause', element('p', '', cause.evidence), element('p', 'faint', cause.remedy)));
+      (cause, index) => element('div', 'cause', element('p', '', `${index + 1}. ${cause.evidence}`), element('p', 'faint', cause.remedy)));
   byId('causes').replaceChildren(...causes.length ? causes : [element('div', 'cause none', run.verdict)]);
   byId('remarks').replaceChildren(...run.remarks.map(remark => element('li', '', remark)));
 }
 
 function showChanges() {
   byId('comparison').hidden = false;
-  byId('differences').append(...report.differences.map(text => element('li', '', text)));
+  byId('differences').append(element('li', '', `The first run is ${report.runs[0].file}, and the second ${report.runs[1].file}.`), ...report.differences.map(text => element('li', '', text)));
   byId('changes').appendChild(element('table')).append(
-      row('th', ['Mean MB/s', ''], [...report.runs.map(run => run.file), 'Change']),
+      row('th', ['Mean MB/s'], ['Change', 'First', 'Second']),
       ...report.changes.map(change => row(
-          'td', [change.name, change.direction.replace('_', ' ')],
-          [megabytes(change.first_bytes_per_second), megabytes(change.second_bytes_per_second), change.change])));
+          'td', [`${change.direction === 'to_device' ? 'to' : 'from'} ${change.name}`],
+          [change.change, megabytes(change.first_bytes_per_second), megabytes(change.second_bytes_per_second)])));
 }
 
 // A slot of time at the edge of the range counts with the part that lies inside.
@@ -65,6 +67,10 @@ function showFunctions(run, from, until) {
   const found = samplesBetween(run.samples, from, until);
   const all = found.reduce((sum, each) => sum + each.count, 0);
   byId('range').textContent = `What ran from ${from.toFixed(1)} to ${until.toFixed(1)} s (${Math.round(all)} samples)`;
+  byId('no-samples').textContent = found.length ? '' : run.samples.rows.length ? 'No CPU was sampled at work in this range.'
+    : run.remarks.find(remark => remark.startsWith('The CPUs were not sampled'))
+      ?? 'This recording has no samples of the CPUs. `record` takes them where perf is installed, unless it is given --no-samples.';
+  byId('functions').hidden = !found.length;
   byId('functions').replaceChildren(row('th', ['Function'], ['Share', 'Socket']), ...found.slice(0, MOST_FUNCTIONS).map(each => {
     const {name, program} = run.samples.functions[each.number];
     const label = element('div', '', element('code', '', name), element('small', '', program));
@@ -72,19 +78,30 @@ function showFunctions(run, from, until) {
   }));
 }
 
-// A name keeps its colour from chart to chart and from run to run, whatever mark it has.
-const withoutMark = name => name.replace(/ \(.*\)$/, '');
+// A port keeps its colour from chart to chart and from run to run, whatever mark it has.
+const withoutMark = name => name.replace(/ \((?!own count).*\)$/, '');
 const lineNames = [...new Set(report.runs.flatMap(
     run => run.timeline.charts.flatMap(chart => chart.lines.map(line => withoutMark(line.name)))))];
 
+// Beyond the palette, steps of the golden angle never come back to a hue.
 function colorOf(name) {
   const palette = styleOf('--lines').split(/\s+/);
-  return palette[lineNames.indexOf(withoutMark(name)) % palette.length];
+  const index = lineNames.indexOf(withoutMark(name));
+  return palette[index] ?? `hsl(${(137.508 * index % 360).toFixed(1)}, 65%, ${index % 2 ? 42 : 58}%)`;
 }
 
-function meanBetween(run, points, from, until) {
-  const inside = points.filter((point, i) => point !== null && run.timeline.seconds[i] >= from && run.timeline.seconds[i] <= until);
-  return inside.length ? inside.reduce((sum, point) => sum + point) / inside.length : null;
+// Each point weighs as much as it has time in the range.
+function meanBetween(run, line, from, until) {
+  if (line.mean !== null && from <= 0 && until >= run.seconds) return line.mean;
+  const {ends} = run.timeline;
+  let amount = 0;
+  let seconds = 0;
+  line.points.forEach((point, i) => {
+    const inside = point === null ? 0 : Math.max(Math.min(until, ends[i]) - Math.max(from, ends[i - 1] ?? 0), 0);
+    amount += point * inside;
+    seconds += inside;
+  });
+  return seconds ? amount / seconds : null;
 }
 
 // The library would also pan, past the ends of the run, and would take every touch away from the page.
@@ -100,13 +117,14 @@ function drawChart(run, chart) {
   byId('charts').append(element('h3', '', chart.title, ' ', element('small', '', chart.unit)), plot, legend);
   const colors = chart.lines.map(line => colorOf(line.name));
   const outputs = chart.lines.map(() => element('output'));
-  const showValues = valueOf => chart.lines.forEach(({points}, index) => {
-    const value = valueOf(points);
+  const showValues = valueOf => chart.lines.forEach((line, index) => {
+    const value = valueOf(line);
     outputs[index].textContent = typeof value === 'number' ? numberText(value) : '';
   });
-  const showMeans = drawn => showValues(points => meanBetween(run, points, ...drawn.xAxisRange()));
+  const showMeans = drawn => showValues(line => meanBetween(run, line, ...drawn.xAxisRange()));
   // The library's own legend writes HTML, so it gets no names and is never shown.
-  const graph = new Dygraph(plot, run.timeline.seconds.map((time, i) => [time, ...chart.lines.map(line => line.points[i])]), {
+  const {ends} = run.timeline;
+  const graph = new Dygraph(plot, ends.map((end, i) => [(end + (ends[i - 1] ?? 0)) / 2, ...chart.lines.map(line => line.points[i])]), {
     labels: ['time', ...chart.lines.map((line, index) => `line${index}`)],
     legend: 'never',
     colors,
@@ -121,7 +139,7 @@ function drawChart(run, chart) {
       y: {axisLabelWidth: 52, pixelsPerLabel: 36, axisLabelFormatter: numberText},
     },
     interactionModel: SELECTING_BY_MOUSE,
-    highlightCallback: (event, time, highlighted, point) => showValues(points => points[point]),
+    highlightCallback: (event, time, highlighted, point) => showValues(line => line.points[point]),
     unhighlightCallback: () => showMeans(graph),
     drawCallback: showMeans,
     zoomCallback: (from, until) => select(from, until),
@@ -139,8 +157,10 @@ function drawChart(run, chart) {
 }
 
 let graphs = [];
+let range = [0, Infinity];  // it outlasts a switch between runs of different lengths
 
 function select(wantedFrom, wantedUntil) {
+  range = [wantedFrom, wantedUntil];
   const shortest = Math.min(0.1, shown.seconds);
   const from = Math.min(Math.max(wantedFrom || 0, 0), shown.seconds - shortest);
   const until = Math.min(Math.max(wantedUntil || 0, from + shortest), shown.seconds);
@@ -154,10 +174,9 @@ function select(wantedFrom, wantedUntil) {
 function showTimeline(run) {
   graphs.forEach(graph => graph.destroy());
   byId('charts').replaceChildren();
-  byId('samples').hidden = run.samples.rows.length === 0;
   graphs = run.timeline.charts.map(chart => drawChart(run, chart));
   if (!graphs.length) byId('charts').append(element('p', '', 'Nothing moved.'));
-  select(0, run.seconds);
+  select(...range);
 }
 
 function histogram(port) {
@@ -179,10 +198,12 @@ function showHistograms(run) {
 }
 
 function showTopology(run) {
-  const unmarked = new Map(run.causes.flatMap(
-      cause => [cause.place, ...cause.other_places].map(place => [place, cause.kind === 'idle' ? 'idle' : 'bottleneck'])).reverse());
+  const unmarked = new Map(run.causes.flatMap((cause, index) => [cause.place, ...cause.other_places].map(
+      place => [place, `finding ${index + 1}: ${MARKS[cause.kind]}`])).reverse());
+  // A card and its link have the same address.
+  const isOfACard = place => /starved|slow card/.test(unmarked.get(place));
   const node = (place, title, ...details) => {
-    const mark = place && unmarked.has(place) ? [element('span', 'bottleneck', unmarked.get(place))] : [];
+    const mark = place && unmarked.has(place) ? [element('span', 'finding', unmarked.get(place))] : [];
     unmarked.delete(place);
     return element('div', 'node', title, ...mark, ...details.filter(Boolean).map(text => element('small', '', text)));
   };
@@ -209,7 +230,8 @@ function showTopology(run) {
       const best = hop.working_ceiling ?? hop.ceiling;
       const ceiling = best ? `, ceiling ${megabytes(best)} MB/s` : '';
       const above = byDepth[Math.min(hop.depth, byDepth.length - 1)] ?? port;
-      byDepth[hop.depth + 1] = above.appendChild(node(hop.address, `Link ${mode}${ceiling}`, `of ${hop.label}`, hop.settings));
+      byDepth[hop.depth + 1] = above.appendChild(node(
+          isOfACard(hop.address) ? null : hop.address, `Link ${mode}${ceiling}`, `of ${hop.label}`, hop.settings));
       hop.devices.forEach(address => holders.set(address, byDepth[hop.depth + 1]));
     }
     for (const device of path.devices) {
@@ -239,6 +261,6 @@ for (const kind of ['', '-slider']) {
   byId(`from${kind}`).onchange = ({target}) => select(+target.value, +byId('until').value);
   byId(`until${kind}`).onchange = ({target}) => select(Math.min(+byId('from').value, target.value - 0.1), +target.value);
 }
-byId('reset').onclick = () => select(0, shown.seconds);
+byId('reset').onclick = () => select(0, Infinity);
 matchMedia('(prefers-color-scheme: dark)').onchange = () => show(shown);
 show(shown);

@@ -68,7 +68,7 @@ std::string port_table(const RunReport& report) {
   for (const PortTotals& port : report.totals.ports) {
     text += line(port.figure,
                  {megabytes(high_rate_of(report, port, kToDevice)), megabytes(high_rate_of(report, port, kFromDevice))},
-                 mark_of(port.path.source, port.path.trust));
+                 analysis::mark_of(port.path.source, port.path.trust));
     if (port.peer.has_figure()) text += line({"  " + port.peer.name, "", port.peer.directions}, {}, "through the CPU");
     for (run::Row device : port.devices) {
       device.name.insert(0, "  ");
@@ -148,13 +148,13 @@ std::vector<std::string> differences_between(const RunReport& first, const RunRe
                                     second.timeline->seconds()));
   std::map<std::string, std::string> modes_before;
   for (const PortTotals& port : first.totals.ports) {
-    for (const analysis::Hop& hop : port.path.hops) modes_before[hop.label] = hop.mode;
+    for (const analysis::Hop& hop : port.path.hops) modes_before[hop.address] = hop.mode;
   }
   for (const PortTotals& port : second.totals.ports) {
     for (const analysis::Hop& hop : port.path.hops) {
-      if (modes_before.contains(hop.label) && modes_before[hop.label] != hop.mode)
+      if (modes_before.contains(hop.address) && modes_before[hop.address] != hop.mode)
         differences.push_back(
-            fmt::format("The link of {} went from {} to {}.", hop.label, modes_before[hop.label], hop.mode));
+            fmt::format("The link of {} went from {} to {}.", hop.label, modes_before[hop.address], hop.mode));
     }
   }
   const auto add_findings = [&](const RunReport& of, const RunReport& other, std::string_view when) {

@@ -29,77 +29,59 @@ struct TableRow {
   std::optional<double> coverage;
 };
 
-bool is_idle(const Row& row) {
-  return row.left_out == Duration::zero() && std::ranges::none_of(row.directions, [](const Row::OneWay& way) {
-           return std::max(way.mean_bytes_per_second, way.peak_bytes_per_second) >= kIdleBytesPerSecond;
-         });
-}
-
-bool is_a_gpu(const analysis::Path& path, const Row& row) {
-  const auto device = std::ranges::find(path.devices, row.address, &analysis::PathDevice::address);
-  return device != path.devices.end() && device->is_of_class(pci::DeviceClass::kGpu);
-}
-
-// A device has a row below its port's, unless that says the same.
-std::vector<TableRow> rows_of(const PortTotals& port, DeviceRows which, std::size_t& folded) {
-  const analysis::Path& path = port.path;
-  std::vector<TableRow> rows{{port.figure, path.link + (path.link_fault_texts().empty() ? "" : "!"),
-                              mark_of(path.source, path.trust), port.coverage}};
-  if (port.peer.has_figure()) {
-    rows.push_back({port.peer, "", "through the CPU"});
-    rows.back().row.name.insert(0, "  ");
-  }
-  const bool is_alone = port.devices.size() == 1 && path.trust != Trust::kDoubted && port.figure.has_figure();
-  if (which == DeviceRows::kNone ||
-      (is_alone && (path.source == FigureSource::kOwnCounts || which != DeviceRows::kAll)))
-    return rows;
-  for (const auto* below : {&port.cards, &port.devices}) {
-    for (Row row : *below) {
-      const bool is_folded = which == DeviceRows::kBusyOnes && is_idle(row) && !is_a_gpu(path, row);
-      folded += is_folded ? 1 : 0;
-      row.name.insert(0, "  ");
-      if (!is_folded) rows.push_back({row, "", row.has_figure() ? "own" : "no own count"});
-    }
-  }
-  return rows;
-}
-
 struct Table {
   std::vector<TableRow> rows;
   std::size_t folded = 0;
 
-  [[nodiscard]] std::string folded_line() const { return folded > 0 ? folded_text(folded) + "\n" : ""; }
+  [[nodiscard]] std::string folded_line() const {
+    return folded > 0 ? fmt::format("{} more, idle or without a figure: see --all\n", folded) : "";
+  }
 };
 
-// Faulty and doubted ports come first. A port that is shown alone has all its cards.
-Table table_of(const run::Totals& totals, DeviceRows which) {
-  if (totals.ports.size() == 1 && which == DeviceRows::kBusyOnes) which = DeviceRows::kAll;
-  std::vector<const PortTotals*> ports;
-  for (const PortTotals& port : totals.ports) ports.push_back(&port);
-  std::stable_partition(ports.begin(), ports.end(), [](const PortTotals* port) {
-    return !port->path.link_fault_texts().empty() || port->path.trust == Trust::kDoubted;
-  });
-  Table table;
-  for (const PortTotals* port : ports) {
-    const bool is_on_chip = port->path.hops.empty() && port->path.source == FigureSource::kChannel;
-    if (which != DeviceRows::kAll && is_on_chip && is_idle(port->figure)) {
-      ++table.folded;
-    } else {
-      std::ranges::move(rows_of(*port, which, table.folded), std::back_inserter(table.rows));
+void add_rows(const analysis::PortStatus& status, const PortTotals& port, DeviceRows which, Table& table) {
+  const auto add_below = [&](Row row, const std::string& link, const std::string& mark) {
+    row.name.insert(0, "  ");
+    table.rows.push_back({row, link, mark});
+  };
+  // A row that is idle on the whole is still shown for a burst, or for time that is left out.
+  const auto tells_more = [](const Row& row) {
+    return row.left_out > Duration::zero() ||
+           std::ranges::max(row.directions, {}, &Row::OneWay::peak_bytes_per_second).peak_bytes_per_second > 1e6;
+  };
+  if (which == DeviceRows::kBusyOnes && status.rank == analysis::StatusRow::kIdle && tells_more(port.figure))
+    which = DeviceRows::kAll;
+  for (const analysis::StatusRow* row : rows_of(status, which, table.folded)) {
+    const std::string link = row->link + (row->is_faulty ? "!" : "");
+    if (row != &status) {
+      add_below(*std::ranges::find(port.devices, row->address, &Row::address), link, row->mark);
+      continue;
     }
+    table.rows.push_back({port.figure, link, row->mark, port.coverage});
+    if (port.peer.has_figure()) add_below(port.peer, "", "through the CPU");
+    for (const Row& card : port.cards) {
+      const analysis::Hop& hop = *std::ranges::find(port.path.hops, card.address, &analysis::Hop::address);
+      if (which != DeviceRows::kNone && port.path.devices_on(hop) > 1 && tells_more(card))
+        add_below(card, hop.mode, "own");
+    }
+  }
+}
+
+// A port that is shown alone has all its cards.
+Table table_of(const analysis::Status& status, const run::Totals& totals, DeviceRows which) {
+  if (totals.ports.size() == 1 && which == DeviceRows::kBusyOnes) which = DeviceRows::kAll;
+  Table table;
+  for (const analysis::PortStatus& of_port : status.ports) {
+    const auto port =
+        std::ranges::find(totals.ports, of_port.address, [](const PortTotals& each) { return each.path.port(); });
+    if (port != totals.ports.end()) add_rows(of_port, *port, which, table);
   }
   return table;
 }
 
-std::string fault_lines(const run::Reading& reading, const analysis::Filter& filter) {
+std::string fault_lines(const analysis::Status& status) {
   std::string text;
-  for (const Fault& missing : reading.missing_devices) text += "FAULT: " + summary_of(missing.problem) + "\n";
-  for (const analysis::Path& path : reading.paths) {
-    if (!filter.matches(path.names)) continue;
-    for (const std::string& fault : path.link_fault_texts()) text += "FAULT: " + fault + "\n";
-    if (path.trust == Trust::kDoubted)
-      text += "DOUBT: the CPU's counts of " + path.name() + " may be another port's; run 'pciemon verify'\n";
-  }
+  for (std::size_t i = 0; i < status.wrong.size(); ++i)
+    text += (i < status.faults.size() ? "FAULT: " : "DOUBT: ") + status.wrong[i] + "\n";
   return text;
 }
 
@@ -127,8 +109,10 @@ std::string summary_lines(const TableRow& table_row) {
   return text;
 }
 
-std::vector<std::string> notes_on(const run::Totals& totals) {
+std::vector<std::string> notes_on(const analysis::Status& status, const run::Totals& totals) {
   std::vector<std::string> notes = host_lines(totals.host);
+  if (!status.idle.empty()) notes.insert(notes.begin(), "Idle: " + status.idle);
+  if (!status.busiest.empty() && totals.ports.size() > 1) notes.insert(notes.begin(), "Busiest: " + status.busiest);
   const auto any_port = [&](auto holds) {
     return std::ranges::any_of(totals.ports, [&](const PortTotals& port) { return holds(port.path); });
   };
@@ -163,11 +147,12 @@ std::string histogram_lines(const Row& row) {
 
 std::string StatReport::header(const run::Tally& tally) {
   if (format != Format::kText) return format == Format::kCsv ? csv_header() : "";
-  faults_in_header = fault_lines(tally.last(), tally.filter());
+  faults_in_header = fault_lines(tally.status_of({}));
   return (simulated ? "All data is simulated.\n" : "") + faults_in_header + std::string(has_legend ? kLegend : "");
 }
 
-std::string StatReport::interval(const run::Totals& totals, Duration elapsed) const {
+std::string StatReport::interval(const run::Totals& totals, const run::Tally& tally) const {
+  const Duration elapsed = tally.elapsed();
   if (format != Format::kText) return records(*this, totals, RecordType::kInterval, elapsed);
   constexpr std::string_view kRow = "{:>7} {} {:20} {:>10} {:>4} {:>10} {:>4}  {:10}{}";
   std::string text = line_of(
@@ -180,7 +165,7 @@ std::string StatReport::interval(const run::Totals& totals, Duration elapsed) co
                                 row.address, megabytes(to.mean_bytes_per_second), use(to),
                                 megabytes(from.mean_bytes_per_second), use(from), table_row.link, table_row.mark));
   };
-  const Table table = table_of(totals, device_rows);
+  const Table table = table_of(tally.status_of(totals), totals, device_rows);
   std::ranges::for_each(table.rows, add_row);
   if (totals.ports.size() > 1 && !has_one_interval) add_row({totals.total});
   return text + table.folded_line() + "\n";
@@ -189,11 +174,12 @@ std::string StatReport::interval(const run::Totals& totals, Duration elapsed) co
 std::string StatReport::summary(const run::Tally& tally) const {
   const run::Totals totals = tally.totals();
   if (format != Format::kText) return records(*this, totals, RecordType::kSummary, totals.time);
-  const std::string faults = fault_lines(tally.last(), tally.filter());
+  const analysis::Status status = tally.status_of(totals);
+  const std::string faults = fault_lines(status);
   std::string text = faults != faults_in_header ? faults : "";
   text += summary_line({fmt::format("Summary of {:.2f} s", to_seconds(totals.time)), "PORT", "", "TOTAL MB",
                         "MEAN MB/s", "PEAK MB/s", "COVER"});
-  const Table table = table_of(totals, device_rows);
+  const Table table = table_of(status, totals, device_rows);
   std::string histogram;
   for (const TableRow& row : table.rows) {
     if (!has_one_interval || totals.ports.size() == 1 || row.row.left_out > Duration::zero())
@@ -202,7 +188,9 @@ std::string StatReport::summary(const run::Tally& tally) const {
   }
   if (totals.ports.size() > 1) text += summary_lines({totals.total});
   if (!has_one_interval) text += table.folded_line();
-  for (const std::string& note : notes_on(totals)) text += note + "\n";
+  for (const std::string& note : notes_on(status, totals)) text += note + "\n";
+  if (totals.total.left_out > Duration::zero() && !tally.last().trouble.empty())
+    text += "Not counted by the CPU: " + tally.last().trouble + "\n";
   if (!tally.last().rounding.empty()) text += tally.last().rounding + "\n";
   if (histogram.empty() || !has_histogram) return text;
   text +=

@@ -21,8 +21,8 @@ struct StatReport {
   std::string faults_in_header{};  ///< The summary repeats the faults only if they have changed.
 
   std::string header(const run::Tally& tally);
-  /// `elapsed` is the time since the start of the run.
-  [[nodiscard]] std::string interval(const run::Totals& totals, Duration elapsed) const;
+  /// `totals` are those that the tally has just added.
+  [[nodiscard]] std::string interval(const run::Totals& totals, const run::Tally& tally) const;
   [[nodiscard]] std::string summary(const run::Tally& tally) const;
 };
 

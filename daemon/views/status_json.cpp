@@ -4,28 +4,28 @@
 
 #include "host/error.h"
 #include "model/json.h"
+#include "record/path_json.h"
 
 // nlohmann finds these conversions in the namespace of their types.
 namespace pciemon::analysis {
 namespace {
 
-template <typename Directions, typename Visit>
-void for_each_json_field_of_rates(Directions& directions, std::string_view rate_prefix, Visit visit) {
+template <typename AnyRow, typename Visit>
+void for_each_json_field_of_row(AnyRow& row, std::string_view rate_prefix, Visit visit) {
+  visit("address", row.address);
+  visit("name", row.name);
+  visit("link", row.link);
+  visit("gpu", row.is_gpu);
+  visit("faulty", row.is_faulty);
+  visit("rank", row.rank);
+  visit("mark", row.mark);
+  visit("notes", row.notes);
   for (const Direction direction : kDirections) {
     const std::string_view name = kDirectionNames.at(direction);
-    visit(fmt::format("{}{}_bytes_per_second", rate_prefix, name), directions.at(direction).bytes_per_second);
-    visit(fmt::format("{}_utilization", name), directions.at(direction).utilization);
-    visit(fmt::format("{}_saturated", name), directions.at(direction).saturated);
+    visit(fmt::format("{}{}_bytes_per_second", rate_prefix, name), row.directions.at(direction).bytes_per_second);
+    visit(fmt::format("{}_utilization", name), row.directions.at(direction).utilization);
+    visit(fmt::format("{}_saturated", name), row.directions.at(direction).saturated);
   }
-}
-
-template <typename AnyDeviceStatus, typename Visit>
-void for_each_json_field_of_device(AnyDeviceStatus& device, Visit visit) {
-  visit("address", device.address);
-  visit("name", device.name);
-  visit("gpu", device.is_gpu);
-  visit("faulty", device.is_faulty);
-  for_each_json_field_of_rates(device.directions, "own_", visit);
 }
 
 template <typename AnyPortStatus, typename Visit>
@@ -34,7 +34,7 @@ void for_each_json_field(AnyPortStatus& port, Visit visit) {
   visit("name", port.names.name);
   visit("socket", port.names.socket);
   visit("devices", port.names.devices);
-  visit("link", port.link);
+
   visit("faults", port.faults);
   visit("capacity_bytes_per_second", port.capacity);
   visit("source", port.source);
@@ -42,7 +42,7 @@ void for_each_json_field(AnyPortStatus& port, Visit visit) {
   visit("why_no_figure", port.why_no_figure);
   visit("included_in", port.included_in);
   // So the sum of the ports' plain rates has no byte twice.
-  for_each_json_field_of_rates(port.directions, port.included_in.empty() ? "" : "own_", visit);
+  for_each_json_field_of_row(port, port.included_in.empty() ? "" : "own_", visit);
   visit("peer_to_device_bytes_per_second", port.directions[kToDevice].peer_bytes_per_second);
   visit("peer_from_device_bytes_per_second", port.directions[kFromDevice].peer_bytes_per_second);
   visit("coverage", port.coverage);
@@ -62,12 +62,12 @@ auto reader_of(const nlohmann::json& json) {
 
 }  // namespace
 
-void to_json(nlohmann::json& json, const DeviceStatus& device) {
-  for_each_json_field_of_device(device, writer_to(json));
+void to_json(nlohmann::json& json, const StatusRow& device) {
+  for_each_json_field_of_row(device, "own_", writer_to(json));
 }
 
-void from_json(const nlohmann::json& json, DeviceStatus& device) {
-  for_each_json_field_of_device(device, reader_of(json));
+void from_json(const nlohmann::json& json, StatusRow& device) {
+  for_each_json_field_of_row(device, "own_", reader_of(json));
 }
 
 void to_json(nlohmann::json& json, const PortStatus& port) {
@@ -79,7 +79,8 @@ void to_json(nlohmann::json& json, const PortStatus& port) {
 
 void from_json(const nlohmann::json& json, PortStatus& port) { for_each_json_field(port, reader_of(json)); }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Status, processor, simulated, trouble, ports, host)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Status, processor, host, simulated, trouble, counts_nothing_on_purpose,
+                                   why_devices_are_forgotten, faults, wrong, all_clear, busiest, idle, ports)
 
 }  // namespace pciemon::analysis
 

@@ -30,7 +30,7 @@ struct Widths {
 std::optional<double> rate_to_sort_by(const analysis::PortStatus& port, Direction direction) {
   if (port.source != FigureSource::kNone) return port.directions.at(direction).bytes_per_second;
   std::optional<double> sum;
-  for (const analysis::DeviceStatus& device : port.device_rows) {
+  for (const analysis::StatusRow& device : port.device_rows) {
     if (const auto rate = device.directions.at(direction).bytes_per_second) sum = sum.value_or(0) + *rate;
   }
   return sum;
@@ -49,16 +49,12 @@ std::vector<const analysis::PortStatus*> choose_ports(const analysis::Status& st
       return std::max(port->directions[kToDevice].utilization, port->directions[kFromDevice].utilization);
     return rate_to_sort_by(*port, choices.sort == "to" ? kToDevice : kFromDevice);
   };
-  if (choices.sort == "port" || choices.sort == "name") {
-    std::ranges::stable_sort(ports, {}, [&](const analysis::PortStatus* port) {
-      return choices.sort == "port" ? port->names.port : port->names.name;
-    });
-  } else {
+  // The status has them in the order of their ports, with the faulty ones first.
+  if (choices.sort == "name") {
+    std::ranges::stable_sort(ports, {}, &analysis::PortStatus::name);
+  } else if (choices.sort != "port") {
     std::ranges::stable_sort(ports, std::ranges::greater(), figure);
   }
-  std::stable_partition(ports.begin(), ports.end(), [&](const analysis::PortStatus* port) {
-    return choices.sort == "port" && (!port->faults.empty() || port->trust == Trust::kDoubted);
-  });
   return ports;
 }
 
@@ -80,15 +76,14 @@ Line port_line(const analysis::PortStatus& port, const Widths& widths) {
     line.push_back({fmt::format("{:>9} ", megabytes(port.directions.at(direction).bytes_per_second))});
     add_bar(line, port.directions.at(direction), widths.bar);
   }
-  line.push_back(
-      {" " + fit(port.link + (port.faults.empty() ? "" : "!"), 9), port.faults.empty() ? Style::kPlain : Style::kBad});
+  line.push_back({" " + fit(port.link + (port.is_faulty ? "!" : ""), 9), port.is_faulty ? Style::kBad : Style::kPlain});
   const bool is_sure = port.trust.value_or(Trust::kConfirmed) == Trust::kConfirmed;
   const std::string cover = port.source == FigureSource::kOwnCounts ? "own" : percent(port.coverage);
   line.push_back({fmt::format("{:>5}", cover + (is_sure ? "" : "?")), is_sure ? Style::kDim : Style::kWarning});
   return line;
 }
 
-Line device_line(const analysis::DeviceStatus& device, const Widths& widths, const std::string& mark) {
+Line device_line(const analysis::StatusRow& device, const Widths& widths) {
   const Style style = device.is_faulty ? Style::kBad : Style::kDim;
   Line line{{fit_name("  " + device.name, widths.name) + " ", style}};
   if (widths.port > 0) line.push_back({fit(device.address, widths.port - 1) + " ", Style::kDim});
@@ -96,44 +91,26 @@ Line device_line(const analysis::DeviceStatus& device, const Widths& widths, con
     line.push_back({fmt::format("{:>9} ", megabytes(load.bytes_per_second)), style});
     add_bar(line, load, widths.bar);
   }
-  line.push_back({fmt::format("{:>15}", mark), Style::kDim});
+  const std::string link = device.link.empty() ? "" : " " + fit(device.link + (device.is_faulty ? "!" : ""), 9);
+  line.push_back({link, style});
+  line.push_back({fmt::format("{:>{}}", link.empty() || device.mark.size() < 5 ? device.mark : "-", 15 - link.size()),
+                  Style::kDim});
   return line;
 }
 
-bool is_idle(const PerDirection<analysis::DirectionStatus>& directions) {
-  return std::max(directions[kToDevice].bytes_per_second, directions[kFromDevice].bytes_per_second) <
-         kIdleBytesPerSecond;
-}
-
-// Where `is_crowded`, busy devices make way for the GPUs too.
 std::vector<Line> table_of(const std::vector<const analysis::PortStatus*>& ports, const Widths& widths,
                            DeviceRows which, bool is_crowded) {
   std::vector<Line> table;
   std::size_t folded = 0;
   for (const analysis::PortStatus* port : ports) {
-    const bool is_on_chip = port->link.empty() && port->device_rows.empty();
-    if (which != DeviceRows::kAll && is_on_chip && is_idle(port->directions) && port->faults.empty()) {
-      ++folded;
-      continue;
-    }
-    table.push_back(port_line(*port, widths));
-    const auto& [to, from] = port->directions;
-    if (to.peer_bytes_per_second > 0 || from.peer_bytes_per_second > 0)
-      table.push_back(
-          device_line({"", "of it, peer traffic", {{{to.peer_bytes_per_second}, {from.peer_bytes_per_second}}}}, widths,
-                      "through the CPU"));
-    const bool is_alone = port->device_rows.size() == 1 && port->source != FigureSource::kNone;
-    if (which == DeviceRows::kNone ||
-        (is_alone && (port->source == FigureSource::kOwnCounts || which != DeviceRows::kAll)))
-      continue;
-    for (const analysis::DeviceStatus& device : port->device_rows) {
-      if (which == DeviceRows::kBusyOnes && !device.is_gpu && !device.is_faulty &&
-          (is_crowded || is_idle(device.directions))) {
-        ++folded;
-      } else {
-        table.push_back(
-            device_line(device, widths, device.directions[kToDevice].bytes_per_second ? "own count" : "no own count"));
-      }
+    for (const analysis::StatusRow* row : rows_of(*port, which, folded, is_crowded)) {
+      table.push_back(row == port ? port_line(*port, widths) : device_line(*row, widths));
+      const auto& [to, from] = row->directions;
+      if (!(to.peer_bytes_per_second > 0 || from.peer_bytes_per_second > 0)) continue;
+      table.push_back(device_line({.name = "of it, peer traffic",
+                                   .mark = "through the CPU",
+                                   .directions = {{{to.peer_bytes_per_second}, {from.peer_bytes_per_second}}}},
+                                  widths));
     }
   }
   if (folded > 0) table.push_back({{fmt::format("{} more: press d", folded), Style::kDim}});
@@ -159,23 +136,23 @@ std::vector<Line> lay_out_top(const analysis::Status& status, std::string_view s
             status.simulated ? Style::kWarning : Style::kPlain)};
 
   std::vector<Line> notes;
-  for (std::size_t at = 0; at < status.trouble.size(); at += std::max<std::size_t>(columns, 1)) {
-    notes.push_back(whole(status.trouble.substr(at, columns), Style::kBad));
-  }
   if (ports.empty() && !status.ports.empty())
     notes.push_back(whole("No port matches; 'pciemon topology' lists them.", Style::kWarning));
-  if (std::ranges::count(ports, Trust::kDoubted, &analysis::PortStatus::trust) > 0) {
-    notes.push_back(
-        whole("? The CPU's counts for this port are doubted, and withdrawn: see 'pciemon doctor'.", Style::kWarning));
-  } else if (std::ranges::count(ports, Trust::kUnconfirmed, &analysis::PortStatus::trust) > 0) {
+  for (const std::string& wrong : status.wrong) notes.push_back(whole("! " + wrong, Style::kBad));
+  for (std::size_t at = 0; at < status.trouble.size(); at += std::max<std::size_t>(columns, 1))
+    notes.push_back(whole(status.trouble.substr(at, columns), Style::kWarning));
+  if (std::ranges::count(ports, Trust::kUnconfirmed, &analysis::PortStatus::trust) > 0)
     notes.push_back(
         whole("? No measurement confirms that these counts are this port's: see 'pciemon doctor'.", Style::kWarning));
-  }
   for (const analysis::PortStatus* port : ports) {
-    for (const auto& fault : port->faults) notes.push_back(whole("! " + fault, Style::kBad));
+    if (port->source == FigureSource::kChannel && port->link.empty() && !port->notes.empty())
+      notes.push_back(whole(port->name + ": " + port->notes.back(), Style::kDim));
   }
-  notes.resize(std::min({notes.size(), kMostNotes, rows / 4}));
-
+  if (!status.all_clear.empty()) notes.push_back(whole(status.all_clear + ".", Style::kDim));
+  notes.resize(std::min(notes.size(), kMostNotes));
+  if (!status.busiest.empty()) notes.push_back(whole("Busiest: " + status.busiest, Style::kPlain));
+  if (!status.idle.empty()) notes.push_back(whole("Idle: " + status.idle, Style::kPlain));
+  notes.resize(std::min(notes.size(), rows / 4));
   lines.insert(lines.end(), notes.begin(), notes.end());
   lines.push_back(whole("TO the device: disk write, NIC transmit. FROM it: disk read, NIC receive.", Style::kDim));
   lines.push_back(whole(fmt::format("{}{}{:>9} {}{:>9} {} LINK     COVER", fit("NAME", widths.name + 1),

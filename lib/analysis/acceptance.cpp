@@ -34,6 +34,10 @@ const pci::Link& link_in(const Machine& machine, const pci::Link& otherwise) {
   return otherwise;
 }
 
+std::string label_of_device(const KnownDevice& device) {
+  return name_with_place(device.name, device.slot, device.address);
+}
+
 std::string model_of(const KnownDevice& device) {
   return fmt::format("{:04x}:{:04x}", device.id.first, device.id.second);
 }
@@ -106,8 +110,8 @@ void judge_ceiling(const std::string& subject, const std::string& check, const C
   CheckRow row{CheckRow::kOk, subject, check, least ? fmt::format("{:.0f} MB/s or more", *least / 1e6) : "-",
                found.bytes_per_second ? fmt::format("{:.0f} MB/s", *found.bytes_per_second / 1e6)
                                       : "not measured" + (found.why_not.empty() ? "" : ": " + found.why_not)};
-  if (!found.bytes_per_second) row.result = CheckRow::kSkipped;
-  if (found.has_failed || found.bytes_per_second < least) row.result = CheckRow::kFailed;
+  if (!found.bytes_per_second) row.result = least || found.lacks_privilege ? CheckRow::kTrouble : CheckRow::kSkipped;
+  if (found.has_failed || is_known_to_be_less(found.bytes_per_second, least)) row.result = CheckRow::kFailed;
   rows.push_back(row);
 }
 
@@ -135,7 +139,7 @@ TriedDevice standard_of_its_model(const TriedNode& node, const TriedDevice& trie
 
 void judge_device(const TriedDevice& tried, const TriedDevice* good, double tolerance,
                   std::set<std::string>& judged_links, Rows& rows) {
-  const std::string label = name_of_part(tried.device);
+  const std::string label = label_of_device(tried.device);
   if (good != nullptr && good->device.id != tried.device.id)
     rows.push_back({CheckRow::kFailed, label, "model", model_of(good->device), model_of(tried.device)});
   if (good != nullptr && tried.disks < good->disks)
@@ -147,6 +151,26 @@ void judge_device(const TriedDevice& tried, const TriedDevice* good, double tole
       judge_link(tried.links[i], has_same_way ? &good->links[i] : nullptr, rows);
   }
   judge_ceiling(label, "alone", tried.alone, good != nullptr ? least_of(good->alone, tolerance) : std::nullopt, rows);
+}
+
+// By the subjects of the rows. A baseline has no serial numbers, but the host's own list may have that of a missing
+// card.
+std::map<std::string, std::string> parts_of(const TriedNode& node, const BaselineMatch* match) {
+  std::map<std::string, std::string> parts;
+  for (std::size_t i = 0; match != nullptr && i < match->successors.size(); ++i) {
+    const KnownDevice& good = match->baseline.devices.at(i).device;
+    const auto remembered = std::ranges::find_if(node.devices, [&](const TriedDevice& each) {
+      return each.device.is_missing && !good.path.empty() && each.device.path == good.path;
+    });
+    if (!match->successors[i])
+      parts[label_of_device(good)] = name_of_part(remembered != node.devices.end() ? remembered->device : good);
+  }
+  for (const TriedDevice& tried : node.devices) {
+    if (match == nullptr || !tried.device.is_missing)
+      parts.emplace(label_of_device(tried.device), name_of_part(tried.device));
+    for (const TriedLink& link : tried.links) parts.emplace(link.label, link.part);
+  }
+  return parts;
 }
 
 }  // namespace
@@ -161,7 +185,7 @@ std::vector<TriedLink> links_of(pci::Address device, const Looks& looks) {
       const pci::Link& link = link_in(looks.loaded != nullptr ? *looks.loaded : before, earlier);
       const pci::Link& later = link_in(*looks.after, link);
       TriedLink& tried = links.emplace_back(
-          TriedLink{to_string(link.lower), part_at(before, port, earlier), link.current, expected_mode(link)});
+          TriedLink{to_string(link.lower), label_of(before, port, earlier), link.current, expected_mode(link)});
       if (looks.loaded == nullptr && link.may_rest() && (link.slowed() || !link.possible().gigatransfers)) {
         tried.mode = {std::nullopt, link.working_lanes};
         tried.resting = link.current;
@@ -169,6 +193,7 @@ std::vector<TriedLink> links_of(pci::Address device, const Looks& looks) {
       for (const pci::Link* seen : {&link, &later}) {
         if (seen->state != pci::LinkState::kUp && !seen->asleep()) tried.dead_state = state_text(*seen);
       }
+      tried.part = part_at(before, port, earlier);
       tried.traits = traits_of(link);
       tried.new_errors = errors_that_matter(earlier, later);
       if (tried.new_errors == 0 && !later.kernel_handles_errors) tried.new_errors.reset();
@@ -211,25 +236,19 @@ std::vector<CheckRow> judge_node(const TriedNode& node, const BaselineMatch* mat
     if (match->successors[i]) {
       good_of.at(*match->successors[i]) = &good;
     } else {
-      // The host's own list knows the serial number, and the baseline does not.
-      const auto remembered = std::ranges::find_if(node.devices, [&](const TriedDevice& each) {
-        return each.device.is_missing && each.device.path == good.device.path;
-      });
-      rows.push_back({CheckRow::kFailed,
-                      name_of_part(remembered != node.devices.end() ? remembered->device : good.device), "present",
-                      "there", "missing"});
+      rows.push_back({CheckRow::kFailed, label_of_device(good.device), "present", "there", "missing"});
     }
   }
   std::set<std::string> judged_links;
   for (std::size_t i = 0; i < node.devices.size(); ++i) {
     const TriedDevice& tried = node.devices[i];
     if (tried.device.is_missing && match == nullptr)
-      rows.push_back({CheckRow::kFailed, name_of_part(tried.device), "present", "there", "missing"});
+      rows.push_back({CheckRow::kFailed, label_of_device(tried.device), "present", "there", "missing"});
     if (tried.device.is_missing) continue;
     if (tried.device.abandoned_since && match == nullptr)
-      rows.push_back({CheckRow::kFailed, name_of_part(tried.device), "working", "its driver and disks", "lost"});
+      rows.push_back({CheckRow::kFailed, label_of_device(tried.device), "working", "its driver and disks", "lost"});
     if (match != nullptr && good_of[i] == nullptr)
-      rows.push_back({CheckRow::kSkipped, name_of_part(tried.device), "present", "-", "not in the baseline"});
+      rows.push_back({CheckRow::kSkipped, label_of_device(tried.device), "present", "-", "not in the baseline"});
     if (match != nullptr) {
       judge_device(tried, good_of[i], strictness.tolerance, judged_links, rows);
     } else {
@@ -247,14 +266,16 @@ std::vector<CheckRow> judge_node(const TriedNode& node, const BaselineMatch* mat
   judge_ceiling("all drives", "together", node.drives_together,
                 match != nullptr ? least_of(match->baseline.drives_together, strictness.tolerance) : std::nullopt,
                 rows);
+  const auto parts = parts_of(node, match);
   for (CheckRow& row : rows) {
+    row.part = parts.contains(row.subject) ? parts.at(row.subject) : row.subject;
     if (strictness.fails_what_is_skipped && row.result == CheckRow::kSkipped) row.result = CheckRow::kFailed;
   }
   return rows;
 }
 
-bool has_passed(const std::vector<CheckRow>& rows) {
-  return std::ranges::count(rows, CheckRow::kFailed, &CheckRow::result) == 0;
+CheckRow::Result worst_of(const std::vector<CheckRow>& rows) {
+  return rows.empty() ? CheckRow::kOk : std::ranges::max(rows, {}, &CheckRow::result).result;
 }
 
 }  // namespace pciemon::analysis

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -10,7 +11,9 @@
 /// Whether a node is as good as it should be, by itself or against the baseline of a good one.
 namespace pciemon::analysis {
 
-/// Settings by their names, such as "driver", that must be as on the good node. One that cannot be read is absent.
+inline const std::set<std::string> kTraitNames{"driver",   "iommu", "numa", "beside", "payload",
+                                               "requests", "tags",  "aspm", "acs"};
+/// Settings by those names, that must be as on the good node. One that cannot be read is absent.
 using Traits = std::map<std::string, std::string>;
 
 struct TriedLink {
@@ -22,6 +25,7 @@ struct TriedLink {
   std::string dead_state{};                     ///< "DOWN" or "DEAD". Empty for a link that works or sleeps.
   std::optional<std::uint64_t> new_errors = 0;  ///< Absent where the firmware handles them.
   Traits traits{};
+  std::string part{};
 };
 
 /// A measured ceiling, or why there is none.
@@ -29,6 +33,7 @@ struct Ceiling {
   std::optional<double> bytes_per_second;
   std::string why_not;
   bool has_failed = false;  ///< Otherwise it merely could not be tried.
+  bool lacks_privilege = false;
 };
 
 struct TriedDevice {
@@ -63,13 +68,15 @@ Traits traits_of(const Port& port, const pci::Device& device);
 std::optional<std::string> hop_shared_by_drives(const TriedNode& node);
 
 struct CheckRow {
-  enum Result { kOk, kSkipped, kFailed };
+  /// Trouble is a check that had to be made, and could not.
+  enum Result { kOk, kSkipped, kTrouble, kFailed };
 
   Result result = kOk;
   std::string subject;
   std::string check;
   std::string expected;
   std::string found;
+  std::string part{};  ///< The subject, with its model and serial number.
 };
 
 /// The baseline, if there is one, comes with the index in `node.devices` of each of its devices that is there.
@@ -86,6 +93,7 @@ struct Strictness {
 /// Without a baseline, devices of one model are held against each other.
 std::vector<CheckRow> judge_node(const TriedNode& node, const BaselineMatch* match, const Strictness& strictness = {});
 
-bool has_passed(const std::vector<CheckRow>& rows);
+CheckRow::Result worst_of(const std::vector<CheckRow>& rows);
+inline bool has_passed(const std::vector<CheckRow>& rows) { return worst_of(rows) <= CheckRow::kSkipped; }
 
 }  // namespace pciemon::analysis

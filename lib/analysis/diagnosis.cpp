@@ -76,6 +76,12 @@ void check_opening(const Snapshot& counted, Findings& findings) {
   if (counted.counters_up()) findings.push_back({Finding::kOk, "privilege", "this process may open the counters"});
 }
 
+Finding what_the_daemon_counts(const Status& status) {
+  if (status.counts_nothing_on_purpose) return {Finding::kNotChecked, "counters", "in the daemon, " + status.trouble};
+  if (!status.trouble.empty()) return {Finding::kFailure, "counters", "the daemon says: " + status.trouble};
+  return {Finding::kOk, "counters", "the daemon counts the traffic; to check its mapping too, run this as root"};
+}
+
 Finding check_rivals(const Snapshot& counted, const HostFacts& host) {
   const auto is_pcm = [](const std::string& name) { return name == "pcm" || name.starts_with("pcm-"); };
   if (counted.statistics.impossible_counts > 0 || std::ranges::any_of(host.process_names, is_pcm)) {
@@ -89,7 +95,7 @@ Finding check_rivals(const Snapshot& counted, const HostFacts& host) {
     if (to_seconds(reads.observed) < 0.9 * to_seconds(reads.planned)) crowded.push_back(traffic.port->id);
   }
   if (crowded.empty()) return {Finding::kOk, "rivals", "no other program is using the counters"};
-  if (host.daemon_runs) return {Finding::kOk, "rivals", "the pciemon service is counting too"};
+  if (host.of_the_daemon) return {Finding::kOk, "rivals", "the pciemon service is counting too"};
   return {Finding::kWarning, "rivals", "another perf user shares the counters of " + join(crowded, ", "),
           "stop it, or accept rougher estimates"};
 }
@@ -256,13 +262,16 @@ Diagnosis diagnose(const Snapshot& snapshot, const HostFacts& host) {
   Findings findings;
   check_platform(*snapshot.machine, host.kernel_release, findings);
   if (!snapshot.machine->why_no_counters) {
-    if (host.has_counted) {
+    const bool lacks_privilege = std::ranges::count(snapshot.problems, Problem::Kind::kPrivilege, &Problem::kind) > 0;
+    if (lacks_privilege && host.of_the_daemon) {
+      findings.push_back(what_the_daemon_counts(*host.of_the_daemon));
+    } else if (host.has_counted) {
       check_opening(snapshot, findings);
     } else {
       findings.push_back(
           {Finding::kNotChecked, "counters", "a capture does not show whether the counters can be opened"});
     }
-    check_mapping(snapshot, findings);
+    if (!lacks_privilege || !host.of_the_daemon) check_mapping(snapshot, findings);
     if (host.has_counted && snapshot.counters_up()) findings.push_back(check_rivals(snapshot, host));
   } else {
     findings.push_back(what_works_without_counters(*snapshot.machine));

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/status.h"
 #include "model/snapshot.h"
 
 /// The checks of `doctor`, as functions of what a survey and a short count have found.
@@ -22,8 +23,9 @@ struct HostFacts {
   std::string kernel_release;
   std::vector<std::string> process_names;
   bool has_counted = true;  ///< False for a capture, whose counters cannot be tried.
-  bool daemon_runs = false;
+
   bool service_reads_nvml = false;
+  std::optional<Status> of_the_daemon{};  ///< If it answers.
 };
 
 struct Diagnosis {

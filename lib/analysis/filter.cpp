@@ -31,9 +31,11 @@ bool Filter::matches(const PortNames& port) const {
                                  [&](const std::string& device) { return is_disk_or_its_partition(file, device); });
     }
     const auto address = pci::parse_address(name);
-    const std::string wanted = address ? to_string(*address) : name;
-    return wanted == port.port || wanted == port.name || std::ranges::count(port.devices, wanted) > 0 ||
-           std::ranges::count(port.classes, wanted) > 0;
+    const auto is_wanted = [wanted = address ? to_string(*address) : to_lower(name)](const std::string& each) {
+      return to_lower(each) == wanted;
+    };
+    return is_wanted(port.port) || is_wanted(port.name) || std::ranges::any_of(port.devices, is_wanted) ||
+           std::ranges::any_of(port.classes, is_wanted);
   };
   return (!socket || socket == port.socket) && (names.empty() || std::ranges::any_of(names, names_it));
 }

@@ -38,14 +38,11 @@ bool is_surely_loaded(const Snapshot& snapshot, const Port& port, const pci::Lin
 
 Fault fault_of(FaultKind kind, const Machine& machine, const Port& port, const pci::Link& link, std::string cause) {
   const bool is_dead = kind == FaultKind::kDown || kind == FaultKind::kUnresponsive;
-  Fault fault{kind,
-              port.id,
-              link.lower,
-              {},
-              {Problem::Kind::kLink, label_of(machine, port, link), std::move(cause), is_dead ? kRevive : kReseat}};
-  for (const pci::Device* device : devices_below(machine, port, link)) fault.devices.push_back(device->address);
-  fault.part = part_at(machine, port, link);
-  return fault;
+  return {kind,
+          port.id,
+          link.lower,
+          {Problem::Kind::kLink, label_of(machine, port, link), std::move(cause), is_dead ? kRevive : kReseat},
+          part_at(machine, port, link)};
 }
 
 // Drives and network cards keep their speed when they are idle. What a guest's emulated ports say is made up.
@@ -67,7 +64,7 @@ Fault fault_of(FaultKind kind, const KnownDevice& device, std::string cause, std
   return {kind,
           device.port,
           device.address,
-          device.is_missing ? std::vector<pci::Address>{} : std::vector{device.address},
+
           {Problem::Kind::kLink, name, std::move(cause), std::move(remedy)},
           name_of_part(device)};
 }
@@ -76,17 +73,21 @@ Fault fault_of(FaultKind kind, const KnownDevice& device, std::string cause, std
 void add_abandoned_cards(const Machine& machine, const Port& port, std::vector<Fault>& faults) {
   for (const KnownDevice& known : machine.known_devices) {
     if (!known.abandoned_since || known.is_missing || known.port != port.id) continue;
-    const auto says_it_already = [&](const Fault& fault) {
-      const bool is_dead = fault.kind == FaultKind::kDown || fault.kind == FaultKind::kUnresponsive;
-      return is_dead ? std::ranges::count(fault.devices, known.address) > 0
-                     : fault.kind == FaultKind::kAbandoned && fault.address.bus == known.address.bus;
+    const pci::Device& device = *std::ranges::find(port.devices, known.address, &pci::Device::address);
+    const auto link = std::ranges::find(port.links, device.link, &pci::Link::lower);
+    const bool is_dead = link != port.links.end() && link->state != pci::LinkState::kUp && !link->asleep();
+    const auto is_of_its_card = [&](const Fault& fault) {
+      return fault.kind == FaultKind::kAbandoned && fault.address.bus == known.address.bus;
     };
-    if (std::ranges::any_of(faults, says_it_already)) continue;
-    const bool has_a_driver = !std::ranges::find(port.devices, known.address, &pci::Device::address)->driver.empty();
-    faults.push_back(fault_of(
-        FaultKind::kAbandoned, known,
-        has_a_driver || known.driver.empty() ? "it has lost its disks" : "it has lost its driver, " + known.driver,
-        "see what dmesg says of it; if that is meant, run 'pciemon accept'"));
+    if (is_dead || std::ranges::any_of(faults, is_of_its_card)) continue;
+    const bool has_lost_its_driver = device.driver.empty() && !known.driver.empty();
+    const std::string cause = device.is_given_up    ? "its controller is dead"
+                              : has_lost_its_driver ? "it has lost its driver, " + known.driver
+                                                    : "it has lost its disks";
+    faults.push_back(fault_of(FaultKind::kAbandoned, known, cause,
+                              "see what dmesg says of it; if that is meant, run 'pciemon accept'"));
+    // A driver or a disk may only be late, but a dead controller does not come back by itself.
+    if (!device.is_given_up) faults.back().since = known.abandoned_since;
   }
 }
 

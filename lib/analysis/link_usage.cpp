@@ -37,7 +37,7 @@ std::vector<UsedLink> used_links(const Snapshot& snapshot, const Port& port) {
     links.push_back(used_link(*snapshot.machine, figure, false));
     has_card_without_figure = has_card_without_figure || figure.source == FigureSource::kNone;
   }
-  if (port.has_switch() && has_card_without_figure && figures.front().source != FigureSource::kNone)
+  if (has_card_without_figure && port.has_switch() && figures.front().source != FigureSource::kNone)
     links.push_back(used_link(*snapshot.machine, figures.front(), true));
   return links;
 }

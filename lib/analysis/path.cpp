@@ -4,6 +4,7 @@
 
 #include "analysis/link_faults.h"
 #include "analysis/link_settings.h"
+#include "analysis/link_usage.h"
 
 namespace pciemon::analysis {
 namespace {
@@ -51,7 +52,7 @@ bool Path::has_figures() const {
 
 std::vector<const PathDevice*> Path::devices_with_a_row() const {
   std::vector<const PathDevice*> rows;
-  if (std::ranges::none_of(devices, &PathDevice::counts_itself)) return rows;
+  if (std::ranges::none_of(devices, &PathDevice::counts_itself) && !has_switch()) return rows;
   for (const PathDevice& device : devices) {
     if (device.counts_itself || !device.is_of_class(pci::DeviceClass::kOther)) rows.push_back(&device);
   }
@@ -64,16 +65,26 @@ const Hop* Path::last_hop_to(const PathDevice& device) const {
   return last != hops.rend() ? &*last : nullptr;
 }
 
+std::ptrdiff_t Path::devices_on(const Hop& hop) const {
+  return std::ranges::count_if(devices_with_a_row(),
+                               [&](const PathDevice* device) { return last_hop_to(*device) == &hop; });
+}
+
 const Hop* Path::card_of(const PathDevice& device) const {
   const Hop* last = last_hop_to(device);
   return last != nullptr && last->limit ? last : nullptr;
 }
 
+std::vector<Fault> Path::present_faults() const {
+  std::vector<Fault> present;
+  std::ranges::copy_if(faults, std::back_inserter(present),
+                       [](const Fault& fault) { return fault.is_present && fault.kind != FaultKind::kSetting; });
+  return present;
+}
+
 std::vector<std::string> Path::link_fault_texts() const {
   std::vector<std::string> texts;
-  for (const Fault& fault : faults) {
-    if (fault.kind != FaultKind::kSetting) texts.push_back(summary_of(fault.problem));
-  }
+  for (const Fault& fault : present_faults()) texts.push_back(summary_of(fault.problem));
   return texts;
 }
 
@@ -97,6 +108,13 @@ Path describe_path(const Snapshot& snapshot, const Port& port) {
   }
   for (std::size_t i = 0; i < port.links.size(); ++i) {
     if (port.links[i].carries_payload()) path.hops.push_back(describe_hop(snapshot, port, i));
+  }
+  for (const UsedLink& used : used_links(snapshot, port)) {
+    const auto hop = used.figure->link != nullptr
+                         ? std::ranges::find(path.hops, to_string(used.figure->link->lower), &Hop::address)
+                         : path.hops.end();
+    if (hop != path.hops.end() && used.is_meant_to_be_busy && !used.is_uplink)
+      hop->busy_from = used.figure->limits.busy_from;
   }
   for (const pci::Device& device : port.devices) {
     const bool counts_itself = snapshot.reads_devices && device.counts_itself();

@@ -30,6 +30,8 @@ struct Hop {
   std::optional<double> limit{};
   std::optional<double> working_ceiling{};  ///< As `topology` gives it: at the speed that the link has under load.
 
+  std::optional<double> busy_from{};  ///< Below this rate it is idle. Absent unless silence would prove that.
+
   bool operator==(const Hop&) const = default;
 };
 
@@ -69,13 +71,18 @@ struct Path {
   [[nodiscard]] const std::string& port() const { return names.port; }
   [[nodiscard]] const std::string& name() const { return names.name; }
   [[nodiscard]] bool has_figures() const;
-  /// The devices with counts of their own, and the GPUs and others that share the port with them.
+  /// The devices with counts of their own, and the cards without one that share the port.
   [[nodiscard]] std::vector<const PathDevice*> devices_with_a_row() const;
   /// The link of a device's card. Null if it has none.
   [[nodiscard]] const Hop* last_hop_to(const PathDevice& device) const;
   /// The same, if that link has a figure apart from the port's.
   [[nodiscard]] const Hop* card_of(const PathDevice& device) const;
-  /// One sentence for each fault that is not one of settings.
+  /// How many of the devices with a row are below this link.
+  [[nodiscard]] std::ptrdiff_t devices_on(const Hop& hop) const;
+  [[nodiscard]] bool has_switch() const { return hops.size() > 1 && hops.front().depth < hops.back().depth; }
+  /// Those of its links and cards that are present.
+  [[nodiscard]] std::vector<Fault> present_faults() const;
+  /// One sentence for each.
   [[nodiscard]] std::vector<std::string> link_fault_texts() const;
 
   bool operator==(const Path&) const = default;

@@ -11,6 +11,7 @@ struct Problem {
     kOther,
     kProcessor,      ///< The CPU has no counters of PCIe traffic.
     kHypervisor,     ///< A virtual machine does not see them.
+    kSwitchedOff,    ///< The user wants nothing counted in the CPU.
     kKernel,         ///< The kernel is too old for the CPU.
     kDriver,         ///< The uncore driver is not loaded.
     kPrivilege,      ///< The process may not do what it needs to.

@@ -57,6 +57,13 @@ std::string join(const std::vector<std::string>& pieces, std::string_view separa
   return joined;
 }
 
+std::string names_text(std::vector<std::string> names) {
+  constexpr std::size_t kMost = 8;
+  const std::size_t all = names.size();
+  names.resize(std::min(all, kMost));
+  return join(names, ", ") + (all > kMost ? " and " + std::to_string(all - kMost) + " more" : "");
+}
+
 std::string to_lower(std::string_view text) {
   std::string lower(text);
   for (char& c : lower) {

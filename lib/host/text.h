@@ -15,6 +15,8 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);
 
+/// "a, b and 3 more".
+std::string names_text(std::vector<std::string> names);
 std::string to_lower(std::string_view text);
 
 /// The whole of `text` as an integer that fits T. A "0x" prefix selects base 16.

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-
 #include <sys/stat.h>
 
 #include <array>
@@ -11,6 +10,7 @@
 #include <filesystem>
 
 #include "host/error.h"
+#include "host/text.h"
 
 namespace pciemon {
 
@@ -42,6 +42,12 @@ std::string claim_free_name(const std::string& path) {
   }
 }
 
+// Only root may, and the service's sandbox kills a process that tries. A file system that has no owners, or that maps
+// root to nobody, refuses it.
+bool give_to(const Descriptor& file, uid_t user, gid_t group) {
+  return ::geteuid() != 0 || ::fchown(file.get(), user, group) == 0 || errno == EPERM;
+}
+
 }  // namespace
 
 std::string set_aside(const std::string& path) {
@@ -52,8 +58,22 @@ std::string set_aside(const std::string& path) {
   throw system_failure("keep the earlier " + path, failure);
 }
 
-std::string replace_file(const std::string& path, std::string_view text, const std::string& remedy, Keeping keeping) {
-  constexpr mode_t kReadableByAll = 0644;
+bool admit(Readers readers, const Descriptor& file) {
+  if (readers == Readers::kAll) return ::fchmod(file.get(), 0644) == 0;
+  if (readers == Readers::kByTheUmask) {
+    const mode_t mask = ::umask(0077);
+    ::umask(mask);
+    return ::fchmod(file.get(), 0666 & ~mask) == 0;
+  }
+  const auto id_in = [](const char* variable) {
+    const char* text = std::getenv(variable);
+    return parse_integer<uid_t>(text != nullptr ? text : "").value_or(static_cast<uid_t>(-1));  // which changes nothing
+  };
+  return give_to(file, id_in("SUDO_UID"), id_in("SUDO_GID")) && ::fchmod(file.get(), 0600) == 0;
+}
+
+std::string replace_file(const std::string& path, std::string_view text, const std::string& remedy, Keeping keeping,
+                         Readers readers) {
   constexpr mode_t kPermissions = 0777;
   struct stat earlier {};
   const bool exists = ::lstat(path.c_str(), &earlier) == 0 && S_ISREG(earlier.st_mode);
@@ -64,12 +84,12 @@ std::string replace_file(const std::string& path, std::string_view text, const s
   const Descriptor file(::mkostemp(temporary.data(), O_CLOEXEC));
   std::string kept_as;
   try {
+    // Root keeps the owner too, who might otherwise no longer read the file.
+    const auto follow_the_earlier_file = [&] {
+      return give_to(file, earlier.st_uid, earlier.st_gid) && ::fchmod(file.get(), earlier.st_mode & kPermissions) == 0;
+    };
     if (!file || !write_all(file.get(), text) ||
-        ::fchmod(file.get(), exists ? earlier.st_mode & kPermissions : kReadableByAll) != 0 || !sync(file)) {
-      throw system_failure("write " + path, errno, remedy);
-    }
-    // Root keeps the owner, who could otherwise no longer read the file.
-    if (exists && ::geteuid() == 0 && ::fchown(file.get(), earlier.st_uid, earlier.st_gid) != 0 && errno != EPERM)
+        !(exists && readers != Readers::kOwner ? follow_the_earlier_file() : admit(readers, file)) || !sync(file))
       throw system_failure("write " + path, errno, remedy);
     if (keeping == Keeping::kWithTheEarlierFile && exists && earlier.st_size > 0) {
       kept_as = claim_free_name(path);

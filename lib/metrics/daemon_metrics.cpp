@@ -6,6 +6,7 @@ namespace {
 
 std::string support_for_counters(const Snapshot& snapshot) {
   const auto absence = snapshot.machine->why_no_counters.value_or(Problem{}).kind;
+  if (absence == Problem::Kind::kSwitchedOff) return "off";
   if (absence == Problem::Kind::kHypervisor) return "virtual";
   return absence == Problem::Kind::kProcessor ? "unsupported" : "supported";
 }
@@ -20,11 +21,12 @@ void add_daemon_state(Families& families, const Snapshot& snapshot, bool simulat
       .add({std::string(version()), std::string(revision()), simulated ? "true" : "false"}, 1);
   const ProcessorInfo& processor = snapshot.machine->processor;
   families
-      .declare({"pciemon_host_info",
-                kGauge,
-                {"cpu", "counters"},
-                "The CPU's generation, and whether this host can count PCIe traffic in its CPU: supported, unsupported "
-                "or virtual."})
+      .declare(
+          {"pciemon_host_info",
+           kGauge,
+           {"cpu", "counters"},
+           "The CPU's generation, and whether this host can count PCIe traffic in its CPU: supported, unsupported, "
+           "virtual, or off where counting is switched off."})
       .add({std::string(processor.is_known ? processor.name : "other"), support_for_counters(snapshot)}, 1);
   families
       .declare({"pciemon_counters_up",

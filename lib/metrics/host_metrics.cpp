@@ -31,7 +31,9 @@ void add_dram(Families& families, const Snapshot& snapshot) {
                                       {"socket"},
                                       "What the memory channels in use would carry at their configured speed. Absent "
                                       "unless SMBIOS gives that speed."});
-  for (const HostCount& count : snapshot.host) ceiling.add({std::to_string(count.socket)}, count.ceiling);
+  for (const HostCount& count : snapshot.host) {
+    if (count.figure == kDramRead) ceiling.add({std::to_string(count.socket)}, count.ceiling);
+  }
 }
 
 void add_ddio(Families& families, const Snapshot& snapshot) {

@@ -70,24 +70,26 @@ void add_used_links(Families& families, const Snapshot& snapshot) {
   }
 }
 
-// An abandoned function need not be its card's first, and a GPU has a switch of its own between it and its link.
-bool is_at(const Fault& fault, const Port& port, const pci::Link& link) {
-  const auto device = std::ranges::find(port.devices, fault.address, &pci::Device::address);
-  return (fault.kind == FaultKind::kAbandoned ? device->link : fault.address) == link.lower;
-}
-
 void add_conditions(Families& families, const Snapshot& snapshot) {
-  Family& family = families.declare(
-      {"pciemon_link_condition_info", kGauge,
-       label_names({"upstream", "upstream_max", "device_max", "expected", "carries_all", "kind", "end", "errors",
-                    "card", "problem"}),
-       "A link that is not as it should be. The kind is down, unresponsive or narrowed; abandoned, for a card that has "
-       "lost "
-       "its driver or disks; slowed, which may be rest; slow, which is no rest; or errors, for more in 15 minutes than "
-       "are harmless. The card and the problem are in words."});
+  Family& family = families.declare({"pciemon_link_condition_info", kGauge,
+                                     label_names({"upstream", "upstream_max", "device_max", "expected", "carries_all",
+                                                  "kind", "end", "errors", "card", "problem"}),
+                                     "A link that is not as it should be. The kind is down, unresponsive or narrowed; "
+                                     "abandoned, for a card that has lost its driver or disks; slowed, which may be "
+                                     "rest; slow, which is no rest; or errors, for more in 15 minutes than "
+                                     "are harmless. The card and the problem are in words."});
 
   for (const Port* port : snapshot.listed_ports()) {
     const std::vector<Fault> faults = analysis::link_faults(snapshot, *port);
+    // In a guest, a card may have no link to be seen.
+    for (const Fault& fault : faults) {
+      if (fault.kind != FaultKind::kAbandoned) continue;
+      const auto device = std::ranges::find(port->devices, fault.address, &pci::Device::address);
+      const auto link = std::ranges::find(port->links, device->link, &pci::Link::lower);
+      family.add(labels_of(*port, link != port->links.end() ? &*link : nullptr, {&*device},
+                           {"", "", "", "", "", "abandoned", "", "", fault.part, fault.problem.cause}),
+                 1);
+    }
     for (const pci::Link& link : port->links) {
       const auto add = [&](std::string_view kind, const std::string& card, const std::string& problem,
                            const ErrorBurst& burst = {}) {
@@ -102,7 +104,8 @@ void add_conditions(Families& families, const Snapshot& snapshot) {
       if (link.slowed() && link.carries_payload()) add("slowed", card(), "");
       for (const Fault& fault : faults) {
         const bool rests_on_a_doubt = !fault.is_present && link.carries_all && port->trust == Trust::kDoubted;
-        if (is_at(fault, *port, link) && fault.kind != FaultKind::kErrors && !rests_on_a_doubt)
+        if (fault.address == link.lower && fault.kind != FaultKind::kErrors && fault.kind != FaultKind::kAbandoned &&
+            !rests_on_a_doubt)
           add(to_string(fault.kind), fault.part, fault.problem.cause);
       }
       for (const ErrorBurst& burst : snapshot.error_bursts) {

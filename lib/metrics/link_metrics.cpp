@@ -52,10 +52,12 @@ void add_link_faults(Families& families, const Snapshot& snapshot) {
        kGauge,
        {"port", "address", "kind"},
        "1 for each fault that needs no history: down, unresponsive, narrowed, slow, abandoned, or a missing device."});
-  for (const Fault& fault : analysis::all_faults(snapshot)) {
-    if (fault.is_present && fault.kind != FaultKind::kErrors)
-      family.add({fault.port, to_string(fault.address), std::string(to_string(fault.kind))}, 1);
+  std::set<Labels> series;  // two drives may have vanished from one address, one after the other
+  for (const Fault& fault : analysis::present_faults(snapshot)) {
+    if (fault.kind != FaultKind::kErrors)
+      series.insert({fault.port, to_string(fault.address), std::string(to_string(fault.kind))});
   }
+  for (const Labels& labels : series) family.add(labels, 1);
 }
 
 void add_best_of_each_end(Families& families, const Snapshot& snapshot) {

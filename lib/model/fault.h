@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <ctime>
 
 #include "host/problem.h"
 #include "pci/address.h"
@@ -17,11 +18,12 @@ inline std::string_view to_string(FaultKind kind) { return kFaultKindNames.at(st
 struct Fault {
   FaultKind kind = FaultKind::kDown;
   std::string port{};
-  pci::Address address{};               ///< Of the link's lower end, or of the missing device.
-  std::vector<pci::Address> devices{};  ///< Those that suffer from it.
-  Problem problem{};                    ///< Its object names them and their slot.
-  std::string part{};                   ///< The same, with the model and the serial number.
-  bool is_present = true;               ///< False for errors of the past, and for a low speed that may be a GPU's rest.
+  pci::Address address{};  ///< Of the link's lower end, or of the missing device.
+
+  Problem problem{};                   ///< Its object names them and their slot.
+  std::string part{};                  ///< The same, with the model and the serial number.
+  bool is_present = true;              ///< False for errors of the past, and for a low speed that may be a GPU's rest.
+  std::optional<std::time_t> since{};  ///< Of an abandoned card, which may yet get its driver back.
 
   /// For somebody who must find the part.
   [[nodiscard]] Problem in_full() const { return {problem.kind, part, problem.cause, problem.remedy}; }

@@ -24,7 +24,7 @@ struct HostCount {
   std::optional<StackId> stack{};  ///< For a figure of a stack.
   Progress progress{};
   Duration observed{};              ///< The mean of the units.
-  std::optional<double> ceiling{};  ///< Beside the DRAM reads: see kDramCeiling.
+  std::optional<double> ceiling{};  ///< Beside DRAM reads and UPI: see kDramCeiling.
   bool is_continuous = true;        ///< Otherwise it is counted only while somebody records.
 };
 

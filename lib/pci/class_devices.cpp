@@ -16,12 +16,13 @@ struct ClassFolder {
 constexpr std::array<ClassFolder, 3> kClassFolders{
     {{"net", "class/net"}, {"block", "block"}, {"infiniband", "class/infiniband"}}};
 
-// A name that ends in an underscore stands for all that start with it.
+// A name that ends in an underscore stands for all that start with it. Fibre Channel is not among them: the disks of
+// NVMe over it are not listed below their adapter.
 constexpr std::string_view kHarmlessSubsystems =
     // Counted, or a way to what is counted.
     "net block infiniband infiniband_ nvme nvme-generic nvme-subsystem scsi scsi_host scsi_device scsi_disk "
     "scsi_generic "
-    "bsg ata_ sas_ spi_ fc_ iscsi_ srp_ raid_devices enclosure virtio bdi macvtap "
+    "bsg ata_ sas_ spi_ iscsi_ srp_ raid_devices enclosure virtio bdi macvtap "
     // Sensors, clocks, lights, firmware and their buses.
     "hwmon thermal ptp pps gnss dpll leds gpio i2c i2c-adapter i2c-dev mdio_bus spi mtd nvmem firmware fwctl "
     "devcoredump "

@@ -111,6 +111,11 @@ Slots read_slots(const FileTree& sysfs) {
   return slots;
 }
 
+bool is_same_slot(std::string_view one, std::string_view other) {
+  const auto number = parse_integer<unsigned>(one);
+  return number ? number == parse_integer<unsigned>(other) : to_lower(one) == to_lower(other);
+}
+
 std::string find_slot(const FileTree& sysfs, const Slots& slots, const Tree& tree, Address address) {
   while (true) {
     const auto function = tree.find(address);

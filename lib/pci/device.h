@@ -70,6 +70,8 @@ struct Device {
 using Slots = std::map<Address, std::string>;
 
 Slots read_slots(const FileTree& sysfs);
+/// As people type them: "04" is "4".
+bool is_same_slot(std::string_view one, std::string_view other);
 
 /// The slot of a function, or of the card with a switch that it sits on. Empty unless the firmware leaves no doubt.
 std::string find_slot(const FileTree& sysfs, const Slots& slots, const Tree& tree, Address address);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "host/text.h"
+
 namespace pciemon::pci {
 namespace {
 
@@ -38,7 +40,7 @@ bool manages_a_switch(const Function& function) {
 }  // namespace
 
 std::optional<DeviceClass> parse_device_class(std::string_view name) {
-  const auto* found = std::ranges::find(kDeviceClassNames, name);
+  const auto* found = std::ranges::find(kDeviceClassNames, to_lower(name));
   if (found == kDeviceClassNames.end()) return std::nullopt;
   return static_cast<DeviceClass>(found - kDeviceClassNames.begin());
 }

@@ -28,8 +28,12 @@ pci::LinkMode mode_at(const nlohmann::json& link, const char* key) {
 analysis::Traits traits_of(const nlohmann::json& json) {
   analysis::Traits traits;
   if (!json.contains("traits")) return traits;
-  for (const auto& [name, text] : value_at<analysis::Traits>(json, "traits", "names with texts in double quotes"))
-    traits[printable(name)] = printable(text);
+  for (const auto& [name, text] : value_at<analysis::Traits>(json, "traits", "names with texts in double quotes")) {
+    if (!analysis::kTraitNames.contains(name))
+      throw Error(
+          fmt::format("there is no trait '{}'; expected one of {}", name, fmt::join(analysis::kTraitNames, ", ")));
+    traits[name] = printable(text);
+  }
   return traits;
 }
 

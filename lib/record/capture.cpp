@@ -97,10 +97,14 @@ std::shared_ptr<const FileTree> tree_from(const nlohmann::json& json) {
     return path;
   };
   for (const auto& [path, names] : json.at("folders").items()) {
-    for (const auto& name : names) tree->add_name(checked(path + "/" + name.get<std::string>()));
+    for (const auto& name : value_at<std::vector<std::string>>(json.at("folders"), path.c_str(), "a list of names"))
+      tree->add_name(checked(path + "/" + name));
   }
-  for (const auto& [path, text] : json.at("files").items()) tree->write(checked(path), text.get<std::string>());
-  for (const auto& [path, target] : json.at("links").items()) tree->link(checked(path), target.get<std::string>());
+  const auto text_of = [&](const char* kind, const std::string& path) {
+    return value_at<std::string>(json.at(kind), path.c_str(), "a text in double quotes");
+  };
+  for (const auto& file : json.at("files").items()) tree->write(checked(file.key()), text_of("files", file.key()));
+  for (const auto& link : json.at("links").items()) tree->link(checked(link.key()), text_of("links", link.key()));
   return tree;
 }
 
@@ -156,13 +160,22 @@ std::string take_capture(const FileTree& real_sysfs, const FileTree& real_procfs
 Capture parse_capture(std::string_view text, const std::string& file_name) {
   Capture capture;
   read_versioned_json(text, {file_name, "a capture", kCaptureFormat}, [&](const nlohmann::json& json) {
+    const auto read = [&](const char* key, auto from) {
+      try {
+        return from(value_at<nlohmann::json>(json, key, "what 'pciemon capture' writes"));
+      } catch (const nlohmann::json::exception& error) {
+        const std::string_view said = error.what();
+        throw Error(fmt::format("the key '{}' has a wrong value:{}", key, said.substr(said.find(']') + 1)));
+      }
+    };
     const ProbeResult probe = json.at("format_version") == 1
                                   ? ProbeResult{.why_incomplete = "the capture was taken before pciemon had a probe"}
-                                  : probe_from_json(json.at("probe"));
-    capture = {tree_from(json.at("sysfs")), tree_from(json.at("procfs")), probe, json.at("simulated").get<bool>()};
+                                  : read("probe", probe_from_json);
+    capture = {read("sysfs", tree_from), read("procfs", tree_from), probe,
+               value_at<bool>(json, "simulated", "true or false")};
     capture.traffic_findings = json.value("traffic_findings", nlohmann::json());
     capture.proofs = json.value("proofs", nlohmann::json());
-    if (json.contains("trials")) capture.trials = trials_from(json.at("trials"));
+    if (json.contains("trials")) capture.trials = read("trials", trials_from);
   });
   return capture;
 }

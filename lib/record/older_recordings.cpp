@@ -37,7 +37,6 @@ Progress own_sum(const analysis::Path& path, const analysis::Hop* hop, const run
 }  // namespace
 
 analysis::Path path_of_format1(nlohmann::json json) {
-  for (nlohmann::json& hop : json.at("hops")) hop["limit"] = hop["working_ceiling"] = nullptr;
   for (nlohmann::json& device : json.at("devices")) device["counts_itself"] = false;
   analysis::Path path{.stack = json.at("stack")};
   json.at("port").get_to(path.names.port);

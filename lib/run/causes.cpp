@@ -19,6 +19,8 @@ using analysis::PathDevice;
 // A port takes part in the run if it reaches this share of the busiest port's high rate.
 constexpr double kWorkingShareOfBusiest = 0.05;
 
+// It carries the run's main traffic if it has this share of the busiest port's bytes.
+constexpr double kMainShareOfBusiest = 1.0 / 3;
 // A link limits a run if it is full for this much of its port's working time, and of the whole run.
 constexpr double kFullShareOfWorkingTime = 0.4;
 constexpr double kFullShareOfRun = 0.1;
@@ -97,7 +99,8 @@ std::vector<Cause> merged(const std::vector<Cause>& causes) {
   }
   for (std::size_t i = 0; i < distinct.size(); ++i) {
     if (!other_subjects[i].empty())
-      distinct[i].evidence += " The like holds for " + names_text(other_subjects[i]) + ".";
+      distinct[i].evidence += fmt::format(" {} {} the same problem.", names_text(other_subjects[i]),
+                                          other_subjects[i].size() > 1 ? "have" : "has");
   }
   return distinct;
 }
@@ -120,13 +123,16 @@ class Explainer {
     }
     for (const auto& [socket, suspects] : by_socket_) look_at_socket(socket, suspects);
     look_for_pauses(working);
-    for (const Cause& cause : causes_among_peers(run_, totals_, explained_idleness_)) {
-      // That a starved GPU pauses is no second finding.
+    const Explanation among_peers = compare_with_peers(run_, totals_);
+    for (const Cause& cause : among_peers.causes) {
+      // That a starved GPU pauses is no second finding, and nor is it that a card behind a degraded link is slow.
+      const bool is_alone = !cause.port.empty() && !run_.paths.at(cause.port).has_switch();
       std::erase_if(found_.causes, [&](const Cause& other) {
-        return cause.kind == CauseKind::kStarvedGpu && other.kind == CauseKind::kIdle && other.subject == cause.subject;
+        return is_alone && other.kind == CauseKind::kIdle && other.place == cause.port;
       });
-      add(cause);
+      if (cause.kind != CauseKind::kSlowCard || !behind_degraded_links_.contains(cause.place)) add(cause);
     }
+    for (const std::string& text : among_peers.remarks) remark(text);
     for (const std::string& text : remarks_on_faults(run_, totals_, explained_faults_)) remark(text);
     for (const std::string& text : remarks_on_figures(run_, totals_)) remark(text);
     if (!unseen_ports_.empty()) unmeasured_.insert("the traffic of " + names_text(unseen_ports_));
@@ -204,6 +210,7 @@ class Explainer {
                        then.expected_mode, evidence),
            "Check how the slot is wired and set up, and reseat the card, riser or cable.", hop.label});
       explained_faults_.insert(hop.label);
+      behind_degraded_links_.insert(hop.devices.begin(), hop.devices.end());
     } else if (then.oversubscription > kLeastOversubscription && !is_filled_by_one_card(port, then)) {
       add({CauseKind::kSwitchUplink, hop.address,
            fmt::format("The uplink of {} is the limit: its devices can demand {:.1f} times what {} carries. {}",
@@ -278,16 +285,21 @@ class Explainer {
   // `place` is the suspects' socket or stack.
   void weigh_remote_share(const std::string& place, double share, const Suspects& suspects) {
     const std::string& socket = suspects.socket;
-    if (share > kMostRemoteShare) {
+    // On an idle link between the sockets, a copy that was wholly remote lost 1 to 6 %.
+    const auto load = load_between_sockets(sum_of(run_, suspects.working).host_rates());
+    if (share > kMostRemoteShare && is_saturated(load)) {
       add({CauseKind::kWrongSocket, socket,
            fmt::format("Devices on {} are used from the wrong socket: while {} worked, {} of {} went to "
-                       "another socket's memory. {}",
+                       "another socket's memory, and the links between the sockets were {} full. {}",
                        socket, names_text(suspects.names), share_text(share),
-                       place == socket ? "that socket's I/O" : "the DMA of " + place, suspects.about_links()),
+                       place == socket ? "that socket's I/O" : "the DMA of " + place, share_text(*load),
+                       suspects.about_links()),
            fmt::format("Run the job, and keep its buffers, on {}: see numactl --cpunodebind and --membind.", socket),
            place == socket ? "" : names_text(suspects.names)});
     } else if (share > kHarmlessRemoteShare) {
-      remark(fmt::format("{} of the I/O of {} went to another socket's memory.", share_text(share), place));
+      remark(fmt::format("{} of the I/O of {} went to another socket's memory. {}", share_text(share), place,
+                         load ? fmt::format("The links between the sockets were {} full.", share_text(*load))
+                              : "The load of the links between the sockets was not measured."));
     }
   }
 
@@ -328,20 +340,27 @@ class Explainer {
                        rate_text(kLeastWorkingBytesPerSecond)),
            "The limit is in the program, and not in PCIe."});
     }
+    double busiest = 0;
+    for (const WorkingPort& port : working)
+      busiest = std::max(busiest, mean_of(run_, port.rate, run_.all_steps()).value_or(0));
     for (const WorkingPort& port : working) {
       const StepMask idle =
           run_.steps_where([&](std::size_t step) { return port.rate[step] >= 0 && !port.working[step]; });
       const double idle_share = run_.seconds_of(idle) / run_.seconds();
       if (idle_share <= 0.5 || !port.has_figure) continue;
-      add({CauseKind::kIdle, port.path.port(),
-           fmt::format("{} was idle for {} of the run, and moved {} while it worked.", port.path.name(),
-                       share_text(idle_share), rate_text(mean_of(run_, port.rate, port.working).value())),
+      const std::string evidence =
+          fmt::format("{} was idle for {} of the run, and moved {} while it worked.", port.path.name(),
+                      share_text(idle_share), rate_text(mean_of(run_, port.rate, port.working).value()));
+      if (mean_of(run_, port.rate, run_.all_steps()) < kMainShareOfBusiest * busiest) {
+        remark(evidence + " It carried little of the run's traffic.");
+        continue;
+      }
+      add({CauseKind::kIdle, port.path.port(), evidence,
            run_.samples.empty() ? "The program does not keep it busy. This recording has no samples of the CPUs, which "
                                   "would show what ran; 'record' takes them where perf is installed."
                                 : "The program does not keep it busy. Select a pause in the timeline of 'pciemon "
                                   "report --html' to see what ran.",
            port.path.name()});
-      explained_idleness_.insert(port.path.port());
     }
   }
 
@@ -356,15 +375,16 @@ class Explainer {
   std::set<std::string> sockets_without_remote_dma_;
   std::set<std::string> unmeasured_;
   std::set<std::string> explained_faults_;
-  std::set<std::string> explained_idleness_;
+  std::set<std::string> behind_degraded_links_;
   Explanation found_;
 };
 
 }  // namespace
 
 std::string_view to_string(CauseKind kind) {
-  constexpr std::array<std::string_view, 8> kNames{"degraded_link", "switch_uplink", "peer_through_cpu", "starved_gpu",
-                                                   "iommu",         "wrong_socket",  "memory_bandwidth", "idle"};
+  constexpr std::array<std::string_view, 9> kNames{"degraded_link", "switch_uplink",    "peer_through_cpu",
+                                                   "starved_gpu",   "slow_card",        "iommu",
+                                                   "wrong_socket",  "memory_bandwidth", "idle"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 

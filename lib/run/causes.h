@@ -11,6 +11,7 @@ enum class CauseKind {
   kSwitchUplink,
   kPeerThroughCpu,
   kStarvedGpu,
+  kSlowCard,
   kIommu,
   kWrongSocket,
   kMemoryBandwidth,
@@ -25,6 +26,7 @@ struct Cause {
   std::string evidence;
   std::string remedy;
   std::string subject{};                    ///< What the place is called.
+  std::string port{};                       ///< Of a device.
   std::vector<std::string> other_places{};  ///< Of which the same is true.
 };
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "model/rates.h"
+
 namespace pciemon::run {
 namespace {
 
@@ -80,6 +82,14 @@ StackFigures figures_of_stack(const HostRates& rates, const std::string& place, 
           latency(read_cycles, kInboundReads, kToDevice),
           write_cycles >= read_cycles.value_or(0) ? latency(write_cycles, kInboundWrites, kFromDevice) : std::nullopt,
           remote ? std::optional(std::min(*remote / dma_bytes_per_second, 1.0)) : std::nullopt};
+}
+
+std::optional<double> load_between_sockets(const HostRates& rates) {
+  std::optional<double> highest;
+  for (const auto& [key, rate] : rates) {
+    if (key.second == kUpiSent) highest = std::max(highest, utilization(rate, rate_of(rates, key.first, kUpiCeiling)));
+  }
+  return highest;
 }
 
 HostFigures figures_of_host(const HostRates& rates, const std::map<std::string, PerDirection<double>>& dma_by_stack) {

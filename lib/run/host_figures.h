@@ -52,6 +52,8 @@ SocketFigures figures_of_socket(const HostRates& rates, const std::string& place
 /// `dma` is the bytes a second of all the stack's ports.
 StackFigures figures_of_stack(const HostRates& rates, const std::string& place, const PerDirection<double>& dma);
 
+/// The highest share of its ceiling that any socket sends to the others.
+std::optional<double> load_between_sockets(const HostRates& rates);
 /// Every socket, and each stack that has had DMA.
 HostFigures figures_of_host(const HostRates& rates, const std::map<std::string, PerDirection<double>>& dma_by_stack);
 

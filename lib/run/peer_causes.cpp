@@ -19,21 +19,25 @@ constexpr double kStarvedShare = 0.2;
 constexpr double kLeastFedBytesPerSecond = 1e9;
 constexpr double kLeastTellingBytesPerSecond = 50e6;
 
+// A drive or network card that works steadily, and below this share of what others of its model do.
+constexpr double kSlowShare = 1.0 / 3;
+
 struct Card {
   const PathDevice* device;
+  std::string port;
   double high;  // of the busier direction
-  double fed;   // the mean to the device
+  double mean;
+  double fed;  // the mean to the device
 };
 
 // The functions of one card are one peer: its second network port often has no cable.
-std::map<std::string, std::vector<Card>> cards_by_model(const Timeline& run, const Totals& totals,
-                                                        const std::set<std::string>& pausing) {
+std::map<std::string, std::vector<Card>> cards_by_model(const Timeline& run, const Totals& totals) {
   const auto card_of = [](const PathDevice& device) { return device.address.substr(0, device.address.rfind('.')); };
   std::map<std::string, std::vector<Card>> by_model;
   for (const PortTotals& port : totals.ports) {
     for (const PathDevice& device : port.path.devices) {
       if (device.model.empty() || device.is_of_class(pci::DeviceClass::kOther)) continue;
-      if (pausing.contains(port.path.port()) && !device.is_of_class(pci::DeviceClass::kGpu)) continue;
+
       const analysis::Hop* link = port.path.last_hop_to(device);
 
       const auto traffic =
@@ -44,7 +48,9 @@ std::map<std::string, std::vector<Card>> cards_by_model(const Timeline& run, con
       if (!cards.empty() && card_of(*cards.back().device) == card_of(device)) {
         cards.back().high = std::max(cards.back().high, *high);
       } else {
-        cards.push_back({&device, *high, mean_of(run, traffic[kToDevice], run.all_steps()).value_or(0)});
+        cards.push_back({&device, port.path.port(), *high,
+                         mean_of(run, busier_of(traffic), run.all_steps()).value_or(0),
+                         mean_of(run, traffic[kToDevice], run.all_steps()).value_or(0)});
       }
     }
   }
@@ -52,32 +58,46 @@ std::map<std::string, std::vector<Card>> cards_by_model(const Timeline& run, con
 }
 
 // A device without work is no surprise, unless at least two, and at least half, of its model have some.
-void compare_with_its_model(const std::vector<Card>& cards, std::vector<Cause>& causes) {
+void compare_with_its_model(const std::vector<Card>& cards, Explanation& found) {
   const double best = std::ranges::max(cards, {}, &Card::high).high;
   const double best_fed = std::ranges::max(cards, {}, &Card::fed).fed;
   const auto is_idle = [&](const Card& card) { return card.high < kIdleShareOfHighRate * best; };
   const auto is_behind = [&](const Card& card) { return card.fed < kStarvedShare * best_fed; };
   const auto at_work = std::ssize(cards) - std::ranges::count_if(cards, is_idle);
   const auto well_fed = std::ssize(cards) - std::ranges::count_if(cards, is_behind);
+  std::vector<std::string> idle;
+  const double best_mean = std::ranges::max(cards, {}, &Card::mean).mean;
+  const auto is_slow = [&](const Card& card) {
+    return card.high < kSlowShare * best_mean && card.mean > std::max(kLeastTellingBytesPerSecond, card.high / 2);
+  };
+  const auto fast = std::ranges::count_if(cards, [&](const Card& card) { return card.mean >= kSlowShare * best_mean; });
   for (const Card& card : cards) {
     const PathDevice& device = *card.device;
     if (device.is_of_class(pci::DeviceClass::kGpu) && is_behind(card) && card.fed > kLeastTellingBytesPerSecond &&
         best_fed > kLeastFedBytesPerSecond && 2 * well_fed >= std::ssize(cards)) {
-      causes.push_back({CauseKind::kStarvedGpu, device.address,
-                        fmt::format("{} is starved: it was fed {}, while others of its model got up to {}.",
-                                    device.name, rate_text(card.fed), rate_text(best_fed)),
-                        "If the GPUs run the same job, look at this one's data loader: its CPUs, its socket, and the "
-                        "drive or card that it reads.",
-                        device.name});
+      found.causes.push_back(
+          {CauseKind::kStarvedGpu, device.address,
+           fmt::format("{} is starved: it was fed {}, while others of its model got up to {}.", device.name,
+                       rate_text(card.fed), rate_text(best_fed)),
+           "If the GPUs run the same job, look at this one's data loader: its CPUs, its socket, and the "
+           "drive or card that it reads.",
+           device.name, card.port});
+    } else if (!device.is_of_class(pci::DeviceClass::kGpu) && is_slow(card) &&
+               fast >= std::ranges::count_if(cards, is_slow)) {
+      found.causes.push_back(
+          {CauseKind::kSlowCard, device.address,
+           fmt::format("{} is slow: it worked steadily at {}, while others of its model reached {}.", device.name,
+                       rate_text(card.mean), rate_text(best_mean)),
+           "If they have the same work, look at this one's health, temperature and firmware, and at what feeds it.",
+           device.name, card.port});
     } else if (is_idle(card) && best >= kLeastWorkingBytesPerSecond && at_work >= 2 &&
                2 * at_work >= std::ssize(cards)) {
-      causes.push_back(
-          {CauseKind::kIdle, device.address,
-           fmt::format("{} was idle most of the time: it reached {}, while {} others of its model worked at up to {}.",
-                       device.name, rate_text(card.high), at_work, rate_text(best)),
-           "If the job should use it, check the job's list of devices.", device.name});
+      idle.push_back(device.name);
     }
   }
+  if (!idle.empty())
+    found.remarks.push_back(fmt::format("Idle, while {} others of the model worked at up to {}: {}.", at_work,
+                                        rate_text(best), names_text(idle)));
 }
 
 // The same bytes are counted at the port that starts them, and at the one that is read or written.
@@ -139,11 +159,11 @@ PerDirection<Series> traffic_of(const Timeline& run, const Path& path, const ana
   return traffic;
 }
 
-std::vector<Cause> causes_among_peers(const Timeline& run, const Totals& totals, const std::set<std::string>& pausing) {
-  std::vector<Cause> causes;
-  for (const auto& entry : cards_by_model(run, totals, pausing)) compare_with_its_model(entry.second, causes);
-  find_peer_traffic(run, totals, causes);
-  return causes;
+Explanation compare_with_peers(const Timeline& run, const Totals& totals) {
+  Explanation found;
+  for (const auto& entry : cards_by_model(run, totals)) compare_with_its_model(entry.second, found);
+  find_peer_traffic(run, totals, found.causes);
+  return found;
 }
 
 }  // namespace pciemon::run

@@ -52,7 +52,9 @@ Reading take_reading(const Snapshot& snapshot, std::string host, bool simulated)
     if (count.figure == kConfiguredEvent) continue;
     const std::string place = count.stack ? to_string(*count.stack) : socket_place(count.socket);
     reading.totals[{SeriesKind::kHost, place, count.figure}] = count.progress;
-    if (count.ceiling) reading.dram_ceilings[place] = *count.ceiling;
+    if (count.ceiling)
+      reading.ceilings[{SeriesKind::kHost, place, count.figure == kUpiSent ? kUpiCeiling : kDramCeiling}] =
+          *count.ceiling;
   }
   return reading;
 }
@@ -79,8 +81,8 @@ Step Stepper::step_to(Reading reading) {
     const Progress moved = total - std::exchange(marks_.try_emplace(series, start).first->second, total);
     if (moved.amount != 0 || moved.time != Duration::zero()) step.amounts[series] = moved;
   }
-  for (const auto& [socket, ceiling] : last_.dram_ceilings)
-    step.amounts[{SeriesKind::kHost, socket, kDramCeiling}] = {ceiling * to_seconds(step.length), step.length};
+  for (const auto& [series, ceiling] : last_.ceilings)
+    step.amounts[series] = {ceiling * to_seconds(step.length), step.length};
   for (const auto& [series, peaks] : last_.peaks) {
     const auto highest = std::ranges::find_if(peaks, [&](const Peak& peak) { return peak.since > before.taken; });
     if (highest != peaks.end()) step.peaks[series] = highest->bytes_per_second;

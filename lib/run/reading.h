@@ -16,7 +16,7 @@ struct Reading {
   std::vector<analysis::Path> paths;
   std::vector<Fault> missing_devices;
   Amounts totals;
-  std::map<std::string, double> dram_ceilings;  ///< By socket.
+  std::map<SeriesKey, double> ceilings;
   std::map<SeriesKey, std::vector<Peak>> peaks;
 };
 

@@ -9,7 +9,6 @@
 namespace pciemon::run {
 namespace {
 
-constexpr std::size_t kMostNamesInASentence = 8;
 constexpr double kNearlyTheWholeRun = 0.8;
 // Five times what `record` asks for.
 constexpr double kLongestOrdinaryStepSeconds = 0.5;
@@ -28,12 +27,6 @@ std::optional<std::string> remark_on_long_steps(const Timeline& run) {
 }  // namespace
 
 std::string rate_text(double bytes_per_second) { return fmt::format("{:.0f} MB/s", bytes_per_second / 1e6); }
-
-std::string names_text(std::vector<std::string> names) {
-  const std::size_t all = names.size();
-  names.resize(std::min(all, kMostNamesInASentence));
-  return join(names, ", ") + (all > names.size() ? fmt::format(" and {} more", all - names.size()) : "");
-}
 
 std::vector<std::string> remarks_on_faults(const Timeline& run, const Totals& totals,
                                            const std::set<std::string>& explained) {

@@ -7,9 +7,6 @@
 /// What a reader of a report must know about its figures and its links, whatever held the run back.
 namespace pciemon::run {
 
-/// "a, b and 3 more".
-std::string names_text(std::vector<std::string> names);
-
 std::string rate_text(double bytes_per_second);
 
 /// The faults of each port, the latest first. A degraded link whose label is among the `explained` is left out.

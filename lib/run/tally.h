@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/status.h"
 #include "run/reading.h"
 #include "run/totals.h"
 
@@ -23,7 +24,8 @@ class Tally {
   [[nodiscard]] Duration elapsed() const { return sum_.length; }
   [[nodiscard]] const Reading& last() const { return stepper_.last(); }
 
-  [[nodiscard]] const analysis::Filter& filter() const { return filter_; }
+  /// The status of the ports that match, with the means of these totals for its rates.
+  [[nodiscard]] analysis::Status status_of(const Totals& totals) const;
 
  private:
   Stepper stepper_;

@@ -58,9 +58,8 @@ struct Timeline {
   }
   [[nodiscard]] double seconds_of(const StepMask& chosen) const;
   [[nodiscard]] StepMask steps_where(const std::function<bool(std::size_t step)>& holds) const;
-  [[nodiscard]] StepMask all_steps() const {
-    return StepMask(steps(), true);
-  }  // NOLINT(modernize-return-braced-init-list)
+  // NOLINTNEXTLINE(modernize-return-braced-init-list): braces would make a list of two
+  [[nodiscard]] StepMask all_steps() const { return StepMask(steps(), true); }
 };
 
 const analysis::Path& path_at(const PathHistory& history, std::size_t step);

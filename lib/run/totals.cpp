@@ -35,21 +35,20 @@ class PortSummer {
     PortTotals totals{.path = path_, .time = time_};
     const auto devices = path_.devices_with_a_row();
     totals.own = {path_.name(), path_.port()};
-    if (!devices.empty()) fill(totals.own, step_.both_ways(SeriesKind::kOwn, path_.port()), std::nullopt);
+    if (std::ranges::any_of(devices, &PathDevice::counts_itself))
+      fill(totals.own, step_.both_ways(SeriesKind::kOwn, path_.port()), std::nullopt);
     for (const PathDevice* device : devices) {
       const Hop* card = path_.card_of(*device);
       const auto limit = card != nullptr ? card->limit : std::nullopt;
       Row& row = totals.devices.emplace_back(Row{device->name, device->address});
       if (device->counts_itself) fill(row, step_.both_ways(SeriesKind::kDevice, device->address), limit);
-      if (card == nullptr) continue;
-      const auto is_on_the_card = [&](const PathDevice* other) { return path_.card_of(*other) == card; };
-      if (std::ranges::count_if(devices, is_on_the_card) == 1) {
-        add_usage(card->address, row);
-      } else if (*std::ranges::find_if(devices, is_on_the_card) == device) {
-        Row& of_card = totals.cards.emplace_back(Row{card->label, card->address});
-        fill(of_card, step_.both_ways(SeriesKind::kOwn, card->address), limit);
-        add_usage(card->address, of_card);
-      }
+      if (card != nullptr && path_.devices_on(*card) == 1) add_usage(card->address, row);
+    }
+    for (const Hop& card : path_.hops) {
+      if (!card.limit) continue;
+      Row& row = totals.cards.emplace_back(Row{card.label, card.address});
+      fill(row, step_.both_ways(SeriesKind::kOwn, card.address), card.limit);
+      add_usage(card.address, row);
     }
     add_figure(totals);
     return totals;

@@ -39,7 +39,7 @@ struct PortTotals {
   Row peer;                        ///< The part of its figure that went to or from another device.
   Row own;                         ///< The sum of its devices' own counts.
   std::vector<Row> devices;
-  std::vector<Row> cards;  ///< Those that share the port, and have several devices.
+  std::vector<Row> cards;  ///< Those that share the port, and have a figure.
 
   /// Of its figure, and of its devices' counts if it ends without one.
   [[nodiscard]] Duration left_out() const {

@@ -29,12 +29,17 @@ auto owners_of_traffic(const Machine& machine) {
   return owners;
 }
 
-// MMIO reads are only sampled, so a count that repeats the DMA reads can be some way off them.
-bool mmio_reads_look_like_dma_reads(const ChannelTraffic& channel) {
+// MMIO reads are only sampled, so a count that repeats the DMA reads can be some way off them. One card may well be
+// read as much as it reads, but not most of them.
+bool mmio_reads_look_like_dma_reads(const std::vector<ChannelTraffic>& channels) {
   constexpr double kLeastTellingBytes = 1e6;
-  const double dma = channel.flows[kDmaRead].value().bytes;
-  const double mmio = channel.flows[kMmioRead].value_or(FlowTraffic{}).bytes;
-  return dma > kLeastTellingBytes && mmio > dma / 2 && mmio < 4 * dma;
+  int votes = 0;
+  for (const ChannelTraffic& channel : channels) {
+    const double dma = channel.flows[kDmaRead].value().bytes;
+    const double mmio = channel.flows[kMmioRead].value_or(FlowTraffic{}).bytes;
+    if (dma > kLeastTellingBytes) votes += mmio > dma / 2 && mmio < 4 * dma ? 1 : -1;
+  }
+  return votes > 0;
 }
 
 void withhold_what_is_refuted(Snapshot& snapshot) {
@@ -57,10 +62,10 @@ void withhold_what_is_refuted(Snapshot& snapshot) {
 
 }  // namespace
 
-// The event is the same on every stack, so what one channel shows holds for all.
+// The event is the same on every stack, so what the busy channels show holds for all.
 void Sampler::withhold_false_mmio_reads(Snapshot& snapshot) {
   if (!mmio_reads_repeat_dma_reads_ && machine_->processor.mmio_reads_are_disputed &&
-      std::ranges::any_of(snapshot.channels, mmio_reads_look_like_dma_reads)) {
+      mmio_reads_look_like_dma_reads(snapshot.channels)) {
     mmio_reads_repeat_dma_reads_ = true;
     log::info("mmio_read is withheld from now on: on this CPU, its event seems to count DMA reads");
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 namespace pciemon::topology {
 namespace {
@@ -39,7 +40,8 @@ bool must_stay(const Machine& machine, const Port& port, const pci::Device& devi
   const auto link = std::ranges::find(port.links, device.link, &pci::Link::lower);
   const bool has_a_real_link =
       link != port.links.end() && (link->lower_max.lanes || link->state != pci::LinkState::kUp);
-  return has_a_real_link || stays_with_a_guest(machine.tree.at(device.address));
+  const pci::Function& function = machine.tree.at(device.address);
+  return has_a_real_link || stays_with_a_guest(function) || function.manages_a_fabric;
 }
 
 // A card that has lost its driver has lost its names too.
@@ -56,6 +58,18 @@ void remember(const KnownDevice& old, std::time_t now, KnownDevice& known, pci::
   known.driver = old.driver;
   known.had_disks = old.had_disks;
   known.abandoned_since = old.abandoned_since.value_or(now);
+}
+
+// A new card may have fewer functions than the one whose place it takes.
+bool is_of_a_replaced_card(const KnownDevice& function, const Stock& known,
+                           const std::vector<std::optional<std::size_t>>& successors, const Stock& stock) {
+  for (std::size_t i = 0; i < known.size(); ++i) {
+    const bool is_its_first = known[i].address == pci::Address{function.address.bus, function.address.device, 0};
+    if (is_its_first && function.address.function > 0 && successors[i] &&
+        !is_the_same_part(known[i], stock[*successors[i]]) && stock[*successors[i]].id != pci::ProductId{})
+      return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -86,9 +100,11 @@ std::vector<std::optional<std::size_t>> find_successors(const Stock& expected, c
   // From the surest sign to the weakest. A drive with two ports has its serial number in two places.
   match([&](Device old, Device now) { return has_its_serial(old, now) && old.path == now.path; });
   match(has_its_serial);
-  match([&](Device old, Device now) { return old.slot == now.slot && old.path == now.path && has_its_role(old, now); });
   match([&](Device old, Device now) {
-    return old.slot == now.slot && has_its_role(old, now) && is_alone_in_its_slot(old, expected) &&
+    return old.path == now.path && pci::is_same_slot(old.slot, now.slot) && has_its_role(old, now);
+  });
+  match([&](Device old, Device now) {
+    return pci::is_same_slot(old.slot, now.slot) && has_its_role(old, now) && is_alone_in_its_slot(old, expected) &&
            is_alone_in_its_slot(now, present);
   });
   match([&](Device old, Device now) { return old.path == now.path && has_its_role(old, now); });
@@ -118,21 +134,23 @@ Stock take_stock(const Stock& known, Machine& machine, std::time_t now) {
   const auto successors = find_successors(known, stock);
   Stock missing;
   for (std::size_t i = 0; i < known.size(); ++i) {
+    if (successors[i] || is_of_a_replaced_card(known[i], known, successors, stock)) continue;
+    missing.emplace_back(known[i]).is_missing = true;
+    // Only serial numbers that were read tell parts apart. Those that are remembered below go by the place.
+    missing.back().may_be_another = std::ranges::any_of(stock, [&](const KnownDevice& other) {
+      return is_the_same_part(known[i], other) && other.address.function == known[i].address.function;
+    });
+  }
+  for (std::size_t i = 0; i < known.size(); ++i) {
     if (successors[i]) remember(known[i], now, stock[*successors[i]], *devices[*successors[i]]);
-    if (!successors[i]) missing.emplace_back(known[i]).is_missing = true;
   }
   const std::size_t present = stock.size();
   stock.insert(stock.end(), missing.begin(), missing.end());
   for (KnownDevice& device : stock) {
     if (!device.is_missing && !device.abandoned_since) continue;
-    const auto is_other = [&](auto holds) {
-      return std::any_of(stock.begin(), stock.begin() + static_cast<std::ptrdiff_t>(present),
-                         [&](const KnownDevice& other) { return &other != &device && holds(other); });
-    };
-    device.has_a_namesake = is_other(
-        [&](const KnownDevice& other) { return other.name == device.name || other.address == device.address; });
-    device.may_be_another =
-        device.is_missing && is_other([&](const KnownDevice& other) { return is_the_same_part(device, other); });
+    device.has_a_namesake = std::ranges::any_of(std::span(stock).first(present), [&](const KnownDevice& other) {
+      return &other != &device && (other.name == device.name || other.address == device.address);
+    });
   }
   return stock;
 }

@@ -7,8 +7,11 @@ namespace {
 
 using pci::OwnCount;
 
-// All the RDMA devices of one card have the same.
+bool is_connectx(const pci::Device& device) { return device.id && device.id->first == 0x15b3; }
+
+// All the RDMA devices of one ConnectX have the same. Omni-Path gives one to all the cards of a host.
 std::string image_guid_of(const FileTree& sysfs, const pci::Device& device) {
+  if (!is_connectx(device)) return {};
   for (const pci::ClassDevice& rdma : device.class_devices) {
     if (rdma.subsystem != "infiniband" || rdma.is_of_virtual_function) continue;
     const std::string guid = sysfs.read(rdma.path + "/sys_image_guid").value_or("");
@@ -30,15 +33,13 @@ std::ptrdiff_t rdma_ports_on_ethernet(const FileTree& sysfs, const pci::Device& 
 // DPDK drives a ConnectX through the verbs, beside the kernel's driver, and no count in sysfs has its packets. Each
 // program that has the verbs open holds a reference to their module, as does each module that uses it.
 bool may_be_driven_by_dpdk(const FileTree& sysfs, const pci::Device& device) {
-  if (!device.id || device.id->first != 0x15b3 ||
-      sysfs.list(pci::sysfs_path(device.address) + "/infiniband_verbs").empty())
-    return false;
+  if (!is_connectx(device) || sysfs.list(pci::sysfs_path(device.address) + "/infiniband_verbs").empty()) return false;
   const auto references = sysfs.read_integer<std::size_t>("module/ib_uverbs/refcnt");
   return references != sysfs.list("module/ib_uverbs/holders").size();
 }
 
 OwnCount count_of_drivers(const FileTree& sysfs, const pci::Device& device,
-                          const std::vector<pci::ClassDevice>& other_ways) {
+                          const pci::ClassDevicesByFunction& other_ways) {
   if (std::ranges::none_of(device.class_devices, &pci::ClassDevice::keeps_statistics)) return {};
   if (!std::ranges::all_of(device.class_devices, &pci::ClassDevice::keeps_statistics))
     return {OwnCount::kPartial, "has a disk whose statistics are switched off"};
@@ -46,8 +47,10 @@ OwnCount count_of_drivers(const FileTree& sysfs, const pci::Device& device,
   if (role == pci::DeviceClass::kGpu || role == pci::DeviceClass::kAccelerator ||
       (role == pci::DeviceClass::kStorage && device.number_of("block") == 0))
     return {OwnCount::kPartial, "counts only a part of its work"};
-  if (!other_ways.empty())
-    return {OwnCount::kPartial, fmt::format("does not count what moves through {}", other_ways.front().name)};
+  for (const auto& [function, ways] : other_ways) {
+    if (function.bus == device.address.bus && function.device == device.address.device && !ways.empty())
+      return {OwnCount::kPartial, fmt::format("does not count what moves through {}", ways.front().name)};
+  }
 
   const std::ptrdiff_t ethernet_ports = rdma_ports_on_ethernet(sysfs, device);
   if (ethernet_ports > device.number_of("net"))
@@ -69,12 +72,8 @@ void judge_own_counts(const FileTree& sysfs, const pci::ClassDevicesByFunction& 
         device.own_count = {OwnCount::kNone, "has a count that 'pciemon verify' found wrong"};
         continue;
       }
-      const auto ways = other_ways.find(device.address);
-      device.own_count =
-          counted_gpus.contains(device.address)
-              ? OwnCount{OwnCount::kWhole, ""}
-              : count_of_drivers(sysfs, device,
-                                 ways != other_ways.end() ? ways->second : std::vector<pci::ClassDevice>{});
+      device.own_count = counted_gpus.contains(device.address) ? OwnCount{OwnCount::kWhole, ""}
+                                                               : count_of_drivers(sysfs, device, other_ways);
       if (device.counts_itself() && sysfs.link_target(pci::sysfs_path(device.address) + "/virtfn0"))
         device.own_count = {OwnCount::kPartial, "does not count what guests move through it"};
       if (const std::string guid = image_guid_of(sysfs, device); !guid.empty()) by_image_guid[guid].push_back(&device);

@@ -53,6 +53,7 @@ struct Settings {
   std::map<pci::Bus, StackId> stacks;
   std::map<pci::Address, PortSettings> ports;  ///< By root port.
   std::vector<DeviceSettings> devices;         ///< A later one overrides an earlier one.
+  bool counts_in_the_cpu = true;
   /// Off, a stack with several populated parts is counted as a whole, and counters never rotate.
   bool sharing = true;
   /// Counts each part of each stack as a port of its own, whatever the mapping says.

@@ -166,6 +166,11 @@ std::shared_ptr<const Machine> Surveyor::survey(const Settings& settings) {
   product_data_.follow(sysfs_, machine->tree);
   machine->may_switch_counters = settings.sharing;
   finder_->find_counters(*machine);
+  if (!settings.counts_in_the_cpu) {
+    machine->why_no_counters = {Problem::Kind::kSwitchedOff, "",
+                                "the CPU's counters are switched off, so only the devices' own counts are shown"};
+    machine->stacks.clear();
+  }
   if (!findings_ && !machine->stacks.empty()) findings_ = recall_(*machine);
   machine->traffic_findings = findings_.value_or(TrafficFindings{});
   proofs_ = recall_proofs_(*machine).value_or(proofs_);

@@ -11,11 +11,11 @@ using Devices = std::vector<const pci::Device*>;
 
 bool matches(const DeviceMatch& match, const pci::Device& device) {
   const auto is_called_so = [&](const pci::KernelName& named) {
-    return ::fnmatch(match.name.c_str(), named.name.c_str(), 0) == 0;
+    return ::fnmatch(match.name.c_str(), named.name.c_str(), FNM_CASEFOLD) == 0;
   };
   return (!match.vendor_id || (device.id && device.id->first == match.vendor_id)) &&
          (!match.device_id || (device.id && device.id->second == match.device_id)) &&
-         (match.slot.empty() || match.slot == device.slot) &&
+         (match.slot.empty() || pci::is_same_slot(match.slot, device.slot)) &&
          (match.name.empty() || std::ranges::any_of(device.kernel_names, is_called_so));
 }
 

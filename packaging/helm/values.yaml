@@ -1,6 +1,20 @@
 # Where you pushed packaging/Containerfile. Without it, the image is pciemon with the chart's version as its tag.
 image: ""
 
+# What the daemon starts with. docs/service.md says what each level gives.
+#   full     root with SYS_ADMIN, which it drops before it serves
+#   perfmon  root with PERFMON, likewise
+#   none     a plain user without a capability: links, faults and the devices' own counts
+privilege: full
+
+# The node's /sys has the names and counts of its network cards, which the pod's own lacks. Without it, and with
+# privilege none, the pod mounts nothing of the node and meets the Pod Security level "restricted".
+hostSysfs: true
+
+# The pod never talks to the API server. The account is for policies that go by it, such as OpenShift's.
+serviceAccount:
+  annotations: {}
+
 # The daemon's configuration. It listens on port 10100.
 config:
   log:

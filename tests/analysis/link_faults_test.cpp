@@ -222,7 +222,7 @@ TEST_F(LinkHealth, APortAtTheLimitOfADegradedLinkIsFull) {
   rig.board.train(rig.add_card("b0:01.0", kDrive), 3, 4);
   load(3.8e9);
   faults();
-  const auto status = analysis::describe_port(rig.snapshot(), rig.port("0000:b0:01.0"));
+  const auto status = rig.status("0000:b0:01.0");
   EXPECT_NEAR(status.directions[kFromDevice].utilization.value(), 0.96, 0.01);
   EXPECT_NEAR(rig.traffic("0000:b0:01.0").utilization[kFromDevice].recent_peak.value(), 0.96, 0.01);
 }

@@ -41,8 +41,8 @@ TEST(Status, SurvivesJsonAndADaemonCannotSendEscapes) {
   analysis::Status status = analysis::describe(rig.snapshot(), true);
   EXPECT_EQ(views::status_to_json(views::status_from_json(views::status_to_json(status))),
             views::status_to_json(status));
-  status.ports[0].names.name = "\x1b[2J";
-  EXPECT_EQ(views::status_from_json(views::status_to_json(status)).ports[0].names.name, "\uFFFD[2J");
+  status.ports[0].name = "\x1b[2J";
+  EXPECT_EQ(views::status_from_json(views::status_to_json(status)).ports[0].name, "\uFFFD[2J");
   EXPECT_THAT(error_of([] { views::status_from_json("{}"); }), HasSubstr("not the status of this release"));
 }
 
@@ -59,9 +59,14 @@ TEST(Names, StayDistinctWhenTheyAreShortened) {
 TEST(Top, HasEveryGpuOfABusyServerOnTheFirstScreen) {
   analysis::Status status;
   for (int number = 0; number < 8; ++number) {
-    analysis::PortStatus& port = status.ports.emplace_back(analysis::PortStatus{.link = "Gen5 x16"});
-    for (const char* name : {"nvme", "mlx5_", "eth", "nvidia"})
-      port.device_rows.push_back({"", name + std::to_string(number), {{{9e9}, {9e9}}}, false, name[2] == 'i'});
+    analysis::PortStatus& port = status.ports.emplace_back();
+    for (const std::string name : {"nvme", "mlx5_", "eth", "nvidia"}) {
+      const bool is_gpu = name == "nvidia";
+      port.device_rows.push_back({.address = "",
+                                  .name = name + std::to_string(number),
+                                  .is_gpu = is_gpu,
+                                  .rank = is_gpu ? analysis::StatusRow::kAlwaysShown : analysis::StatusRow::kBusy});
+    }
   }
   views::TopChoices choices;
   const auto lines = views::lay_out_top(status, "", choices, 120, 40);

@@ -189,7 +189,7 @@ TEST_F(OwnCounters, AreShownUnderTheirPortAndFoundByClassOrPath) {
   read();
   moved["sda"] = {0, 512e6};
   read();
-  const analysis::PortStatus port = analysis::describe_port(rig.snapshot(), rig.port("0000:20:02.0"));
+  const analysis::PortStatus port = rig.status("0000:20:02.0");
   EXPECT_EQ(port.directions[kFromDevice].bytes_per_second, 0);
   ASSERT_EQ(port.device_rows.size(), 1);
   EXPECT_EQ(port.device_rows.front().directions[kToDevice].bytes_per_second, 0);

@@ -46,12 +46,12 @@ def node(binary, tmp_path):
 def test_a_node_that_fails_is_no_baseline(binary, tmp_path):
     result = Node(binary, tmp_path).check("--save=good.json")
     assert result.returncode == 1 and not (tmp_path / "good.json").exists()
-    assert result.stdout.endswith(f"The node FAILED, because of eth1 in slot 6 ({NARROWED_NIC}).\n")
+    assert f"The node FAILED, because of:\n  eth1 in slot 6 ({NARROWED_NIC}, Ethernet" in result.stdout
 
 
 def test_a_good_node_passes_and_a_resting_gpu_is_not_judged(node):
     result = node.check("good.json")
-    assert result.returncode == 0 and result.stdout.endswith("The node passed.\n")
+    assert result.returncode == 0 and "The node passed." in result.stdout
     assert [line.split()[0] for line in result.stdout.splitlines() if IDLE_GPU in line] == ["skipped"] * 2
 
 
@@ -104,11 +104,18 @@ def test_a_ceiling_that_the_baseline_has_must_be_measured(node, tmp_path):
     baseline = json.loads((tmp_path / "good.json").read_text())
     next(device for device in baseline["devices"] if device["address"] == DRIVE)["bytes_per_second"] = 7e9
     (tmp_path / "good.json").write_text("\ufeff" + json.dumps(baseline, indent=1).replace("\n", "\r\n"))
-    [(subject, check, found)] = node.failures("good.json")
-    assert (subject, check) == (f"nvme1 in slot 11 ({DRIVE})", "alone") and found.startswith("not measured: ")
+    result = node.check("good.json", "--json")
+    rows = json.loads(result.stdout)["checks"]
+    [row] = [row for row in rows if row["result"] not in ("ok", "skipped")]
+    assert (result.returncode, row["result"], row["check"]) == (2, "trouble", "alone") and len(rows) > 20
+    assert "passed" not in node.check("good.json").stdout
 
 
-@pytest.mark.parametrize("text, cause", [("", "not a baseline"), ('{"format_version": 3}', "upgrade it")])
+def test_a_mistyped_trait_is_named(node, tmp_path):
+    (tmp_path / "good.json").write_text((tmp_path / "good.json").read_text().replace('"numa"', '"nmua"', 1))
+    result = node.check("good.json")
+    assert result.returncode == 2 and "nmua" in result.stderr
+@pytest.mark.parametrize("text, cause", [("", "not a baseline"), ('{"format_version": 4}', "upgrade it")])
 def test_a_bad_baseline_fails_and_says_why(node, tmp_path, text, cause):
     (tmp_path / "good.json").write_text(text)
     result = node.check("good.json")

@@ -51,6 +51,19 @@ def test_verify_runs_only_if_asked_and_leaves_its_proofs_for_the_daemon(render):
     assert state in pod["initContainers"][0]["args"]
 
 
+def test_a_level_of_privilege_is_one_value(render, schema_faults):
+    def container(level):
+        objects = render(f"--set=privilege={level}")
+        assert schema_faults("kubernetes.js", text=json.dumps(list(objects.values()))) == ""
+        return objects["DaemonSet", "pciemon"]["spec"]["template"]["spec"]["containers"][0]
+    assert "SYS_ADMIN" not in container("perfmon")["securityContext"]["capabilities"]["add"]
+    plain = container("none")
+    assert plain["securityContext"]["capabilities"] == {"drop": ["ALL"]} and plain["securityContext"]["runAsNonRoot"]
+    assert "--no-cpu-counters" in plain["args"]
+    with pytest.raises(subprocess.CalledProcessError):
+        container("root")
+
+
 def test_the_pods_arguments_work_and_its_probe_survives_tls_on_a_node_without_counters(render, binary, folder):
     objects = render("--set=webConfigSecret=web")
     [container] = objects["DaemonSet", "pciemon"]["spec"]["template"]["spec"]["containers"]

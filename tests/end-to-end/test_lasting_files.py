@@ -100,7 +100,7 @@ def test_record_says_so_if_its_folder_has_vanished(binary, folder):
     assert (result.returncode, result.stderr) == (1, "pciemon: runs/a was removed while it was being written\n")
 
 
-@pytest.mark.parametrize("old, new", [('"slot": ""', '"slot": "",'), ('"format_version": 1', '"format_version": 99')])
+@pytest.mark.parametrize("old, new", [('"slot": ""', '"slot": "",'), ('"format_version": 2', '"format_version": 99')])
 def test_a_damaged_list_of_devices_fails_check_and_is_left_alone(binary, sysfs, folder, old, new):
     damaged = remember_devices(binary, sysfs, folder).replace(old, new)
     (folder / "devices.json").write_text(damaged)
@@ -108,8 +108,17 @@ def test_a_damaged_list_of_devices_fails_check_and_is_left_alone(binary, sysfs, 
                             check=False)
     assert result.returncode == 2 and "devices.json" in result.stderr and "json.exception" not in result.stderr
     with Daemon(binary, *sysfs.flags, "--path.state", folder) as daemon:
-        wait_for(lambda: daemon.log().count("devices.json") == 2)  # when it reads the file, and when it would write it
+        daemon.wait_for_log("devices.json")
     assert (folder / "devices.json").read_text() == damaged
+
+
+def test_a_list_that_is_damaged_and_then_removed_is_written_again(binary, sysfs, folder):
+    with Daemon(binary, *sysfs.flags, "--path.state", folder) as daemon:
+        wait_for((folder / "devices.json").exists)
+        (folder / "devices.json").write_text("{")
+        daemon.wait_for_log("devices.json")
+        (folder / "devices.json").unlink()
+        wait_for((folder / "devices.json").exists)
 
 
 def test_a_failed_write_of_the_state_is_tried_again(binary, sysfs, folder):

@@ -1,11 +1,13 @@
 """The report's page in a real browser."""
 import json
 import re
+import signal
 import subprocess
+import time
 import zlib
 
 import pytest
-from daemons import ROOT, need
+from daemons import ROOT, need, wait_for
 from sysfs import Sysfs
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--"
@@ -29,7 +31,8 @@ def test_the_bottleneck_is_marked_and_a_selection_zooms_every_chart(page_of, tmp
     (tmp_path / "run").write_bytes((ROOT / "tests/recordings/demo.pciemon").read_bytes())
     page = page_of(tmp_path / "run", 0.5, 1)
     assert page["text"].index("A degraded link limits eth1") < page["text"].index("Timeline")
-    assert any(text.startswith("Link Gen4 x2") for text in page["marked"])
+    assert any(text.startswith("Link Gen4 x2") and "finding 1: degraded link" in text for text in page["marked"])
+    assert "This recording has no samples of the CPUs" in page["text"]
     assert len(page["ranges"]) == 5 and all(each == pytest.approx([0.5, 1], abs=0.02) for each in page["ranges"])
 
 
@@ -53,7 +56,7 @@ def test_a_comparison_works_by_touch_and_keyboard_at_each_width(binary, schema_f
     rewrite(tmp_path / "after", [text.replace("Gen4 x2", "Gen4 x8").replace("mlx5_0", "other") for text in texts])
     subprocess.run([binary, "report", stored, tmp_path / "after", "--html"], check=True, capture_output=True)
     by_width = json.loads(schema_faults("compare.js", need("chromium"), tmp_path / "after.html", tmp_path))
-    assert list(by_width) == ["360", "768", "1280"]
+    assert list(by_width) == ["390", "768", "1280"]
     for seen in by_width.values():
         whole = seen["whole"]
         assert all(text in seen["text"] for text in ("went from Gen4 x2 to Gen4 x8", "is simulated", "first run took",
@@ -62,8 +65,31 @@ def test_a_comparison_works_by_touch_and_keyboard_at_each_width(binary, schema_f
         assert seen["by_keyboard"][0] == pytest.approx(0.6) and "1,250" in seen["means"]
         assert seen["by_touch"] == pytest.approx([0, whole[1] / 2], abs=0.15)
         assert seen["after_reset"] == seen["after_a_swipe"] == whole and seen["scrolled_by_a_swipe"] > 50
+        assert seen["changes_out_of_view"] == seen["focus_under_the_bar"] == 0 and seen["after_a_switch"][0] == 0.5
         second, first = seen["colors"]
+        assert len(set(first.values())) == len(first)
         assert all(first[name] == second[name] for name in first.keys() & second.keys()) and "eth0" in first
+
+
+def test_the_demos_dip_shows_what_ran_and_its_starved_gpu_is_marked_and_not_its_link(binary, page_of, tmp_path):
+    subprocess.run([binary, "record", "--demo", "--duration=6s", "-o", tmp_path / "run"], check=True)
+    page = page_of(tmp_path / "run", 1, 4)
+    assert "decode_jpeg" in page["functions"][0] and "copy_batch_to_gpu" in "".join(page_of(tmp_path / "run")["functions"])
+    assert [text.split()[0][:5] for text in page["marked"] if text.count("finding") == 1 and "starved" in text] == ["card4"]
+
+
+def test_a_mean_beside_a_line_weighs_each_step_by_its_length(binary, page_of, tmp_path):
+    """The recorder is stopped for most of the run, so one step is far longer than the others."""
+    with subprocess.Popen([binary, "record", "--demo", "--duration=5s", "-o", tmp_path / "run"]) as recorder:
+        wait_for(lambda: (tmp_path / "run").exists() and b"values" in (tmp_path / "run").read_bytes())
+        recorder.send_signal(signal.SIGSTOP)
+        time.sleep(2)
+        recorder.send_signal(signal.SIGCONT)
+    [run] = json.loads(subprocess.check_output([binary, "report", "--json", tmp_path / "run"]))["runs"]
+    [mean] = [port["to_device"]["mean_bytes_per_second"] / 1e6 for port in run["ports"] if port["name"] == "card4"]
+    for page, tolerance in ((page_of(tmp_path / "run"), 0.002), (page_of(tmp_path / "run", 0, run["seconds"] - 0.03), 0.25)):
+        shown = [text for text in page["means"] if text.startswith("card4")][1]  # the first chart is of the other way
+        assert float(shown.removeprefix("card4").replace(",", "")) == pytest.approx(mean, rel=tolerance)
 
 
 def longest_pause(recording):

@@ -190,6 +190,6 @@ def test_stat_for_the_textfile_collector(binary, tmp_path):
     assert all(labels["user"] == "ada" for _, labels, _ in scrape.series)
     assert scrape.value("pciemon_run_bytes", port=NIC, direction="from_device") \
         == pytest.approx(1250e6 * scrape.value("pciemon_run_seconds"), rel=0.05)
-    assert scrape.value("pciemon_run_faults", name="eth1") == 2
+    assert scrape.value("pciemon_run_faults", name="eth1") == 1
     for label in ("port=1", "1st=a", "a-b=c", "=a", "bare"):
         assert "expected NAME=VALUE" in run(binary, "stat", "--demo", "--prometheus", "--label", label, status=2).stderr

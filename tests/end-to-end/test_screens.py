@@ -1,13 +1,13 @@
 """top in a real terminal, and the status page in a real browser."""
 import html
 import json
-import os
 import re
-import shlex
 import subprocess
 
 import pytest
 from daemons import Daemon, need, wait_for
+from screens import Terminal, page_of
+from sysfs import Sysfs
 
 MARKUP = "<img src=x onerror=alert(1)>"
 ESCAPES = "\x1b]2;owned\x07\x1b[2J"
@@ -22,29 +22,10 @@ def hostile(binary, folder):
     return ["--capture", str(folder / "machine.json")]
 
 
-class Terminal:
-    def __init__(self, folder):
-        self.tmux = [need("tmux"), "-u", "-S", str(folder / "tmux"), "-f", "/dev/null"]
-
-    def do(self, *arguments):
-        return subprocess.check_output([*self.tmux, *arguments], text=True, env=os.environ | {"LC_ALL": "C.UTF-8"})
-
-    def start(self, *command, columns=80):
-        self.do("new-session", "-d", "-x", str(columns), "-y", "24",
-                f"{shlex.join(map(str, command))}; echo ended with $?; sleep 60")
-
-    def shows(self, pattern, *options):
-        def screen():
-            text = self.do("capture-pane", "-p", *options)
-            return re.search(pattern, text) and text
-        return wait_for(screen)
-
-
 @pytest.fixture
 def terminal(folder):
-    made = Terminal(folder)
-    yield made
-    made.do("kill-server")
+    with Terminal(folder) as made:
+        yield made
 
 
 def test_top_sorts_filters_resizes_and_quits(binary, terminal):
@@ -57,7 +38,7 @@ def test_top_sorts_filters_resizes_and_quits(binary, terminal):
     terminal.do("send-keys", "/", "NVME", "Enter")
     assert len(re.findall(r"(?m)^\w+ +0000:", terminal.shows("filter: NVME"))) == 4
     terminal.do("send-keys", "d")
-    terminal.do("resize-window", "-x", "140", "-y", "6")
+    terminal.do("resize-window", "-x", "140", "-y", "7")
     terminal.shows(r"(?s)\[[| ]{20,}\].*scroll: 1-2 of 8")
     terminal.do("send-keys", "Down")
     terminal.shows("scroll: 2-3 of 8")
@@ -84,14 +65,6 @@ def test_top_refuses_a_pipe(binary):
     assert (result.returncode, "use 'pciemon stat'" in result.stderr) == (1, True)
 
 
-def page_of(daemon, folder):
-    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-             "--disable-component-update", "--disable-sync", "--no-proxy-server", f"--user-data-dir={folder}/browser",
-             "--virtual-time-budget=2500", "--dump-dom"] + ["--no-sandbox"] * (os.geteuid() == 0)
-    page = subprocess.run([need("chromium"), *flags, daemon.url], capture_output=True, text=True, check=True).stdout
-    return page.partition("<script>")[0]
-
-
 def test_the_page_answers_first_fits_every_screen_and_bears_a_failed_poll(binary, folder, schema_faults):
     (folder / "config").write_text('ports: {"0000:a0:01.0": {name: spare-slot}}')
     with Daemon(binary, "--demo", "--config", folder / "config") as daemon:
@@ -103,11 +76,44 @@ def test_the_page_answers_first_fits_every_screen_and_bears_a_failed_poll(binary
     assert seen["own_rows_without_bars_or_history"] == 0 and seen["selection_after_a_refresh"] == "0000:40:01.0"
     assert "1,250.0" not in seen["text_while_away"] and "does not answer" in seen["text_while_away"]
     assert seen["history_after_the_failure"] > seen["history_before_it"] > 0 and seen["scroll_after_the_failure"] == 200
+    assert seen["notice_is_in_view"] and seen["gaps_after_the_failure"] > 0 and "No figure" not in seen["text_while_away"]
+    assert "has stalled" in seen["text_while_stalled"] and "1,250.0" not in seen["text_while_stalled"]
+    assert re.search(r"Busiest: \w+ at \d+ % \(\d+ MB/s (to|from) it\)", seen["text"])
+    assert re.search("Idle: .*spare-slot", seen["text"])
     assert seen["says_simulated"] == [True, False, True] and seen["focus_after_tab"] == "Metrics"
+
+
+def test_the_page_says_which_row_repeats_the_bytes_of_others(binary, folder):
+    with Daemon(binary, "--demo=epyc") as daemon:
+        wait_for(lambda: daemon.scrape().find("pciemon_dma_read_bytes_per_second"))
+        assert "It includes the bytes of nvme" in page_of(daemon, folder)
+
+
+def test_a_fault_behind_a_switch_is_its_cards_and_the_card_has_a_row_without_counts(binary, folder):
+    sysfs = Sysfs(folder)
+    sysfs.add(None, "0000:17:00.0", "8086:347a", "060400")
+    sysfs.add("0000:17:00.0", "0000:18:00.0", "1000:c030", "060400")
+    for bay in (0, 1):
+        sysfs.add("0000:18:00.0", f"0000:19:0{bay}.0", "1000:c030", "060400")
+        sysfs.add_drive(f"0000:19:0{bay}.0", f"0000:2{bay}:00.0", f"nvme{bay}")
+    for end in ("0000:19:01.0", "0000:21:00.0"):
+        sysfs.set_mode(end, "current", 16, 2)
+    with Daemon(binary, *sysfs.flags) as daemon:
+        page = page_of(daemon, folder).partition("<table")[2]
+    assert re.findall(r'bad">([^<]+)', page) == ["nvme1", "Gen4 x2"]
+    assert page.count("No figure: it has no count of its own") == 2
+
+
+def test_a_machine_whose_links_cannot_be_seen_gets_no_all_clear(binary, folder):
+    sysfs = Sysfs(folder)
+    sysfs.add(None, "0000:00:04.0", "1af4:1001", "010000")
+    with Daemon(binary, *sysfs.flags) as daemon:
+        page = page_of(daemon, folder)
+    assert "No PCIe link can be seen" in page and "No link has a fault" not in page
 
 
 def test_the_page_shows_a_hostile_name_as_text(binary, folder, hostile):
     with Daemon(binary, *hostile) as daemon:
         page = page_of(daemon, folder)
-    assert page.count(html.escape(MARKUP)) >= 3, "in its row, and in its two faults"
+    assert page.count(html.escape(MARKUP)) >= 2, "in its row, and in its fault"
     assert "<img" not in page and "\x1b" not in page

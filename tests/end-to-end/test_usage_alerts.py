@@ -85,7 +85,7 @@ def oversized_links(days):
 
 
 def test_a_link_is_oversized_after_a_week_in_a_quarter_of_its_lanes():
-    assert oversized_links(8) == ["The link of light in slot 4 at light on a is Gen5 x16, never above 2.1 GB/s in a "
+    assert oversized_links(8) == ["The link of light in slot 4 on a is Gen5 x16, never above 2.1 GB/s in a "
                                   "week: a quarter of its lanes would do."]
     assert oversized_links(3) == []
 

@@ -81,11 +81,10 @@ TEST_P(BothGenerations, NameTheComplexWhoseDmaGoesToTheOtherSocket) {
   epyc_.counters.set_traffic(kGpuWire, kDmaRead, {0.8e9});
   epyc_.counters.set_traffic({stack(0, 3), sim::kPartOfRemoteDma}, kDmaRead, {1.2e9});
   epyc_.counters.set_traffic({stack(0, 1), 0}, kDmaWrite, {9e9});  // in the socket's share, this would hide it
-  const auto causes = run::explain(read_text(record_rig(epyc_, 50)), {}).causes;
-  ASSERT_EQ(causes.size(), 1U);
-  EXPECT_EQ(causes.front().kind, run::CauseKind::kWrongSocket);
-  EXPECT_THAT(causes.front().evidence, HasSubstr("60 % of the DMA of socket0/stack3"));
-
+  // The load of the links between an EPYC's sockets is not measured, so this is never a cause.
+  const run::Explanation found = run::explain(read_text(record_rig(epyc_, 50)), {});
+  EXPECT_THAT(found.causes, testing::IsEmpty());
+  EXPECT_THAT(found.remarks, testing::Contains(HasSubstr("60 % of the I/O of socket0/stack3 went to another socket")));
   epyc_.counters.migrate({0, 0});
   epyc_.survey();
   epyc_.source->count_details(false);

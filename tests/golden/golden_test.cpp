@@ -32,9 +32,9 @@ class Golden : public testing::Test {
     views::StatReport report{.format = format, .simulated = true, .has_legend = true, .has_histogram = true};
     run::Tally tally(run::take_reading(rig.snapshot()), {});
     std::string text = report.header(tally);
-    for (const Duration elapsed : {1s, 2s}) {
+    for (int second = 0; second < 2; ++second) {
       rig.run(1s);
-      text += report.interval(tally.add(run::take_reading(rig.snapshot())), elapsed);
+      text += report.interval(tally.add(run::take_reading(rig.snapshot())), tally);
     }
     return text + report.summary(tally);
   }

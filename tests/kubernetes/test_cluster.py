@@ -4,6 +4,7 @@ import json
 import socket
 import ssl
 import subprocess
+import urllib.error
 import urllib.request
 
 import pytest
@@ -78,3 +79,23 @@ def test_the_chart_installs_upgrades_and_leaves_nothing(api, helm):
     assert daemons["spec"]["template"]["spec"]["initContainers"][0]["name"] == "verify"
     run("uninstall", "pciemon")
     assert api("/apis/apps/v1/daemonsets")["items"] == []
+
+
+@pytest.mark.parametrize("values, strictest", [("privilege=full", "privileged"), ("privilege=perfmon", "privileged"),
+                                               ("privilege=none", "privileged"),
+                                               ("privilege=none,hostSysfs=false", "restricted")])
+def test_each_level_is_admitted_and_meets_its_pod_security_level(api, helm, values, strictest):
+    subprocess.run([helm, "install", "pciemon", ROOT / "packaging/helm", f"--set={values},prometheus.enabled=false",
+                    *api.helm_flags], check=True)
+    [daemons] = api("/apis/apps/v1/daemonsets")["items"]
+    assert api("/api/v1/namespaces/default/serviceaccounts/pciemon")
+
+    def is_admitted_at(level):
+        api("/api/v1/namespaces", {"metadata": {"name": level, "labels": {"pod-security.kubernetes.io/enforce": level}}})
+        api(f"/api/v1/namespaces/{level}/serviceaccounts", {"metadata": {"name": "pciemon"}})
+        try:
+            return api(f"/api/v1/namespaces/{level}/pods",
+                       {"metadata": {"name": "pod"}, "spec": daemons["spec"]["template"]["spec"]})
+        except urllib.error.HTTPError as refusal:
+            assert "violates PodSecurity" in refusal.read().decode()
+    assert next(level for level in ("restricted", "baseline", "privileged") if is_admitted_at(level)) == strictest

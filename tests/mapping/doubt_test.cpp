@@ -73,7 +73,7 @@ TEST_F(WrongTable, EveryViewSaysSo) {
   for (const views::Line& line : views::lay_out_top(analysis::describe(rig.snapshot(), true), "", choices, 120, 30)) {
     for (const views::Span& span : line) screen += span.text;
   }
-  EXPECT_THAT(screen, AllOf(HasSubstr("own?"), HasSubstr("doubted")));
+  EXPECT_THAT(screen, AllOf(HasSubstr("may be another port's"), HasSubstr("own?")));
   EXPECT_THAT(views::topology_text(*rig.last_survey(), true), HasSubstr("DOUBTED"));
   EXPECT_THAT(rig.diagnose().findings,
               testing::Contains(testing::Field(&analysis::Finding::text, HasSubstr("do not fit"))));

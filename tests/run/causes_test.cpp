@@ -23,6 +23,7 @@ class Storage {
     rig_.seed = seed;
     rig_.settings.details_on_request = true;
     rig_.add_drives(4);
+    rig_.board.set_memory_speed(3200);
     for (const char* drive : {"b1:00.0", "b2:00.0", "b3:00.0", "b4:00.0"})
       rig_.board.set(address(drive), "iommu_group/type", "DMA-FQ");
     rig_.add_stack(kSwitchWire.stack, "20", 2);
@@ -39,7 +40,8 @@ class Storage {
       drive = {.bytes_per_second = between(0.3, 0.55) * kDriveLineRate, .swell = between(0, 0.15), .swell_period = 2};
     behind_switch_.bytes_per_second = between(0, 1) < 0.5 ? 0 : between(2e9, 9e9);
     walk_reads_per_page_ = between(0.05, 2.6);
-    remote_share_ = between(0, 0.15);
+    remote_share_ = between(0, 1);
+    upi_share_ = between(0, 0.5);
     dram_share_ = between(0.1, 0.5);
   }
 
@@ -60,13 +62,16 @@ class Storage {
         return "socket1/stack2";
       case CauseKind::kWrongSocket:
         remote_share_ = between(0.4, 1);
+        upi_share_ = between(0.85, 0.95);
         return "socket1";
       case CauseKind::kMemoryBandwidth:
         dram_share_ = between(0.58, 0.9);
         return "socket1";
       case CauseKind::kIdle:
-        traffic = between(0, 1) < 0.5 ? sim::Traffic{} : sim::bursts(4e9, between(1.2, 2), between(0.2, 0.35));
-        return traffic.burst_length > 0 ? Rig::drive_port(victim_) : to_string(drive);
+        drives_.fill({});
+        behind_switch_ = {};
+        traffic = sim::bursts(4e9, between(1.2, 2), between(0.2, 0.35));
+        return Rig::drive_port(victim_);
       default:
         return {};
     }
@@ -86,7 +91,9 @@ class Storage {
     rig_.counters.set_host_traffic(1, kIoToRemoteMemory, {.bytes_per_second = remote_share_ * dma / 64});
     rig_.counters.set_host_traffic(1, kIoToLocalMemory, {.bytes_per_second = (1 - remote_share_) * dma / 64});
     const unsigned model = rig_.board.processor().model;
-    const double ceiling = 8 * 8 * (model == 0x6a ? 3200e6 : model == 0xcf ? 5600e6 : 6400e6);
+    const double upi_transfers = model == 0x6a ? 11.2e9 : model == 0xcf ? 20e9 : 24e9;
+    rig_.counters.set_upi_traffic(1, {.bytes_per_second = upi_share_ * sim::kUpiLinks * upi_transfers * 16 / 9});
+    const double ceiling = 8 * 8 * 3200e6;
     rig_.counters.set_host_traffic(1, kDramRead, {.bytes_per_second = 0.6 * dram_share_ * ceiling});
     rig_.counters.set_host_traffic(1, kDramWrite, {.bytes_per_second = 0.4 * dram_share_ * ceiling});
     rig_.run(from_seconds(between(0, 2)));
@@ -114,6 +121,7 @@ class Storage {
   sim::Traffic behind_switch_;
   double walk_reads_per_page_ = 0;
   double remote_share_ = 0;
+  double upi_share_ = 0;
   double dram_share_ = 0;
 };
 
@@ -219,6 +227,21 @@ class OwnCounts : public testing::Test {
   std::map<std::size_t, analysis::Path> later_paths;  // by step
   std::map<std::string, Rates> rates;
 };
+
+TEST_F(OwnCounts, IdleSiblingsAndABurstyNeighbourAreRemarksButASlowSiblingIsACause) {
+  for (const std::string bus : {"01", "02", "03", "04"})
+    add("nvme" + bus, bus + ":00.0", "storage", bus < "03" ? 4e9 : 0);
+  add("eth0", "05:00.0", "network", 0);
+  rates["05:00.0"] = [](std::size_t step) { return step % 20 < 4 ? 900e6 : 0; };
+  EXPECT_THAT(explanation().causes, IsEmpty());
+  EXPECT_THAT(explanation().remarks, testing::Contains(HasSubstr("Idle, while 2 others")));
+
+  rates["03:00.0"] = [](std::size_t /*step*/) { return 400e6; };
+  const auto causes = explanation().causes;
+  ASSERT_EQ(causes.size(), 1);
+  EXPECT_EQ(causes.front().kind, CauseKind::kSlowCard);
+  EXPECT_EQ(causes.front().place, "03:00.0");
+}
 
 TEST_F(OwnCounts, DoNotClearPcieWhileAGpuIsUnmeasured) {
   add("disk", "01:00.0", "storage", 0);

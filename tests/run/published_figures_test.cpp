@@ -105,7 +105,7 @@ TEST(DramCeiling, IsExportedOnlyWhereTheModulesSpeedIsKnown) {
     rig.run(2s);
     EXPECT_THAT(rig.scrape(), testing::HasSubstr("pciemon_dram_bytes_total"));
     EXPECT_EQ(rig.scrape().find("pciemon_dram_ceiling") != std::string::npos, is_known);
-    EXPECT_EQ(rig.snapshot().host.front().ceiling.value_or(96e9), 96e9);
+    EXPECT_EQ(std::ranges::find(rig.snapshot().host, kDramRead, &HostCount::figure)->ceiling.value_or(96e9), 96e9);
   }
 }
 

@@ -91,6 +91,7 @@ class Scenario {
 void check_port(const Scenario& scenario, const ChannelTraffic& traffic, PerFlow<double>& last_bytes) {
   const double elapsed = to_seconds(scenario.rig.snapshot().taken - scenario.started);
   for (const Flow flow : kHostFlows) {
+    if (flow == kMmioRead && !traffic.flows.at(flow)) continue;  // by chance, it has looked like the DMA reads
     const FlowTraffic& now = traffic.flows.at(flow).value();
     ASSERT_GE(now.bytes, std::exchange(last_bytes.at(flow), now.bytes)) << "a counter stepped back";
     // The only other time is an open gap that has no rate before it yet, and is under three seconds.

@@ -11,6 +11,17 @@ async function use(page, width, folder) {
   seen.is_too_wide = await page.evaluate(() => document.documentElement.scrollWidth > innerWidth);
   seen.highest_row = await page.evaluate(() => Math.max(...[...document.querySelectorAll('#changes tr:has(td)')].map(row => row.offsetHeight)));
 
+  seen.changes_out_of_view = await page.evaluate(() => [...document.querySelectorAll('#changes tr')]
+      .filter(row => row.cells[1].getBoundingClientRect().right > innerWidth).length);
+  seen.focus_under_the_bar = 0;
+  for (const button of (await page.locator('.legend button').all()).reverse()) {
+    await button.focus();
+    seen.focus_under_the_bar += await button.evaluate(each => {
+      const {x, y, width} = each.getBoundingClientRect();
+      return each.contains(document.elementFromPoint(x + width / 2, y + 2)) ? 0 : 1;
+    });
+  }
+
   await page.focus('#from');
   await page.keyboard.press('Control+A');
   await page.keyboard.type('0.5');
@@ -35,7 +46,10 @@ async function use(page, width, folder) {
   seen.after_a_swipe = await range();
 
   seen.colors = [await colors()];
+  await page.fill('#from', '0.5');
+  await page.keyboard.press('Tab');
   await page.locator('#runs button').first().press('Enter');
+  seen.after_a_switch = await range();
   seen.colors.push(await colors());
   return seen;
 }
@@ -44,7 +58,7 @@ async function use(page, width, folder) {
   const [executablePath, file, folder] = process.argv.slice(2);
   const browser = await chromium.launch({executablePath, args: ['--disable-quic', '--no-proxy-server']});
   const byWidth = {};
-  for (const width of [360, 768, 1280]) {
+  for (const width of [390, 768, 1280]) {
     const page = await browser.newPage({viewport: {width, height: 800}, hasTouch: true});
     await page.goto(`file://${file}`);
     byWidth[width] = await use(page, width, folder);

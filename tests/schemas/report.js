@@ -25,7 +25,8 @@ const {chromium} = require('playwright-core');
     images: await page.locator('img').count(),
     ranges: await page.evaluate(() => graphs.map(graph => graph.xAxisRange())),
     functions: await page.locator('#functions tr:has(td)').allInnerTexts(),
-    marked: await page.locator('.node:has(> .bottleneck)').allInnerTexts(),
+    marked: await page.locator('.node:has(> .finding)').allInnerTexts(),
+    means: await page.locator('.legend button').allInnerTexts(),
   }));
   await browser.close();
 })();

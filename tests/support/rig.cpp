@@ -104,6 +104,13 @@ const Port& Rig::port(const std::string& id) const {
   return *found;
 }
 
+analysis::PortStatus Rig::status(const std::string& id) const {
+  for (const analysis::PortStatus& port : analysis::describe(snapshot(), true).ports) {
+    if (port.address == id) return port;
+  }
+  throw Error("the status has no row for " + id);
+}
+
 const ChannelTraffic& Rig::traffic(const std::string& id) const {
   for (const auto& counted : snapshot().channels) {
     if (counted.port->id == id) return counted;

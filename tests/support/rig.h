@@ -61,6 +61,7 @@ class Rig {
   [[nodiscard]] std::vector<std::string> counted_ports() const;
   [[nodiscard]] const Port& port(const std::string& id) const;
   [[nodiscard]] const ChannelTraffic& traffic(const std::string& id) const;
+  [[nodiscard]] analysis::PortStatus status(const std::string& id) const;
   [[nodiscard]] const FlowTraffic& flow(const std::string& id, Flow flow) const;
   [[nodiscard]] double bytes(const std::string& id, Flow of) const { return flow(id, of).bytes; }
   [[nodiscard]] const LinkFigure& figure(const std::string& id) const;

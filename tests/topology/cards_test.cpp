@@ -158,9 +158,38 @@ TEST_F(TwoDrives, OneThatLosesItsDriverIsAFaultUnlessItIsHandedOver) {
   EXPECT_THAT(faults_of(rig), IsEmpty());
 }
 
-TEST_F(TwoDrives, OneThatItsDriverHasGivenUpHasLostItsDisks) {
+TEST_F(TwoDrives, ASerialNumberThatIsOnlyRememberedNamesNoneWithCertainty) {
+  unbind(first, "nvme0");
+  unbind(second, "nvme1");
+  bind(rig, first, "vfio-pci");
+  rig.board.unplug(second);
+  EXPECT_THAT(faults_of(rig), ElementsAre(HasSubstr("nothing tells which")));
+}
+
+TEST(CountingSwitchedOff, LosesNoDeviceOfTheChipset) {
+  Rig rig(sim::make_demo_server);
+  rig.survey();
+  rig.topology_settings.counts_in_the_cpu = false;
+  const Machine& machine = rig.survey();
+  EXPECT_THAT(analysis::missing_devices(machine), IsEmpty());
+  EXPECT_THAT(machine.mapping_problems, IsEmpty());
+}
+
+TEST(Replacement, WithFewerFunctionsEndsTheFault) {
+  Rig rig(without_counters());
+  const pci::Address first = rig.add_card("20:02.0", kNic);
+  const pci::Address second{first.bus, 0, 1};
+  rig.board.plug(address("20:02.0"), second, kNic);
+  EXPECT_THAT(faults_of(rig), IsEmpty());
+  rig.board.unplug(second);
+  EXPECT_THAT(faults_of(rig), ElementsAre(HasSubstr("vanished")));
+  rig.board.set(first, "device", "0x1593");
+  EXPECT_THAT(faults_of(rig), IsEmpty());
+}
+
+TEST_F(TwoDrives, OneThatItsDriverHasGivenUpIsDead) {
   rig.board.set(first, "nvme/nvme0/state", "dead");
-  EXPECT_THAT(faults_of(rig), ElementsAre(testing::EndsWith("serial DEAD): it has lost its disks")));
+  EXPECT_THAT(faults_of(rig), ElementsAre(testing::EndsWith("serial DEAD): its controller is dead")));
 }
 
 TEST_F(TwoDrives, ALowSpeedIsAFaultWithoutLoadUnlessTheSlotIsMeantToHaveIt) {

@@ -112,6 +112,15 @@ TEST_F(CardsWithoutChannels, AnyCardWithAnUnknownWayToMoveDataIsNeverIdleAndCanS
   }
 }
 
+TEST_F(CardsWithoutChannels, AnUnknownWayOnAnotherFunctionCountsForTheWholeCard) {
+  WorkingCard& card = add(kOrdinaryCards.at(2));
+  const pci::Address sibling{card.address.bus, 0, 1};
+  server.rig.board.plug(address("20:02.0"), sibling, {0x8086, 0x1234, 0x088000, 4, 8});
+  sysfs.link("class/uio/uio0", sysfs.link_target(pci::sysfs_path(sibling)).value() + "/uio/uio0");
+  watch();
+  EXPECT_FALSE(can_be_called_idle(card));
+}
+
 TEST_F(CardsWithoutChannels, AnAcceleratorIsNeitherNamedNorJudgedByItsEthernetPorts) {
   WorkingCard& gaudi = add({"habanalabs", {0x1da3, 0x1020, 0x120000, 4, 16}, "net", {}});
   server.rig.board.set(gaudi.address, "net/net1/uevent", "");
@@ -124,8 +133,8 @@ TEST_F(CardsWithoutChannels, AnAcceleratorIsNeitherNamedNorJudgedByItsEthernetPo
 TEST_F(CardsWithoutChannels, ACardIsNotWholeWithItsInterfaceElsewhereOrWithTwoLinks) {
   WorkingCard& in_a_container = server.add("20:02.0", kNic, "");
   add_rdma(in_a_container, "mlx5_0", "0000:0000:0000:0001");
-  WorkingCard& first_link = server.add("40:02.0", kNic, "net");
-  WorkingCard& second_link = server.add("60:02.0", kNic, "");
+  WorkingCard& first_link = server.add("40:02.0", kOrdinaryCards.at(1).card, "net");
+  WorkingCard& second_link = server.add("60:02.0", kOrdinaryCards.at(1).card, "");
   add_rdma(first_link, "mlx5_1", "0000:0000:0000:0002");
   add_rdma(second_link, "mlx5_2", "0000:0000:0000:0002");
   watch();

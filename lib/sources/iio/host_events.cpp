@@ -84,11 +84,19 @@ std::vector<SocketEvent> events_of_slice(SliceEvents kind, const perf::Pmu& slic
           extended_request(slice, kIoToRemoteMemory, kFullWrite.to_remote_memory)};
 }
 
-std::vector<SocketGroup> plan_upi(const std::vector<perf::Pmu>& links) {
+// A link moves two bytes in each transfer, and eight of nine flits can be data. The speeds are each generation's best.
+std::optional<double> upi_ceiling(const Generation& generation) {
+  const std::map<unsigned, double> gigatransfers{{0x55, 10.4}, {0x6a, 11.2}, {0x8f, 16},
+                                                 {0xcf, 20},   {0xad, 24},   {0xaf, 24}};
+  const auto speed = gigatransfers.find(generation.model.value_or(0));
+  return speed != gigatransfers.end() ? std::optional(speed->second * 2e9 * 8 / 9) : std::nullopt;
+}
+
+std::vector<SocketGroup> plan_upi(const std::vector<perf::Pmu>& links, std::optional<double> ceiling) {
   std::vector<SocketGroup> groups;
   groups.reserve(links.size());
   for (const perf::Pmu& link : links)
-    groups.push_back({link, {{kUpiSent, encode_upi_data_sent(link), kUpiBytesPerCount}}});
+    groups.push_back({link, {{kUpiSent, encode_upi_data_sent(link), kUpiBytesPerCount, "", false, ceiling}}});
   return groups;
 }
 
@@ -176,7 +184,8 @@ std::vector<sources::SocketFamily> plan_host(const FileTree& sysfs, const Uncore
       log::warning(fmt::format("{} is not counted: {}", subject, error.what()));
     }
   };
-  if (settings.upi) add("UPI traffic", Counted::kAlways, [&] { return plan_upi(uncore.upi); });
+  if (settings.upi)
+    add("UPI traffic", Counted::kAlways, [&] { return plan_upi(uncore.upi, upi_ceiling(*uncore.generation)); });
   for (const sampling::CustomEvent& custom : settings.events)
     add("event '" + custom.name + "'", Counted::kAlways, [&] { return sources::plan_configured_event(sysfs, custom); });
   if (settings.dram) {

@@ -20,7 +20,7 @@ Problem explain_absence(const FileTree& sysfs, const Uncore& uncore) {
             "only Xeon and EPYC processors have counters"};
   if (cpu->under_hypervisor) {
     return {Kind::kHypervisor, "", "this is a virtual machine, and hypervisors do not pass uncore counters through",
-            "run pciemon on the host"};
+            "only the machine's host could count that; links, faults and the devices' own counts work here"};
   }
   if (!generation.model) {
     return {Kind::kProcessor, "",

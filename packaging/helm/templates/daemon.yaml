@@ -1,6 +1,17 @@
 {{- $image := .Values.image | default (print "pciemon:" .Chart.AppVersion) }}
 {{- $config := deepCopy .Values.config }}
 {{- if .Values.nvml.enabled }}{{ $config = mergeOverwrite $config (dict "counting" (dict "nvml" true)) }}{{ end }}
+{{- $added := dict "full" (list "SYS_ADMIN" "PERFMON") "perfmon" (list "PERFMON") "none" list }}
+{{- if not (hasKey $added .Values.privilege) }}{{ fail "privilege must be full, perfmon or none" }}{{ end }}
+{{- $plain := eq .Values.privilege "none" }}
+{{- if and $plain .Values.verifyAtFirstStart }}{{ fail "with privilege none there are no counters to verify" }}{{ end }}
+{{- $sysfs := ternary "/host/sys" "/sys" .Values.hostSysfs }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ .Release.Name }}
+  annotations: {{ toJson .Values.serviceAccount.annotations }}
+---
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -23,6 +34,7 @@ spec:
       annotations:
         checksum/config: {{ toYaml $config | sha256sum }}
     spec:
+      serviceAccountName: {{ .Release.Name }}
       automountServiceAccountToken: false
       {{- if .Values.nvml.enabled }}
       runtimeClassName: {{ .Values.nvml.runtimeClassName | quote }}
@@ -33,13 +45,12 @@ spec:
       initContainers:
         - name: verify
           image: {{ $image | quote }}
-          # The daemon starts whatever is found, and withholds what is refuted.
-          command: [/bin/sh, -c, '/usr/bin/pciemon "$@" || true', sh]
           args:
             - verify
             - --if-needed
+            - --exit-zero  # a refuted claim must not keep the daemon from starting
             - --config=/etc/pciemon/pciemon.yaml
-            - --path.sysfs=/host/sys
+            - --path.sysfs={{ $sysfs }}
             - --path.state=/host/state/pciemon
           securityContext: {privileged: true, runAsUser: 0, readOnlyRootFilesystem: true}  # for the drives' device files
           volumeMounts:
@@ -53,9 +64,12 @@ spec:
           args:
             - serve
             - --config=/etc/pciemon/pciemon.yaml
-            - --path.sysfs=/host/sys
+            - --path.sysfs={{ $sysfs }}
             - --path.state=/host/state/pciemon
             - --web.local-socket=/run/pciemon/socket
+            {{- if $plain }}
+            - --no-cpu-counters
+            {{- end }}
             {{- if .Values.webConfigSecret }}
             - --web.config.file=/etc/pciemon-web/web.yaml
             {{- end }}
@@ -74,16 +88,25 @@ spec:
           readinessProbe: *probe
           resources: {{ toJson .Values.resources }}
           securityContext:
-            # The daemon opens its counters, makes its state folder, becomes the user pciemon and drops all of these
-            # before it serves. Kubernetes refuses allowPrivilegeEscalation: false beside SYS_ADMIN; the daemon sets
-            # that flag itself.
-            runAsUser: 0
             readOnlyRootFilesystem: true
             seccompProfile: {type: RuntimeDefault}
+            {{- if ne .Values.privilege "full" }}
+            allowPrivilegeEscalation: false  # Kubernetes refuses this beside SYS_ADMIN; the daemon sets the flag itself
+            {{- end }}
+            {{- if $plain }}
+            runAsNonRoot: true
+            runAsUser: 999
+            runAsGroup: 999
+            capabilities: {drop: [ALL]}
+            {{- else }}
+            # The daemon opens its counters, makes its state folder, becomes the user pciemon and drops all of these
+            # before it serves.
+            runAsUser: 0
             seLinuxOptions: {type: spc_t}  # container_t may not open perf events, whatever its capabilities
             capabilities:
               drop: [ALL]
-              add: [SYS_ADMIN, PERFMON, CHOWN, SETUID, SETGID]
+              add: {{ concat (get $added .Values.privilege) (list "CHOWN" "SETUID" "SETGID") | toJson }}
+            {{- end }}
           volumeMounts:
             - {name: config, mountPath: /etc/pciemon, readOnly: true}
             - {name: sys, mountPath: /host/sys, readOnly: true}
@@ -96,10 +119,18 @@ spec:
         - name: config
           configMap:
             name: {{ .Release.Name }}
-        - name: sys  # the pod's own /sys lacks the host's network interface names
+        - name: sys
+          {{- if .Values.hostSysfs }}
           hostPath: {path: /sys, type: Directory}
+          {{- else }}
+          emptyDir: {}
+          {{- end }}
         - name: state  # a vanished device must stay a fault across reboots
+          {{- if $plain }}
+          emptyDir: {}  # a plain user cannot write to a new folder of the node; this lasts as long as the pod
+          {{- else }}
           hostPath: {path: /var/lib/pciemon-pod, type: DirectoryOrCreate}
+          {{- end }}
         - name: run
           emptyDir: {}
         {{- if .Values.webConfigSecret }}

@@ -48,7 +48,7 @@ class StackFinder final : public topology::PortFinder {
   }
 
   void place_ports(Machine& machine, const topology::Settings& settings) override {
-    if (!evidence_ && !uncore_.iio.empty())
+    if (!evidence_ && !machine.why_no_counters)
       evidence_ = {read_stack_buses(sysfs_, uncore_, machine.tree), prober_(machine)};
     const auto evidence = evidence_.value_or(topology::MappingEvidence{});
     iio::place_ports(machine, evidence, settings, unshareable_);

@@ -46,7 +46,7 @@ void find_root_ports_and_integrated(Machine& machine, const StackMap& stacks, Co
   const bool has_counters = !uncore_of(machine).iio.empty();
   for (const auto& [address, function] : machine.tree) {
     if (function.parent || is_plumbing(function) || vmd_with_visible_ports.contains(address)) continue;
-    const topology::StackOfBus* home = home_of(function, stacks);
+    const topology::StackOfBus* home = machine.stacks.empty() ? nullptr : home_of(function, stacks);
     const auto integrated_port = [&, bus = address.bus](PortKind kind) -> Port& {
       return home != nullptr ? by_stack[home->stack].integrated : topology::port_without_a_channel(machine, bus, kind);
     };
@@ -168,7 +168,7 @@ void place_ports(Machine& machine, const topology::MappingEvidence& evidence, co
   for (const auto& entry : stacks.root_buses()) by_stack[entry.second.stack].bus_mapping = entry.second.mapping;
   find_root_ports_and_integrated(machine, stacks, by_stack);
   const bool some_stack_unknown = assign_parts(machine, by_stack) || stacks.root_buses().empty();
-  if (some_stack_unknown && !uncore_of(machine).iio.empty())
+  if (some_stack_unknown && !machine.why_no_counters)
     machine.mapping_problems.push_back(stacks.why_some_stack_is_unknown());
   const bool ports_may_move = traffic_may_move_a_port(machine);
 
