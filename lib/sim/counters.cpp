@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "host/error.h"
 
@@ -14,37 +15,20 @@ class Counters::Group final : public perf::Group {
   Group(Counters& owner, Box& box, const std::vector<Counter>& counters, CounterDemand demand, perf::Priority priority)
       : owner_(owner), box_(box), demand_(demand), pinned_(priority == perf::Priority::kPinned) {
     counters_ = {storage_.begin(), std::ranges::copy(counters, storage_.begin()).out};
-    box_.groups.push_back(this);
-    owner_.open_events_ += counters_.size();
   }
   Group(const Group&) = delete;
   Group& operator=(const Group&) = delete;
-  ~Group() override {
-    stop();
-    std::erase(box_.groups, this);
-    owner_.open_events_ -= counters_.size();
-  }
+  ~Group() override { disable(); }
 
   void enable() override {
-    owner_.on_call();
-    start();
-  }
-
-  void disable() override {
-    owner_.on_call();
-    stop();
-  }
-
-  void start() {
-    if (enabled_ || torn_down_) return;
+    if (enabled_) return;
     owner_.settle(box_);
     for (Counter& counter : counters_) counter.mark = counter.events_until(box_.settled);
     next_enabled_ = std::exchange(box_.enabled, this);
     enabled_ = true;
-    programmed_ = true;
   }
 
-  void stop() {
+  void disable() override {
     if (!enabled_) return;
     owner_.settle(box_);
     Group** link = &box_.enabled;
@@ -54,16 +38,10 @@ class Counters::Group final : public perf::Group {
   }
 
   std::optional<perf::GroupCounts> read() override {
-    owner_.on_call();
-    if (torn_down_) return std::nullopt;
     if (enabled_) owner_.settle(box_);
     for (std::size_t i = 0; i < counters_.size(); ++i)
       reading_.counts[i] = static_cast<std::uint64_t>(counters_[i].count);
-    const Duration lag = enabled_ ? owner_.reading_lag() : Duration::zero();
-    reported_.enabled = std::max(reported_.enabled, reading_.enabled - lag);
-    reported_.running = std::max(reported_.running, reading_.running - lag);
-    reported_.counts = reading_.counts;
-    return reported_;
+    return reading_;
   }
 
   void run(Duration time, TimePoint until, double share) {
@@ -72,19 +50,8 @@ class Counters::Group final : public perf::Group {
     for (Counter& counter : counters_) {
       // Rounding can make a sum of bursts fall by a hair, and a counter never does.
       const double before = std::exchange(counter.mark, std::max(counter.mark, counter.events_until(until)));
-      if (programmed_) counter.count += (counter.mark - before) * share;
+      counter.count += (counter.mark - before) * share;
     }
-  }
-
-  void tear_down() {
-    stop();
-    torn_down_ = true;
-  }
-
-  // The kernel takes differences modulo 2^48, so a counter that was reset seems to have nearly wrapped.
-  void rewrite() {
-    for (Counter& counter : counters_) counter.count += 0x1p48 - 1e6;
-    programmed_ = false;
   }
 
   [[nodiscard]] const CounterDemand& demand() const { return demand_; }
@@ -99,10 +66,7 @@ class Counters::Group final : public perf::Group {
   CounterDemand demand_;
   bool pinned_;
   perf::GroupCounts reading_;
-  perf::GroupCounts reported_;
   bool enabled_ = false;
-  bool programmed_ = false;
-  bool torn_down_ = false;
   std::array<Counter, perf::kMaxGroupSize> storage_;
 };
 
@@ -129,7 +93,7 @@ double Counters::Counter::events_until(TimePoint now) const {
   }
   for (unsigned parts = selection.config_read_parts; parts != 0; parts &= parts - 1)
     events += sources->config_reads.at(static_cast<std::size_t>(std::countr_zero(parts)));
-  return scale * events;
+  return events;
 }
 
 Counters::Counter Counters::decode(const perf::Pmu& pmu, const Die& die, const perf::Event& event) {
@@ -155,22 +119,16 @@ Counters::Counter Counters::decode(const perf::Pmu& pmu, const Die& die, const p
 
 std::unique_ptr<perf::Group> Counters::open(const perf::Pmu& pmu, int cpu, std::span<const perf::Event> events,
                                             perf::Priority priority) {
-  const std::string operation = "open an event of " + pmu.name;
-  if (!privileged_) throw system_failure(operation, EACCES);
-  if (open_events_ + events.size() > descriptor_limit_) throw system_failure(operation, EMFILE);
   const Die die = board_.die_of_cpu(cpu);
   const bool free_running = pmu.type >= kFreeRunningTypes && pmu.type < kUpiTypes;
   std::vector<Counter> counters;
   CounterDemand demand;
   for (const perf::Event& event : events) {
-    perf::Event as_counted = event;
-    const double scale = misread(pmu, as_counted);
-    counters.push_back(decode(pmu, die, as_counted));
-    counters.back().scale = scale;
+    counters.push_back(decode(pmu, die, event));
     if (!free_running) demand += counters_needed(board_.processor(), event);
-    if ((event[0] & 0xffU) == refused_code_) throw system_failure(operation, EINVAL);
   }
-  if (!demand.fits() || events.size() > perf::kMaxGroupSize) throw system_failure(operation, EINVAL);
+  if (!demand.fits() || events.size() > perf::kMaxGroupSize)
+    throw system_failure("open an event of " + pmu.name, EINVAL);
   return std::make_unique<Group>(*this, boxes_[{die, pmu.type}], counters, demand, priority);
 }
 
@@ -212,28 +170,6 @@ void Counters::set_iommu_events(const StackId& stack, HostFigure figure, const T
 
 double Counters::moved(const Wire& wire, Flow flow) {
   return sources_[wire.stack].each.at(source_index(wire.part, flow)).moved(clock_.now());
-}
-
-template <typename Action>
-void Counters::for_each_group(const Die& die, Action action) {
-  for (auto& [key, box] : boxes_) {
-    if (key.first == die) std::ranges::for_each(box.groups, action);
-  }
-}
-
-void Counters::migrate(const Die& die) {
-  for_each_group(die, [](Group* group) { group->start(); });
-}
-
-void Counters::tear_down(const Die& die) {
-  for_each_group(die, [](Group* group) { group->tear_down(); });
-}
-
-void Counters::rewrite_registers(const StackId& stack) {
-  Box& box =
-      boxes_[{stack.die, board_.processor().is_amd() ? kFabricType : kIioTypes + static_cast<unsigned>(stack.unit)}];
-  settle(box);
-  for (Group* group = box.enabled; group != nullptr; group = group->next_enabled()) group->rewrite();
 }
 
 }  // namespace pciemon::sim

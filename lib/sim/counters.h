@@ -1,8 +1,6 @@
 #pragma once
 
-#include <functional>
 #include <map>
-#include <vector>
 
 #include "model/flow.h"
 #include "perf/perf.h"
@@ -27,7 +25,7 @@ class Counters final : public perf::Perf {
 
   [[nodiscard]] std::unique_ptr<perf::Group> open(const perf::Pmu& pmu, int cpu, std::span<const perf::Event> events,
                                                   perf::Priority priority) override;
-  void reserve(std::size_t events) override { descriptor_limit_ = std::max(descriptor_limit_, events); }
+  void reserve(std::size_t /*events*/) override {}
 
   /// From now on, this part counts the reads of the function's configuration space.
   void connect(pci::Address function, const Wire& wire) { config_files_[pci::sysfs_path(function) + "/config"] = wire; }
@@ -50,27 +48,6 @@ class Counters final : public perf::Perf {
 
   /// The bytes that one flow has really moved.
   [[nodiscard]] double moved(const Wire& wire, Flow flow);
-
-  /// From now on, open() refuses events with this code.
-  void refuse_events(unsigned code) { refused_code_ = code; }
-  /// From now on, open() fails with EACCES.
-  void drop_privilege() { privileged_ = false; }
-  /// What the kernel does when the CPU that holds a die's events goes offline: it moves them, and enables them all.
-  void migrate(const Die& die);
-  /// What it does when that was the die's last CPU.
-  void tear_down(const Die& die);
-  /// What a tool does that writes the registers itself: running counts jump, then stand still until programmed again.
-  void rewrite_registers(const StackId& stack);
-
-  [[nodiscard]] std::size_t open_events() const { return open_events_; }
-
-  /// Makes the silicon differ from its documents. It may change what an event that is being opened counts, and returns
-  /// how many times too much that is counted.
-  std::function<double(const perf::Pmu&, perf::Event&)> misread = [](const perf::Pmu&, perf::Event&) { return 1.0; };
-  /// Called at the start of each call on a group. A test can let time pass there, as the kernel would.
-  std::function<void()> on_call = [] {};
-  /// Gives the time by which a reading's clock lags behind its counts, as it does when the CPU is taken away between.
-  std::function<Duration()> reading_lag = [] { return Duration::zero(); };
 
  private:
   class Group;
@@ -99,13 +76,11 @@ class Counters final : public perf::Perf {
     Selection selection;
     double mark = 0;  ///< The events up to the moment when the box last settled.
     double count = 0;
-    double scale = 1;  ///< See misread.
 
     [[nodiscard]] double events_until(TimePoint now) const;
   };
   /// The counters of one PMU on one die.
   struct Box {
-    std::vector<Group*> groups;
     Group* enabled = nullptr;  ///< The first of a chain through the groups, which spares each turn a cache miss.
     TimePoint settled;
   };
@@ -113,8 +88,6 @@ class Counters final : public perf::Perf {
   Counter decode(const perf::Pmu& pmu, const Die& die, const perf::Event& event);
   void replace(Sources& sources, std::size_t index, const Traffic& traffic);
   void settle(Box& box);
-  template <typename Action>
-  void for_each_group(const Die& die, Action action);
 
   const Board& board_;
   const Clock& clock_;
@@ -124,10 +97,6 @@ class Counters final : public perf::Perf {
   std::map<StackId, Sources> iommu_sources_;
   std::map<std::pair<Die, std::uint32_t>, Box> boxes_;
   std::map<std::string, Wire> config_files_;
-  std::optional<unsigned> refused_code_;
-  bool privileged_ = true;
-  std::size_t open_events_ = 0;
-  std::size_t descriptor_limit_ = 1024;
 };
 
 }  // namespace pciemon::sim

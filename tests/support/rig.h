@@ -12,6 +12,7 @@
 #include "sampling/sampler.h"
 #include "sim/manual_clock.h"
 #include "sim/server.h"
+#include "support/faulty_counters.h"
 #include "topology/surveyor.h"
 
 namespace pciemon::test {
@@ -75,7 +76,7 @@ class Rig {
   sim::ManualClock clock;
   std::unique_ptr<sim::Server> server;
   sim::Board& board = server->board;
-  sim::Counters& counters = server->counters;
+  FaultyCounters counters{*server};
   topology::Settings topology_settings;
   sampling::Settings settings;
   std::uint64_t seed = 1;
