@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-add_library(test_support STATIC support/faulty_counters.cpp support/rig.cpp fuzz/targets.cpp)
+add_library(test_support STATIC support/faulty_counters.cpp support/rig.cpp support/simulation.cpp fuzz/targets.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(test_support PUBLIC PCIEMON_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(test_support PUBLIC pciemon_commands GTest::gmock PRIVATE spdlog::spdlog_header_only)

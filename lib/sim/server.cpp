@@ -24,13 +24,11 @@ constexpr Card kHalfRootPort{0x8086, 0x352a, 0x060400, 5, 8};
 constexpr Card kNarrowRootPort{0x8086, 0x352b, 0x060400, 5, 4};
 constexpr Card kSwitchPort{0x1000, 0xc030, 0x060400, 5, 16};
 
-Processor sapphire_rapids(int sockets) {
+Processor sapphire_rapids() {
   return {.model = 0x8f,
           .units = {0, 1, 2, 3, 5, 6, 7, 8, 9, 11},
           .has_die_files = false,
           .die_type = 3,
-          .sockets = sockets,
-          .numa_nodes = sockets,
           .memory_channels = 8,
           .cache_slices = 56};
 }
@@ -59,10 +57,8 @@ void count_itself(Board& board, const Clock& clock, pci::Address card, std::stri
 
 class DemoBuilder {
  public:
-  enum class Devices { kWork, kRest };
-
-  DemoBuilder(Server& server, const Clock& clock, Devices devices)
-      : board_(server.board), counters_(server.counters), gpus_(server.gpu_traffic), clock_(clock), devices_(devices) {
+  DemoBuilder(Server& server, const Clock& clock)
+      : board_(server.board), counters_(server.counters), gpus_(server.gpu_traffic), clock_(clock) {
     board_.procfs.write("sys/kernel/hostname", "demo");
     for (int socket = 0; socket < 2; ++socket) {
       for (unsigned sad = 0; sad < kUnitOfSad.size(); ++sad) {
@@ -87,8 +83,8 @@ class DemoBuilder {
       board_.plug(slot.device, downstream, kSwitchPort);
       fit(board_, downstream, {{0, static_cast<std::uint8_t>(0x13 + gpu)}, 0, 0}, kGpu, fmt::format("card{}", gpu), 0);
       // Each has half of the port's traffic, and a tenth more for the headers.
-      gpus_[{{0, static_cast<std::uint8_t>(0x13 + gpu)}, 0, 0}] =
-          unless_resting({{{4.95e9, 16.5e9, 0.8, 0.25, 0.3, 170}, {0.66e9, 12.1e9, 60, 6}}});
+      gpus_[{{0, static_cast<std::uint8_t>(0x13 + gpu)}, 0, 0}] = {
+          {{4.95e9, 16.5e9, 0.8, 0.25, 0.3, 170}, {0.66e9, 12.1e9, 60, 6}}};
     }
     flow(slot.wire, {9e9, 30e9, 0.8, 0.25, 0.3, 170}, {1.2e9, 22e9, 60, 6});
   }
@@ -191,13 +187,8 @@ class DemoBuilder {
     return slot;
   }
 
-  [[nodiscard]] PerDirection<Traffic> unless_resting(const PerDirection<Traffic>& traffic) const {
-    return devices_ == Devices::kWork ? traffic : PerDirection<Traffic>{};
-  }
-
   // Doorbells and status registers follow the work.
   void flow(const Wire& wire, const Traffic& dma_read, const Traffic& dma_write) {
-    if (devices_ == Devices::kRest) return;
     const double base = dma_read.bytes_per_second + dma_write.bytes_per_second;
     counters_.set_traffic(wire, kDmaRead, dma_read);
     counters_.set_traffic(wire, kDmaWrite, dma_write);
@@ -212,21 +203,22 @@ class DemoBuilder {
   void flow(const Slot& slot, std::string_view subsystem, const std::string& name, const Traffic& dma_read,
             const Traffic& dma_write) {
     flow(slot.wire, dma_read, dma_write);
-    count_itself(board_, clock_, slot.device, subsystem, name, unless_resting({dma_read, dma_write}));
+    count_itself(board_, clock_, slot.device, subsystem, name, {dma_read, dma_write});
   }
 
   Board& board_;
   Counters& counters_;
   std::map<pci::Address, PerDirection<Traffic>>& gpus_;
   const Clock& clock_;
-  Devices devices_;
   std::map<StackId, double> pages_per_second_;
 };
 
-std::unique_ptr<Server> build_demo(const Clock& clock, DemoBuilder::Devices devices) {
-  auto server = std::make_unique<Server>(sapphire_rapids(2), clock);
+}  // namespace
+
+std::unique_ptr<Server> make_demo_server(const Clock& clock) {
+  auto server = std::make_unique<Server>(sapphire_rapids(), clock);
   server->board.set_memory_speed(4800);
-  DemoBuilder builder(*server, clock, devices);
+  DemoBuilder builder(*server, clock);
   builder.add_chipset();
   builder.add_gpus();
   builder.add_fed_and_starved_gpus();
@@ -235,14 +227,6 @@ std::unique_ptr<Server> build_demo(const Clock& clock, DemoBuilder::Devices devi
   builder.add_idle_card_and_empty_slot();
   builder.add_host_traffic();
   return server;
-}
-
-}  // namespace
-
-std::unique_ptr<Server> make_demo_server(const Clock& clock) { return build_demo(clock, DemoBuilder::Devices::kWork); }
-
-std::unique_ptr<Server> make_idle_demo_server(const Clock& clock) {
-  return build_demo(clock, DemoBuilder::Devices::kRest);
 }
 
 std::unique_ptr<Server> make_epyc_demo_server(const Clock& clock) {
@@ -288,28 +272,6 @@ std::unique_ptr<Server> make_epyc_demo_server(const Clock& clock) {
                  {{{.bytes_per_second = 40e6}, {(drive + 1) * 1e9, 0, 1, 0, 0.5, 75}}});
   }
   flow("c0", 0, {{{.bytes_per_second = 80e6}, {3e9, 0, 1, 0, 0.5, 75}}});
-  return server;
-}
-
-std::unique_ptr<Server> make_dense_server(const Clock& clock, int sockets) {
-  auto server = std::make_unique<Server>(sapphire_rapids(sockets), clock);
-  int drives = 0;
-  for (int socket = 0; socket < sockets; ++socket) {
-    for (unsigned sad = 1; sad < kUnitOfSad.size(); ++sad) {
-      const StackId stack{{socket, 0}, kUnitOfSad.at(sad)};
-      const pci::Bus bus{static_cast<std::uint32_t>(socket), static_cast<std::uint8_t>(0x10 * sad)};
-      server->board.add_stack(stack, bus, sad);
-      for (int part = 0; part < 8; ++part) {
-        const pci::Address port{bus, static_cast<std::uint8_t>(part + 1), 0};
-        const pci::Address drive{{bus.domain, static_cast<std::uint8_t>(bus.number + part + 1)}, 0, 0};
-        server->board.add(port, kNarrowRootPort);
-        server->counters.connect(port, {stack, part});
-        fit(server->board, port, drive, kDrive, fmt::format("nvme{}", drives++), socket);
-        server->counters.set_traffic({stack, part}, kDmaRead, {.bytes_per_second = 1e9 + 1e6 * drives});
-        server->counters.set_traffic({stack, part}, kDmaWrite, {0.5e9, 2e9, 0.8, 0.2});
-      }
-    }
-  }
   return server;
 }
 

@@ -23,13 +23,7 @@ struct Server {
 /// The two-socket server of --demo.
 std::unique_ptr<Server> make_demo_server(const Clock& clock);
 
-/// The same, in which no device moves anything.
-std::unique_ptr<Server> make_idle_demo_server(const Clock& clock);
-
 /// The two-socket Genoa of --demo=epyc.
 std::unique_ptr<Server> make_epyc_demo_server(const Clock& clock);
-
-/// A Sapphire Rapids server with five stacks of eight busy drives on each socket, and a PCI domain for each socket.
-std::unique_ptr<Server> make_dense_server(const Clock& clock, int sockets);
 
 }  // namespace pciemon::sim

@@ -30,8 +30,4 @@ struct Traffic {
   }
 };
 
-inline Traffic bursts(double bytes_per_second, double period, double length) {
-  return {.burst_bytes_per_second = bytes_per_second, .burst_period = period, .burst_length = length};
-}
-
 }  // namespace pciemon::sim

@@ -1,5 +1,6 @@
 # Built only on request, by scripts/bench.
-add_executable(simulated_server EXCLUDE_FROM_ALL simulated_server.cpp)
+add_executable(simulated_server EXCLUDE_FROM_ALL simulated_server.cpp ../support/simulation.cpp)
+target_include_directories(simulated_server PRIVATE ..)
 target_link_libraries(simulated_server PRIVATE pciemon_serve)
 
 # FFTW is under the GPL. Only this benchmark links it.

@@ -10,7 +10,7 @@
 #include "metrics/exposition.h"
 #include "sampling/sampler.h"
 #include "serve/service.h"
-#include "sim/manual_clock.h"
+#include "support/simulation.h"
 #include "topology/surveyor.h"
 
 namespace pciemon {

@@ -13,8 +13,7 @@
 #include "record/capture.h"
 #include "runtime/environment.h"
 #include "sampling/sampler.h"
-#include "sim/manual_clock.h"
-#include "sim/server.h"
+#include "support/simulation.h"
 #include "topology/surveyor.h"
 #include "views/topology_report.h"
 

@@ -10,9 +10,8 @@
 #include "iio/placement/finder.h"
 #include "run/tally.h"
 #include "sampling/sampler.h"
-#include "sim/manual_clock.h"
-#include "sim/server.h"
 #include "support/faulty_counters.h"
+#include "support/simulation.h"
 #include "topology/surveyor.h"
 
 namespace pciemon::test {
