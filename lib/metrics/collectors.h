@@ -1,10 +1,21 @@
 #pragma once
 
 #include "metrics/collector.h"
-#include "metrics/process.h"
 
 /// A collector for each subject. Each is defined in a file of its name, and must not outlive its arguments.
 namespace pciemon::metrics {
+
+/// What this process costs. It is real even when the machine is simulated.
+struct ProcessUsage {
+  std::optional<double> cpu_seconds;
+  std::optional<double> resident_bytes;
+  std::optional<double> virtual_bytes;
+  std::optional<double> open_descriptors;
+  std::optional<double> descriptor_limit;
+  std::optional<double> start_time;
+};
+
+ProcessUsage read_process_usage();
 
 /// One kernel of the load that the daemon runs.
 struct LoadRun {
@@ -24,7 +35,6 @@ struct LoadRun {
 using LoadStatus = std::vector<LoadRun>;
 
 Collector traffic_metrics(const Snapshot& snapshot);
-Collector event_metrics(const Snapshot& snapshot);
 Collector host_metrics(const Snapshot& snapshot);
 Collector port_metrics(const Snapshot& snapshot);
 Collector device_metrics(const Snapshot& snapshot);

@@ -9,11 +9,15 @@ namespace {
 
 std::vector<Collector> collectors_of(const Subject& subject) {
   const Snapshot& snapshot = subject.snapshot;
-  return {traffic_metrics(snapshot),       event_metrics(snapshot),
-          host_metrics(snapshot),          port_metrics(snapshot),
-          device_metrics(snapshot),        link_metrics(snapshot),
-          link_figure_metrics(snapshot),   judgement_metrics(snapshot),
-          load_metrics(subject.load),      daemon_metrics(snapshot, subject.simulated, subject.textfile_time),
+  return {traffic_metrics(snapshot),
+          host_metrics(snapshot),
+          port_metrics(snapshot),
+          device_metrics(snapshot),
+          link_metrics(snapshot),
+          link_figure_metrics(snapshot),
+          judgement_metrics(snapshot),
+          load_metrics(subject.load),
+          daemon_metrics(snapshot, subject.simulated, subject.textfile_time),
           process_metrics(subject.process)};
 }
 

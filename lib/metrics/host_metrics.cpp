@@ -19,6 +19,34 @@ void add_host_figure(Family& family, const Snapshot& snapshot, HostFigure figure
   }
 }
 
+void add_upi(Families& families, const Snapshot& snapshot) {
+  add_host_figure(families.declare({"pciemon_upi_sent_bytes_total",
+                                    kCounter,
+                                    {"socket"},
+                                    "Data bytes that the socket sent to other sockets. Heavy UPI traffic beside PCIe "
+                                    "traffic is the sign of a device that is used from the wrong socket."}),
+                  snapshot, kUpiSent);
+}
+
+void add_configured_events(Families& families, const Snapshot& snapshot) {
+  Family& counts = families.declare(
+      {"pciemon_uncore_events_total",
+       kCounter,
+       {"event", "socket"},
+       "Counts of a configured uncore event over the socket's units, scaled by the time really counted."});
+  Family& observed = families.declare(
+      {"pciemon_uncore_event_observed_seconds_total",
+       kCounter,
+       {"event", "socket"},
+       "Time for which a configured uncore event was really counted, as the mean of the socket's units."});
+  for (const HostCount& count : snapshot.host) {
+    if (count.figure != kConfiguredEvent) continue;
+    const Labels labels{count.name, std::to_string(count.socket)};
+    counts.add(labels, std::floor(count.progress.amount));
+    observed.add(labels, to_seconds(count.observed));
+  }
+}
+
 void add_dram(Families& families, const Snapshot& snapshot) {
   Family& bytes = families.declare({"pciemon_dram_bytes_total",
                                     kCounter,
@@ -82,6 +110,8 @@ void add_remote_dma(Families& families, const Snapshot& snapshot) {
 
 Collector host_metrics(const Snapshot& snapshot) {
   return Collector([&snapshot](Families& families) {
+    add_upi(families, snapshot);
+    add_configured_events(families, snapshot);
     add_dram(families, snapshot);
     add_ddio(families, snapshot);
     add_iommu(families, snapshot);
