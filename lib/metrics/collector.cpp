@@ -33,19 +33,11 @@ prometheus::MetricFamily Family::build() && {
 
 std::vector<prometheus::MetricFamily> Collector::Collect() const {
   Families families;
-  fill_(families);
+  fill(families);
   std::vector<prometheus::MetricFamily> built;
   for (Family& family : families.all()) built.push_back(std::move(family).build());
   std::erase_if(built, [](const prometheus::MetricFamily& family) { return family.metric.empty(); });
   return built;
-}
-
-std::vector<Metric> Collector::declarations() const {
-  Families families;
-  fill_(families);
-  std::vector<Metric> metrics;
-  for (const Family& family : families.all()) metrics.push_back(family.metric());
-  return metrics;
 }
 
 std::vector<std::string> port_label_names(const std::vector<std::string>& more) {

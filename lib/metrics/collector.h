@@ -62,15 +62,13 @@ class Families {
 /// The metrics of one subject. Series are made anew for each scrape, so those of a removed device vanish.
 class Collector final : public prometheus::Collectable {
  public:
-  /// `fill` declares every metric of the subject, whether or not it has series now.
-  explicit Collector(std::function<void(Families&)> fill) : fill_(std::move(fill)) {}
+  explicit Collector(std::function<void(Families&)> filler) : fill(std::move(filler)) {}
 
   /// The families that have series.
   [[nodiscard]] std::vector<prometheus::MetricFamily> Collect() const override;
-  [[nodiscard]] std::vector<Metric> declarations() const;
 
- private:
-  std::function<void(Families&)> fill_;
+  /// Declares every metric of the subject, whether or not it has series now, and adds the series.
+  std::function<void(Families&)> fill;
 };
 
 /// A label that lists devices names at most this many.

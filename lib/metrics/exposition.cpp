@@ -5,7 +5,6 @@
 #include <sstream>
 
 namespace pciemon::metrics {
-namespace {
 
 std::vector<Collector> collectors_of(const Subject& subject) {
   const Snapshot& snapshot = subject.snapshot;
@@ -21,22 +20,11 @@ std::vector<Collector> collectors_of(const Subject& subject) {
           process_metrics(subject.process)};
 }
 
-}  // namespace
-
 std::string render(const Subject& subject) {
   std::ostringstream text;
   for (const Collector& collector : collectors_of(subject))
     prometheus::TextSerializer().Serialize(text, collector.Collect());
   return std::move(text).str();
-}
-
-std::vector<Metric> catalog() {
-  const Snapshot empty{.machine = std::make_shared<Machine>()};
-  const Subject subject{empty, {}};
-  std::vector<Metric> metrics;
-  for (const Collector& collector : collectors_of(subject))
-    std::ranges::move(collector.declarations(), std::back_inserter(metrics));
-  return metrics;
 }
 
 }  // namespace pciemon::metrics

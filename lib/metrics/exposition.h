@@ -17,10 +17,10 @@ struct Subject {
   std::optional<double> textfile_time{};  ///< In seconds since 1970.
 };
 
+/// In the order of the scrape. They must not outlive the subject.
+std::vector<Collector> collectors_of(const Subject& subject);
+
 /// Prometheus's text format.
 std::string render(const Subject& subject);
-
-/// Every metric, in the order of the scrape.
-std::vector<Metric> catalog();
 
 }  // namespace pciemon::metrics

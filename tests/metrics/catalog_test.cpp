@@ -16,7 +16,18 @@ namespace {
 
 std::string project_file(const std::string& path) { return config::read_small_file(PCIEMON_SOURCE_DIR "/" + path); }
 
-const std::vector<metrics::Metric> kCatalog = metrics::catalog();
+// Every metric, in the order of the scrape.
+std::vector<metrics::Metric> catalog() {
+  const Snapshot empty{.machine = std::make_shared<Machine>()};
+  const metrics::Subject subject{empty, {}};
+  metrics::Families families;
+  for (const metrics::Collector& collector : metrics::collectors_of(subject)) collector.fill(families);
+  std::vector<metrics::Metric> declared;
+  for (const metrics::Family& family : families.all()) declared.push_back(family.metric());
+  return declared;
+}
+
+const std::vector<metrics::Metric> kCatalog = catalog();
 
 std::string reference_row(const metrics::Metric& metric) {
   const char* type = metric.type == metrics::kCounter ? "counter"
