@@ -6,9 +6,70 @@
 #include <ctime>
 #include <fstream>
 
-#include "load/cgroups.h"
-
 namespace pciemon::load {
+namespace {
+
+struct Cgroup {
+  std::string folder;  // In sysfs.
+  bool is_version_2 = true;
+};
+
+struct CgroupFiles {
+  std::string_view limit;
+  std::string_view usage;
+  std::string_view reclaimable;
+};
+
+constexpr CgroupFiles kCgroupV2{"memory.max", "memory.current", "inactive_file "};
+constexpr CgroupFiles kCgroupV1{"memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file "};
+
+// Its own group and each one above it: in the unified hierarchy, and in version 1's for this controller.
+std::vector<Cgroup> cgroups_of_this_process(const FileTree& procfs, std::string_view controller) {
+  std::vector<Cgroup> groups;
+  const std::string text = procfs.read("self/cgroup").value_or("");
+  for (const auto line : split(text, '\n')) {
+    const auto fields = split(line, ':');
+    if (fields.size() != 3) continue;
+    const bool is_version_2 = fields[1].empty();
+    if (!is_version_2 && std::ranges::count(split(fields[1], ','), controller) == 0) continue;
+    const std::string mount = is_version_2 ? "fs/cgroup" : fmt::format("fs/cgroup/{}", controller);
+    for (std::string_view path = fields[2];; path = path.substr(0, path.rfind('/'))) {
+      if (path != "/") groups.push_back({fmt::format("{}{}", mount, path), is_version_2});
+      if (path.rfind('/') == std::string_view::npos) break;
+    }
+  }
+  return groups;
+}
+
+// The number after `key` in a file such as /proc/meminfo or memory.stat.
+std::optional<double> keyed_number(const std::string& text, std::string_view key) {
+  for (const auto line : split(text, '\n')) {
+    if (const auto number = line.starts_with(key) ? parse_quantity(line.substr(key.size())) : std::nullopt)
+      return number->value;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<MemoryRoom> read_memory_room(const FileTree& sysfs, const FileTree& procfs) {
+  std::optional<MemoryRoom> room;
+  if (const auto kibibytes = keyed_number(procfs.read("meminfo").value_or(""), "MemAvailable:")) {
+    room = {*kibibytes * 1024, "free memory"};
+  }
+  for (const Cgroup& group : cgroups_of_this_process(procfs, "memory")) {
+    const CgroupFiles& files = group.is_version_2 ? kCgroupV2 : kCgroupV1;
+    const auto file = [&](std::string_view name) {
+      return sysfs.read(fmt::format("{}/{}", group.folder, name)).value_or("");
+    };
+    const auto limit = keyed_number(file(files.limit), "");
+    if (!limit) continue;
+    const double used = keyed_number(file(files.usage), "").value_or(0) -
+                        keyed_number(file("memory.stat"), files.reclaimable).value_or(0);
+    if (!room || *limit - used < room->bytes) room = {std::max(*limit - used, 0.0), "the cgroup's memory limit"};
+  }
+  return room;
+}
 
 double read_throttled_periods(const FileTree& sysfs, const FileTree& procfs) {
   double periods = 0;

@@ -5,8 +5,16 @@
 
 #include "load/run.h"
 
-/// What a reader of a result must know besides its rates.
+/// The host around a run: its limits, the other work on it, and what else a reader of the result must know.
 namespace pciemon::load {
+
+struct MemoryRoom {
+  double bytes = 0;
+  std::string limited_by;
+};
+
+/// What can be allocated without swapping, and without reaching the limit of this process's cgroup or of one above.
+std::optional<MemoryRoom> read_memory_room(const FileTree& sysfs, const FileTree& procfs);
 
 /// The sum, over this process's cgroup and those above it, of the periods in which a CPU quota stopped it.
 double read_throttled_periods(const FileTree& sysfs, const FileTree& procfs);

@@ -2,20 +2,8 @@
 
 #include <cstddef>
 #include <memory>
-#include <optional>
-#include <string>
-
-#include "host/file_tree.h"
 
 namespace pciemon::load {
-
-struct MemoryRoom {
-  double bytes = 0;
-  std::string limited_by;
-};
-
-/// What can be allocated without swapping, and without reaching the limit of this process's cgroup or of one above.
-std::optional<MemoryRoom> read_memory_room(const FileTree& sysfs, const FileTree& procfs);
 
 /// Memory that is aligned for huge pages and not yet touched, so that each page goes to the NUMA node of the thread
 /// that writes it first.

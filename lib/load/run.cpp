@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "host/error.h"
+#include "load/circumstances.h"
 
 namespace pciemon::load {
 namespace {
