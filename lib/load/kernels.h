@@ -8,7 +8,6 @@
 #include "load/io/disk.h"
 #include "load/io/gpu.h"
 #include "load/io/rdma.h"
-#include "load/quantities.h"
 #include "load/report.h"
 
 /// The table of kernels. A kernel is one workload of `pciemon load`, such as STREAM or direct disk reads.
@@ -34,6 +33,28 @@ struct RooflineOptions {
 /// The options that only one kernel has. Their type says which kernel is meant.
 using KernelOptions = std::variant<StreamOptions, FlopsOptions, StrideOptions, GemmOptions, FftOptions, DiskOptions,
                                    GpuOptions, RdmaOptions, RooflineOptions>;
+
+/// One way to write a size or a rate. Flags and the configuration accept the same texts, and no form accepts zero.
+template <typename Value>
+struct Form {
+  const char* type_name;    ///< Stands for the value in a command's help.
+  const char* description;  ///< Follows "expected" in a message.
+  std::optional<Value> (*parse)(std::string_view text);
+};
+
+extern const Form<double> kBytesForm;
+extern const Form<double> kCountForm;
+extern const Form<double> kByteRateForm;
+extern const Form<double> kFlopRateForm;
+
+/// Rates for a kernel to hold.
+extern const Form<Work> kHeldByteRateForm;
+extern const Form<Work> kHeldFlopRateForm;
+extern const Form<Work> kHeldRateForm;  ///< Either of the two.
+
+/// Text that the forms read back as the same value.
+std::string format_size(double size);
+std::string format_held_rate(Work rate);
 
 struct Kernel {
   std::string_view name;

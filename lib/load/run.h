@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <optional>
@@ -71,6 +72,27 @@ struct Timing {
 /// is more than a held rate allows in that time.
 Timing repeat(const Run& run, const std::string& row, Duration duration, Work per_pass,
               const std::function<Duration()>& pass);
+
+/// Lets the threads of a long pass notice Ctrl-C, and the end of the run's duration, between two pieces of their work.
+class PassWatch {
+ public:
+  PassWatch(const Run& run, std::string row) : run_(run), row_(std::move(row)) {}
+
+  /// The duration counts from here. Before, only Ctrl-C ends anything.
+  void start_timing() { started_ = run_.timer.now(); }
+
+  /// Any thread may ask, and thread 0 looks. Once it is true, it stays so.
+  bool is_over(std::size_t thread);
+
+  [[nodiscard]] bool has_ended_a_pass() const { return is_over_; }
+
+ private:
+  const Run& run_;
+  std::string row_;
+  std::optional<TimePoint> started_;
+  TimePoint next_look_;
+  std::atomic<bool> is_over_ = false;
+};
 
 /// A row with the mean rates.
 Row make_row(std::string name, const Timing& timing, Work per_pass, std::size_t threads);

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "load/cpu/fft_plan.h"
-#include "load/pass_watch.h"
+#include "load/run.h"
 
 namespace pciemon::load {
 

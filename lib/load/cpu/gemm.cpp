@@ -7,7 +7,6 @@
 #include <random>
 
 #include "load/cpu/gemm_simd.h"
-#include "load/pass_watch.h"
 
 namespace pciemon::load {
 namespace {
