@@ -10,7 +10,6 @@
 
 #include "commands/device_loads.h"
 #include "host/error.h"
-#include "load/roofline/plot.h"
 #include "runtime/environment.h"
 #include "runtime/logging.h"
 #include "runtime/report_file.h"
@@ -78,8 +77,7 @@ void run_load(const LoadRequest& request) {
   const bool reads_drives = std::holds_alternative<load::DiskOptions>(request.kernel);
   const load::Report report = reads_drives ? read_drives(request) : run_until_interrupted(request);
   ReportFile("").write(request.json ? load::report_as_json(report) : load::report_as_text(report));
-  if (!request.svg_file.empty() && report.ceilings)
-    save_file(request.svg_file, load::draw_roofline({*report.ceilings, report.rows}));
+  if (!request.svg_file.empty() && report.ceilings) save_file(request.svg_file, load::report_as_svg(report));
 }
 
 }  // namespace pciemon::commands

@@ -31,6 +31,8 @@ struct Report {
 
 std::string report_as_text(const Report& report);
 std::string report_as_json(const Report& report);
+/// The roofline of a report that has ceilings. Both axes are logarithmic, so rows without bytes or FLOPs are left out.
+std::string report_as_svg(const Report& report);
 
 /// Reads the names and rates of the rows back from the text of report_as_json. Throws Error.
 std::vector<Row> rows_from_json(const std::string& text);

@@ -27,16 +27,7 @@ Report report_of(const Run& run, FlopsOptions options) {
 Report report_of(const Run& run, StrideOptions /*options*/) { return {.rows = run_stride(run)}; }
 Report report_of(const Run& run, GemmOptions /*options*/) { return {.rows = run_gemm(run)}; }
 Report report_of(const Run& run, FftOptions /*options*/) { return {.rows = run_fft(run)}; }
-
-Report report_of(const Run& run, const DiskOptions& options) {
-  DiskResults results = run_disk(run, options);
-  if (has_read_limit(run.sysfs, run.procfs))
-    results.notes.emplace_back("A cgroup limits this process's reads of some disk.");
-  return {.rows = std::move(results.rows),
-          .device = printable(join(options.paths, ", ")),
-          .verified = false,
-          .notes = std::move(results.notes)};
-}
+Report report_of(const Run& run, const DiskOptions& options) { return run_disk(run, options); }
 
 // In single precision, as the GPU's are.
 Ceilings measure_host_briefly(const Run& run) {
@@ -63,18 +54,11 @@ Report report_of(const Run& run, const RdmaOptions& options) {
   return {.rows = std::move(results.rows), .device = std::move(results.device)};
 }
 
-Report report_of_cpu_roofline(const Run& run, const RooflineOptions& options) {
-  if (options.job_transfer_bytes && !options.link_bytes_per_second)
-    throw Error("--job-transfer needs --link-rate, such as 25GB/s for the payload of a Gen4 x16 link");
-  Roofline roofline = run_roofline(run, options.memory_bytes_per_second, options.compute_flops_per_second);
-  return {.rows = std::move(roofline.rows),
-          .ceilings = roofline.ceilings,
-          .disturbed = roofline.disturbed,
-          .notes = roofline.notes};
-}
-
 Report report_of(const Run& run, const RooflineOptions& options) {
-  Report report = options.on_gpu ? report_of(run, options.gpu) : report_of_cpu_roofline(run, options);
+  if (!options.on_gpu && options.job_transfer_bytes && !options.link_bytes_per_second)
+    throw Error("--job-transfer needs --link-rate, such as 25GB/s for the payload of a Gen4 x16 link");
+  Report report = options.on_gpu ? report_of(run, options.gpu)
+                                 : run_roofline(run, options.memory_bytes_per_second, options.compute_flops_per_second);
   if (report.ceilings && (options.job_bytes || options.job_flops || options.job_transfer_bytes)) {
     const Job job{{options.job_bytes.value_or(0), options.job_flops.value_or(0)},
                   options.job_transfer_bytes.value_or(0),

@@ -13,6 +13,7 @@
 #include <span>
 
 #include "host/error.h"
+#include "load/circumstances.h"
 #include "load/io/direct_reader.h"
 
 namespace pciemon::load {
@@ -107,21 +108,21 @@ Timing read_for_the_duration(const Run& run, const DiskOptions& options, Team& t
 
 }  // namespace
 
-DiskResults run_disk(const Run& run, const DiskOptions& options) {
+Report run_disk(const Run& run, const DiskOptions& options) {
   if (options.block_bytes == 0 || options.block_bytes % kSector != 0 || options.block_bytes > std::size_t{1} << 30U) {
     throw Error(fmt::format("--block-size: expected a multiple of {} bytes up to 1GiB, such as 128KiB, found {} bytes",
                             kSector, options.block_bytes));
   }
   const std::size_t threads_each = run.cpus.size();
   run.require_memory(static_cast<double>(options.block_bytes * options.depth * threads_each * options.paths.size()));
-  DiskResults results;
+  Report report{.device = printable(join(options.paths, ", ")), .verified = false};
   std::list<DiskSource> sources;
   Readers readers;
   for (const std::string& path : options.paths) {
     const DiskSource& source = sources.emplace_back(open_source(run, path, options.block_bytes));
     if (has_holes(source, options.block_bytes))
-      results.notes.push_back(printable(path) +
-                              " is sparse or unwritten, and reads of its holes never reach the drive.");
+      report.notes.push_back(printable(path) +
+                             " is sparse or unwritten, and reads of its holes never reach the drive.");
     for (std::size_t thread = 0; thread < threads_each; ++thread) {
       const std::size_t first_block = options.first_byte / options.block_bytes + source.blocks * thread / threads_each;
       readers.push_back(std::make_unique<DirectReader>(options, source, first_block));
@@ -133,7 +134,7 @@ DiskResults run_disk(const Run& run, const DiskOptions& options) {
 
   // Reads go on between passes, and a pass ends when its time is up, so the rate is that of the whole run.
   const auto add_row = [&](const std::string& name, std::span<const std::unique_ptr<DirectReader>> of) {
-    Row& row = results.rows.emplace_back(make_row(name, timing, {}, of.size()));
+    Row& row = report.rows.emplace_back(make_row(name, timing, {}, of.size()));
     row.bytes_per_second = 0;
     Latencies latencies;
     for (const auto& reader : of) {
@@ -151,7 +152,9 @@ DiskResults run_disk(const Run& run, const DiskOptions& options) {
   for (std::size_t i = 0; options.paths.size() > 1 && i < options.paths.size(); ++i)
     add_row("read " + printable(options.paths[i]), std::span(readers).subspan(i * threads_each, threads_each));
   add_row("read", readers);
-  return results;
+  if (has_read_limit(run.sysfs, run.procfs))
+    report.notes.emplace_back("A cgroup limits this process's reads of some disk.");
+  return report;
 }
 
 }  // namespace pciemon::load

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "load/run.h"
+#include "load/report.h"
 
 namespace pciemon::load {
 
@@ -13,13 +13,8 @@ struct DiskOptions {
   std::size_t first_byte = 0;  ///< Where reads in order start. They wrap around at the end.
 };
 
-struct DiskResults {
-  std::vector<Row>
-      rows;  ///< One for each path, and if there are several, their total. The detail "bytes" is all that was read.
-  std::vector<std::string> notes;
-};
-
 /// Direct reads of all paths at once, with as many threads for each as the run has CPUs. A held rate is their total.
-DiskResults run_disk(const Run& run, const DiskOptions& options);
+/// The last row is the total, after a row for each path if there are several. The detail "bytes" is all that was read.
+Report run_disk(const Run& run, const DiskOptions& options);
 
 }  // namespace pciemon::load

@@ -1,9 +1,9 @@
-#include "load/roofline/plot.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+
+#include "load/report.h"
 
 namespace pciemon::load {
 namespace {
@@ -52,12 +52,12 @@ std::string draw_grid(const LogAxis& x, const LogAxis& y) {
 
 }  // namespace
 
-std::string draw_roofline(const Roofline& roofline) {
-  const Ceilings& roof = roofline.ceilings;
+std::string report_as_svg(const Report& report) {
+  const Ceilings& roof = report.ceilings.value();
   std::vector<const Row*> placed;
   double least = roof.ridge() / 20;
   double most = roof.ridge() * 20;
-  for (const Row& row : roofline.rows) {
+  for (const Row& row : report.rows) {
     if (row.bytes_per_second <= 0 || row.flops_per_second <= 0) continue;
     placed.push_back(&row);
     least = std::min(least, row.flops_per_second / row.bytes_per_second);

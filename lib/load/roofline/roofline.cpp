@@ -10,16 +10,15 @@
 #include "load/cpu/stream.h"
 
 namespace pciemon::load {
-
 namespace {
 
-void place_under_the_ceilings(Roofline& roofline) {
-  for (Row& row : roofline.rows) {
+void place_under_the_ceilings(std::vector<Row>& rows, const Ceilings& ceilings) {
+  for (Row& row : rows) {
     if (row.bytes_per_second == 0) continue;
     const double intensity = row.flops_per_second / row.bytes_per_second;
     row.details["flops_per_byte"] = intensity;
-    row.details["roof_ratio"] = row.flops_per_second / std::min(roofline.ceilings.flops_per_second,
-                                                                intensity * roofline.ceilings.bytes_per_second);
+    row.details["roof_ratio"] =
+        row.flops_per_second / std::min(ceilings.flops_per_second, intensity * ceilings.bytes_per_second);
   }
 }
 
@@ -32,8 +31,8 @@ Row measure_peak(const Run& run) {
 
 }  // namespace
 
-Roofline run_roofline(const Run& run, std::optional<double> bytes_per_second, std::optional<double> flops_per_second) {
-  if (bytes_per_second && flops_per_second) return {{*bytes_per_second, *flops_per_second}, {}};
+Report run_roofline(const Run& run, std::optional<double> bytes_per_second, std::optional<double> flops_per_second) {
+  if (bytes_per_second && flops_per_second) return {.ceilings = Ceilings{*bytes_per_second, *flops_per_second}};
   Run arrays = run;
   arrays.duration = run.duration / 6;
   Run own_size = arrays;  // The size is in bytes, and the other kernels count theirs in points or rows.
@@ -42,7 +41,7 @@ Roofline run_roofline(const Run& run, std::optional<double> bytes_per_second, st
     const auto rows = run_stream(for_triad, {StreamPass::kTriad});
     return rows.empty() ? Row{"triad"} : rows.back();
   };
-  Roofline roofline{{}, {measure_triad(), measure_peak(own_size)}};
+  Report roofline{.rows = {measure_triad(), measure_peak(own_size)}};
   const auto add = [&](const std::vector<Row>& rows) {
     roofline.rows.insert(roofline.rows.end(), rows.begin(), rows.end());
   };
@@ -64,12 +63,12 @@ Roofline run_roofline(const Run& run, std::optional<double> bytes_per_second, st
                     settled.taken_from, name));
     return settled.rate;
   };
-  roofline.ceilings = {
-      settle("memory", bytes_per_second, 0, &Row::bytes_per_second, measure_triad),
-      settle("compute", flops_per_second, 1, &Row::flops_per_second, [&] { return measure_peak(own_size); })};
+  roofline.ceilings =
+      Ceilings{settle("memory", bytes_per_second, 0, &Row::bytes_per_second, measure_triad),
+               settle("compute", flops_per_second, 1, &Row::flops_per_second, [&] { return measure_peak(own_size); })};
   std::erase_if(roofline.rows,
                 [](const Row& row) { return row.details.empty(); });  // interrupted before its first pass
-  place_under_the_ceilings(roofline);
+  place_under_the_ceilings(roofline.rows, *roofline.ceilings);
   return roofline;
 }
 
