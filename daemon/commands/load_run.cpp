@@ -11,9 +11,9 @@
 #include "commands/device_loads.h"
 #include "host/error.h"
 #include "runtime/environment.h"
+#include "runtime/event_loop.h"
 #include "runtime/logging.h"
 #include "runtime/report_file.h"
-#include "runtime/signals.h"
 
 namespace pciemon::commands {
 namespace {

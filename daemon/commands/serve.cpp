@@ -4,7 +4,7 @@
 #include "host/error.h"
 #include "http/client.h"
 #include "serve/service.h"
-#include "serve/textfile_link.h"
+#include "serve/textfile.h"
 
 namespace pciemon::commands {
 namespace {

@@ -1,7 +1,9 @@
 #include "runtime/event_loop.h"
 
+#include <pthread.h>
 #include <systemd/sd-event.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "host/error.h"
@@ -29,6 +31,20 @@ sd_event* new_event() {
 }
 
 }  // namespace
+
+Signals::Signals(std::initializer_list<int> numbers) {
+  sigemptyset(&held_);
+  for (const int number : numbers) sigaddset(&held_, number);
+  ::pthread_sigmask(SIG_BLOCK, &held_, nullptr);
+}
+
+std::optional<int> Signals::wait(Duration timeout) const {
+  timeout = std::max(timeout, Duration::zero());
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(timeout);
+  const timespec limit{seconds.count(), (timeout - seconds).count()};
+  const int number = ::sigtimedwait(&held_, nullptr, &limit);
+  return number > 0 ? std::optional(number) : std::nullopt;
+}
 
 struct EventLoop::Source {
   Source(EventLoop& owner, Handler action) : loop(owner), handler(std::move(action)) {}

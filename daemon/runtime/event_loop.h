@@ -1,17 +1,29 @@
 #pragma once
 
+#include <csignal>
 #include <exception>
 #include <functional>
 #include <list>
 #include <memory>
+#include <optional>
 
 #include "host/clock.h"
-#include "runtime/signals.h"
 
 struct sd_event;
-struct sd_event_source;
 
 namespace pciemon {
+
+/// Holds signals back, to be taken one at a time. Made before any thread starts, it holds for all threads.
+class Signals {
+ public:
+  Signals(std::initializer_list<int> numbers);
+
+  /// The next signal, or nothing if none came in time.
+  [[nodiscard]] std::optional<int> wait(Duration timeout) const;
+
+ private:
+  sigset_t held_{};
+};
 
 /// What a command's main thread waits in: signals, timers and input, through libsystemd's sd-event.
 class EventLoop {

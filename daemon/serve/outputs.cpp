@@ -8,7 +8,6 @@
 #include "host/log.h"
 #include "metrics/exposition.h"
 #include "serve/privilege.h"
-#include "serve/textfile_link.h"
 
 namespace pciemon::serve {
 namespace {
