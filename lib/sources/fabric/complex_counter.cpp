@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
-#include "fabric/bus_ranges.h"
-
 namespace pciemon::fabric {
 namespace {
 
 // The shortest packet takes 20 bytes of its link, and fills a beat of 64.
 constexpr double kMostRounding = 3.2;
+
+// This function is there also while the second socket's CPUs are offline.
+constexpr pci::Address kFabricOfSecondSocket{{0, 0}, 0x19, 0};
 
 DmaEvents remote_events() { return {{Memory::kRemote}}; }
 
@@ -24,7 +25,7 @@ ComplexCounter::ComplexCounter(perf::Perf& perf, const Machine& machine, const S
                                estimate::FlowEstimator& remote_dma, Statistics& statistics)
     : events_(DmaEvents::for_all_dma(*fabric_of(machine).generation)),
       group_(open(perf, machine, stack, events_, statistics)),
-      has_another_socket_(has_two_sockets(machine.tree)),
+      has_another_socket_(machine.tree.contains(kFabricOfSecondSocket)),
       remote_dma_(remote_dma),
       statistics_(statistics) {
   if (has_another_socket_ && fabric_of(machine).generation->counts_both)
