@@ -1,7 +1,6 @@
 #include "iio/schedule/cycle.h"
 
 #include "iio/encoding.h"
-#include "iio/plan_report.h"
 #include "iio/unit_plan.h"
 #include "perf/libpfm.h"
 #include "support/drives.h"

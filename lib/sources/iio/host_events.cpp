@@ -8,7 +8,6 @@
 #include "host/log.h"
 #include "iio/encoding.h"
 #include "perf/libpfm.h"
-#include "socket/configured_events.h"
 
 namespace pciemon::iio {
 

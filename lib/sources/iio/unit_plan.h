@@ -25,4 +25,7 @@ PlannedGroup plan_custom_event(const Generation& generation, std::string name, u
 /// Whether the kernel can give each of these event codes a counter on which it counts.
 bool fit_together(const Generation& generation, std::span<const unsigned> codes);
 
+/// For each unit, the groups that are always on and those that are multiplexed, and how many wait in reserve.
+std::string plan_text(const CountingPlan& plan);
+
 }  // namespace pciemon::iio

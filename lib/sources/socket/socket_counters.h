@@ -6,6 +6,7 @@
 
 #include "estimate/flow_estimator.h"
 #include "sampling/open_group.h"
+#include "sampling/settings.h"
 
 /// Counters of a socket beside its PCIe channels, such as those of memory, of the links between sockets and of the
 /// configuration. What they are is given as rows of a table.
@@ -28,6 +29,9 @@ struct SocketGroup {
   perf::Pmu pmu;
   std::vector<SocketEvent> events;
 };
+
+/// A group for each unit that an event of the configuration names. Throws Error if it cannot be encoded.
+std::vector<SocketGroup> plan_configured_event(const FileTree& sysfs, const sampling::CustomEvent& custom);
 
 enum class Counted { kAlways, kOnRequest };
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "host/error.h"
-#include "iio/plan_report.h"
 #include "iio/schedule/tuning.h"
+#include "iio/unit_plan.h"
 
 namespace pciemon::iio {
 namespace {
