@@ -14,8 +14,6 @@ namespace pciemon::serve {
 class LoadSchedule {
  public:
   explicit LoadSchedule(config::LoadSettings settings) { reconfigure(std::move(settings)); }
-  LoadSchedule(const LoadSchedule&) = delete;
-  LoadSchedule& operator=(const LoadSchedule&) = delete;
 
   /// Settings that differ end the current run, and start over.
   void reconfigure(config::LoadSettings settings);

@@ -30,7 +30,6 @@ class FlowEstimator {
   [[nodiscard]] Progress seen() const { return seen_; }
   /// The same, with the time rounded up where it is uncertain, so that no rate from it is too high.
   [[nodiscard]] Progress seen_for_peaks() const { return {seen_.amount, seen_.time + uncertain_time_}; }
-  [[nodiscard]] TimePoint covered_until() const { return covered_until_; }
   [[nodiscard]] Duration planned() const { return planned_; }
   [[nodiscard]] Duration left_out() const { return total_.left_out(); }
   [[nodiscard]] Calibration::State proxy_state() const { return calibration_.state(); }

@@ -1,6 +1,7 @@
 #include "host/system.h"
 
-#include <array>
+#include <fmt/chrono.h>
+
 #include <ctime>
 
 namespace pciemon {
@@ -13,12 +14,7 @@ std::string read_host_name(const FileTree& procfs) {
   return printable(procfs.read("sys/kernel/hostname").value_or(""));
 }
 
-std::string utc_time_now() {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", ::gmtime_r(&now, &parts))};
-}
+std::string utc_time_now() { return fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))); }
 
 std::vector<std::string> read_process_names(const FileTree& procfs) {
   std::vector<std::string> names;

@@ -13,8 +13,6 @@ namespace pciemon {
 /// Bit p selects part p. The traffic of all selected parts adds up in one counter.
 using PartMask = unsigned;
 
-inline constexpr std::size_t kMostParts = 8;
-
 constexpr PartMask mask_of(int part) { return 1U << static_cast<unsigned>(part); }
 constexpr PartMask all_parts(int parts) { return mask_of(parts) - 1; }
 

@@ -36,13 +36,16 @@ EventCode event_code_of(const Generation& generation, const PlannedEvent& event)
   return combined;
 }
 
-}  // namespace
-
-perf::Event encode_from_format(const perf::Pmu& pmu, Flow flow, PartMask parts) {
-  const FlowEvent& event = kFlowEvents.at(flow);
+perf::Event encode_for_parts(const perf::Pmu& pmu, EventCode event, PartMask parts) {
   return perf::encode(
       pmu,
       {{"event", event.code}, {"umask", event.umask}, {"ch_mask", parts}, {"fc_mask", kPostedNonPostedAndCompletions}});
+}
+
+}  // namespace
+
+perf::Event encode_from_format(const perf::Pmu& pmu, Flow flow, PartMask parts) {
+  return encode_for_parts(pmu, {kFlowEvents.at(flow).code, kFlowEvents.at(flow).umask}, parts);
 }
 
 // Part by part: libpfm4 refuses to combine parts on Ice Lake, and its "ANY" on Skylake includes the IOMMU's accesses.
@@ -67,11 +70,7 @@ perf::Event encode(const Generation& generation, const perf::Pmu& pmu, Flow flow
 perf::Event encode(const Generation& generation, const perf::Pmu& pmu, const PlannedEvent& event) {
   if (event.measure == Measure::kBytes && event.flows.size() == 1)
     return encode(generation, pmu, event.flows.front(), event.parts);
-  const EventCode selected = event_code_of(generation, event);
-  return perf::encode(pmu, {{"event", selected.code},
-                            {"umask", selected.umask},
-                            {"ch_mask", event.parts},
-                            {"fc_mask", kPostedNonPostedAndCompletions}});
+  return encode_for_parts(pmu, event_code_of(generation, event), event.parts);
 }
 
 unsigned code_of(const Generation& generation, const PlannedEvent& event) {
@@ -79,11 +78,8 @@ unsigned code_of(const Generation& generation, const PlannedEvent& event) {
 }
 
 perf::Event encode_config_reads(const perf::Pmu& pmu, ConfigReadEvent event, int part) {
-  const bool requests = event == ConfigReadEvent::kRequests;
-  return perf::encode(pmu, {{"event", code_of(event)},
-                            {"umask", requests ? 0x40 : 0x80},
-                            {"ch_mask", mask_of(part)},
-                            {"fc_mask", kPostedNonPostedAndCompletions}});
+  const unsigned umask = event == ConfigReadEvent::kRequests ? 0x40 : 0x80;
+  return encode_for_parts(pmu, {code_of(event), umask}, mask_of(part));
 }
 
 std::vector<FreeRunningEvent> free_running_events(const Generation& generation) {
