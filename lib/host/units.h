@@ -8,8 +8,8 @@
 /// Quantities as people write them, in the configuration and on the command line.
 namespace pciemon {
 
-/// A number and one of us, ms, s, m, h or d. A bare number is ambiguous, and so is absent. So is M, which is a month
-/// to systemd.
+/// A number and one of us, ms, s, m, h or d. A bare number is refused as ambiguous, and so is the unit M, which
+/// systemd reads as a month.
 std::optional<Duration> parse_duration(std::string_view text);
 
 /// A number and B, kB, MB, GB or TB (powers of 1000), or KiB, MiB, GiB or TiB. A lower-case b could mean bits, and so

@@ -29,7 +29,7 @@ Report report_of(const Run& run, GemmOptions /*options*/) { return {.rows = run_
 Report report_of(const Run& run, FftOptions /*options*/) { return {.rows = run_fft(run)}; }
 Report report_of(const Run& run, const DiskOptions& options) { return run_disk(run, options); }
 
-// In single precision, as the GPU's are.
+// The host's ceilings are measured in single precision, because they are compared with the GPU's.
 Ceilings measure_host_briefly(const Run& run) {
   const Run brief{run.sysfs, run.procfs, run.cpus, std::chrono::milliseconds(200)};
   return {run_stream(brief, {StreamPass::kTriad}).front().bytes_per_second,

@@ -10,7 +10,8 @@ namespace pciemon::fabric {
 /// The open events of one root complex.
 class ComplexCounter {
  public:
-  /// The bytes of a Zen 5 take all its counters. So what goes to the other socket is counted only on borrowed ones.
+  /// On Zen 5, the DMA of all complexes takes every counter. So a complex can count its DMA to the other socket only
+  /// with counters that it borrows from an unused complex.
   enum class Role { kOwner, kLender, kBorrower };
 
   /// `remote_dma` is the total of the bytes that went to the other socket's memory. Throws Error.

@@ -29,7 +29,7 @@ topology::StackBuses read_bus_ranges(const FileTree& sysfs, const Generation& ge
     if (!base || !limit) return {{}, "the fabric's bus registers cannot be read without CAP_SYS_ADMIN"};
     const unsigned destination = bits(*limit, 0, 12);
     const auto socket = static_cast<int>(destination >> generation.socket_bit);
-    // That the n-th ID has the n-th event is inferred, so these places are unconfirmed.
+    // We infer that the complex with the n-th ID is counted by the n-th event, so these places are unconfirmed.
     const int complex = static_cast<int>(bits(destination, 0, generation.socket_bit)) - kIdOfFirstComplex;
     if (bits(*base, 0, 2) != kReadsAndWritesAreRouted || socket > 1 || complex < 0 || complex >= generation.complexes)
       continue;

@@ -10,7 +10,8 @@
 namespace pciemon::fabric {
 namespace {
 
-// Until then, a complex that seems empty may be the one that counts a card. No load can confirm a BMC's port.
+// While a card's place is unconfirmed, a complex that seems empty may be the one that counts it. A BMC's port is left
+// out, because no load can confirm it.
 bool is_every_card_confirmed(const Machine& machine) {
   return std::ranges::all_of(machine.ports, [](const Port& port) {
     return !port.is_populated_root_port() || port.device_class() == pci::DeviceClass::kManagement ||

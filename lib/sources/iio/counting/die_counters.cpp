@@ -42,7 +42,7 @@ void open_configured_events(const DieOpener& opener, const Stack& stack, const p
   }
 }
 
-// Only where a lone port can keep its DMA counters meanwhile.
+// The IOMMU is counted only on a stack where a lone port can keep its DMA counters while these events run.
 void open_iommu_events(const DieOpener& opener, const Stack& stack, UnitPlan& plan,
                        std::vector<sampling::OpenGroup>& groups, std::vector<estimate::FlowEstimator*>& totals) {
   if (!(opener.settings.iommu || opener.settings.details_on_request) ||

@@ -216,7 +216,8 @@ void UnitCounter::sample(TimePoint now, sampling::SampleKind kind) {
   if (update_demand(now)) end_slice_by(now + schedule::kCheck);
 }
 
-// On Xeon 6, no free counter can guard against the peer traffic that a lone port starts. Its other end is noticed.
+// On Xeon 6, a lone port has no free counter to guard against the peer traffic that it starts. The stack at the other
+// end does notice that traffic, so this port is checked whenever any stack has seen some.
 void UnitCounter::note_peers_elsewhere(TimePoint seen_at) {
   if (!is_lone() || !has_utilization()) return;
   const bool guards_both_ends = std::ranges::count(plan_.groups, Purpose::kPeerGuard, &PlannedGroup::purpose) != 1;

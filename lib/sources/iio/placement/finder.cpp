@@ -76,7 +76,7 @@ void find_root_ports_and_integrated(Machine& machine, const StackMap& stacks, Co
   }
 }
 
-// Lower is better.
+// Ranks the evidence for a port's place. Lower is better.
 int trust_in(const Port& port) {
   if (port.mapping == Mapping::kConfig) return 0;
   if (port.probe_agrees() == true || port.load_agrees() == true) return 1;

@@ -14,7 +14,7 @@ struct Cycle {
   std::vector<GroupSet> checks_on_waking{};
   /// Checks must come at random moments. A cycle that none follows can end at a wake-up that happens anyway.
   bool is_followed_by_checks = true;
-  bool is_like_all_others = false;  ///< Then it need not end.
+  bool is_like_all_others = false;  ///< Every later cycle would be the same, so this one need not end.
 
   bool operator==(const Cycle&) const = default;
 };

@@ -54,7 +54,7 @@ class Scheduler {
 
   enum class Way { kClear, kChecksAreDue, kChecksAreRunning };
 
-  /// Has the checks done before a run that was announced at this time, and then stays away for the longest cycle.
+  /// A run was announced at `asked_at`. Does the checks before it starts, and puts the next off as long as possible.
   Way clear_the_way(TimePoint asked_at, TimePoint now);
 
  private:
