@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "load/cpu/fft.h"
 #include "load/cpu/flops.h"
