@@ -65,9 +65,12 @@ std::vector<std::string> fixed_disks_of(const FileTree& sysfs, const pci::Device
 }
 
 std::optional<load::KernelOptions> load_for(const FileTree& sysfs, const pci::Device& device) {
-  if (auto disks = disks_of(sysfs, device); !disks.empty()) return load::DiskOptions{std::move(disks)};
   if (device.device_class == pci::DeviceClass::kGpu)
     return load::GpuOptions{to_string(device.address), load::Transfers::kBoth};
+  const auto rdma = std::ranges::find(device.kernel_names, "infiniband", &pci::KernelName::subsystem);
+  if (rdma != device.kernel_names.end() && !(device.id && pci::loops_back_in_software(*device.id)))
+    return load::RdmaOptions{rdma->name, load::RdmaOperation::kWrite};
+  if (auto disks = fixed_disks_of(sysfs, device); !disks.empty()) return load::DiskOptions{std::move(disks)};
   return std::nullopt;
 }
 

@@ -16,7 +16,8 @@ std::vector<std::string> fixed_disks_of(const FileTree& sysfs, const pci::Device
 std::pair<const Port*, const pci::Device*> drive_that_holds(const FileTree& sysfs, const Machine& machine,
                                                             const std::string& path);
 
-/// Reads of a drive, or transfers to and from a GPU. Neither changes any data. Absent for any other device.
+/// The one choice of a card's load, for `verify`, `identify` and `check`: transfers to and from a GPU, an RDMA card's
+/// loop, or reads of a drive. None changes any data. Absent for any other device.
 std::optional<load::KernelOptions> load_for(const FileTree& sysfs, const pci::Device& device);
 
 /// Replaces each word that is no file, and is a drive's name, address or class, by that drive's disks.

@@ -20,25 +20,21 @@ struct HealthOptions {
   std::string socket;
 };
 
-analysis::Status look_without_a_daemon(Environment environment, const config::Config& config) {
-  environment.recorded_probe.emplace();  // the mapping plays no part here
-  const std::time_t started = std::time(nullptr);
-  analysis::Status status = analysis::describe({.machine = environment.surveyor().survey(config.topology)}, false);
-  // Nobody has seen when such a card lost its driver. It had one when the list was last written.
-  struct stat list {};
-  ::stat(record::DeviceListFile(environment.state_folder, *environment.sysfs).path().c_str(), &list);
-  for (Fault& fault : status.faults) {
-    if (fault.since >= started) fault.since = list.st_mtime;
-  }
-  return status;
-}
-
 std::pair<Health, std::string> judge(const HealthOptions& options) {
-  const config::Config config = options.source.load_config();
-  const Environment environment = options.source.environment();
-  auto status =
-      status_of_daemon(options.socket.empty() ? options.source.socket_of_running_daemon(config) : options.socket);
-  if (!status) status = look_without_a_daemon(environment, config);
+  const std::time_t started = std::time(nullptr);
+  Environment environment = options.source.environment();
+  auto status = status_of_daemon(
+      options.socket.empty() ? options.source.socket_of_running_daemon(options.source.load_config()) : options.socket);
+  bool may_be_an_old_loss = false;
+  if (!status) {
+    environment.recorded_probe.emplace();  // the mapping plays no part here
+    status =
+        analysis::describe({.machine = environment.surveyor().survey(options.source.load_config().topology)}, false);
+    // A card that has lost its driver only now, for all that is known, had one when the list was last written.
+    struct stat list {};
+    ::stat(record::DeviceListFile(environment.state_folder, *environment.sysfs).path().c_str(), &list);
+    may_be_an_old_loss = started - list.st_mtime >= kGraceSeconds;
+  }
 
   // A module may load late at each boot.
   const auto uptime = parse_quantity(environment.procfs->read("uptime").value_or(""));
@@ -50,6 +46,8 @@ std::pair<Health, std::string> judge(const HealthOptions& options) {
 
   if (faults.empty() && !status->why_devices_are_forgotten.empty())
     return {kUnknown, "unknown: " + status->why_devices_are_forgotten};
+  if (faults.empty() && excused > 0 && may_be_an_old_loss && !has_just_booted)
+    return {kUnknown, fmt::format("unknown: {}, and no daemon has seen since when", status->wrong.front())};
   if (faults.empty())
     return {kHealthy,
             excused > 0 ? "healthy, if the card that has lost its driver or disks gets them back in time" : "healthy"};
@@ -62,14 +60,14 @@ std::pair<Health, std::string> judge(const HealthOptions& options) {
 
 int run_health(const HealthOptions& options) {
   configure_logging("off", "text");
-  std::pair<Health, std::string> verdict;
   try {
-    verdict = judge(options);
-  } catch (const Error& error) {
-    verdict = {kUnknown, fmt::format("unknown: {}", error.what())};
+    const auto [health, line] = judge(options);
+    ReportFile("").write(printable(line) + "\n");
+    return health;
+  } catch (const std::exception& error) {  // whatever it is, it must not drain the node
+    write_all(STDOUT_FILENO, fmt::format("unknown: {}\n", printable(error.what())));
+    return kUnknown;
   }
-  ReportFile("").write(printable(verdict.second) + "\n");
-  return verdict.first;
 }
 
 }  // namespace

@@ -2,13 +2,13 @@
 
 #include "analysis/path.h"
 #include "commands/commands.h"
-#include "commands/device_loads.h"
+#include "commands/known_loads.h"
 #include "commands/shared_flags.h"
 #include "host/error.h"
 #include "runtime/logging.h"
-#include "runtime/monitor.h"
 #include "runtime/report_file.h"
 #include "runtime/user_command.h"
+#include "views/columns.h"
 #include "views/identify_report.h"
 
 namespace pciemon::commands {
@@ -41,107 +41,113 @@ const Port& find_port(const IdentifyOptions& options, const std::shared_ptr<cons
   return *port;
 }
 
-using Driver = std::optional<load::KernelOptions>;
-
-double bytes_of(const load::Report& report) {
-  double bytes = 0;
-  for (const load::Row& row : report.rows) bytes += row.details.at("bytes");
-  return bytes;
-}
-
-// Any device of the port proves the port, and any of its disks the device, so the first that can be driven will do.
-Driver find_driver(const FileTree& sysfs, const Port& port) {
+// Any device of the port proves the port, so the first that can be loaded will do.
+verify::Load first_load_of(const FileTree& sysfs, const Port& port) {
   for (const pci::Device& device : port.devices) {
-    Driver driver = load_for(sysfs, device);
-    if (auto* disks = driver ? std::get_if<load::DiskOptions>(&*driver) : nullptr) disks->paths.resize(1);
-    if (driver) return driver;
+    if (const auto loads = loads_of(sysfs, port, device); !loads.empty()) return loads.front();
   }
   throw Error(
-      fmt::format("only a drive or a GPU can be driven without a command, and {} has neither; for a network card, "
-                  "give a command such as iperf3 after --",
-                  port.id));
+      fmt::format("no device of {} can be loaded without a command; give one such as iperf3 after --", port.id));
 }
 
-void wait_uninterrupted(EventLoop& loop, Duration time) {
-  for (const int signal : {SIGINT, SIGTERM}) loop.on_signal(signal, [&loop] { loop.stop(); });
-  if (!loop.run_for(time)) throw Error("interrupted");
-}
-
-mapping::Windows take_baseline(EventLoop& loop, Monitor& monitor, Duration time) {
-  wait_uninterrupted(loop, kSlice);  // until each part has had a turn, there is no rate to fill its gaps with
-  mapping::Windows baseline;
-  auto before = monitor.sampling().flush();
-  for (Duration spent{}; spent < time; spent += kSlice) {
-    wait_uninterrupted(loop, kSlice);
-    auto after = monitor.sampling().flush();
-    baseline.push_back(mapping::window_between(*before, *after));
-    before = std::move(after);
+// A pass with one slice of load, and slices of the other traffic before and after it.
+class Watched {
+ public:
+  Watched(const Machine& machine, verify::Gauges& gauges) : watch_(machine, gauges) {
+    loop_.every(verify::PartWatch::kTurn, [this] { watch_.next_turn(); });
   }
-  return baseline;
-}
 
-mapping::Trial run_workload(const IdentifyOptions& options, const Driver& driver, EventLoop& loop) {
-  mapping::Trial trial;
-  if (driver) {
-    const auto not_interrupted = [&](const std::string& /*row*/, double /*done*/) {
-      return loop.signals().wait({}).value_or(SIGCHLD) == SIGCHLD;
-    };
-    trial.moved_bytes =
-        bytes_of(load::run_kernel(*driver, {.threads = 1, .duration = options.duration}, not_interrupted));
-    return trial;
+  void add_baseline(Duration time) {
+    for (const int signal : {SIGINT, SIGTERM}) loop_.on_signal(signal, [this] { loop_.stop(); });
+    for (Duration spent{}; spent < time; spent += kSlice) {
+      if (!loop_.run_for(kSlice)) throw Error("interrupted");
+      pass.push_back({0, watch_.take()});
+    }
   }
-  // Standard output is kept for the report, which a program may read.
-  trial.command_status = run_user_command(loop, options.command, {.output = STDERR_FILENO});
-  if (trial.command_status != 0) tell_user(fmt::format("the command ended with status {}", trial.command_status));
-  return trial;
-}
 
-// The configured mapping is what is being tested, and anything else would only take counter time from the parts.
-config::Config every_part_alone() {
-  config::Config config;
-  config.topology.watch_every_part = true;
-  config.sampling.write_assist = false;
-  config.sampling.upi = false;
-  config.sampling.dram = false;
-  return config;
+  double add_load(const verify::Mover& move, std::size_t directions, Duration time) {
+    double moved = 0;
+    for (const TimePoint end = real_clock().now() + std::max(time, kSlice); real_clock().now() < end;
+         watch_.next_turn()) {
+      moved += move(verify::PartWatch::kTurn);
+      if (loop_.signals().wait({}).value_or(SIGCHLD) != SIGCHLD) throw Error("interrupted");
+    }
+    pass.push_back({moved, watch_.take()});
+    return moved * static_cast<double>(directions);
+  }
+
+  int add_command(const Words& command) {
+    const TimePoint start = real_clock().now();
+    // Standard output is kept for the report, which a program may read.
+    const int status = run_user_command(loop_, command, {.output = STDERR_FILENO});
+    if (real_clock().now() < start + kSlice) loop_.run_for(kSlice);
+    pass.push_back({1, watch_.take()});
+    return status;
+  }
+
+  verify::Pass pass;
+
+ private:
+  EventLoop loop_{SIGINT, SIGTERM, SIGCHLD};
+  verify::PartWatch watch_;
+};
+
+// Both ways, of all the port's cards.
+double own_bytes_of(const Port* port, OwnTotals& totals) {
+  double sum = 0;
+  for (const pci::Device& device : port != nullptr ? port->devices : std::vector<pci::Device>()) {
+    for (const double bytes : totals(device.address).value_or(PerDirection<double>{})) sum += bytes;
+  }
+  return sum;
 }
 
 int run_identify(const IdentifyOptions& options) {
   const bool drives = options.command.empty();
   if (drives && options.device.empty()) throw Error("give a command after --, or a --device to drive");
   configure_logging("off", "text");
-  EventLoop loop{SIGINT, SIGTERM, SIGCHLD};
   const Environment environment = options.source.environment();
   if (drives && environment.simulated)
     throw Error("a simulated device cannot be loaded; run this on real hardware, or give a command after --");
-  const auto mapped = environment.surveyor().survey(options.source.load_config().topology);
-  const Port* port = options.device.empty() ? nullptr : &find_port(options, mapped);
-  const Driver driver = drives ? find_driver(*environment.sysfs, *port) : Driver();
+  const auto machine = environment.surveyor().survey(options.source.load_config().topology);
+  const Port* port = options.device.empty() ? nullptr : &find_port(options, machine);
+  if (machine->why_no_counters) throw Error("PCIe traffic cannot be counted: " + to_string(*machine->why_no_counters));
 
-  Monitor monitor(environment, every_part_alone());
-  if (!monitor.snapshot()->counters_up())
-    throw Error("PCIe traffic cannot be counted: " + to_string(monitor.snapshot()->problems));
-  monitor.start();
-  const mapping::Windows baseline = take_baseline(loop, monitor, options.baseline);
-  const auto start = monitor.sampling().flush();
-  mapping::Trial trial = run_workload(options, driver, loop);
-  std::this_thread::sleep_until(start->taken + kSlice);
-  const mapping::TrafficWindow workload = mapping::window_between(*start, *monitor.sampling().flush());
-  trial.movers = find_movers(baseline, workload);
+  const auto gauges = environment.gauges(*machine);
+  Watched watched(*machine, *gauges);
+  const verify::Load load = drives ? first_load_of(*environment.sysfs, *port) : verify::Load();
+  const verify::Mover move = drives ? load.prepare() : nullptr;
+  OwnTotals own_totals(*environment.sysfs);
+  const auto own_bytes_during = [&](const std::function<void()>& action) {
+    const auto [start, bytes] = std::pair(real_clock().now(), own_bytes_of(port, own_totals));
+    action();
+    return Progress{own_bytes_of(port, own_totals) - bytes, real_clock().now() - start};
+  };
+  const Progress usual = own_bytes_during([&] { watched.add_baseline(options.baseline); });
+  int status = 0;
+  double moved = 0;
+  if (drives) {
+    moved = watched.add_load(move, load.trial.directions.size(), options.duration);
+  } else {
+    const Progress own = own_bytes_during([&] { status = watched.add_command(options.command); });
+    moved = own.amount - usual.rate() * to_seconds(own.time);
+  }
+  if (status != 0) tell_user(fmt::format("the command ended with status {}", status));
+  watched.add_baseline(kSlice);
 
-  std::string text = (environment.simulated ? "# All data is simulated.\n" : "") + views::movers_text(trial.movers);
-  bool conclusive = !trial.movers.empty();
-  if (port != nullptr) {
-    trial.own_bytes = own_bytes_above(baseline, workload, *port);
-    if (mapping::judge(*mapped, *port, trial).kind == mapping::Verdict::Kind::kNeedsSecondBaseline)
-      trial.movers_against_afterwards = find_movers(take_baseline(loop, monitor, options.baseline), workload);
-    const mapping::Verdict verdict = mapping::judge(*mapped, *port, trial);
-    text += views::verdict_text(*port, trial, verdict);
-    conclusive = verdict.is_conclusive();
+  const auto risen = risen_parts(watched.pass);
+  std::string text = (environment.simulated ? "# All data is simulated.\n" : "") + views::risen_parts_text(risen);
+  std::string doubt;
+  if (port != nullptr && !risen.empty()) {
+    if (drives)
+      text += fmt::format("# That is {:.1f} % of the {} MB that the load moved.\n",
+                          100 * risen.front().all_bytes() / moved, views::megabytes(moved));
+    doubt = status != 0 ? "the command failed, so this may be other traffic" : doubt_about(risen, *port, moved, drives);
+    if (drives && !load.trial.has_no_other_way) doubt = "the load may have taken another way; run 'pciemon verify'";
+    text += doubt.empty() ? views::verdict_text(*machine, *port, risen.front()) : "# Cannot tell: " + doubt + ".\n";
   }
   if (options.json) fmt::print(stderr, "{}", text);
-  ReportFile("").write(options.json ? views::movers_json(trial.movers, environment.simulated) : text);
-  return conclusive && trial.command_status == 0 ? 0 : 1;
+  ReportFile("").write(options.json ? views::risen_parts_json(risen, environment.simulated) : text);
+  return !risen.empty() && doubt.empty() && status == 0 ? 0 : 1;
 }
 
 }  // namespace

@@ -20,31 +20,10 @@ verify::Trial trial_of(LoadKind kind, const Port& port, const pci::Device& devic
   return {kind, port.id, device.name(), device.address, 0, std::move(directions)};
 }
 
-void add_loads_of_device(const FileTree& sysfs, const Machine& machine, const Port& port, const pci::Device& device,
-                         std::vector<Load>& loads) {
-  if (const auto disks = fixed_disks_of(sysfs, device); !disks.empty()) {
-    loads.push_back({trial_of(LoadKind::kDriveRead, port, device, {kFromDevice}),
-                     [disk = disks.front()] { return load::disk_reader(disk); }});
-  }
-  // Only a counter of the CPU can be held against the others.
-  if (machine.stacks.empty() || port.kind != PortKind::kRootPort) return;
-  if (device.device_class == pci::DeviceClass::kGpu) {
-    const std::string address = to_string(device.address);
-    loads.push_back(
-        {trial_of(LoadKind::kUpload, port, device, {kToDevice}), [address] { return load::gpu_uploader(address); }});
-    loads.push_back({trial_of(LoadKind::kDownload, port, device, {kFromDevice}),
-                     [address] { return load::gpu_downloader(address); }});
-  }
-  const auto card = std::ranges::find(device.kernel_names, "infiniband", &pci::KernelName::subsystem);
-  if (card != device.kernel_names.end()) {
-    loads.push_back({trial_of(LoadKind::kRdmaLoop, port, device, {kToDevice, kFromDevice}),
-                     [name = card->name] { return load::rdma_looper(name); }});
-  }
-}
-
 Load scratch_load(const FileTree& sysfs, const Machine& machine, const std::string& folder) {
   const auto [port, device] = drive_that_holds(sysfs, machine, folder);
   if (device == nullptr) throw Error(fmt::format("--scratch: '{}' is no folder on a single drive", printable(folder)));
+  // A file system may compress, or keep a journal elsewhere. So only the drive's own count shows that this crossed.
   return {trial_of(LoadKind::kScratchWrite, *port, *device, {kToDevice}),
           [folder] { return load::scratch_writer(folder); }};
 }
@@ -70,37 +49,83 @@ void add_memory_loads(const FileTree& sysfs, const Machine& machine, const verif
   }
 }
 
+void add_found_traffic(const Port& port, std::vector<Load>& loads) {
+  for (const pci::Device& device : port.devices) {
+    // Behind a switch, a card's own bytes need not pass the CPU.
+    if (!device.class_devices.empty() && !port.has_switch())
+      loads.push_back({trial_of(LoadKind::kFoundTraffic, port, device, {})});
+  }
+  const bool has_a_load = std::ranges::any_of(loads, [&](const Load& load) { return load.trial.port == port.id; });
+  if (has_a_load || std::ranges::none_of(port.devices, &pci::Device::moves_data)) return;
+  loads.push_back({{.kind = LoadKind::kFoundTraffic,
+                    .port = port.id,
+                    .subject = port.name,
+                    .why_not = "pciemon can neither load it nor count on its own bytes; try 'pciemon identify'"}});
+}
+
 }  // namespace
+
+std::vector<Load> loads_of(const FileTree& sysfs, const Port& port, const pci::Device& device) {
+  std::vector<Load> loads;
+  const auto add = [&](LoadKind kind, std::vector<Direction> directions, bool has_no_other_way, auto make_mover,
+                       const std::string& target) {
+    loads.push_back({trial_of(kind, port, device, std::move(directions)), [=] { return make_mover(target); }});
+    loads.back().trial.has_no_other_way = has_no_other_way;
+  };
+  const auto kernel = load_for(sysfs, device);
+  if (!kernel) return loads;
+  if (const auto* gpu = std::get_if<load::GpuOptions>(&*kernel)) {
+    add(LoadKind::kUpload, {kToDevice}, true, load::gpu_uploader, gpu->device);
+    add(LoadKind::kDownload, {kFromDevice}, true, load::gpu_downloader, gpu->device);
+  } else if (const auto* rdma = std::get_if<load::RdmaOptions>(&*kernel)) {
+    // A ConnectX loops in the card. Of the others, and of one with several links, only the own count can tell.
+    const bool loops_in_the_card = device.driver.starts_with("mlx") && device.own_count.kind != pci::OwnCount::kShared;
+    add(LoadKind::kRdmaLoop, {kToDevice, kFromDevice}, loops_in_the_card, load::rdma_looper, rdma->device);
+  } else {
+    const std::string& disk = std::get<load::DiskOptions>(*kernel).paths.front();
+    add(LoadKind::kDriveRead, {kFromDevice}, !pci::has_several_paths(sysfs, split(disk, '/').back()), load::disk_reader,
+        disk);
+  }
+  return loads;
+}
 
 std::vector<Load> known_loads(const FileTree& sysfs, const Machine& machine, const verify::Gauges& gauges,
                               const std::string& scratch_folder) {
   std::vector<Load> loads;
   for (const Port& port : machine.ports) {
-    for (const pci::Device& device : port.devices) add_loads_of_device(sysfs, machine, port, device, loads);
+    for (const pci::Device& device : port.devices)
+      std::ranges::move(loads_of(sysfs, port, device), std::back_inserter(loads));
   }
   if (!scratch_folder.empty()) loads.push_back(scratch_load(sysfs, machine, scratch_folder));
   add_memory_loads(sysfs, machine, gauges, loads);
+  for (const Port& port : machine.ports) {
+    if (!machine.stacks.empty() && port.is_populated_root_port()) add_found_traffic(port, loads);
+  }
   return loads;
 }
 
-std::vector<Load> found_traffic(const Machine& machine, const std::vector<Load>& known) {
-  std::vector<Load> loads;
-  for (const Port& port : machine.ports) {
-    const bool has_a_load = std::ranges::any_of(known, [&](const Load& load) { return load.trial.port == port.id; });
-    if (machine.stacks.empty() || !port.is_populated_root_port() || has_a_load) continue;
-    const std::size_t before = loads.size();
-    for (const pci::Device& device : port.devices) {
-      // Behind a switch, a card's own bytes need not pass the CPU.
-      if (!device.class_devices.empty() && !port.has_switch())
-        loads.push_back({trial_of(LoadKind::kFoundTraffic, port, device, {})});
-    }
-    if (loads.size() > before || std::ranges::none_of(port.devices, &pci::Device::moves_data)) continue;
-    loads.push_back({{.kind = LoadKind::kFoundTraffic,
-                      .port = port.id,
-                      .subject = port.name,
-                      .why_not = "pciemon can neither load it nor count on its own bytes; try 'pciemon identify'"}});
+void OwnTotals::read_gpus_from(devices::GpuCounts& counts, const Machine& machine) {
+  constexpr Duration kTimeToOpenNvml = std::chrono::seconds(60);
+  const devices::GpuRates gpus = devices::nvidia_gpus_of(machine);
+  counts.follow(gpus);
+  counts.ask();
+  counts.wait(kTimeToOpenNvml);
+  gpu_counts_ = &counts;
+  for (const pci::Address gpu : counts.follow(gpus)) time_left_out_[gpu] = {};
+}
+
+std::optional<PerDirection<double>> OwnTotals::operator()(pci::Address device) {
+  if (time_left_out_.contains(device)) {
+    gpu_counts_->ask();
+    gpu_counts_->wait(std::chrono::seconds(2));
+    const std::vector<DeviceTraffic> all = gpu_counts_->traffic();
+    const DeviceTraffic* gpu = find_device(all, device);
+    const bool is_whole = gpu != nullptr && std::exchange(time_left_out_[device], gpu->left_out) == gpu->left_out;
+    return is_whole ? std::optional(gpu->bytes) : std::nullopt;
   }
-  return loads;
+  const auto traffic =
+      meters_.try_emplace(device, device).first->second.read(sysfs_, class_devices_[device], real_clock());
+  return traffic ? std::optional(traffic->bytes) : std::nullopt;
 }
 
 }  // namespace pciemon::commands

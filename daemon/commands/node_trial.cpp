@@ -3,8 +3,8 @@
 #include <filesystem>
 
 #include "commands/device_loads.h"
+#include "host/error.h"
 #include "host/system.h"
-#include "load/unavailable.h"
 
 namespace pciemon::commands {
 namespace {
@@ -46,20 +46,14 @@ class NodeTrial {
   void load_alone(analysis::TriedDevice& tried) {
     const auto [port, device] = device_at(tried.device.address);
     tried.traits = analysis::traits_of(port, device);
-    const auto rdma = std::ranges::find(device.kernel_names, "infiniband", &pci::KernelName::subsystem);
-    const std::vector<std::string> disks = fixed_disks_of(*environment_.sysfs, device);
-    tried.disks = disks.size();
-    if (device.device_class == pci::DeviceClass::kGpu) {
-      tried.alone = measure(load::GpuOptions{to_string(device.address), load::Transfers::kBoth});
-    } else if (rdma != device.kernel_names.end()) {
-      tried.alone = measure(load::RdmaOptions{rdma->name, load::RdmaOperation::kWrite});
-    } else if (!disks.empty()) {
-      tried.alone = measure(load::DiskOptions{disks});
-      if (!tried.alone.bytes_per_second) return;
-      all_drives_.paths.insert(all_drives_.paths.end(), disks.begin(), disks.end());
+    tried.disks = fixed_disks_of(*environment_.sysfs, device).size();
+    const auto kernel = load_for(*environment_.sysfs, device);
+    if (kernel) tried.alone = measure(*kernel);
+    if (!kernel && device.device_class == pci::DeviceClass::kStorage) tried.alone.why_not = "it has no disk";
+    if (const auto* disks = kernel ? std::get_if<load::DiskOptions>(&*kernel) : nullptr;
+        disks != nullptr && tried.alone.bytes_per_second) {
+      all_drives_.paths.insert(all_drives_.paths.end(), disks->paths.begin(), disks->paths.end());
       ++drives_;
-    } else if (device.device_class == pci::DeviceClass::kStorage) {
-      tried.alone.why_not = "it has no disk";
     }
   }
 
@@ -67,9 +61,9 @@ class NodeTrial {
     if (!options_.can_load) return {std::nullopt, "a device can be loaded only through /sys itself", false};
     try {
       return {best_of_three_slices(kernel), "", false};
-    } catch (const load::Unavailable& error) {
-      return {std::nullopt, printable(error.what()), false};  // many good hosts have GPUs and no OpenCL
     } catch (const Error& error) {
+      if (error.problem().kind == Problem::Kind::kUnavailable || error.problem().kind == Problem::Kind::kNotReady)
+        return {std::nullopt, printable(error.what()), false};  // many good hosts have GPUs and no OpenCL
       const bool lacks_privilege = error.problem().kind == Problem::Kind::kPrivilege;
       return {std::nullopt, printable(error.what()) + (lacks_privilege ? "; run this as root" : ""), !lacks_privilege,
               lacks_privilege};

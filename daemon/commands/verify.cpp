@@ -5,7 +5,6 @@
 #include "commands/commands.h"
 #include "commands/known_loads.h"
 #include "commands/shared_flags.h"
-#include "devices/meter.h"
 #include "host/error.h"
 #include "host/subprocess.h"
 #include "host/whole_file.h"
@@ -26,34 +25,18 @@ struct VerifyOptions {
   std::string report_file;
   bool if_needed = false;
   bool exit_zero = false;
+  bool all_rows = false;
   bool json = false;
   Words command;
 };
 
-// The devices' own totals, also of those whose counts an earlier run has refuted.
-class OwnTotals {
- public:
-  explicit OwnTotals(const FileTree& sysfs)
-      : sysfs_(sysfs), class_devices_(pci::assign_to_functions(sysfs, pci::list_class_devices(sysfs))) {}
-
-  std::optional<PerDirection<double>> operator()(pci::Address device) {
-    const auto traffic =
-        meters_.try_emplace(device, device).first->second.read(sysfs_, class_devices_[device], real_clock());
-    return traffic ? std::optional(traffic->bytes) : std::nullopt;
-  }
-
- private:
-  const FileTree& sysfs_;
-  pci::ClassDevicesByFunction class_devices_;
-  std::map<pci::Address, devices::Meter> meters_;
-};
-
 // The user's command starts once the other loads are done, since it would disturb them.
 std::vector<verify::Trial> run_loads(const VerifyOptions& options, const Environment& environment,
-                                     const Machine& machine) {
-  const auto gauges = environment.gauges(machine);
-  std::vector<verify::Load> loads = known_loads(*environment.sysfs, machine, *gauges, options.scratch_folder);
-  std::ranges::move(found_traffic(machine, loads), std::back_inserter(loads));
+                                     const Machine& machine, verify::Gauges& gauges,
+                                     const std::vector<verify::Load>& loads) {
+  OwnTotals own_totals(*environment.sysfs);
+  const auto gpu_counts = environment.gpu_counts();
+  own_totals.read_gpus_from(*gpu_counts, machine);
   std::optional<Subprocess> command;
   const auto on_start = [&](const verify::Trial& trial) {
     if (::isatty(STDERR_FILENO) == 1) fmt::print(stderr, "\r\x1b[K{}\r", trial.subject);
@@ -62,33 +45,41 @@ std::vector<verify::Trial> run_loads(const VerifyOptions& options, const Environ
     std::this_thread::sleep_for(std::chrono::seconds(1));  // for it to connect and get up to speed
   };
   const auto sleep = [](Duration time) { std::this_thread::sleep_for(time); };
-  auto trials = run_trials(machine, loads, {*gauges, real_clock(), sleep, OwnTotals(*environment.sysfs), on_start});
+  auto trials = run_trials(machine, loads, {gauges, real_clock(), sleep, std::ref(own_totals), on_start});
   if (const auto ended = command ? command->status() : std::nullopt; ended && ended->as_in_a_shell() != 0)
     tell_user(fmt::format("the command ended with status {}", ended->as_in_a_shell()));
   return trials;
 }
 
-int report(const VerifyOptions& options, const verify::Findings& findings) {
-  ReportFile("").write(options.json ? views::verify_json(findings) : views::verify_text(findings));
+int report(const VerifyOptions& options, const Machine& machine, const verify::Findings& findings) {
+  ReportFile("").write(options.json ? views::verify_json(findings)
+                                    : views::verify_text(machine, findings, options.all_rows));
   return findings.has_unmended_claim() ? kExitRefuted : 0;
 }
 
 int verify_this_machine(const VerifyOptions& options, Environment environment, const Machine& machine) {
-  record::ProofFile file(environment.state_folder, *environment.procfs);
+  record::ProofFile file(environment.state_folder, *environment.sysfs, *environment.procfs);
   try {
     file.read_if_changed(machine);
   } catch (const Error& error) {
     tell_user(fmt::format("{}; it is now {}", error.what(), set_aside(file.path())));
   }
-  if (options.if_needed && file.is_of_this_hardware()) {
+  const auto gauges = environment.gauges(machine);
+  std::vector<verify::Load> loads = known_loads(*environment.sysfs, machine, *gauges, options.scratch_folder);
+  const bool has_run_before = options.if_needed && file.is_of_this_hardware();
+  std::erase_if(loads, [&](const verify::Load& load) {
+    return has_run_before &&
+           !(load.prepare && load.trial.device && machine.proofs.to_try_again.contains(*load.trial.device));
+  });
+  if (has_run_before && loads.empty()) {
     tell_user("this hardware has been verified with this kernel");
     return 0;
   }
   require_place_for(options.report_file);
   if (::geteuid() != 0) throw Error("reading the drives and the counters takes root; run this with sudo");
-  const std::vector<verify::Trial> trials = run_loads(options, environment, machine);
+  const std::vector<verify::Trial> trials = run_loads(options, environment, machine, *gauges, loads);
   const verify::Findings findings = judge(machine, trials);
-  const int status = report(options, findings);
+  const int status = report(options, machine, findings);
   if (!options.report_file.empty()) {
     environment.recorded_probe = machine.probe;
     save_file(options.report_file,
@@ -107,7 +98,7 @@ int run_verify(const VerifyOptions& options) {
   const Environment environment = options.source.environment();
   const auto machine = environment.surveyor().survey(options.source.load_config().topology);
   if (environment.capture && environment.capture->trials)
-    return report(options, judge(*machine, *environment.capture->trials));
+    return report(options, *machine, judge(*machine, *environment.capture->trials));
   if (options.source.demo || environment.capture)
     throw Error("only this machine's devices can be loaded; --capture takes a file of 'pciemon verify --report'");
   return verify_this_machine(options, environment, *machine);
@@ -128,8 +119,9 @@ void add_verify(CLI::App& app, const Words& user_command, int& status) {
       ->add_option("--report", options->report_file, "Write the machine's description and the raw counts to this file")
       ->type_name("FILE");
   command->add_flag("--if-needed", options->if_needed,
-                    "Do nothing if this hardware has been verified with this kernel");
+                    "If this hardware has been verified with this kernel, try only the loads that were not ready then");
   command->add_flag("--exit-zero", options->exit_zero, "Exit with 0 whatever is found, for an init container");
+  command->add_flag("--all", options->all_rows, "Print a row for every claim, with its bytes");
   command->add_flag("--json", options->json, "Print JSON instead of a table");
   describe_user_command(*command, "After --, a command that keeps network cards busy for 15 s each");
   command->footer(

@@ -129,14 +129,15 @@ topology::Surveyor Environment::surveyor() const {
   surveyor.read_slow_files_from(slow_files());
   if (capture && !capture->proofs.is_null()) recall_from(capture, surveyor);
   if (state_folder.empty()) return surveyor;
-  surveyor.recall_proofs_with([file = record::ProofFile(state_folder, *procfs)](const Machine& machine) mutable {
-    try {
-      return file.read_if_changed(machine);
-    } catch (const Error& error) {
-      log::warning(std::string(error.what()) + "; run 'pciemon verify' again");
-      return std::optional<Proofs>();
-    }
-  });
+  surveyor.recall_proofs_with(
+      [file = record::ProofFile(state_folder, *sysfs, *procfs)](const Machine& machine) mutable {
+        try {
+          return file.read_if_changed(machine);
+        } catch (const Error& error) {
+          log::warning(std::string(error.what()) + "; run 'pciemon verify' again");
+          return std::optional<Proofs>();
+        }
+      });
   surveyor.recall_with([this](const Machine& machine) {
     try {
       return record::load_mapping_state(state_folder, machine, *procfs);

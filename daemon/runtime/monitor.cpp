@@ -36,15 +36,8 @@ bool Monitor::reads_devices() const { return config_.device_counters && !environ
 
 // Returns whether other GPUs have a count than before.
 bool Monitor::follow_gpus() {
-  constexpr double kGen5X16 = 64e9;  // for a link that is not known, as in a virtual machine
-  devices::GpuRates gpus;
-  for (const Port& port : survey_->ports) {
-    for (const pci::Device& device : port.devices) {
-      const double ceiling = port.ceiling_of(device);
-      if (device.driver == "nvidia" && device.device_class == pci::DeviceClass::kGpu)
-        gpus[device.address] = ceiling < kMostBytesPerSecondOfAnyPort ? ceiling : kGen5X16;
-    }
-  }
+  devices::GpuRates gpus = devices::nvidia_gpus_of(*survey_);
+  for (const pci::Address refuted : survey_->proofs.wrong_own_counts) gpus.erase(refuted);
   if (!reads_devices() || !(config_.nvml || environment_.simulated)) gpus.clear();
   try {
     const bool has_changed = surveyor_.note_counted_gpus(own_counts_.gpus->follow(gpus));
@@ -109,7 +102,7 @@ bool Monitor::check_mapping() {
     return port.kind == PortKind::kRootPort &&
            (port.trust != Trust::kConfirmed || (reads_devices() && std::ranges::any_of(port.devices, has_counters)));
   };
-  if (real_clock().now() < next_mapping_check_ || config_.topology.watch_every_part || survey_->stacks.empty() ||
+  if (real_clock().now() < next_mapping_check_ || survey_->stacks.empty() ||
       std::ranges::none_of(survey_->ports, can_be_checked)) {
     return false;
   }

@@ -34,7 +34,7 @@ void to_json(nlohmann::json& json, const SeriesKey& key) { json = {key.kind, key
 void from_json(const nlohmann::json& json, SeriesKey& key) { key = {json.at(0), json.at(1), json.at(2), json.at(3)}; }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reading, taken, counting_since, host, processor, rounding, simulated, trouble, paths,
-                                   missing_devices, totals, ceilings, peaks)
+                                   missing_devices, why_devices_are_forgotten, totals, ceilings, peaks)
 }  // namespace run
 
 std::string reading_to_json(const run::Reading& reading) {

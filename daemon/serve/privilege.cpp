@@ -52,7 +52,7 @@ void become(const Account& account) {
 void make_folder_for_unprivileged_user(const std::string& path) {
   constexpr mode_t kReadableByAll = 0755;
   // If this fails, the first write says so.
-  if (::geteuid() != 0 || ::mkdir(path.c_str(), kReadableByAll) != 0) return;
+  if (::mkdir(path.c_str(), kReadableByAll) != 0 || ::geteuid() != 0) return;
   const Account account = unprivileged_account();
   if (::lchown(path.c_str(), account.user, account.group) != 0)
     log::warning(system_failure("give " + path + " to user " + account.name, errno).what());

@@ -15,7 +15,7 @@ void for_each_json_field_of_row(AnyRow& row, std::string_view rate_prefix, Visit
   visit("address", row.address);
   visit("name", row.name);
   visit("link", row.link);
-  visit("gpu", row.is_gpu);
+
   visit("faulty", row.is_faulty);
   visit("rank", row.rank);
   visit("mark", row.mark);
@@ -34,7 +34,6 @@ void for_each_json_field(AnyPortStatus& port, Visit visit) {
   visit("name", port.names.name);
   visit("socket", port.names.socket);
   visit("devices", port.names.devices);
-
   visit("faults", port.faults);
   visit("capacity_bytes_per_second", port.capacity);
   visit("source", port.source);

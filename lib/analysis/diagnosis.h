@@ -23,7 +23,6 @@ struct HostFacts {
   std::string kernel_release;
   std::vector<std::string> process_names;
   bool has_counted = true;  ///< False for a capture, whose counters cannot be tried.
-
   bool service_reads_nvml = false;
   std::optional<Status> of_the_daemon{};  ///< If it answers.
 };

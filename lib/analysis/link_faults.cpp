@@ -64,7 +64,6 @@ Fault fault_of(FaultKind kind, const KnownDevice& device, std::string cause, std
   return {kind,
           device.port,
           device.address,
-
           {Problem::Kind::kLink, name, std::move(cause), std::move(remedy)},
           name_of_part(device)};
 }

@@ -46,16 +46,16 @@ StatusRow describe_device(const PortRates& port, const PathDevice& device) {
   const auto limit = link == nullptr ? std::nullopt : link->carries_all ? path.limit : link->limit;
   StatusRow row{device.address, device.name, link != nullptr && path.has_switch() ? link->mode : ""};
   row.is_faulty = has_a_fault_at(path, device.address) || (link != nullptr && has_a_fault_at(path, link->address));
-  row.is_gpu = device.is_of_class(pci::DeviceClass::kGpu);
+  const bool is_gpu = device.is_of_class(pci::DeviceClass::kGpu);
   row.directions = directions_of(rates, limit, limit);
   row.mark = device.counts_itself ? "own" : "no own count";
   row.notes = {device.counts_itself ? "own count"
-               : row.is_gpu         ? "No figure: the GPU's own counters are not read"
+               : is_gpu             ? "No figure: the GPU's own counters are not read"
                                     : "No figure: it has no count of its own"};
 
   if (path.devices_with_a_row().size() == 1 && path.source != FigureSource::kNone) {
     row.rank = StatusRow::kRepeats;
-  } else if (!row.is_gpu && !row.is_faulty) {
+  } else if (!is_gpu && !row.is_faulty) {
     row.rank = is_busy(rates, kQuietBytesPerSecond) ? StatusRow::kBusy : StatusRow::kIdle;
   }
   return row;
@@ -196,8 +196,9 @@ std::string mark_of(FigureSource source, std::optional<Trust> trust) {
   return is_own ? "own" : trust == Trust::kUnconfirmed ? "unconfirmed" : "";
 }
 
-Status describe(const std::vector<PortRates>& ports, const std::vector<Fault>& missing_devices) {
-  Status status{.faults = missing_devices};
+Status describe(const std::vector<PortRates>& ports, const std::vector<Fault>& missing_devices,
+                const std::string& why_devices_are_forgotten) {
+  Status status{.why_devices_are_forgotten = why_devices_are_forgotten, .faults = missing_devices};
   for (const PortRates& port : ports) {
     status.ports.push_back(describe_port(port, ports));
     std::ranges::move(port.path.present_faults(), std::back_inserter(status.faults));
@@ -212,6 +213,8 @@ Status describe(const std::vector<PortRates>& ports, const std::vector<Fault>& m
     if (port.trust == Trust::kDoubted)
       status.wrong.push_back(port.name + ": the CPU's counts may be another port's; run 'pciemon verify'");
   }
+  if (!why_devices_are_forgotten.empty())
+    status.wrong.push_back("A missing card would go unnoticed: " + why_devices_are_forgotten);
   const bool sees_a_link = std::ranges::any_of(ports, [](const PortRates& port) { return !port.path.hops.empty(); });
   if (status.wrong.empty())
     status.all_clear =
@@ -227,12 +230,13 @@ Status describe(const Snapshot& snapshot, bool simulated) {
     if (port.believed_empty ? !snapshot.figures_of(port).empty() : !port.is_empty_slot())
       ports.push_back(rates_of(snapshot, port));
   }
-  Status status = describe(ports, missing_devices(machine));
+  Status status =
+      describe(ports, missing_devices(machine), machine.why_devices_are_forgotten.value_or(Problem{}).cause);
   status.processor = machine.processor.is_known ? machine.processor.name : "";
   status.simulated = simulated;
   status.trouble = to_string(snapshot.problems);
   status.counts_nothing_on_purpose = machine.why_no_counters.value_or(Problem{}).kind == Problem::Kind::kSwitchedOff;
-  if (machine.why_devices_are_forgotten) status.why_devices_are_forgotten = machine.why_devices_are_forgotten->cause;
+
   return status;
 }
 

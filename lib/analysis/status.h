@@ -26,7 +26,7 @@ struct StatusRow {
   std::string name;
   std::string link{};
   bool is_faulty = false;
-  bool is_gpu = false;
+
   Rank rank = kAlwaysShown;
   std::string mark{};                ///< What a reader must know of its figure, in a word or two.
   std::vector<std::string> notes{};  ///< The same and more, in full.
@@ -73,7 +73,8 @@ struct PortRates {
   std::map<std::string, DirectionValues> devices{};  ///< By their address.
 };
 
-Status describe(const std::vector<PortRates>& ports, const std::vector<Fault>& missing_devices);
+Status describe(const std::vector<PortRates>& ports, const std::vector<Fault>& missing_devices,
+                const std::string& why_devices_are_forgotten);
 Status describe(const Snapshot& snapshot, bool simulated);
 
 /// "own", "unconfirmed" and the like. Empty for confirmed counts of the CPU.

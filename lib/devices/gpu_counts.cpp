@@ -154,6 +154,19 @@ class CountsFromNvml final : public GpuCounts {
 
 }  // namespace
 
+GpuRates nvidia_gpus_of(const Machine& machine) {
+  constexpr double kGen5X16 = 64e9;  // for a link that is not known, as in a virtual machine
+  GpuRates gpus;
+  for (const Port& port : machine.ports) {
+    for (const pci::Device& device : port.devices) {
+      const double ceiling = port.ceiling_of(device);
+      if (device.driver == "nvidia" && device.device_class == pci::DeviceClass::kGpu)
+        gpus[device.address] = ceiling < kMostBytesPerSecondOfAnyPort ? ceiling : kGen5X16;
+    }
+  }
+  return gpus;
+}
+
 std::unique_ptr<GpuCounts> counts_from_nvml(const Clock& clock) { return std::make_unique<CountsFromNvml>(clock); }
 
 }  // namespace pciemon::devices

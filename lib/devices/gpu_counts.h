@@ -4,6 +4,7 @@
 #include <set>
 
 #include "devices/nvml_child.h"
+#include "model/machine.h"
 
 namespace pciemon::devices {
 
@@ -21,6 +22,8 @@ class GpuCounts {
   /// The latest readings, in the order of their addresses. A GPU that has not answered lately has none.
   virtual std::vector<DeviceTraffic> traffic() = 0;
 };
+
+GpuRates nvidia_gpus_of(const Machine& machine);
 
 /// The hidden command of this program that calls serve_gpu_counts(), with arguments of the form ADDRESS=RATE.
 inline constexpr const char* kNvmlCommand = "nvml-reader";

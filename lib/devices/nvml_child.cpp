@@ -55,6 +55,8 @@ class Gpu {
     return has_fields_ ? std::optional(fields_.time_between_readings()) : std::nullopt;
   }
 
+  [[nodiscard]] bool can_report() const { return !uses_gpm_ || now() >= totals_.read_at + kBetweenGpmSamples; }
+
   void keep_up() {
     if (has_fields_) read_fields();
   }
@@ -133,6 +135,11 @@ void serve_gpu_counts(const GpuRates& rates) {
       continue;
     }
     if (char asked = 0; ::read(STDIN_FILENO, &asked, 1) != 1) return;
+    // The wait for GPM is longer than a wrap of the other GPUs' counts.
+    while (!std::ranges::all_of(gpus, &Gpu::can_report)) {
+      std::this_thread::sleep_for(std::min<Duration>(period, kBetweenGpmSamples / 10));
+      for (Gpu& gpu : gpus) gpu.keep_up();
+    }
     std::string answer;
     for (Gpu& gpu : gpus) answer += gpu.report();
     if (!write_all(STDOUT_FILENO, answer + "\n")) return;
@@ -151,7 +158,6 @@ std::optional<DeviceTraffic> parse_gpu_line(std::string_view line) {
   if (!address) return std::nullopt;
   const auto number = [&](std::size_t word) { return parse_integer<std::int64_t>(words[word]).value_or(0); };
   return DeviceTraffic{.address = *address,
-
                        .bytes = {static_cast<double>(number(1)), static_cast<double>(number(2))},
                        .read_at = TimePoint(Duration(number(3))),
                        .left_out = Duration(number(4)),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <utility>
 
 #include "model/device_traffic.h"
@@ -15,16 +16,21 @@ class WrappingCount {
     TimePoint answered_at;
   };
 
-  explicit WrappingCount(double line_rate) : shortest_wrap_(from_seconds(0x1p32 / line_rate)) {}
+  explicit WrappingCount(double line_rate) : line_rate_(line_rate), shortest_wrap_(from_seconds(0x1p32 / line_rate)) {}
 
   [[nodiscard]] Duration time_between_readings() const { return shortest_wrap_ / 3; }
 
-  /// If the readings may be a whole wrap apart, their time is left out.
+  /// If the readings may be a whole wrap apart, their time is left out. So is a step that the link cannot have carried:
+  /// any user can clear the counters, which looks like a wrap.
   void add(const Answer& now, DeviceTraffic& totals) {
     const auto before = std::exchange(last_, now);
     totals.read_at = now.answered_at;
     if (!before) return;
-    if (now.answered_at - before->asked_at >= shortest_wrap_) {
+    const Duration longest_time = now.answered_at - before->asked_at;
+    const auto is_impossible = [&](Direction direction) {
+      return now.bytes.at(direction) - before->bytes.at(direction) > line_rate_ * to_seconds(longest_time);
+    };
+    if (longest_time >= shortest_wrap_ || std::ranges::any_of(kDirections, is_impossible)) {
       totals.left_out += now.answered_at - before->answered_at;
       return;
     }
@@ -33,6 +39,7 @@ class WrappingCount {
   }
 
  private:
+  double line_rate_;
   Duration shortest_wrap_;
   std::optional<Answer> last_;
 };

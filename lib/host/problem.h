@@ -20,6 +20,9 @@ struct Problem {
     kMapping,        ///< It is not known which counter sees a port, or a setting about that has no effect.
     kContradiction,  ///< A measurement contradicts the configured mapping.
     kLink,           ///< A link is degraded, or has errors.
+    // These two say nothing against the device that was to be loaded.
+    kUnavailable,  ///< This host or this build lacks what the load needs.
+    kNotReady,     ///< What it needs may still be starting.
   };
 
   Kind kind = Kind::kOther;

@@ -5,8 +5,7 @@
 
 #include "host/clock.h"
 
-/// Loads of known size, for `verify`. Each is set up once, and then moves nothing between its calls. All throw Error,
-/// or Unavailable where this host lacks what they need.
+/// Loads of known size, for `verify`. Each is set up once, and then moves nothing between its calls. All throw Error.
 namespace pciemon::load {
 
 /// Moves data for about this long, and returns the bytes once the last has arrived.

@@ -1,13 +1,13 @@
 // Stands for the kernels in a build with PCIEMON_LOAD=OFF.
+#include "host/error.h"
 #include "load/kernels.h"
 #include "load/movers.h"
-#include "load/unavailable.h"
 
 namespace pciemon::load {
 namespace {
 
 [[noreturn]] void refuse() {
-  throw Unavailable("this pciemon was built without the load generator (PCIEMON_LOAD=OFF)");
+  throw unavailable("this pciemon was built without the load generator (PCIEMON_LOAD=OFF)");
 }
 
 }  // namespace

@@ -29,10 +29,6 @@ constexpr double kLeastCorrelation = 0.9;
 constexpr double kSlopeOfAStranger = 0.5;
 constexpr double kStandardErrors = 3;
 
-// A part may be counted an eighth of the time, so its figures are rough.
-constexpr double kBaselineMargin = 1.15;
-constexpr double kLeastRiseBytesPerSecond = 1e6;
-
 struct Levels {
   int active = 0;  // numbers of windows
   int short_of_bytes = 0;
@@ -117,22 +113,6 @@ bool is_equal(const PerDirection<double>& own, const PerDirection<double>& count
   return std::ranges::all_of(kDirections, [&](Direction direction) {
     return !is_active_in(own, direction) || is_equal_ratio(counted.at(direction) / own.at(direction));
   });
-}
-
-Rise rise_above(const RateSeries& baseline, const PerDirection<double>& rates) {
-  Rise rise;
-  for (const Direction direction : kDirections) {
-    std::vector<double> before;
-    for (const auto& window : baseline) {
-      if (window) before.push_back(window->at(direction));
-    }
-    const double rate = rates.at(direction);
-    if (before.empty() || rate <= kBaselineMargin * std::ranges::max(before) + kLeastRiseBytesPerSecond) continue;
-    rise.bytes_per_second.at(direction) =
-        rate - std::reduce(before.begin(), before.end()) / static_cast<double>(before.size());
-    rise.has_doubled = rise.has_doubled || rate > 2 * std::ranges::max(before);
-  }
-  return rise;
 }
 
 Agreement compare(const RateSeries& own, const RateSeries& counted) {

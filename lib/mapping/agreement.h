@@ -36,13 +36,6 @@ bool is_equal_ratio(double ratio);
 /// Whether a counter has the rate of the devices in each direction in which they are active.
 bool is_equal(const PerDirection<double>& own, const PerDirection<double>& counted);
 
-/// By how much a rate under a workload lies above the mean of the windows without it.
-struct Rise {
-  PerDirection<double> bytes_per_second{};  ///< Zero unless it is clearly above the highest of them.
-  bool has_doubled = false;                 ///< It rose further than other traffic is likely to drift.
-};
-Rise rise_above(const RateSeries& baseline, const PerDirection<double>& rates);
-
 /// Whether a counter saw so much less than the devices report that their bytes cannot have passed it.
 bool falls_short(double counted, double own);
 

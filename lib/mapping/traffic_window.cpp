@@ -85,6 +85,14 @@ void add_stack(const Snapshot& before, const Snapshot& after, const Stack& stack
   if (is_whole) window.stacks[stack.id] = sum;
 }
 
+// NVML also counts headers, and the requests that go against the flow of the data.
+Rates payload_of_a_gpu(const Rates& counted, double count_for_a_byte) {
+  const auto payload = [&](double rate, double against_it) {
+    return rate > against_it / 4 ? rate / count_for_a_byte : 0;
+  };
+  return {payload(counted[kToDevice], counted[kFromDevice]), payload(counted[kFromDevice], counted[kToDevice])};
+}
+
 // Absent if a device that has counters was not read on time.
 std::optional<Rates> own_rates_of_port(const Snapshot& before, const Snapshot& after, const Port& port) {
   Rates sum{};
@@ -92,16 +100,18 @@ std::optional<Rates> own_rates_of_port(const Snapshot& before, const Snapshot& a
     const DeviceTraffic* first = find_device(before.devices, device.address);
     const DeviceTraffic* last = find_device(after.devices, device.address);
     if (!device.counts_itself() || (first == nullptr && last == nullptr)) continue;
-    // NVML's counts have headers and peer traffic.
-    if (first == nullptr || last == nullptr || last->by_source[kNvmlCounter] ||
-        device.own_count.kind == pci::OwnCount::kShared)
-      return std::nullopt;
+    const bool is_of_nvml = (last != nullptr ? last : first)->by_source[kNvmlCounter].has_value();
+    const auto& proved = after.machine->proofs.proved_gpu_counts;
+    // Behind a switch, much of a GPU's traffic goes to its peers. One that is left out is like one without a count.
+    if (is_of_nvml && (!proved.contains(device.address) || port.has_switch())) continue;
+    if (first == nullptr || last == nullptr || device.own_count.kind == pci::OwnCount::kShared) return std::nullopt;
     const PerDirection<Progress> moved{last->progress(kToDevice) - first->progress(kToDevice),
                                        last->progress(kFromDevice) - first->progress(kFromDevice)};
     if (last->left_out != first->left_out || moved.front().time <= Duration::zero() ||
         std::chrono::abs(moved.front().time - (after.taken - before.taken)) > kMostSkew)
       return std::nullopt;
-    add_to(sum, {moved[kToDevice].rate(), moved[kFromDevice].rate()});
+    const Rates rates{moved[kToDevice].rate(), moved[kFromDevice].rate()};
+    add_to(sum, is_of_nvml ? payload_of_a_gpu(rates, proved.at(device.address)) : rates);
   }
   return sum;
 }

@@ -18,8 +18,7 @@ inline std::string_view to_string(FaultKind kind) { return kFaultKindNames.at(st
 struct Fault {
   FaultKind kind = FaultKind::kDown;
   std::string port{};
-  pci::Address address{};  ///< Of the link's lower end, or of the missing device.
-
+  pci::Address address{};              ///< Of the link's lower end, or of the missing device.
   Problem problem{};                   ///< Its object names them and their slot.
   std::string part{};                  ///< The same, with the model and the serial number.
   bool is_present = true;              ///< False for errors of the past, and for a low speed that may be a GPU's rest.

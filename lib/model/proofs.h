@@ -11,6 +11,10 @@ namespace pciemon {
 struct Proofs {
   std::map<pci::Address, MeasuredPlace> places;  ///< By root port.
 
+  /// What NVML counted for each byte of payload, by GPU. The rest is headers.
+  std::map<pci::Address, double> proved_gpu_counts;
+  std::set<pci::Address> to_try_again;  ///< The cards whose loads failed for a passing reason.
+
   // What is withheld.
   std::set<StackId> wrong_stacks;
   std::set<pci::Address> wrong_own_counts;

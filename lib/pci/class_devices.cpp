@@ -76,6 +76,18 @@ std::vector<ClassDevice> list_other_ways(const FileTree& sysfs) {
   return ways;
 }
 
+bool has_several_paths(const FileTree& sysfs, std::string_view disk) {
+  // The paths to the NVMe namespace nvme0n1 are nvme0c0n1, nvme0c1n1 and so on.
+  const auto namespace_of = [](std::string name) {
+    const auto controller = name.find('c');
+    return controller == std::string::npos ? name : name.erase(controller, name.find('n', controller) - controller);
+  };
+  return disk.starts_with("nvme") && std::ranges::count_if(sysfs.list("block"), [&](const std::string& path) {
+                                       return path != namespace_of(path) &&
+                                              namespace_of(path) == namespace_of(std::string(disk));
+                                     }) > 1;
+}
+
 ClassDevicesByFunction assign_to_functions(const FileTree& sysfs, std::vector<ClassDevice> devices) {
   ClassDevicesByFunction by_function;
   for (ClassDevice& device : devices) {

@@ -33,4 +33,7 @@ using ClassDevicesByFunction = std::map<Address, std::vector<ClassDevice>>;
 /// devices, such as bonds, md arrays and the visible disk of NVMe multipath, have none, so no byte is counted twice.
 ClassDevicesByFunction assign_to_functions(const FileTree& sysfs, std::vector<ClassDevice> devices);
 
+/// Whether this disk's reads may go through another controller than the one that names it.
+bool has_several_paths(const FileTree& sysfs, std::string_view disk);
+
 }  // namespace pciemon::pci

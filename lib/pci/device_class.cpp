@@ -81,6 +81,11 @@ bool is_detachable(ProductId id) {
   return std::ranges::count(kClouds, vendor) > 0 && !is_real_hardware;
 }
 
+bool loops_back_in_software(ProductId id) {
+  const bool is_omni_path = (id.first == 0x8086 && (id.second == 0x24f0 || id.second == 0x24f1)) || id.first == 0x434e;
+  return is_omni_path || (id.first == 0x1077 && (id.second == 0x7220 || id.second == 0x7322)) || id.first == 0x1fc1;
+}
+
 bool stays_with_a_guest(const Function& function) {
   const unsigned class_id = function.class_id.value_or(0);
   const bool is_infiniband = class_id == 0x0207 || class_id == 0x0c06;

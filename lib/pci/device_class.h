@@ -37,4 +37,7 @@ bool is_detachable(ProductId id);
 /// A guest gets its GPUs, accelerators, RDMA adapters and local drives for good.
 bool stays_with_a_guest(const Function& function);
 
+/// Omni-Path and True Scale, whose drivers make a transfer to the card's own address a copy by the CPU.
+bool loops_back_in_software(ProductId id);
+
 }  // namespace pciemon::pci

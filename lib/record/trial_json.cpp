@@ -77,6 +77,7 @@ Json trials_to_json(const std::vector<verify::Trial>& trials) {
                  {"socket", trial.socket},
                  {"directions", Json::array()},
                  {"why_not", trial.why_not},
+                 {"has_no_other_way", trial.has_no_other_way},
                  {"passes", Json::array()}};
     for (const Direction direction : trial.directions) written["directions"].push_back(kDirectionNames.at(direction));
     for (const verify::Pass& pass : trial.passes) written["passes"].push_back(pass_to_json(pass));
@@ -96,6 +97,8 @@ std::vector<verify::Trial> trials_from(const nlohmann::json& written) {
                         entry.at("socket"),
                         {},
                         text("why_not")};
+    const bool is_of_a_gpu = trial.kind == verify::LoadKind::kUpload || trial.kind == verify::LoadKind::kDownload;
+    trial.has_no_other_way = entry.value("has_no_other_way", is_of_a_gpu);
     for (const auto& name : entry.at("directions"))
       trial.directions.push_back(state_named<Direction>(name, kDirectionNames));
     for (const auto& pass : entry.at("passes")) trial.passes.push_back(pass_from(pass));

@@ -19,8 +19,8 @@ using analysis::PathDevice;
 // A port takes part in the run if it reaches this share of the busiest port's high rate.
 constexpr double kWorkingShareOfBusiest = 0.05;
 
-// It carries the run's main traffic if it has this share of the busiest port's bytes.
-constexpr double kMainShareOfBusiest = 1.0 / 3;
+// Ports carry the run's main traffic if together they have this share of its bytes.
+constexpr double kMainShare = 1.0 / 3;
 // A link limits a run if it is full for this much of its port's working time, and of the whole run.
 constexpr double kFullShareOfWorkingTime = 0.4;
 constexpr double kFullShareOfRun = 0.1;
@@ -340,18 +340,27 @@ class Explainer {
                        rate_text(kLeastWorkingBytesPerSecond)),
            "The limit is in the program, and not in PCIe."});
     }
-    double busiest = 0;
-    for (const WorkingPort& port : working)
-      busiest = std::max(busiest, mean_of(run_, port.rate, run_.all_steps()).value_or(0));
+    const auto idle_share_of = [&](const WorkingPort& port) {
+      return run_.seconds_of(run_.steps_where([&](std::size_t step) {
+        return port.rate[step] >= 0 && !port.working[step];
+      })) / run_.seconds();
+    };
+    const auto mean = [&](const WorkingPort& port) { return mean_of(run_, port.rate, run_.all_steps()).value_or(0); };
+    double of_all = 0;
+    double of_those_that_pause = 0;
+    double of_the_busiest = 0;
     for (const WorkingPort& port : working) {
-      const StepMask idle =
-          run_.steps_where([&](std::size_t step) { return port.rate[step] >= 0 && !port.working[step]; });
-      const double idle_share = run_.seconds_of(idle) / run_.seconds();
+      of_all += mean(port);
+      of_those_that_pause += idle_share_of(port) > 0.5 ? mean(port) : 0;
+      of_the_busiest = std::max(of_the_busiest, mean(port));
+    }
+    for (const WorkingPort& port : working) {
+      const double idle_share = idle_share_of(port);
       if (idle_share <= 0.5 || !port.has_figure) continue;
       const std::string evidence =
           fmt::format("{} was idle for {} of the run, and moved {} while it worked.", port.path.name(),
                       share_text(idle_share), rate_text(mean_of(run_, port.rate, port.working).value()));
-      if (mean_of(run_, port.rate, run_.all_steps()) < kMainShareOfBusiest * busiest) {
+      if (of_those_that_pause < kMainShare * of_all || mean(port) < kMainShare * of_the_busiest) {
         remark(evidence + " It carried little of the run's traffic.");
         continue;
       }

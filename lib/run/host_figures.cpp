@@ -22,6 +22,13 @@ std::optional<double> rate_of(const HostRates& rates, const std::string& place, 
   return found != rates.end() ? std::optional(found->second) : std::nullopt;
 }
 
+// A stack seems to stop its clock while it is idle, so its own ticks a second are too few under bursts.
+double clock_of_the_stacks(const HostRates& rates) {
+  double fastest = 0;
+  for (const auto& [key, rate] : rates) fastest = std::max(fastest, key.second == kInboundClock ? rate : 0);
+  return fastest;
+}
+
 std::optional<double> sum_of(std::optional<double> a, std::optional<double> b) {
   return a && b ? std::optional(*a + *b) : std::nullopt;
 }
@@ -63,11 +70,11 @@ StackFigures figures_of_stack(const HostRates& rates, const std::string& place, 
                            Direction direction) -> std::optional<double> {
     const double lines = dma.at(direction) / 64;
     const auto inserts = rate_of(rates, place, requests);
-    const auto clock = rate_of(rates, place, kInboundClock);
+    const double clock = clock_of_the_stacks(rates);
     if (dma.at(direction) < kLeastDmaForALatency ||
         !(cycles > 0 && clock > 0 && inserts > 0.8 * lines && inserts < 1.25 * lines))
       return std::nullopt;
-    return *cycles / *inserts / *clock;
+    return *cycles / *inserts / clock;
   };
   // The two are counted at different times, so their difference is good only if the writes have most of it.
   const auto read_cycles = rate_of(rates, place, kInboundReadCycles);

@@ -37,9 +37,7 @@ std::map<std::string, std::vector<Card>> cards_by_model(const Timeline& run, con
   for (const PortTotals& port : totals.ports) {
     for (const PathDevice& device : port.path.devices) {
       if (device.model.empty() || device.is_of_class(pci::DeviceClass::kOther)) continue;
-
       const analysis::Hop* link = port.path.last_hop_to(device);
-
       const auto traffic =
           link != nullptr ? traffic_of(run, port.path, *link) : run.both_ways(SeriesKind::kDevice, device.address);
       const auto high = high_rate_of(busier_of(traffic));
@@ -83,7 +81,7 @@ void compare_with_its_model(const std::vector<Card>& cards, Explanation& found) 
            "drive or card that it reads.",
            device.name, card.port});
     } else if (!device.is_of_class(pci::DeviceClass::kGpu) && is_slow(card) &&
-               fast >= std::ranges::count_if(cards, is_slow)) {
+               fast >= std::max<std::ptrdiff_t>(2, std::ranges::count_if(cards, is_slow))) {
       found.causes.push_back(
           {CauseKind::kSlowCard, device.address,
            fmt::format("{} is slow: it worked steadily at {}, while others of its model reached {}.", device.name,

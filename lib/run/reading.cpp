@@ -40,7 +40,8 @@ Reading take_reading(const Snapshot& snapshot, std::string host, bool simulated)
                   .rounding = std::string(snapshot.channels.empty() ? "" : processor.rounding),
                   .simulated = simulated,
                   .trouble = to_string(snapshot.problems),
-                  .missing_devices = analysis::missing_devices(*snapshot.machine)};
+                  .missing_devices = analysis::missing_devices(*snapshot.machine),
+                  .why_devices_are_forgotten = snapshot.machine->why_devices_are_forgotten.value_or(Problem{}).cause};
   for (const Port* port : snapshot.listed_ports()) reading.paths.push_back(analysis::describe_path(snapshot, *port));
   for (const LinkFigure& figure : snapshot.links) add_figure(figure.place(), figure, reading);
   for (const auto& [place, figure] : snapshot.former_figures) add_figure(place, figure, reading);

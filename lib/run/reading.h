@@ -15,6 +15,7 @@ struct Reading {
   std::string trouble;  ///< Why some or all ports are not counted.
   std::vector<analysis::Path> paths;
   std::vector<Fault> missing_devices;
+  std::string why_devices_are_forgotten;
   Amounts totals;
   std::map<SeriesKey, double> ceilings;
   std::map<SeriesKey, std::vector<Peak>> peaks;

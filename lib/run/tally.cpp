@@ -27,7 +27,7 @@ analysis::Status Tally::status_of(const Totals& totals) const {
     }
     if (path.is_gone && port != totals.ports.end()) ports.back().path.faults.clear();
   }
-  return analysis::describe(ports, last().missing_devices);
+  return analysis::describe(ports, last().missing_devices, last().why_devices_are_forgotten);
 }
 
 }  // namespace pciemon::run

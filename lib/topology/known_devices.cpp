@@ -145,6 +145,9 @@ Stock take_stock(const Stock& known, Machine& machine, std::time_t now) {
     if (successors[i]) remember(known[i], now, stock[*successors[i]], *devices[*successors[i]]);
   }
   const std::size_t present = stock.size();
+  for (std::size_t i = 0; i < present; ++i) {
+    if (devices[i]->is_given_up && !stock[i].abandoned_since) stock[i].abandoned_since = now;
+  }
   stock.insert(stock.end(), missing.begin(), missing.end());
   for (KnownDevice& device : stock) {
     if (!device.is_missing && !device.abandoned_since) continue;

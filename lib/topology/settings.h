@@ -56,8 +56,6 @@ struct Settings {
   bool counts_in_the_cpu = true;
   /// Off, a stack with several populated parts is counted as a whole, and counters never rotate.
   bool sharing = true;
-  /// Counts each part of each stack as a port of its own, whatever the mapping says.
-  bool watch_every_part = false;
   BusyThreshold busy{0.01};  ///< For the classes that have no threshold of their own.
   std::map<pci::DeviceClass, BusyThreshold> busy_by_class{{pci::DeviceClass::kManagement, {0}},
                                                           {pci::DeviceClass::kMemory, {0}}};

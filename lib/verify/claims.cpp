@@ -11,6 +11,7 @@ namespace {
 using mapping::Response;
 
 constexpr const char* kTooMuchTraffic = "other traffic is too heavy to tell";
+constexpr const char* kMayNotHaveCrossed = "the load may not have crossed this link";
 
 // The ratios of counted to moved bytes that prove a claim, and those beyond which it is refuted.
 struct Tolerance {
@@ -21,6 +22,8 @@ struct Tolerance {
 };
 // Commands and descriptors add a few percent to a device's DMA.
 constexpr Tolerance kOfDevices{0.85, 0.93, 1.15, 1.3};
+// NVML also counts the headers of PCIe, and an RDMA port those of its network.
+constexpr Tolerance kWithHeaders{0.8, 0.93, 1.45, 1.7};
 // Caches keep a little of a stream, and the directory's updates and page walks add to it.
 constexpr Tolerance kOfMemory{0.7, 0.85, 1.35, 1.8};
 
@@ -58,6 +61,9 @@ class Judge {
   explicit Judge(const Machine& machine) : machine_(machine), found_{{}, machine.proofs} {}
 
   Findings judge(const std::vector<Trial>& trials) && {
+    for (const Trial& trial : trials) {
+      if (trial.device) found_.proofs.to_try_again.erase(*trial.device);
+    }
     for (const Port& port : machine_.ports) {
       std::vector<const Trial*> of_port;
       for (const Trial& trial : trials) {
@@ -80,43 +86,43 @@ class Judge {
     return sighting_of(trial, machine_.processor.parts_per_stack);
   }
 
-  static std::optional<Response> own_response(const Trial& trial) {
-    if (trial.passes.empty() || counters_of(trial.passes.front(), Counter::Kind::kOwn).empty()) return std::nullopt;
-    return response_of(trial.passes.front(), {{.kind = Counter::Kind::kOwn, .what = trial.directions.front()}});
-  }
-
   static Claim claim_on(const Trial& trial, ClaimKind kind) {
     Claim claim{kind, trial.port, trial.subject, trial.kind};
     if (trial.passes.empty()) return decided(claim, Verdict::kNotTestable, trial.why_not);
     claim.expected_bytes = bytes_moved(trial.passes.front());
-    if (const auto own = own_response(trial); own && own->follows())
+    if (const auto own = own_response_of(trial); own && own->follows())
       claim.own_bytes = own->ratio * *claim.expected_bytes;
     return claim;
   }
 
-  // The load has surely crossed the link: a drive's own count says so, and a GPU or an RDMA card has no other way.
-  static bool has_crossed_the_link(const Trial& trial) {
-    const bool is_of_a_drive = trial.kind == LoadKind::kDriveRead || trial.kind == LoadKind::kScratchWrite;
-    return trial.kind != LoadKind::kFoundTraffic &&
-           (!is_of_a_drive || own_response(trial).value_or(Response{}).follows());
+  // A load that is short on both the own count and a stack, and by as much, has gone another way after all.
+  [[nodiscard]] bool is_evidence(const Trial& trial) const {
+    const auto own = own_response_of(trial);
+    if (!has_crossed_the_link(trial) || !own || own->ratio > kOfDevices.least) return has_crossed_the_link(trial);
+    const Sighting seen = sighting(trial);
+    const double counted = seen.stack ? response_of(trial.passes.front(), {whole(*seen.stack, seen.flow)}).ratio : 0;
+    return seen.stack ? counted > kOfDevices.least || std::abs(counted - own->ratio) > 0.15
+                      : !seen.all_stacks_are_silent || !own->is_silent();
   }
 
   void judge_place(const Port& port, const std::vector<const Trial*>& trials) {
     const Trial& best = *std::ranges::max(trials, {}, [&](const Trial* trial) {
       const Sighting seen = sighting(*trial);
-      return std::tuple(seen.part.has_value(), seen.stack.has_value(), !trial->passes.empty());
+      return std::tuple(is_evidence(*trial), seen.part.has_value(), seen.stack.has_value(), !trial->passes.empty());
     });
     Claim claim = claim_on(best, ClaimKind::kPlace);
     const Sighting seen = sighting(best);
     if (best.passes.empty()) return add(claim);
-    if (seen.all_stacks_are_silent && has_crossed_the_link(best)) {
-      if (port.stack) refuted_stacks_.insert(*port.stack);
+    if (!is_evidence(best) || (seen.all_stacks_are_silent && best.kind == LoadKind::kFoundTraffic))
+      return add(decided(claim, Verdict::kNotTestable, kMayNotHaveCrossed));
+    if (seen.all_stacks_are_silent) {
+      if (port.stack) silent_stacks_.insert(*port.stack);
       found_.proofs.places.erase(port.address.value());
       return add(decided(claim, Verdict::kRefuted, "no stack counted the load"));
     }
     if (!seen.stack) {
-      return add(decided(claim, Verdict::kNotTestable,
-                         seen.all_stacks_are_silent ? "the traffic may not have crossed the link" : kTooMuchTraffic));
+      if (best.kind != LoadKind::kFoundTraffic) found_.proofs.to_try_again.insert(best.device.value());
+      return add(decided(claim, Verdict::kNotTestable, kTooMuchTraffic));
     }
 
     MeasuredPlace& known = found_.proofs.places[port.address.value()];
@@ -136,10 +142,14 @@ class Judge {
 
   void judge_load(const Trial& trial) {
     if (trial.kind == LoadKind::kFoundTraffic) return;
-    const bool is_of_a_drive = trial.kind == LoadKind::kDriveRead || trial.kind == LoadKind::kScratchWrite;
-    if (trial.passes.empty()) {
-      const bool says_why_already = !found_.claims.empty() && found_.claims.back().reason == trial.why_not;
-      if (!says_why_already) add(claim_on(trial, is_of_a_drive ? ClaimKind::kOwnCount : ClaimKind::kScale));
+    if (trial.may_work_later) found_.proofs.to_try_again.insert(trial.device.value());
+    if (!is_evidence(trial)) {
+      Claim claim =
+          claim_on(trial, own_response_of(trial) || machine_.stacks.empty() ? ClaimKind::kOwnCount : ClaimKind::kScale);
+      if (!trial.passes.empty()) claim.reason = kMayNotHaveCrossed;
+      const bool says_why_already = !found_.claims.empty() && found_.claims.back().reason == claim.reason &&
+                                    found_.claims.back().subject == claim.subject;
+      if (!says_why_already) add(claim);
       return;
     }
     if (const Sighting seen = sighting(trial); seen.stack) {
@@ -147,12 +157,22 @@ class Judge {
       for (const Direction direction : trial.directions) judge_proxy(trial, *seen.stack, dma_flow(direction));
       if (std::ranges::count(trial.directions, kToDevice) > 0) judge_mmio_reads(trial, *seen.stack);
     }
-    if (const auto own = is_of_a_drive ? own_response(trial) : std::nullopt) {
-      Claim claim = judge_amount(claim_on(trial, ClaimKind::kOwnCount), *own, kOfDevices);
-      claim.own_bytes = std::exchange(claim.counted_bytes, std::nullopt);
-      note(claim, found_.proofs.wrong_own_counts, trial.device.value());
-      add(claim);
-    }
+    if (const auto own = own_response_of(trial)) judge_own_count(trial, *own);
+  }
+
+  void judge_own_count(const Trial& trial, const Response& own) {
+    const pci::Address device = trial.device.value();
+    const bool is_of_a_gpu = trial.kind == LoadKind::kUpload || trial.kind == LoadKind::kDownload;
+    const bool is_a_loop = trial.kind == LoadKind::kRdmaLoop;
+    Claim claim = claim_on(trial, ClaimKind::kOwnCount);
+    if (is_a_loop && own.is_silent())
+      return add(decided(claim, Verdict::kNotTestable, "it counts only what reaches its cable"));
+    claim = judge_amount(claim, own, is_of_a_gpu || is_a_loop ? kWithHeaders : kOfDevices);
+    claim.own_bytes = std::exchange(claim.counted_bytes, std::nullopt);
+    note(claim, device, refuted_own_counts_, found_.proofs.wrong_own_counts);
+    if (is_of_a_gpu && claim.verdict == Verdict::kProved) found_.proofs.proved_gpu_counts[device] = own.ratio;
+    if (found_.proofs.wrong_own_counts.contains(device)) found_.proofs.proved_gpu_counts.erase(device);
+    add(claim);
   }
 
   [[nodiscard]] Counter whole(const StackId& stack, Flow flow, Counter::Kind kind = Counter::Kind::kBytes) const {
@@ -229,9 +249,7 @@ class Judge {
         const Counter counter{Counter::Kind::kHost, {{trial.socket, 0}, 0}, 0, figure};
         claim = judge_amount(claim, response_of(trial.passes.front(), {counter}), kOfMemory);
       }
-      if (claim.verdict == Verdict::kRefuted) refuted_host_figures_.insert(figure);
-      if (claim.verdict == Verdict::kRefuted || !refuted_host_figures_.contains(figure))
-        note(claim, found_.proofs.wrong_host_figures, figure);
+      note(claim, figure, refuted_host_figures_, found_.proofs.wrong_host_figures);
       add(claim);
     };
     if (trial.kind == LoadKind::kRemoteMemory) return judge_figure(ClaimKind::kUpi, kUpiSent);
@@ -251,10 +269,11 @@ class Judge {
     }
   }
 
+  // A proof undoes what an earlier run has refuted, but not what this one has.
   template <typename Key>
-  static void note(const Claim& claim, std::set<Key>& withheld, const Key& key) {
-    if (claim.verdict == Verdict::kRefuted) withheld.insert(key);
-    if (claim.verdict == Verdict::kProved) withheld.erase(key);
+  static void note(const Claim& claim, const Key& key, std::set<Key>& refuted_now, std::set<Key>& withheld) {
+    if (claim.verdict == Verdict::kRefuted) refuted_now.insert(*withheld.insert(key).first);
+    if (claim.verdict == Verdict::kProved && !refuted_now.contains(key)) withheld.erase(key);
   }
 
   void note_stack(const StackId& stack) {
@@ -263,13 +282,23 @@ class Judge {
     if (claim.verdict == Verdict::kProved) proved_stacks_.insert(stack);
   }
 
-  // The stacks of a CPU are of one design. So if none has proved right, those without a load are wrong too.
+  // The stacks of a CPU are of one design. So if those that counted a load all counted it wrongly, the others would
+  // too. A load that none counted speaks only against its own stack, and only if that has counted no other.
   void withhold_stacks() {
     std::erase_if(proved_stacks_, [&](const StackId& stack) { return refuted_stacks_.contains(stack); });
+    const bool all_are_wrong = !refuted_stacks_.empty() &&
+                               std::ranges::all_of(found_.proofs.places,
+                                                   [&](const auto& place) {
+                                                     return refuted_stacks_.contains(place.second.stack) ||
+                                                            found_.proofs.wrong_stacks.contains(place.second.stack);
+                                                   }) &&
+                               proved_stacks_.empty();
+    const bool all_are_right = !proved_stacks_.empty() && refuted_stacks_.empty();
     for (const Stack& stack : machine_.stacks) {
-      if (refuted_stacks_.contains(stack.id) || (proved_stacks_.empty() && !refuted_stacks_.empty())) {
+      const bool is_proved = proved_stacks_.contains(stack.id);
+      if (all_are_wrong || refuted_stacks_.contains(stack.id) || (silent_stacks_.contains(stack.id) && !is_proved)) {
         found_.proofs.wrong_stacks.insert(stack.id);
-      } else if (proved_stacks_.contains(stack.id) || (!proved_stacks_.empty() && refuted_stacks_.empty())) {
+      } else if (is_proved || all_are_right) {
         found_.proofs.wrong_stacks.erase(stack.id);
       }
     }
@@ -281,6 +310,8 @@ class Judge {
   Findings found_;
   std::set<StackId> proved_stacks_;
   std::set<StackId> refuted_stacks_;
+  std::set<StackId> silent_stacks_;
+  std::set<pci::Address> refuted_own_counts_;
   std::set<HostFigure> refuted_host_figures_;
   bool has_tried_dma_reads_ = false;
   bool has_seen_mmio_repeat_ = false;

@@ -43,6 +43,7 @@ class Experiment {
       action();
     } catch (const Error& error) {
       trial_.why_not = printable(error.what());
+      trial_.may_work_later = error.problem().kind != Problem::Kind::kUnavailable;
     }
     return trial_.why_not.empty();
   }
@@ -65,7 +66,7 @@ class Experiment {
   void find_the_part() {
     const int parts = machine_.processor.parts_per_stack;
     Sighting sighting = sighting_of(trial_, parts);
-    if (!sighting.stack) return;
+    if (!sighting.stack || !has_crossed_the_link(trial_)) return;
     buses_[*sighting.stack] = mapping::root_bus_of(machine_, port());
     if (sighting.part || ports_with_a_part_.contains(trial_.port)) return;
     const auto on = [&](unsigned mask) {
@@ -122,16 +123,39 @@ class Experiment {
       Slice& added = pass.emplace_back(end_slice(0));
       added.moved = std::max(added.counts[own_counter(trial_.directions.front())].amount, 1.0);
     }
-    for (std::size_t slice = 0; mover_ && slice < kPauses.size(); ++slice) {
+    if (mover_ && !add_slices(pass, 1)) return;
+    // Bursts of other users can fall on three slices by chance, but hardly on six more of other lengths.
+    for (const double stretch : {1.37, 0.71}) {
+      if (mover_ && trial_.passes.empty() && is_surprising(pass) && !add_slices(pass, stretch)) return;
+    }
+    trial_.passes.push_back(std::move(pass));
+  }
+
+  // Returns false if the load fails.
+  bool add_slices(Pass& pass, double stretch) {
+    for (std::size_t slice = 0; slice < kPauses.size(); ++slice) {
       bench_.sleep(kPauses.at(slice));
       pass.push_back(end_slice(0));
       if (slice == kSlicesOfLoad.size()) break;
       double moved = 0;
-      if (!attempt([&] { moved = mover_(kSlicesOfLoad.at(slice)); })) return;
+      if (!attempt([&] { moved = mover_(from_seconds(stretch * to_seconds(kSlicesOfLoad.at(slice)))); })) return false;
       bench_.sleep(kSettlingTime);
       pass.push_back(end_slice(moved));
     }
-    trial_.passes.push_back(std::move(pass));
+    return true;
+  }
+
+  // Whether it might move a port or withhold a counter.
+  [[nodiscard]] bool is_surprising(const Pass& pass) const {
+    return std::ranges::any_of(pass.front().counts, [&](const auto& entry) {
+      const Counter& counter = entry.first;
+      const mapping::Response response = response_of(pass, {counter});
+      if (!response.follows() || counter.kind == Counter::Kind::kFreeRunning) return false;
+      const auto is_its_flow = [&](Direction direction) { return counter.what == dma_flow(direction); };
+      return response.ratio < 0.9 || response.ratio > 1.25 ||
+             (counter.kind == Counter::Kind::kBytes &&
+              (counter.unit != port().stack || std::ranges::none_of(trial_.directions, is_its_flow)));
+    });
   }
 
   const Machine& machine_;
@@ -151,7 +175,14 @@ std::vector<Trial> run_trials(const Machine& machine, const std::vector<Load>& l
   Experiment experiment(machine, bench);
   std::vector<Trial> trials;
   trials.reserve(loads.size());
-  for (const Load& load : loads) trials.push_back(experiment.run(load));
+  for (const Load& load : loads) {
+    const auto has_shown_the_port = [&](const Trial& earlier) {
+      return earlier.port == load.trial.port && earlier.kind != LoadKind::kFoundTraffic &&
+             has_crossed_the_link(earlier);
+    };
+    if (load.trial.kind != LoadKind::kFoundTraffic || std::ranges::none_of(trials, has_shown_the_port))
+      trials.push_back(experiment.run(load));
+  }
   return trials;
 }
 

@@ -39,7 +39,8 @@ struct Bench {
   std::function<void(const Trial&)> on_start = [](const Trial&) {};
 };
 
-/// Runs the loads one after another. Throws Error if the counters cannot be opened.
+/// Runs the loads one after another, but looks for traffic only on a port that no load has crossed. Throws Error if the
+/// counters cannot be opened.
 std::vector<Trial> run_trials(const Machine& machine, const std::vector<Load>& loads, const Bench& bench);
 
 }  // namespace pciemon::verify

@@ -50,6 +50,20 @@ std::vector<Counter> counters_of(const Pass& pass, Counter::Kind kind) {
   return counters;
 }
 
+std::optional<mapping::Response> own_response_of(const Trial& trial) {
+  if (trial.passes.empty() || counters_of(trial.passes.front(), Counter::Kind::kOwn).empty()) return std::nullopt;
+  return response_of(trial.passes.front(), {{.kind = Counter::Kind::kOwn, .what = trial.directions.front()}});
+}
+
+bool has_crossed_the_link(const Trial& trial) {
+  if (trial.passes.empty()) return false;
+  // Each pass on its own: a path may change.
+  return trial.has_no_other_way || std::ranges::all_of(trial.passes, [&](const Pass& pass) {
+           const auto own = response_of(pass, {{.kind = Counter::Kind::kOwn, .what = trial.directions.front()}});
+           return own.follows() && own.ratio - own.spread >= 0.93 && own.ratio + own.spread <= 1.15;
+         });
+}
+
 Sighting sighting_of(const Trial& trial, int parts_per_stack) {
   if (trial.passes.empty() || trial.directions.empty()) return {};
   const Pass& of_every_stack = trial.passes.front();

@@ -55,6 +55,8 @@ struct Trial {
   std::string why_not;                ///< Why it could not run.
   /// The first watches every stack. The others, if any, narrow the part down.
   std::vector<Pass> passes;
+  bool has_no_other_way = false;  ///< Its bytes cannot but cross the card's link.
+  bool may_work_later = false;    ///< It could not run, for a reason that may pass.
 };
 
 /// Of the sum of some counters, for a load that moves `times` its bytes past them.
@@ -62,6 +64,12 @@ mapping::Response response_of(const Pass& pass, const std::vector<Counter>& coun
 
 /// Those of this kind that a pass watched.
 std::vector<Counter> counters_of(const Pass& pass, Counter::Kind kind);
+
+/// Of the card's own count, in the load's first direction. Absent if it has none.
+std::optional<mapping::Response> own_response_of(const Trial& trial);
+
+/// Whether all its bytes are known to have crossed its card's link: it has no other way, or the own count has them.
+bool has_crossed_the_link(const Trial& trial);
 
 /// Where a load showed.
 struct Sighting {

@@ -64,7 +64,7 @@ TEST(Top, HasEveryGpuOfABusyServerOnTheFirstScreen) {
       const bool is_gpu = name == "nvidia";
       port.device_rows.push_back({.address = "",
                                   .name = name + std::to_string(number),
-                                  .is_gpu = is_gpu,
+
                                   .rank = is_gpu ? analysis::StatusRow::kAlwaysShown : analysis::StatusRow::kBusy});
     }
   }

@@ -34,5 +34,16 @@ TEST(WrappingCount, LeavesAStallOutAndNeverGivesALowRate) {
   EXPECT_TRUE(link.rates()[kToDevice]);
 }
 
+TEST(WrappingCount, LeavesOutAStepAboveTheLineRate) {
+  devices::WrappingCount count(32e9);
+  DeviceTraffic totals;
+  const TimePoint start;
+  count.add({{1'000'000'000, 0}, start, start}, totals);
+  count.add({{5'000, 0}, start + 40ms, start + 40ms}, totals);  // somebody has cleared it
+  count.add({{9'000, 0}, start + 80ms, start + 80ms}, totals);
+  EXPECT_EQ(totals.bytes[kToDevice], 4'000);
+  EXPECT_EQ(totals.left_out, 40ms);
+}
+
 }  // namespace
 }  // namespace pciemon::test

@@ -53,9 +53,24 @@ def test_a_lost_driver_has_the_alerts_grace(binary, sysfs, folder):
     driver.unlink()
     assert health(binary, *sysfs.flags)[0] == 0
     os.utime(folder / "devices.json", (0, 0))
+    assert health(binary, *sysfs.flags)[0] == 2
+    with Daemon(binary, *sysfs.flags):
+        wait_for(lambda: re.search(r'since": \d', (folder / "devices.json").read_text()))
+    (folder / "devices.json").write_text(re.sub(r'since": \d+', 'since": 1000', (folder / "devices.json").read_text()))
     assert health(binary, *sysfs.flags)[0] == 1
     (folder / "uptime").write_text("30.5 100.0\n")
     assert health(binary, *sysfs.flags)[0] == 0
+
+
+def test_a_dead_controller_needs_no_list_and_has_no_grace(binary, sysfs):
+    sysfs.write("0000:11:00.0", "nvme/nvme0/state", "dead")
+    status, line = health(binary, *sysfs.flags)
+    assert status == 1 and "its controller is dead" in line[:80]
+
+
+def test_its_own_trouble_drains_no_node(binary):
+    with open("/dev/full", "w") as full:
+        assert subprocess.call([binary, "health", "--demo=epyc"], stdout=full) == 2
 
 
 @pytest.mark.parametrize("state, is_faulty, is_drained", [("idle", True, True), ("idle", False, False),

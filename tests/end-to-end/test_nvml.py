@@ -1,5 +1,6 @@
 """NVIDIA GPUs' own counts, against a stand-in for the library."""
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -103,3 +104,32 @@ def test_the_structures_are_those_of_nvidias_header(binary):
     source = f'#include <cstddef>\n#include "{headers[0]}"\n#include "{ROOT}/lib/devices/nvml_api.h"\n' \
              "using namespace pciemon::devices::nvml;\n" + "".join(f"static_assert({claim});\n" for claim in claims)
     subprocess.run(["c++", "-std=c++20", "-fsyntax-only", "-xc++", "-"], input=source, text=True, check=True)
+
+
+def test_the_wait_for_one_gpus_interface_costs_no_time_of_anothers(binary, nvml, sysfs):
+    """At Gen5 x16 a count of 32 bits wraps in 68 ms, and GPM answers only every 101 ms."""
+    nvml.add_gpu(sysfs, 0, "gpm")
+    gpu = nvml.add_gpu(sysfs, 1, "fields")
+    with subprocess.Popen([binary, "nvml-reader", "0000:11:00.0=63000000000", f"{gpu}=63000000000"], text=True, bufsize=1,
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=nvml.environment) as reader:
+        lines = reader.communicate("?" * 20)[0].splitlines()
+    left_out = [int(line.split()[4]) for line in lines if line.startswith(gpu)]
+    # A busy machine may hold the reader up now and then.
+    assert len(left_out) == 20 and len(set(left_out)) < 10
+
+
+@pytest.mark.parametrize("mode, factor, result", [("copies", 1.15, "proved"), ("copies", 2.3, "refuted"),
+                                                  ("copies", 0.57, "refuted"), ("swapped", 1.15, "refuted")])
+def test_verify_proves_a_gpus_count_or_withholds_it(binary, serve, nvml, sysfs, folder, mode, factor, result):
+    if os.geteuid() != 0:
+        pytest.skip("verify takes root")
+    gpu, other = nvml.add_gpu(sysfs, 0, mode), nvml.add_gpu(sysfs, 1, "gpm")
+    nvml.set(gpu, mode, factor, factor)
+    nvml.offer_opencl()
+    sysfs.flags.append(f"--path.state={folder}")
+    found = subprocess.run([binary, "verify", "--json", *sysfs.flags], env=nvml.environment, capture_output=True, check=False)
+    claims = [claim for claim in json.loads(found.stdout)["claims"] if claim["port"] == "0000:10:01.0"]
+    assert [(claim["claim"], claim["result"]) for claim in claims] == [("own_count", result)] * 2, claims
+    with serve() as daemon:
+        wait_for(lambda: other in counted(daemon))
+        assert (gpu in counted(daemon)) == (result == "proved")

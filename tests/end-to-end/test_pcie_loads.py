@@ -171,7 +171,7 @@ def test_verify_says_what_it_cannot_test_on_a_host_without_counters(binary, tmp_
     flags = ["--path.sysfs", tmp_path / "sys", "--path.state", tmp_path / "state"]
     [claim] = report(binary, "verify", *flags)["claims"]
     assert (claim["claim"], claim["result"]) == ("place", "not_testable")
-    assert json.loads((tmp_path / "state/verified.json").read_text())["format_version"] == 1
+    assert json.loads((tmp_path / "state/verified.json").read_text())["format_version"] == 2
     trouble = run(binary, "verify", *flags, "--scratch", tmp_path / "nowhere")
     assert (trouble.returncode, trouble.stdout) == (2, "") and "nowhere' is no folder" in trouble.stderr
 

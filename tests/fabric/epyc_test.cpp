@@ -246,9 +246,9 @@ TEST_P(UncountedAmd, SaysWhyAndIsUnsupportedOnlyIfNothingCanBeDone) {
 INSTANTIATE_TEST_SUITE_P(
     Hosts, UncountedAmd,
     testing::Values(
-        Uncounted{"Milan", [](Epyc& epyc) { make_cpu(epyc, "fam0019mod0001"); }, "before Zen 4"},
-        Uncounted{"Ryzen", [](Epyc& epyc) { make_cpu(epyc, "fam0019mod0061"); }, "no EPYC"},
-        Uncounted{"Threadripper", [](Epyc& epyc) { make_cpu(epyc, "fam0019mod0018"); }, "no EPYC"},
+        Uncounted{"Milan", [](Epyc& epyc) { make_cpu(epyc, "fam0019mod0001"); }, "not those of this AMD CPU"},
+        Uncounted{"Ryzen", [](Epyc& epyc) { make_cpu(epyc, "fam0019mod0061"); }, "not those of this AMD CPU"},
+        Uncounted{"Threadripper", [](Epyc& epyc) { make_cpu(epyc, "fam0019mod0018"); }, "not those of this AMD CPU"},
         Uncounted{"NoDriver", [](Epyc& epyc) { epyc.board.sysfs.remove(perf::kPmuFolder + "/amd_df"); }, "modprobe"},
         Uncounted{"NarrowFormat",
                   [](Epyc& epyc) { epyc.board.sysfs.write(perf::kPmuFolder + "/amd_df/format/umask", "config:8-15"); },

@@ -243,6 +243,15 @@ TEST_F(OwnCounts, IdleSiblingsAndABurstyNeighbourAreRemarksButASlowSiblingIsACau
   EXPECT_EQ(causes.front().place, "03:00.0");
 }
 
+TEST_F(OwnCounts, NeitherABursterWithATenthOfTheBytesNorALogDriveIsACause) {
+  for (const std::string bus : {"01", "02", "03", "04"}) add("card" + bus, bus + ":00.0", "network", 1e9);
+  add("other", "05:00.0", "accelerator", 0);
+  rates["05:00.0"] = [](std::size_t step) { return step % 9 < 2 ? 2e9 : 0; };
+  add("data", "06:00.0", "storage", 1e9);
+  add("log", "07:00.0", "storage", 80e6);
+  EXPECT_THAT(explanation().causes, IsEmpty());
+}
+
 TEST_F(OwnCounts, DoNotClearPcieWhileAGpuIsUnmeasured) {
   add("disk", "01:00.0", "storage", 0);
   add("card0", "02:00.0", "gpu", std::nullopt);

@@ -111,11 +111,12 @@ TEST(DramCeiling, IsExportedOnlyWhereTheModulesSpeedIsKnown) {
 
 TEST(InboundLatency, IsShownOnlyWhileTheRequestsMakeUpTheStacksBytes) {
   for (const double share_of_requests : {1.0, 0.5}) {
-    PublishedMachine machine({"", 4, 8, 64, "", 0, 0});
+    PublishedMachine machine({"", 4, 8, 64, "", 0, 0}, 2);
     const double requests = share_of_requests * 8e9 / 64;
     machine.rig.counters.set_iommu_events(stack(0, 1), kInboundWrites, {requests});
     machine.rig.counters.set_iommu_events(stack(0, 1), kInboundCycles, {requests * 150});
-    machine.rig.counters.set_iommu_events(stack(0, 1), kInboundClock, {0.5e9});
+    machine.rig.counters.set_iommu_events(stack(0, 1), kInboundClock, {0.2e9});  // it stops between bursts
+    machine.rig.counters.set_iommu_events(stack(0, 2), kInboundClock, {0.5e9});
     const run::Timeline run = machine.record();
     const run::StackFigures figures = totals_of(run.paths, run.sum, {}).host.stacks.at(0);
     EXPECT_NEAR(figures.write_latency.value_or(0), share_of_requests == 1 ? 300e-9 : 0, 1e-9);

@@ -94,6 +94,7 @@ std::unique_ptr<perf::Group> FaultyCounters::open(const perf::Pmu& pmu, int cpu,
                                                   perf::Priority priority) {
   const std::string operation = "open an event of " + pmu.name;
   if (!privileged_) throw system_failure(operation, EACCES);
+  if (pmu.name == broken_unit) throw system_failure(operation, ENOENT);
   if (open_events_ + events.size() > descriptor_limit_) throw system_failure(operation, EMFILE);
   std::vector<perf::Event> as_counted;
   std::vector<double> scales;

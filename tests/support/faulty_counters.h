@@ -20,6 +20,7 @@ class FaultyCounters final : public perf::Perf {
 
   /// From now on, open() refuses events with this code.
   void refuse_events(unsigned code) { refused_code_ = code; }
+  std::string broken_unit;  ///< It stays in sysfs, and cannot be opened.
   /// From now on, open() fails with EACCES.
   void drop_privilege() { privileged_ = false; }
   /// What the kernel does when the CPU that holds a die's events goes offline: it moves them, and enables them all.

@@ -16,6 +16,11 @@ class StandIn:
         (self.folder / "new").write_text(f"{mode} {to_device} {from_device}\n")
         (self.folder / "new").rename(self.folder / address)
 
+    def offer_opencl(self):
+        (self.folder / "copied").write_bytes(bytes(16))
+        subprocess.run(["cc", "-shared", "-fPIC", ROOT / "tests/support/copying_opencl.c", "-o",
+                        self.folder / "libOpenCL.so.1"], check=True)
+
     def add_gpu(self, sysfs, number, mode):
         """On a root port of its own, at Gen4 x16."""
         port, address = f"0000:{number + 1}0:01.0", f"0000:{number + 1}1:00.0"

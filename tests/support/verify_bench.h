@@ -20,6 +20,12 @@ class VerifyBench {
     sim::Wire wire{};
     double own_scale = 0.98;                ///< Of a drive's own count.
     PerDirection<double> steady_traffic{};  ///< Of other users.
+    bool gpu_counts_itself = false;
+    bool own_count_is_swapped = false;
+    bool has_no_other_way = true;
+    double share_that_crosses = 1;
+    std::optional<std::size_t> other_path{};  ///< The card that carries the rest. Otherwise no link does.
+    std::optional<Problem::Kind> failure{};
   };
 
   static constexpr double kRateOfALoad = 2e9;
@@ -64,6 +70,7 @@ class VerifyBench {
   Rig rig;
   std::vector<Card> cards;
   bool loads_memory = true;
+  bool finds_traffic = false;
   bool mmio_reads_repeat_dma_reads = false;
   std::shared_ptr<const Machine> machine;
   std::vector<verify::Trial> trials;
@@ -89,9 +96,19 @@ class VerifyBench {
   }
 
   verify::Load load_of(const Card& card, verify::LoadKind kind, Direction direction) {
-    return load({kind, card.port, card.port, card.address, 0, {direction}}, [this, &card, direction](double rate) {
-      rig.counters.set_traffic(card.wire, dma_flow(direction), {rate + card.steady_traffic.at(direction)});
-      if (mmio_reads_repeat_dma_reads && direction == kToDevice) rig.counters.set_traffic(card.wire, kMmioRead, {rate});
+    verify::Trial trial{kind, card.port, card.port, card.address, 0, {direction}};
+    trial.has_no_other_way = card.has_no_other_way;
+    if (card.failure)
+      return {trial, [&card]() -> verify::Mover { throw Error({.kind = *card.failure, .cause = "not now"}); }};
+    return load(trial, [this, &card, direction](double rate) {
+      const auto carry = [&](const Card& carrier, double share) {
+        rig.counters.set_traffic(carrier.wire, dma_flow(direction),
+                                 {share * rate + carrier.steady_traffic.at(direction)});
+      };
+      carry(card, card.share_that_crosses);
+      if (card.other_path) carry(cards.at(*card.other_path), 1 - card.share_that_crosses);
+      if (mmio_reads_repeat_dma_reads && direction == kToDevice)
+        rig.counters.set_traffic(card.wire, kMmioRead, {card.share_that_crosses * rate});
     });
   }
 
@@ -106,6 +123,9 @@ class VerifyBench {
       all.push_back(load_of(card, card.is_gpu ? LoadKind::kDownload : LoadKind::kDriveRead, kFromDevice));
       if (card.is_gpu) all.push_back(load_of(card, LoadKind::kUpload, kToDevice));
     }
+    for (const Card& card : cards) {
+      if (finds_traffic) all.push_back({{LoadKind::kFoundTraffic, card.port, card.port, card.address}});
+    }
     if (!loads_memory) return all;
     all.push_back(load({.kind = LoadKind::kLocalMemory}, [this](double rate) {
       for (const HostFigure figure : {kDramRead, kDramWrite}) rig.counters.set_host_traffic(0, figure, {rate + 1e8});
@@ -117,10 +137,11 @@ class VerifyBench {
 
   std::optional<PerDirection<double>> own_bytes(pci::Address device) {
     const Card& card = *std::ranges::find(cards, device, &Card::address);
-    if (card.is_gpu) return std::nullopt;
+    if (card.is_gpu && !card.gpu_counts_itself) return std::nullopt;
     PerDirection<double> bytes{};
     for (const Direction direction : kDirections)
       bytes.at(direction) = card.own_scale * rig.counters.moved(card.wire, dma_flow(direction));
+    if (card.own_count_is_swapped) std::swap(bytes.front(), bytes.back());
     return bytes;
   }
 };

@@ -1,6 +1,7 @@
 #include <random>
 
 #include "support/verify_bench.h"
+#include "views/verify_report.h"
 
 namespace pciemon::test {
 namespace {
@@ -11,7 +12,7 @@ using verify::ClaimKind;
 // A machine on which any claim may be false, among the bursts of other users.
 class RandomMachine {
  public:
-  explicit RandomMachine(std::uint64_t seed)
+  RandomMachine(std::uint64_t seed, bool is_healthy)
       : random_(seed), bench(choose<sim::Processor>({ice_lake(), with_registers(0xaf)})) {
     for (int bus = 2; bus <= 6; bus += 2) {
       for (int slot = choose({1, 1, 2, 4}); slot > 0; --slot)
@@ -19,6 +20,11 @@ class RandomMachine {
     }
     bench.start();
     rewire();
+    add_other_ways();
+    if (is_healthy) {
+      heal();
+      return;
+    }
     bench.mmio_reads_repeat_dma_reads = choose({false, false, true});
     bench.rig.counters.misread = [this](const perf::Pmu& pmu, perf::Event& event) {
       if (pmu.type >= sim::kUpiTypes) return host_scale_;
@@ -76,6 +82,25 @@ class RandomMachine {
     }
   }
 
+  void add_other_ways() {
+    for (VerifyBench::Card& card : bench.cards) {
+      card.gpu_counts_itself = choose({false, true});
+      if (card.is_gpu || choose({true, true, false})) continue;
+      card.has_no_other_way = false;
+      // Nothing can tell a count that doubles half of a load from a right count of all of it.
+      card.share_that_crosses = card.own_scale > 1 ? choose({0.0, 1.0}) : choose({0.0, 0.0, 0.5, between(0, 1), 1.0});
+      const std::size_t other = random_() % bench.cards.size();
+      if (&bench.cards[other] != &card && choose({false, true})) card.other_path = other;
+    }
+  }
+
+  void heal() {
+    dma_scale_ = proxy_scale_ = host_scale_ = 1;
+    is_swapped_ = false;
+    for (VerifyBench::Card& card : bench.cards) card.own_scale = 1;
+    bench.start();
+  }
+
   std::mt19937_64 random_;
   double dma_scale_ = any_scale();
   double proxy_scale_ = any_scale();
@@ -89,7 +114,7 @@ class RandomMachine {
 TEST(VerifySweep, AThousandMachinesWithOtherTrafficNeverProveAFalseClaim) {
   std::map<verify::Verdict, int> verdicts;
   for (std::uint64_t seed = 0; seed < 1000; ++seed) {
-    RandomMachine machine(seed);
+    RandomMachine machine(seed, false);
     machine.bench.verify();
     for (const Claim& claim : machine.bench.findings.claims) {
       ++verdicts[claim.verdict];
@@ -103,6 +128,22 @@ TEST(VerifySweep, AThousandMachinesWithOtherTrafficNeverProveAFalseClaim) {
   fmt::print("{} proved, {} refuted, {} not testable\n", verdicts[verify::Verdict::kProved],
              verdicts[verify::Verdict::kRefuted], verdicts[verify::Verdict::kNotTestable]);
   EXPECT_GT(verdicts[verify::Verdict::kProved], verdicts[verify::Verdict::kNotTestable]);
+}
+
+TEST(VerifySweep, AThousandHealthyMachinesLoseNoCounterAndHaveNoPortMoved) {
+  std::size_t placed = 0;
+  for (std::uint64_t seed = 0; seed < 1000; ++seed) {
+    SCOPED_TRACE(fmt::format("seed {}", seed));
+    RandomMachine machine(seed, true);
+    machine.bench.verify();
+    const Proofs& proofs = machine.bench.findings.proofs;
+    EXPECT_TRUE(proofs.wrong_stacks.empty() && proofs.wrong_own_counts.empty() && proofs.wrong_host_figures.empty())
+        << views::verify_text(*machine.bench.machine, machine.bench.findings, true);
+    for (const Claim& claim : machine.bench.findings.claims)
+      EXPECT_TRUE(!claim.place || machine.is_where_it_is_wired(claim));
+    placed += proofs.places.size();
+  }
+  EXPECT_GT(placed, 2000);
 }
 
 }  // namespace

@@ -63,7 +63,8 @@ def test_every_drive_of_the_gpu_server_is_placed_without_the_probe(binary, tmp_p
              if device["class"].startswith("0x0108") and device["address"] in wired.endpoints}
     print(guest.text("found"))
     assert len(ports) >= 8
-    assert set(re.findall(r"(\w+) +\w+_memory .*REFUTED|REFUTED", guest.text("found"))) <= {"upi"}  # not modelled
+    assert len(guest.text("found").splitlines()) <= 25 and guest.text("found").startswith("Ports ")
+    assert all("between sockets" in line for line in guest.text("found").splitlines() if "REFUTED" in line)  # not modelled
     assert_placed(guest["started"], ports, wired.places)
 
 
@@ -73,7 +74,7 @@ def test_memory_upi_and_the_cache_are_counted_through_the_real_driver(binary, tm
         xeon traffic 0000:4b:00.0 dma_write 1000000000; sleep 1
         xeon host 0 dram_read 6400000000; xeon host 0 dram_write 3200000000; xeon host 1 upi_sent 1280000000
         sleep 3; fetch counted; quiet
-        $pciemon verify --path.state /out/state > /out/found || true
+        $pciemon verify --all --path.state /out/state > /out/found || true
         await 'fetch withheld; ! grep -q ^pciemon_dram_bytes /out/withheld'""")
     counted = guest["counted"]
     assert counted.value("pciemon_dram_bytes_total", socket="0", access="read") == 6.4e9

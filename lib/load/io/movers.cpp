@@ -11,7 +11,6 @@
 #include "load/cpu/stream.h"
 #include "load/io/opencl.h"
 #include "load/io/verbs.h"
-#include "load/unavailable.h"
 
 namespace pciemon::load {
 namespace {
@@ -68,7 +67,7 @@ Mover gpu_mover(const std::string& choice, bool uploads) {
 std::vector<Cpu> cpus_of_node(const FileTree& sysfs, int node) {
   std::vector<Cpu> cpus = choose_cpus(sysfs, std::nullopt);
   std::erase_if(cpus, [&](const Cpu& cpu) { return cpu.node != node; });
-  if (cpus.empty()) throw Unavailable(fmt::format("this process may use no CPU of NUMA node {}", node));
+  if (cpus.empty()) throw unavailable(fmt::format("this process may use no CPU of NUMA node {}", node));
   return cpus;
 }
 
@@ -77,7 +76,7 @@ std::vector<Cpu> cpus_of_node(const FileTree& sysfs, int node) {
 Mover disk_reader(const std::string& path) {
   const auto disk = std::make_shared<DirectFile>(path, O_RDONLY);
   disk->pieces = static_cast<std::size_t>(std::max<off_t>(::lseek(disk->file.get(), 0, SEEK_END), 0)) / kPieceBytes;
-  if (disk->pieces == 0) throw Unavailable(path + " is too small");
+  if (disk->pieces == 0) throw unavailable(path + " is too small");
   return repeating(kPieceBytes, [disk] {
     disk->check(::pread(disk->file.get(), disk->piece.as<void>(), kPieceBytes, disk->next_offset()), "read");
   });

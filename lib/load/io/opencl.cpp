@@ -9,7 +9,6 @@
 
 #include "host/error.h"
 #include "host/text.h"
-#include "load/unavailable.h"
 
 // An OpenCL function by its name, with its own type.
 #define PCIEMON_CL(name) reinterpret_cast<decltype(&::name)>(opencl_symbol(#name))
@@ -22,7 +21,7 @@ constexpr const char* kRuntimeRemedy = "install ocl-icd-libopencl1 and the OpenC
 void* opencl_symbol(const char* name) {
   static void* const library = ::dlopen("libOpenCL.so.1", RTLD_NOW);
   void* symbol = library != nullptr ? ::dlsym(library, name) : nullptr;
-  if (symbol == nullptr) throw Unavailable(fmt::format("cannot load {} from libOpenCL.so.1; {}", name, kRuntimeRemedy));
+  if (symbol == nullptr) throw unavailable(fmt::format("cannot load {} from libOpenCL.so.1; {}", name, kRuntimeRemedy));
   return symbol;
 }
 
@@ -42,7 +41,7 @@ std::vector<cl_device_id> all_devices() {
     PCIEMON_CL(clGetDeviceIDs)(platforms.at(i), CL_DEVICE_TYPE_ALL, kMost, found.data(), &count);
     devices.insert(devices.end(), found.begin(), found.begin() + std::min(count, kMost));
   }
-  if (devices.empty()) throw Unavailable(fmt::format("there is no OpenCL device; {}", kRuntimeRemedy));
+  if (devices.empty()) throw not_ready(fmt::format("there is no OpenCL device; {}", kRuntimeRemedy));
   return devices;
 }
 
@@ -95,14 +94,14 @@ cl_device_id choose_device(const std::string& choice) {
     return platform_of(device) == platform_of(at_that_address.front());
   };
   if (std::ranges::count_if(at_that_address, is_of_first_platform) > 1) {
-    throw Unavailable(
+    throw unavailable(
         fmt::format("OpenCL does not tell the PCI domains of {} apart; choose one by its number", join(known, ", ")));
   }
   if (!at_that_address.empty()) return at_that_address.front();
   if (choice.empty())
-    throw Unavailable(fmt::format("OpenCL offers no GPU, only {}; choose one of those with --device, or {}",
-                                  join(known, ", "), kRuntimeRemedy));
-  throw Unavailable(fmt::format("there is no OpenCL device '{}', only {}", printable(choice), join(known, ", ")));
+    throw not_ready(fmt::format("OpenCL offers no GPU, only {}; choose one of those with --device, or {}",
+                                join(known, ", "), kRuntimeRemedy));
+  throw not_ready(fmt::format("there is no OpenCL device '{}', only {}", printable(choice), join(known, ", ")));
 }
 
 }  // namespace

@@ -8,7 +8,6 @@
 
 #include "host/error.h"
 #include "host/text.h"
-#include "load/unavailable.h"
 
 // A function of libibverbs by its name, with its own type.
 #define PCIEMON_VERBS(name) reinterpret_cast<decltype(&::name)>(verbs_symbol(#name))
@@ -23,7 +22,7 @@ constexpr int kEveryAccess = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | 
 void* verbs_symbol(const char* name) {
   static void* const library = ::dlopen("libibverbs.so.1", RTLD_NOW);
   void* symbol = library != nullptr ? ::dlsym(library, name) : nullptr;
-  if (symbol == nullptr) throw Unavailable(fmt::format("cannot load {} from libibverbs.so.1; {}", name, kVerbsRemedy));
+  if (symbol == nullptr) throw unavailable(fmt::format("cannot load {} from libibverbs.so.1; {}", name, kVerbsRemedy));
   return symbol;
 }
 
@@ -77,9 +76,9 @@ void RdmaLoop::open(const std::string& device) {
     port_ = active_port_of(context_.get()).value_or(0);
     if (port_ > 0) return;
   }
-  if (known.empty()) throw Unavailable(fmt::format("there is no RDMA device; {}", kVerbsRemedy));
-  if (context_) throw Unavailable(fmt::format("no port of {} is active", device.empty() ? join(known, ", ") : device));
-  throw Unavailable(fmt::format("there is no RDMA device '{}', only {}", printable(device), join(known, ", ")));
+  if (known.empty()) throw unavailable(fmt::format("there is no RDMA device; {}", kVerbsRemedy));
+  if (context_) throw not_ready(fmt::format("no port of {} is active", device.empty() ? join(known, ", ") : device));
+  throw not_ready(fmt::format("there is no RDMA device '{}', only {}", printable(device), join(known, ", ")));
 }
 
 // The states and their attributes are those of ibv_modify_qp(3), for a reliable connection.
@@ -90,7 +89,7 @@ void RdmaLoop::connect(ibv_qp* own, const ibv_qp* peer) const {
   const auto enter = [&](ibv_qp_state state, int given) {
     wanted.qp_state = state;
     if (const int failure = PCIEMON_VERBS(ibv_modify_qp)(own, &wanted, given | IBV_QP_STATE); failure != 0)
-      throw system_failure("connect " + name_ + " to itself", failure);
+      throw unavailable(system_failure("connect " + name_ + " to itself", failure).what());  // as on iWARP
   };
   wanted.port_num = port_;
   wanted.qp_access_flags = kEveryAccess;
@@ -102,7 +101,7 @@ void RdmaLoop::connect(ibv_qp* own, const ibv_qp* peer) const {
   wanted.min_rnr_timer = 12;
   wanted.ah_attr.port_num = port_;
   wanted.ah_attr.dlid = port.lid;
-  if (port.link_layer == IBV_LINK_LAYER_ETHERNET) {
+  if (port.link_layer == IBV_LINK_LAYER_ETHERNET || (port.flags & IBV_QPF_GRH_REQUIRED) != 0) {
     wanted.ah_attr.is_global = 1;
     wanted.ah_attr.grh = route_to_itself(context_.get(), port_, port.gid_tbl_len);
   }
@@ -120,7 +119,10 @@ RdmaLoop::RdmaLoop(const std::string& device, std::size_t message_bytes)
   open(device);
   const std::string operation = "make a queue on " + name_;
   domain_ = owned(PCIEMON_VERBS(ibv_alloc_pd)(context_.get()), PCIEMON_VERBS(ibv_dealloc_pd), operation);
-  region_ = owned(PCIEMON_VERBS(ibv_reg_mr)(domain_.get(), memory_.as<void>(), 2 * batch_bytes(), kEveryAccess),
+  // Relaxed ordering, as in perftest. A card that lacks it ignores the flag.
+  region_ = owned(PCIEMON_VERBS(ibv_reg_mr_iova2)(domain_.get(), memory_.as<void>(), 2 * batch_bytes(),
+                                                  reinterpret_cast<std::uintptr_t>(memory_.as<void>()),
+                                                  kEveryAccess | unsigned{IBV_ACCESS_RELAXED_ORDERING}),
                   PCIEMON_VERBS(ibv_dereg_mr), fmt::format("lock {} bytes for {}", 2 * batch_bytes(), name_),
                   "raise 'ulimit -l', or choose a smaller --size");
   completions_ = owned(PCIEMON_VERBS(ibv_create_cq)(context_.get(), kMessagesInABatch, nullptr, nullptr, 0),

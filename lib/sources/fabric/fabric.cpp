@@ -25,14 +25,11 @@ const Generation* generation_of(const CpuModel& cpu) {
 }
 
 Problem why_not_this_cpu(const CpuModel& cpu) {
-  const bool is_naples_or_rome = cpu.family == 0x17 && (cpu.model == 0x01 || cpu.model == 0x31);
-  const bool is_milan = cpu.family == 0x19 && cpu.model <= 0x01;
-  return {
-      Problem::Kind::kProcessor, "",
-      is_naples_or_rome || is_milan
-          ? "AMD publishes no event for the PCIe traffic of an EPYC before Zen 4"
-          : fmt::format("this AMD CPU (family {:#x}, model {:#x}) is no EPYC of Zen 4 or Zen 5", cpu.family, cpu.model),
-      "only the devices' own counts are available"};
+  return {Problem::Kind::kProcessor, "",
+          fmt::format("pciemon knows the PCIe counters of EPYC 8004, 9004 and 9005, and not those of this AMD CPU "
+                      "(family {:#x}, model {:#x})",
+                      cpu.family, cpu.model),
+          "only the devices' own counts are available"};
 }
 
 // An older driver has a narrower field, and would drop the bits that select the socket.

@@ -59,7 +59,7 @@ class PinnedGauges final : public verify::Gauges {
         group.open->enable();
         group.last = group.open->read();
       } catch (const Error& error) {
-        if (error.error_number() != EINVAL) throw;  // EINVAL: this die lacks the unit
+        if (!perf::means_that_the_unit_is_absent(error)) throw;
       }
     }
   }

@@ -121,7 +121,7 @@ class Probe {
       try {
         units.push_back({stack, perf_.open(pmu, cpu, events, perf::Priority::kPinned), {}});
       } catch (const Error& error) {
-        if (error.error_number() != EINVAL) throw;  // EINVAL: this die lacks the unit
+        if (!perf::means_that_the_unit_is_absent(error)) throw;
         continue;
       }
       units.back().group->enable();

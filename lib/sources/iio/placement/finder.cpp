@@ -185,7 +185,7 @@ void place_ports(Machine& machine, const topology::MappingEvidence& evidence, co
     // While the traffic is finding the buses one by one, a stack that is counted as a whole shows it best.
     if (some_stack_unknown && !contents.bus_mapping && !stacks.traffic_refutes_published())
       contents.has_unknown_part = true;
-    if (settings.watch_every_part) contents = {.has_unknown_part = true};
+
     const bool sharing = settings.sharing && !unshareable.contains(id);
     stack.ports = choose_counted_ports(machine, id, contents, sharing);
     // Slots can be filled later, but a stack that is absent or holds accelerators has no lanes.
