@@ -30,11 +30,12 @@ Load scratch_load(const FileTree& sysfs, const Machine& machine, const std::stri
 
 void add_memory_loads(const FileTree& sysfs, const Machine& machine, const verify::Gauges& gauges,
                       std::vector<Load>& loads) {
+  if (machine.stacks.empty()) return;
   std::map<int, int> node_of_socket;
   for (const load::Cpu& cpu : load::describe_cpus(sysfs, load::allowed_cpus())) {
     if (const auto socket = socket_of_node(sysfs, cpu.node)) node_of_socket.try_emplace(*socket, cpu.node);
   }
-  for (const auto& entry : machine.stacks.empty() ? std::map<int, int>() : node_of_socket) {
+  for (const auto& entry : node_of_socket) {
     const int socket = entry.first;
     const auto add = [&](LoadKind kind, HostFigure figure, int node_of_cpus) {
       Load load{{.kind = kind, .subject = fmt::format("socket{}", socket), .socket = socket},
@@ -51,8 +52,8 @@ void add_memory_loads(const FileTree& sysfs, const Machine& machine, const verif
 
 void add_found_traffic(const Port& port, std::vector<Load>& loads) {
   for (const pci::Device& device : port.devices) {
-    // Behind a switch, a card's own bytes need not pass the CPU.
-    if (!device.class_devices.empty() && !port.has_switch())
+    // Behind a switch, a card's own bytes need not pass the CPU. Those of a card with two links may take the other.
+    if (!device.class_devices.empty() && !port.has_switch() && device.own_count.kind != pci::OwnCount::kShared)
       loads.push_back({trial_of(LoadKind::kFoundTraffic, port, device, {})});
   }
   const bool has_a_load = std::ranges::any_of(loads, [&](const Load& load) { return load.trial.port == port.id; });
@@ -106,7 +107,9 @@ std::vector<Load> known_loads(const FileTree& sysfs, const Machine& machine, con
 
 void OwnTotals::read_gpus_from(devices::GpuCounts& counts, const Machine& machine) {
   constexpr Duration kTimeToOpenNvml = std::chrono::seconds(60);
-  const devices::GpuRates gpus = devices::nvidia_gpus_of(machine);
+  devices::GpuRates gpus = devices::nvidia_gpus_of(machine);
+  // A count that is twice too high must be refuted, and not left out as impossible.
+  for (auto& [gpu, line_rate] : gpus) line_rate *= 2;
   counts.follow(gpus);
   counts.ask();
   counts.wait(kTimeToOpenNvml);
@@ -116,12 +119,13 @@ void OwnTotals::read_gpus_from(devices::GpuCounts& counts, const Machine& machin
 
 std::optional<PerDirection<double>> OwnTotals::operator()(pci::Address device) {
   if (time_left_out_.contains(device)) {
+    const TimePoint asked_at = real_clock().now();
     gpu_counts_->ask();
     gpu_counts_->wait(std::chrono::seconds(2));
     const std::vector<DeviceTraffic> all = gpu_counts_->traffic();
     const DeviceTraffic* gpu = find_device(all, device);
     const bool is_whole = gpu != nullptr && std::exchange(time_left_out_[device], gpu->left_out) == gpu->left_out;
-    return is_whole ? std::optional(gpu->bytes) : std::nullopt;
+    return is_whole && gpu->read_at >= asked_at ? std::optional(gpu->bytes) : std::nullopt;
   }
   const auto traffic =
       meters_.try_emplace(device, device).first->second.read(sysfs_, class_devices_[device], real_clock());

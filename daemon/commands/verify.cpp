@@ -46,6 +46,7 @@ std::vector<verify::Trial> run_loads(const VerifyOptions& options, const Environ
   };
   const auto sleep = [](Duration time) { std::this_thread::sleep_for(time); };
   auto trials = run_trials(machine, loads, {gauges, real_clock(), sleep, std::ref(own_totals), on_start});
+  if (!options.command.empty() && !command) tell_user("the command was not started, since no port needed its traffic");
   if (const auto ended = command ? command->status() : std::nullopt; ended && ended->as_in_a_shell() != 0)
     tell_user(fmt::format("the command ended with status {}", ended->as_in_a_shell()));
   return trials;

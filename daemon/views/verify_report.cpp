@@ -57,7 +57,8 @@ std::string open_claims(const verify::Findings& findings) {
   }
   std::string text;
   for (const auto& [result, claims] : by_result) {
-    const std::string about = claims.first.size() == 1 ? ", " + *claims.first.begin() : "";
+    const std::string about =
+        claims.first.size() == 1 && result.first == Verdict::kRefuted ? ", " + *claims.first.begin() : "";
     text += fmt::format("{}{}: {}\n", names_text(claims.second), about, result.second);
   }
   return text;
@@ -80,7 +81,8 @@ std::string answer(const Machine& machine, const verify::Findings& findings) {
     } else if (verdict == Verdict::kRefuted) {
       names[claim->is_mended ? "corrected" : "wrong"].push_back(port.name);
     } else {
-      names[verdict == Verdict::kProved || port.trust == Trust::kConfirmed ? "right" : "open"].push_back(port.name);
+      const bool was_confirmed = port.mapping != Mapping::kUnknown && port.trust == Trust::kConfirmed;
+      names[verdict == Verdict::kProved || was_confirmed ? "right" : "open"].push_back(port.name);
     }
   }
   for (const HostFigure figure : proofs.wrong_host_figures) names["withheld"].emplace_back(kHostFigureNames.at(figure));
@@ -99,7 +101,15 @@ std::string answer(const Machine& machine, const verify::Findings& findings) {
   if (!names["open"].empty())
     text += "Next: remove the reasons below and run this again, or run 'pciemon identify' for those ports.\n";
   if (findings.has_unmended_claim()) text += "Next: please send the file of --report with a bug report.\n";
-  if (names["open"].empty() && !findings.has_unmended_claim()) text += "There is nothing to do.\n";
+  const bool is_all_settled =
+      std::ranges::none_of(findings.claims,
+                           [](const Claim& claim) {
+                             return claim.kind == verify::ClaimKind::kOwnCount &&
+                                    claim.verdict == Verdict::kNotTestable && claim.load != verify::LoadKind::kRdmaLoop;
+                           }) &&
+      proofs.to_try_again.empty() && proofs.wrong_stacks.empty() && proofs.wrong_own_counts.empty();
+  if (names["open"].empty() && !findings.has_unmended_claim())
+    text += is_all_settled ? "There is nothing to do.\n" : "Next: remove the reasons below, and run this again.\n";
   return text;
 }
 

@@ -28,7 +28,8 @@ bool Meter::has_fallen(const Counts& counts) const {
 }
 
 // Absent if what has moved since the counter's last reading cannot be known.
-std::optional<PerDirection<double>> Meter::Mark::advance_to(const PerDirection<std::uint64_t>& counts, TimePoint now, double ceiling) {
+std::optional<PerDirection<double>> Meter::Mark::advance_to(const PerDirection<std::uint64_t>& counts, TimePoint now,
+                                                            double ceiling) {
   const double most = ceiling * (to_seconds(now - std::exchange(time, now)) + kOldestCounterSeconds);
   PerDirection<double> moved{};
   bool is_known = true;

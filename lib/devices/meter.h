@@ -26,7 +26,8 @@ class Meter {
     PerDirection<std::vector<std::uint64_t>> falls{};  ///< By how much it has fallen, and not jumped back since.
     TimePoint may_be_stuck_until{};
 
-    std::optional<PerDirection<double>> advance_to(const PerDirection<std::uint64_t>& counts, TimePoint now, double ceiling);
+    std::optional<PerDirection<double>> advance_to(const PerDirection<std::uint64_t>& counts, TimePoint now,
+                                                   double ceiling);
   };
   using Counts = std::vector<std::pair<const Counter*, PerDirection<std::uint64_t>>>;
 

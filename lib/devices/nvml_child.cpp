@@ -117,6 +117,7 @@ class Gpu {
 
 void serve_gpu_counts(const GpuRates& rates) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  ::prctl(PR_SET_NAME, "pciemon");  // and not "exe": by this name it is known to hold no GPU
   if (!call("nvmlInit_v2")) throw Error("NVML does not start; this process may lack access to /dev/nvidia*");
   std::vector<Gpu> gpus;
   for (const auto& [address, line_rate] : rates) {

@@ -22,12 +22,15 @@ pci::Address address_from(const std::string& text) {
 // Format 1 took every load to have crossed its link. That of an Omni-Path card does not, and that of a drive with two
 // paths may not. Nor does it say which loads failed.
 void migrate_from_format_1(const FileTree& sysfs, const Machine& machine, Proofs& proofs) {
+  const auto root_of = [&](const pci::Function& function) -> const pci::Function& {
+    const pci::Function* above = &function;
+    while (above->parent && machine.tree.contains(*above->parent)) above = &machine.tree.at(*above->parent);
+    return *above;
+  };
   std::set<pci::Bus> buses_in_doubt;
   for (const auto& [address, function] : machine.tree) {
     if (!function.parent || function.is_bridge()) continue;
-    const pci::Function* root_port = &function;
-    while (root_port->parent && machine.tree.contains(*root_port->parent))
-      root_port = &machine.tree.at(*root_port->parent);
+    const pci::Function* root_port = &root_of(function);
     if (!proofs.places.contains(root_port->address)) proofs.to_try_again.insert(address);
     const auto provided = machine.class_devices.find(address);
     const auto has_two_paths = [&](const pci::ClassDevice& disk) { return pci::has_several_paths(sysfs, disk.name); };
@@ -36,8 +39,11 @@ void migrate_from_format_1(const FileTree& sysfs, const Machine& machine, Proofs
       continue;
     proofs.places.erase(root_port->address);
     proofs.wrong_own_counts.erase(address);
-    proofs.to_try_again.insert(address);
     buses_in_doubt.insert(root_port->address.bus);
+  }
+  for (const auto& [address, function] : machine.tree) {
+    if (function.parent && !function.is_bridge() && buses_in_doubt.contains(root_of(function).address.bus))
+      proofs.to_try_again.insert(address);
   }
   // One such load could condemn every stack but those on which another had been found.
   std::erase_if(proofs.wrong_stacks, [&](const StackId& stack) {

@@ -144,6 +144,7 @@ class Judge {
     if (trial.kind == LoadKind::kFoundTraffic) return;
     if (trial.may_work_later) found_.proofs.to_try_again.insert(trial.device.value());
     if (!is_evidence(trial)) {
+      keep_withheld(trial.device.value());
       Claim claim =
           claim_on(trial, own_response_of(trial) || machine_.stacks.empty() ? ClaimKind::kOwnCount : ClaimKind::kScale);
       if (!trial.passes.empty()) claim.reason = kMayNotHaveCrossed;
@@ -170,9 +171,18 @@ class Judge {
     claim = judge_amount(claim, own, is_of_a_gpu || is_a_loop ? kWithHeaders : kOfDevices);
     claim.own_bytes = std::exchange(claim.counted_bytes, std::nullopt);
     note(claim, device, refuted_own_counts_, found_.proofs.wrong_own_counts);
+    if (claim.verdict == Verdict::kNotTestable) keep_withheld(device);
+    if (is_of_a_gpu && claim.verdict == Verdict::kNotTestable) found_.proofs.to_try_again.insert(device);
     if (is_of_a_gpu && claim.verdict == Verdict::kProved) found_.proofs.proved_gpu_counts[device] = own.ratio;
     if (found_.proofs.wrong_own_counts.contains(device)) found_.proofs.proved_gpu_counts.erase(device);
     add(claim);
+  }
+
+  // This may be the load that once refuted the card's own count, so no other load releases it.
+  void keep_withheld(pci::Address device) {
+    if (!machine_.proofs.wrong_own_counts.contains(device)) return;
+    refuted_own_counts_.insert(*found_.proofs.wrong_own_counts.insert(device).first);
+    found_.proofs.proved_gpu_counts.erase(device);
   }
 
   [[nodiscard]] Counter whole(const StackId& stack, Flow flow, Counter::Kind kind = Counter::Kind::kBytes) const {
@@ -220,9 +230,10 @@ class Judge {
 
     const Counter best =
         std::ranges::max(candidates, {}, [&](const Counter& each) { return response_of(pass, {each}).kind; });
-    Claim claim = judge_amount(claim_on(trial, ClaimKind::kProxy), response_of(pass, {best}), kOfDevices);
+    const Response response = response_of(pass, {best});
+    Claim claim = judge_amount(claim_on(trial, ClaimKind::kProxy), response, kOfDevices);
     const std::string name = is_free_running ? fmt::format("free-running unit {}", best.unit.unit) : "read requests";
-    if (response_of(pass, {best}).follows()) claim.reason = name + (claim.reason.empty() ? "" : ": ") + claim.reason;
+    if (response.follows()) claim.reason = name + (claim.reason.empty() ? "" : ": ") + claim.reason;
     claim.is_mended = claim.verdict == Verdict::kRefuted;
     add(claim);
   }
@@ -293,12 +304,17 @@ class Judge {
                                                             found_.proofs.wrong_stacks.contains(place.second.stack);
                                                    }) &&
                                proved_stacks_.empty();
-    const bool all_are_right = !proved_stacks_.empty() && refuted_stacks_.empty();
+    // A stack that has counted no load was withheld for the others' sake, and is released once one of them is proved.
+    const bool is_disproved = refuted_stacks_.empty() && std::ranges::any_of(proved_stacks_, [&](const StackId& stack) {
+                                return machine_.proofs.wrong_stacks.contains(stack);
+                              });
     for (const Stack& stack : machine_.stacks) {
-      const bool is_proved = proved_stacks_.contains(stack.id);
-      if (all_are_wrong || refuted_stacks_.contains(stack.id) || (silent_stacks_.contains(stack.id) && !is_proved)) {
+      const bool has_counted_a_load =
+          std::ranges::any_of(found_.proofs.places, [&](const auto& place) { return place.second.stack == stack.id; });
+      if (all_are_wrong || refuted_stacks_.contains(stack.id) ||
+          (silent_stacks_.contains(stack.id) && !has_counted_a_load)) {
         found_.proofs.wrong_stacks.insert(stack.id);
-      } else if (is_proved || all_are_right) {
+      } else if (proved_stacks_.contains(stack.id) || (is_disproved && !has_counted_a_load)) {
         found_.proofs.wrong_stacks.erase(stack.id);
       }
     }

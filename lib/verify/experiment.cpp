@@ -19,6 +19,7 @@ constexpr std::array kPauses{milliseconds(37), milliseconds(43), milliseconds(31
 // For the last bytes to be counted, by the device too.
 constexpr Duration kSettlingTime = milliseconds(25);
 constexpr int kSlicesOfFoundTraffic = 2;
+constexpr std::array kLastingErrors{EOPNOTSUPP, ENOSYS, EINVAL, EIO};
 
 class Experiment {
  public:
@@ -42,8 +43,13 @@ class Experiment {
     try {
       action();
     } catch (const Error& error) {
+      // Without the card's address, the cards that fail alike share a line.
+      const std::string address = trial_.device ? " '" + to_string(*trial_.device) + "'" : "\n";
       trial_.why_not = printable(error.what());
-      trial_.may_work_later = error.problem().kind != Problem::Kind::kUnavailable;
+      if (const auto at = trial_.why_not.find(address); at != std::string::npos)
+        trial_.why_not.erase(at, address.size());
+      trial_.may_work_later = error.problem().kind != Problem::Kind::kUnavailable &&
+                              std::ranges::count(kLastingErrors, error.error_number()) == 0;
     }
     return trial_.why_not.empty();
   }

@@ -27,7 +27,7 @@ void narrow_down(const Pass& pass, Sighting& sighting) {
 
 }  // namespace
 
-mapping::Response response_of(const Pass& pass, const std::vector<Counter>& counters, double times) {
+mapping::Response response_of(const Pass& pass, const std::vector<Counter>& counters) {
   std::vector<mapping::LoadSlice> slices;
   for (const Slice& slice : pass) {
     Progress sum{0, Duration::max()};
@@ -36,7 +36,7 @@ mapping::Response response_of(const Pass& pass, const std::vector<Counter>& coun
       const Progress counted = found != slice.counts.end() ? found->second : Progress{};
       sum = {sum.amount + counted.amount, std::min(sum.time, counted.time)};
     }
-    slices.push_back({times * slice.moved, sum});
+    slices.push_back({slice.moved, sum});
   }
   return mapping::response_to(slices);
 }

@@ -59,8 +59,8 @@ struct Trial {
   bool may_work_later = false;    ///< It could not run, for a reason that may pass.
 };
 
-/// Of the sum of some counters, for a load that moves `times` its bytes past them.
-mapping::Response response_of(const Pass& pass, const std::vector<Counter>& counters, double times = 1);
+/// Of the sum of some counters.
+mapping::Response response_of(const Pass& pass, const std::vector<Counter>& counters);
 
 /// Those of this kind that a pass watched.
 std::vector<Counter> counters_of(const Pass& pass, Counter::Kind kind);

@@ -182,6 +182,33 @@ TEST_F(Verify, OneSilentLoadWithholdsNoOtherStack) {
   EXPECT_THAT(findings.proofs.wrong_stacks, ElementsAre(cards[0].wire.stack));
 }
 
+TEST_F(Verify, AProofOfOneStackReleasesNoOtherThatWasRefuted) {
+  verify();
+  const StackId refuted_earlier = cards[0].wire.stack;
+  findings.proofs.wrong_stacks = {refuted_earlier};
+  cards.erase(cards.begin(), cards.begin() + 2);
+  verify();
+  EXPECT_THAT(findings.proofs.wrong_stacks, ElementsAre(refuted_earlier));
+}
+
+TEST_F(Verify, OneSilentLoadSparesAStackThatHasCountedAnotherBefore) {
+  verify();
+  cards.erase(cards.begin() + 1, cards.end());
+  cards[0].share_that_crosses = 0;
+  cards[0].own_scale = 1;
+  verify();
+  EXPECT_THAT(findings.proofs.wrong_stacks, IsEmpty());
+}
+
+TEST_F(Verify, AWithheldOwnCountStaysSoUnlessEachOfItsLoadsProvesIt) {
+  cards[2].gpu_counts_itself = true;
+  findings.proofs.wrong_own_counts = {cards[2].address};
+  verify();
+  EXPECT_THAT(findings.proofs.wrong_own_counts, IsEmpty());
+  std::ranges::find(trials, verify::LoadKind::kDownload, &verify::Trial::kind)->passes.clear();
+  EXPECT_THAT(judge(*machine, trials).proofs.wrong_own_counts, ElementsAre(cards[2].address));
+}
+
 TEST_F(Verify, WhereALoadCannotRunItGoesByTheTrafficAndTriesAgainOnlyIfThatMayPass) {
   finds_traffic = true;
   cards[0].failure = Problem::Kind::kUnavailable;

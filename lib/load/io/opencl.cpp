@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "host/error.h"
+#include "host/file_tree.h"
 #include "host/text.h"
 
 // An OpenCL function by its name, with its own type.
@@ -23,6 +24,15 @@ void* opencl_symbol(const char* name) {
   void* symbol = library != nullptr ? ::dlsym(library, name) : nullptr;
   if (symbol == nullptr) throw unavailable(fmt::format("cannot load {} from libOpenCL.so.1; {}", name, kRuntimeRemedy));
   return symbol;
+}
+
+// A GPU maker's OpenCL offers nothing until the GPU's driver has started.
+Error no_such_gpu(const std::string& cause) {
+  const auto is_of_a_gpu_maker = [](const std::string& file) {
+    return file.starts_with("nvidia") || file.starts_with("amdocl") || file.starts_with("intel");
+  };
+  return std::ranges::any_of(DiskTree("/etc/OpenCL/vendors").list(""), is_of_a_gpu_maker) ? not_ready(cause)
+                                                                                          : unavailable(cause);
 }
 
 void check_cl(cl_int status, std::string_view operation) {
@@ -41,7 +51,7 @@ std::vector<cl_device_id> all_devices() {
     PCIEMON_CL(clGetDeviceIDs)(platforms.at(i), CL_DEVICE_TYPE_ALL, kMost, found.data(), &count);
     devices.insert(devices.end(), found.begin(), found.begin() + std::min(count, kMost));
   }
-  if (devices.empty()) throw not_ready(fmt::format("there is no OpenCL device; {}", kRuntimeRemedy));
+  if (devices.empty()) throw no_such_gpu(fmt::format("there is no OpenCL device; {}", kRuntimeRemedy));
   return devices;
 }
 
@@ -99,9 +109,9 @@ cl_device_id choose_device(const std::string& choice) {
   }
   if (!at_that_address.empty()) return at_that_address.front();
   if (choice.empty())
-    throw not_ready(fmt::format("OpenCL offers no GPU, only {}; choose one of those with --device, or {}",
-                                join(known, ", "), kRuntimeRemedy));
-  throw not_ready(fmt::format("there is no OpenCL device '{}', only {}", printable(choice), join(known, ", ")));
+    throw no_such_gpu(fmt::format("OpenCL offers no GPU, only {}; choose one of those with --device, or {}",
+                                  join(known, ", "), kRuntimeRemedy));
+  throw no_such_gpu(fmt::format("there is no OpenCL device '{}', only {}", printable(choice), join(known, ", ")));
 }
 
 }  // namespace
