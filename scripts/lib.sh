@@ -15,7 +15,7 @@ test_packages=("${packaging_packages[@]}" chromium libopenmpi-dev
   linux-perf ocl-icd-libopencl1 openmpi-bin openssl pocl-opencl-icd
   procps prometheus prometheus-alertmanager python3-pytest python3-pytest-timeout python3-yaml tmux)
 xeon_packages=(qemu-system-x86 busybox-static cpio fio kmod xz-utils make gcc-12 libelf1 python3 linux-perf systemd
-  ibverbs-providers iproute2 perftest)
+  dmsetup mdadm ibverbs-providers iproute2 perftest)
 lint_packages=(clang clang-format clang-tidy flake8 git mypy python3-typeshed shellcheck)
 
 as_root() {
@@ -68,6 +68,16 @@ need_schemas() {
   [ ! -d "$folder/node_modules" ] || return 0
   echo "Installing with npm, into $folder: the Grafana and Kubernetes schemas, and Playwright" >&2
   npm install --prefix "$folder" --loglevel=error --ignore-scripts --no-audit --no-fund >&2
+}
+
+need_grafana_view() {
+  command -v npm >/dev/null || need_packages npm
+  local folder=$build/grafana-view
+  cmp -s {"$root/tests/dashboards/grafana-view","$folder"}/package-lock.json || rm -rf "$folder"
+  cp -rT "$root/tests/dashboards/grafana-view" "$folder"
+  [ ! -d "$folder/node_modules" ] || return 0
+  echo "Installing with npm, into $folder: Grafana's front-end packages" >&2
+  npm ci --prefix "$folder" --loglevel=error --ignore-scripts --no-audit --no-fund >&2
 }
 
 # Debian 12 has no Helm, and conda-forge does. Without either, the chart's tests say that they cannot run.

@@ -14,7 +14,7 @@ from daemons import ROOT, Child
 from sysfs import Sysfs
 
 SECONDS, SCRAPE_EVERY = 60, 15
-EARLIER_COMMIT = "e4e351e"
+EARLIER_COMMIT = "379e89a"
 PCIEMON = ROOT / "build/bin/pciemon"
 SIMULATOR = "build/tests/bench/simulated_server"
 ON_LOOPBACK = "--web.listen-address=127.0.0.1:0"

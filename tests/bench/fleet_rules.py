@@ -1,4 +1,4 @@
-"""How long Prometheus takes to evaluate the shipped rules for a fleet, beside those of an earlier commit.
+"""How long Prometheus takes to evaluate the shipped rules for a fleet.
 
 Each host is the demo with eight switches of three cards each, padded to 1,500 series. The history group's series are
 backfilled for as far as the rules look, and the scraped series are really scraped until the longest window over them is
@@ -21,7 +21,6 @@ from daemons import ROOT, Child, Daemon, Prometheus, wait_for
 from rules import FILES
 
 HOSTS, SERIES = int(sys.argv[1]) if sys.argv[1:] else 500, 1800
-EARLIER_COMMIT = "e4e351e"
 SCRAPE_SECONDS, SCRAPES = 5, 64  # 64 samples are 16 minutes at 15 s
 QUARTER_HOUR, DAY = 900, 86400
 
@@ -57,40 +56,20 @@ def one_host():
     return rows + [("pciemon_padding", {"n": str(n)}, 0, 0) for n in range(SERIES - len(rows))]
 
 
-def rule_sets():
-    """The texts of the rule files. The earlier records are renamed, so that both sets can run in one Prometheus."""
-    def earlier(path):
-        text = subprocess.check_output(["git", "show", f"{EARLIER_COMMIT}:config/{path.name}"], cwd=ROOT, text=True)
-        return re.sub(r"\b\w+:pciemon_|(?<=- alert: )", r"earlier_\g<0>", text)
-    return {"now": [path.read_text() for path in FILES], EARLIER_COMMIT: [earlier(path) for path in FILES]}
-
-
 def history_of(rows):
-    """The history groups' series of one host: name, labels, days, value, and how fast that rises."""
-    for name, labels, value, rate in rows:
-        for prefix in ("", "earlier_"):
-            if re.fullmatch("pciemon_port_(busy|watched)_seconds_total", name):
-                recorded = f"{prefix}port:" + name.replace("_port", "").replace("_total", ":total")
-                yield recorded, labels, 8 if "watched" in name else 1, 0, rate
-            elif name == "pciemon_port_peak_bytes_per_second":
-                yield f"{prefix}port:pciemon_megabytes_per_second:peak15m", labels, 7, value / 1e6, 0
-                yield f"{prefix}port:pciemon_megabytes_per_second:mean15m", labels, 1, value / 2e6, 0
-        if name == "pciemon_link_busy_threshold_bytes_per_second":
-            for figure in ("peak", "mean"):
-                yield f"earlier_link:pciemon_megabytes_per_second:{figure}15m", labels, 1, 9000, 0
-        elif name == "pciemon_link_peak_bytes_per_second":
-            yield "link:pciemon_megabytes_per_second:peak15m", labels, 8, value / 1e6, 0
-            yield "link:pciemon_megabytes_per_second:mean15m", labels, 1, value / 2e6, 0
-            yield "link:pciemon_busy_seconds:increase15m", labels, 7, 900 * (value > 0), 0
+    """The history group's series of one host: name, labels, days, and value."""
+    for name, labels, value, _ in rows:
+        if name == "pciemon_link_peak_bytes_per_second":
+            yield "link:pciemon_megabytes_per_second:peak15m", labels, 8, value / 1e6
+            yield "link:pciemon_megabytes_per_second:mean15m", labels, 1, value / 2e6
+            yield "link:pciemon_busy_seconds:increase15m", labels, 7, 900 * (value > 0)
 
 
 def backfill(folder, rows):
     now = int(time.time()) - 60
     with (folder / "history").open("w") as text:
-        for name, labels, days, value, rate in history_of(rows):
-            # A counter ends at 0, where the scraped one starts.
-            samples = [f" {value + rate * (moment - now):.0f} {moment}\n"
-                       for moment in range(now - days * DAY, now + 1, QUARTER_HOUR)]
+        for name, labels, days, value in history_of(rows):
+            samples = [f" {value:.0f} {moment}\n" for moment in range(now - days * DAY, now + 1, QUARTER_HOUR)]
             for host in range(HOSTS):
                 series = selector(name, labels | {"job": "pciemon", "instance": f"host{host}"})
                 text.write(series + series.join(samples))
@@ -143,31 +122,30 @@ def seconds_for(prometheus, rule):
     return statistics.median(once() for _ in range(5))
 
 
-def report(name, texts, prometheus):
-    """Returns the seconds of one evaluation of every rule, and those of a minute at the groups' intervals."""
+def report(texts, prometheus):
     once = each_minute = 0
     for group in (group for text in texts for group in yaml.safe_load(text)["groups"]):
         times = [(seconds_for(prometheus, rule), rule.get("alert") or rule["record"]) for rule in group["rules"]]
         seconds, minutes = sum(time for time, _ in times), int(group.get("interval", "1m").removesuffix("m"))
         longest, slowest = max(times)
-        print(f"{name:8}{group['name']:18} every {minutes:2} min {seconds:6.2f} s  slowest: {slowest}, {longest:.2f} s")
+        print(f"{group['name']:18} every {minutes:2} min {seconds:6.2f} s  slowest: {slowest}, {longest:.2f} s")
         once, each_minute = once + seconds, each_minute + seconds / minutes
-    return once, each_minute
+    print(f"every rule once: {once:.2f} s; in each minute, at the groups' intervals: {each_minute:.2f} s")
 
 
 def main():
-    rows, sets = one_host(), rule_sets()
+    rows, texts = one_host(), [path.read_text() for path in FILES]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         backfill(folder, rows)
         with FleetPrometheus(folder, serve_fleet(rows)) as prometheus:
             time.sleep(SCRAPES * SCRAPE_SECONDS)
-            for index, text in enumerate(text for texts in sets.values() for text in texts):
+            for index, text in enumerate(texts):
                 (folder / f"{index}.rules").write_text(re.sub(r"(?m)^ +interval: .*\n", "", text))
             prometheus.configure(15, [folder / "*.rules"])
             prometheus.process.send_signal(1)
-            has_run_twice = 'count_over_time(ALERTS{{alertname="{}PcieLinkUnderutilized"}}[5m]) > 1'
-            wait_for(lambda: all(prometheus.query(has_run_twice.format(prefix)) for prefix in ("", "earlier_")), 300)
+            has_run_twice = 'count_over_time(ALERTS{alertname="PcieLinkUnderutilized"}[5m]) > 1'
+            wait_for(lambda: prometheus.query(has_run_twice), 300)
             for group in prometheus.api("rules")["groups"]:
                 assert all(rule["health"] != "err" for rule in group["rules"]), group
             # Unloading the rules would end their series, so they only become too rare to run again.
@@ -175,9 +153,7 @@ def main():
             prometheus.process.send_signal(1)
             time.sleep(20)
             print(f"{prometheus.query('sum(scrape_samples_scraped)')[0][1]:,.0f} scraped series")
-            now, earlier = (report(name, texts, prometheus) for name, texts in sets.items())
-    for what, ours, theirs in zip(("every rule once", "in each minute"), now, earlier):
-        print(f"{what}: {ours:.2f} s, and {theirs:.2f} s at {EARLIER_COMMIT}: {ours / theirs:.2f} times")
+            report(texts, prometheus)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ def backup(value):
 @pytest.fixture(scope="module")
 def fleet():
     history = History(8 * DAY)
-    add_card(history, "working", instance="xeon", mean=20e9, peak=50e9, busy=1, product="=Model")
+    add_card(history, "working", instance="xeon", mean=20e9, peak=50e9, busy=1, product=" =Model;2")
     add_card(history, "forgotten", instance="xeon", mean=1e6, peak=2e6)
     add_card(history, "backup", instance="amd", source="own", mean=backup(8.4e9), peak=backup(12e9), busy=backup(1))
     add_card(history, "unused", instance="amd", source="own")
@@ -44,7 +44,7 @@ def test_the_list_has_every_card_once_with_its_figures(fleet, tmp_path):
         text = subprocess.check_output([ROOT / "dashboards/week-as-csv", url, f"--time={60 * fleet.minutes}"],
                                        text=True, env={})
     rows = list(csv.DictReader(text.splitlines()))
-    assert [row["Address"] for row in rows] == ["unused", "forgotten", "backup", "working", "fed", "unknown", "vda"]
+    assert [row["Address"] for row in rows] == ["unused", "forgotten", "backup", "working", "fed", "vda", "unknown"]
     columns = ("Capacity MB/s", "Mean MB/s", "95th percentile MB/s", "Peak MB/s", "Busy hours", "Lanes that would do")
     figures = {row["Address"]: [float(row[name]) if row[name] else None for name in columns] for row in rows}
     for card, wanted in {"forgotten": [63015, 1, 1, 2, 0, 1], "backup": [63015, 100, 0, 12000, 2, 8],
@@ -52,4 +52,4 @@ def test_the_list_has_every_card_once_with_its_figures(fleet, tmp_path):
                          "unknown": [63015, None, None, None, None, None], "vda": [None, 5, 5, 9, None, None]}.items():
         assert figures[card] == pytest.approx(wanted, rel=0.05), card
     assert [rows[3][name] for name in ("Host", "Slot", "Model", "Source", "Trust")] \
-        == ["xeon", "4", "'=Model", "cpu", "confirmed"]
+        == ["xeon", "4", "' =Model;2", "cpu", "confirmed"]

@@ -20,7 +20,7 @@ for (const file of process.argv.slice(2)) {
   const dashboard = JSON.parse(fs.readFileSync(file, 'utf8'));
   // The schema leaves a threshold's value a number, and documents null as the first step's minus infinity.
   check(whole, JSON.parse(JSON.stringify(dashboard, (key, value) => (key === 'value' && value === null ? 0 : value))), file);
-  for (const panel of dashboard.panels.filter((candidate) => candidate.type !== 'row')) {
+  for (const panel of dashboard.panels.flatMap((top) => top.panels ?? [top])) {
     const custom = panel.fieldConfig?.defaults.custom;
     check(options, { [panel.type]: panel.options, ...(custom && { [`${panel.type}Field`]: custom }) }, `${file}: ${panel.title}`);
   }
