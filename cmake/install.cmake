@@ -2,7 +2,8 @@ install(TARGETS pciemon RUNTIME_DEPENDENCY_SET libraries)
 install(DIRECTORY config/ DESTINATION ${CMAKE_INSTALL_DATADIR}/pciemon USE_SOURCE_PERMISSIONS)
 install(FILES systemd/nvml.conf systemd/privilege-perfmon.conf systemd/privilege-none.conf
         DESTINATION ${CMAKE_INSTALL_DATADIR}/pciemon)
-install(DIRECTORY dashboards DESTINATION ${CMAKE_INSTALL_DATADIR}/pciemon USE_SOURCE_PERMISSIONS PATTERN generate EXCLUDE)
+install(DIRECTORY dashboards DESTINATION ${CMAKE_INSTALL_DATADIR}/pciemon USE_SOURCE_PERMISSIONS
+        PATTERN generate EXCLUDE PATTERN parts.py EXCLUDE)
 install(FILES README.md CHANGELOG.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY docs TYPE DOC)
@@ -25,7 +26,7 @@ set(find_places "
   set(CMAKE_INSTALL_FULL_BINDIR \"\${prefix}/${CMAKE_INSTALL_BINDIR}\")
 ")
 install(CODE "${find_places}
-  foreach(unit pciemon.service pciemon-verify.service)
+  foreach(unit pciemon.service pciemon-verify.service pciemon-holders.service)
     configure_file(\"${PROJECT_SOURCE_DIR}/systemd/\${unit}.in\" \"${PROJECT_BINARY_DIR}/\${unit}\" @ONLY)
     file(INSTALL \"${PROJECT_BINARY_DIR}/\${unit}\" DESTINATION \"\${CMAKE_INSTALL_PREFIX}/lib/systemd/system\")
   endforeach()

@@ -1,5 +1,6 @@
 # An example Alertmanager configuration. Every alert has the labels component="pcie", a severity, and a category:
-# fault, saturation, usage or monitoring. Most also have the class of their device.
+# fault, saturation, usage or monitoring. Most also have the class of their device. Show the annotations description and
+# holder in your messages.
 route:
   receiver: tickets
   group_by: [alertname, instance]

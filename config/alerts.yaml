@@ -7,7 +7,7 @@ groups:
       # What "busy" means, and which cards are spares, is set in the daemon's configuration.
       - alert: PcieLinkUnderutilized
         expr: |
-          max without (source, trust, only_own, meant_to_be_busy, could_lose_lanes, why_unjudged) (
+          max without (expected, source, trust, only_own, meant_to_be_busy, could_lose_lanes, why_unjudged) (
             pciemon_link_usage_info{meant_to_be_busy="true", uplink=""}
             and on (job, instance, address) idle_link:pciemon_busy_seconds:sum7d
           )
@@ -20,7 +20,12 @@ groups:
             {{ $labels.card }} on {{ $labels.instance }} has been idle
             {{- with query (print "count_over_time(link:pciemon_busy_seconds:increase15m" $of "[7d]) / 4") }}
             {{- if ge (first . | value) 48.0 }} for {{ with query (print (first . | value) " / 24") }}{{ first . | value | printf "%.0f" }}{{ end }} days
-            {{- else }} for {{ first . | value | printf "%.0f" }} hours{{ end }}{{ end }}.
+            {{- else }} for {{ first . | value | printf "%.0f" }} hours{{ end }}{{ end }}
+            {{- with query (print "pciemon_device_holder_info" $of) }}, and is held by
+            {{- $comma := "" }}{{ range sortByLabel "holder" . }}{{ if ne .Labels.kind "more" }}{{ $comma }}{{ $comma = "," }} {{ if ne .Labels.kind "sriov" }}the {{ .Labels.kind }} {{ end }}{{ .Labels.holder }}{{ end }}{{ end }}
+            {{- range . }}{{ if eq .Labels.kind "more" }} and {{ .Labels.holder }}{{ end }}{{ end }}.
+            {{- else }}{{ if and (ne $labels.class "network") (query (printf "pciemon_holders_known{job=%q,instance=%q} == 1" $labels.job $labels.instance)) }}, and nobody holds it.
+            {{- else }}. Its holder is not known.{{ end }}{{ end }}
             {{- with query (print "avg_over_time(link:pciemon_megabytes_per_second:mean15m" $of "[7d])") }}
             Mean: {{ first . | value | printf "%.1f" }} MB/s.{{ end }}
             {{- with query (print "max_over_time(link:pciemon_megabytes_per_second:peak15m" $of "[7d])") }}
@@ -35,7 +40,7 @@ groups:
       # An idle uplink speaks for the cards below it that have no figure, unless one of the others is busy.
       - alert: PcieLinkUnderutilized
         expr: |
-          max without (source, trust, only_own, meant_to_be_busy, could_lose_lanes, why_unjudged) (
+          max without (expected, source, trust, only_own, meant_to_be_busy, could_lose_lanes, why_unjudged) (
             pciemon_link_usage_info{meant_to_be_busy="true", uplink="true"}
             and on (job, instance, address) idle_link:pciemon_busy_seconds:sum7d
             and on (job, instance, port) (
@@ -62,6 +67,12 @@ groups:
             {{- with query (print "pciemon_link_capacity_bytes_per_second" $of "/ 1e6") }}
             Capacity: {{ first . | value | printf "%.0f" }} MB/s.{{ end }}
             Traffic between these devices stays in the switch and is not counted, so they may be busy with each other.
+          # Holders change often, so they are never labels of an alert.
+          holder: &holder >-
+            {{ $of := printf "{job=%q,instance=%q,address=%q}" $labels.job $labels.instance $labels.address -}}
+            {{ with query (print "pciemon_device_holder_info" $of) }}Held by
+            {{- $comma := "" }}{{ range sortByLabel "holder" . }}{{ if ne .Labels.kind "more" }}{{ $comma }}{{ $comma = "," }} {{ if ne .Labels.kind "sriov" }}the {{ .Labels.kind }} {{ end }}{{ .Labels.holder }}{{ end }}{{ end }}
+            {{- range . }}{{ if eq .Labels.kind "more" }} and {{ .Labels.holder }}{{ end }}{{ end }}.{{ end }}
           runbook: runbook.md#pcielinkunderutilized
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pcielinkunderutilized
 
@@ -69,7 +80,7 @@ groups:
       # an idle card and a starved GPU are not meant.
       - alert: PcieLinkOversized
         expr: |
-          max without (source, trust, only_own, meant_to_be_busy, could_lose_lanes, why_unjudged) (
+          max without (expected, source, trust, only_own, meant_to_be_busy, could_lose_lanes, why_unjudged) (
             pciemon_link_usage_info{could_lose_lanes="true"}
             and on (job, instance, address) (
               last_over_time(link:pciemon_megabytes_per_second:peak7d[20m]) * 1e6 < (
@@ -89,6 +100,7 @@ groups:
             The link of {{ $labels.card }} on {{ $labels.instance }} is {{ $labels.mode }}
             {{- with query (print "max_over_time(link:pciemon_megabytes_per_second:peak15m" $of "[7d]) / 1e3") }}, never
             above {{ first . | value | printf "%.1f" }} GB/s in a week{{ end }}: a quarter of its lanes would do.
+          holder: *holder
           runbook: runbook.md#pcielinkoversized
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pcielinkoversized
 
@@ -112,6 +124,7 @@ groups:
             {{ $labels.name }}{{ if not (match "^slot " $labels.name) }}{{ with $labels.slot }} in slot {{ . }}{{ end }}{{ end }}
             ({{ $labels.address }}) on {{ $labels.instance }} is fed {{ $value | printf "%.0f" }} MB/s{{ with query (print "max(" $peers ")") }}, while others of its model
             get up to {{ first . | value | printf "%.0f" }} MB/s{{ end }}.
+          holder: *holder
           runbook: runbook.md#pciedevicebehindpeers
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pciedevicebehindpeers
 
@@ -146,6 +159,7 @@ groups:
           description: >-
             The link of {{ $labels.devices }}{{ if not (match "slot " $labels.devices) }}{{ with $labels.slot }} in slot {{ . }}{{ end }}{{ end }}
             ({{ $labels.address }}) on {{ $labels.instance }} carries {{ $value | humanizePercentage }} of its line rate in direction {{ $labels.direction }}.
+          holder: *holder
           runbook: runbook.md#pcielinksaturated
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pcielinksaturated
 
@@ -161,6 +175,7 @@ groups:
           description: >-
             The link of {{ $labels.devices }}{{ if not (match "slot " $labels.devices) }}{{ with $labels.slot }} in slot {{ . }}{{ end }}{{ end }}
             ({{ $labels.address }}) on {{ $labels.instance }} carries {{ $value | humanizePercentage }} of its line rate in direction {{ $labels.direction }}.
+          holder: *holder
           runbook: runbook.md#pcielinksaturated
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pcielinksaturated
 
@@ -172,6 +187,7 @@ groups:
           summary: A PCIe device has fallen off the bus.
           description: >-
             {{ $labels.card }} on {{ $labels.instance }} {{ if eq $labels.kind "down" }}has lost its link{{ else }}no longer answers{{ end }}.
+          holder: *holder
           runbook: runbook.md#pcielinkdown
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pcielinkdown
 
@@ -184,6 +200,7 @@ groups:
           summary: A PCIe device is still on the bus, and no longer works.
           description: >-
             {{ $labels.card }} on {{ $labels.instance }}: {{ $labels.problem }}. If that is meant, run 'pciemon accept' there.
+          holder: *holder
           runbook: runbook.md#pciedeviceabandoned
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pciedeviceabandoned
 
@@ -196,6 +213,7 @@ groups:
           description: >-
             {{ $labels.card }} on {{ $labels.instance }}: {{ $labels.problem }}. The card supports {{ $labels.device_max }}, and
             its port {{ $labels.upstream }} supports {{ $labels.upstream_max }}.
+          holder: *holder
           runbook: runbook.md#pcielinknarrowed
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pcielinknarrowed
 
@@ -224,6 +242,7 @@ groups:
             {{ with query (print "pciemon_link_transfers_per_second" $of "/ 1e9") }}at {{ first . | value }} GT/s{{ else }}slow{{ end }},
             and is not resting. The card supports {{ $labels.device_max }}, and its port {{ $labels.upstream }} supports
             {{ $labels.upstream_max }}.
+          holder: *holder
           runbook: runbook.md#pcielinkslowwhilebusy
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pcielinkslowwhilebusy
 
@@ -239,6 +258,7 @@ groups:
             The {{ $labels.end }} end of the link of {{ $labels.card }} on {{ $labels.instance }} reported
             {{ with query (print "pciemon_link_errors_total" $of "- min_over_time(pciemon_link_errors_total" $of "[15m])") -}}
             {{ first . | value | printf "%.0f" }} {{ end }}{{ $labels.errors }} errors in 15 minutes.
+          holder: *holder
           runbook: runbook.md#pcielinkerrors
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pcielinkerrors
 

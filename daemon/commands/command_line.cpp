@@ -39,6 +39,7 @@ int run_command_line(int argc, char** argv) {
   add_record(app, user_command, status);
   add_report(app);
   add_topology(app);
+  add_holders(app);
   add_health(app, status);
   add_doctor(app, status);
   add_verify(app, user_command, status);

@@ -24,6 +24,7 @@ void add_verify(CLI::App& app, const Words& user_command, int& status);
 void add_nvml_reader(CLI::App& app);
 void add_report(CLI::App& app);
 void add_topology(CLI::App& app);
+void add_holders(CLI::App& app);
 void add_health(CLI::App& app, int& status);
 void add_doctor(CLI::App& app, int& status);
 void add_check(CLI::App& app, int& status);

@@ -30,7 +30,9 @@ Environment SourceOptions::environment() const {
   if (!capture_file.empty()) return captured_environment(record::load_capture(capture_file));
   if (demo == Demo::kXeon) return simulated_environment(sim::make_demo_server(real_clock()));
   if (demo == Demo::kEpyc) return simulated_environment(sim::make_epyc_demo_server(real_clock()));
-  return real_environment(sysfs_root, procfs_root, chosen_state_folder());
+  Environment real = real_environment(sysfs_root, procfs_root, chosen_state_folder());
+  real.holders = {procfs_root, holder_folder.value_or(is_this_machine() ? topology::kUsualHolderFolder : "")};
+  return real;
 }
 
 std::optional<analysis::Status> status_of_daemon(const std::string& socket) {
@@ -56,6 +58,10 @@ void add_source_flags(CLI::App& command, SourceOptions& options) {
       .add_option("--path.state", options.state_folder,
                   "The folder where the daemon remembers the devices and the measured mapping (default: "
                   "/var/lib/pciemon, and none with --path.sysfs)")
+      ->type_name("DIR");
+  command
+      .add_option("--path.holders", options.holder_folder,
+                  "The folder of files that name the cards' holders (default: /run/pciemon-holders)")
       ->type_name("DIR");
   auto* demo = command.add_flag("--demo{xeon}")
                    ->description("Read a simulated Xeon instead of this machine, or with --demo=epyc an EPYC");

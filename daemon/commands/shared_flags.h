@@ -20,6 +20,7 @@ struct SourceOptions {
   std::string sysfs_root = "/sys";
   std::string procfs_root = "/proc";
   std::optional<std::string> state_folder;
+  std::optional<std::string> holder_folder;
   std::string capture_file;
   std::optional<Demo> demo;
 

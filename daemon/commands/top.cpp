@@ -39,7 +39,10 @@ class StatusSource {
       daemon_.reset();
       socket_.clear();
     }
-    if (!daemon_ && socket_.empty()) monitor_.emplace(options.source.environment(), config).start();
+    if (daemon_ || !socket_.empty()) return;
+    Environment environment = options.source.environment();
+    environment.holders.looks_at_processes = ::geteuid() == 0;
+    monitor_.emplace(std::move(environment), config).start();
   }
 
   const analysis::Status& refresh() {

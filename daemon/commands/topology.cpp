@@ -14,7 +14,8 @@ struct TopologyOptions {
 
 void run_topology(const TopologyOptions& options) {
   configure_logging("off", "text");  // the report lists the problems itself
-  const Environment environment = options.source.environment();
+  Environment environment = options.source.environment();
+  environment.holders.looks_at_processes = ::geteuid() == 0;
   const auto machine = environment.surveyor().survey(options.source.load_config().topology);
   ReportFile("").write((options.json ? views::topology_json : views::topology_text)(*machine, environment.simulated));
 }
@@ -27,7 +28,7 @@ void add_topology(CLI::App& app) {
   add_source_flags(*command, options->source);
   command->add_flag("--json", options->json, "Print JSON instead of the tree");
   command->footer(
-      "As root, it also measures which counter sees each port. Example:\n"
+      "As root, it also measures which counter sees each port, and finds who holds each card. Example:\n"
       "    sudo pciemon topology");
   command->callback([options] { run_topology(*options); });
 }

@@ -128,6 +128,8 @@ topology::Surveyor Environment::surveyor() const {
   topology::Surveyor surveyor(*sysfs, *procfs, port_finder(*sysfs));
   surveyor.read_slow_files_from(slow_files());
   if (capture && !capture->proofs.is_null()) recall_from(capture, surveyor);
+  if (!holders.procfs_root.empty()) surveyor.find_holders_with(holders);
+  if (server) surveyor.find_holders_with(topology::HolderFinder{.simulated_list = server->holders});
   if (state_folder.empty()) return surveyor;
   surveyor.recall_proofs_with(
       [file = record::ProofFile(state_folder, *sysfs, *procfs)](const Machine& machine) mutable {

@@ -9,6 +9,7 @@
 #include "record/capture.h"
 #include "sampling/source.h"
 #include "sim/server.h"
+#include "topology/holders.h"
 #include "topology/surveyor.h"
 #include "verify/experiment.h"
 
@@ -24,6 +25,7 @@ struct Environment {
   std::string state_folder{};                        ///< Empty where nothing is remembered.
   std::shared_ptr<const record::Capture> capture{};  ///< It remembers in place of that folder.
   std::shared_ptr<const sim::Server> server{};       ///< If it is simulated.
+  topology::HolderFinder holders{};                  ///< Only a real machine has a procfs for it.
 
   /// The two halves of the source of counters. The finder reads `files`, which stand for this environment's sysfs.
   [[nodiscard]] std::unique_ptr<topology::PortFinder> port_finder(const FileTree& files) const;

@@ -18,6 +18,7 @@ void for_each_json_field_of_row(AnyRow& row, std::string_view rate_prefix, Visit
 
   visit("faulty", row.is_faulty);
   visit("rank", row.rank);
+  visit("holders", row.holders);
   visit("mark", row.mark);
   visit("notes", row.notes);
   for (const Direction direction : kDirections) {

@@ -14,7 +14,7 @@ constexpr std::size_t kMostNotes = 4;
 
 // What is left after the fixed columns goes to the name and the bars. A narrow terminal loses the port's address.
 struct Widths {
-  explicit Widths(std::size_t columns) {
+  explicit Widths(std::size_t columns) : all(columns) {
     constexpr std::size_t kFixed = 2 * 10 + 10 + 5 + 1;
     port = columns >= 110 ? 21 : columns >= 76 ? 13 : 0;
     const std::size_t rest = columns - std::min(columns, kFixed + port);
@@ -22,6 +22,7 @@ struct Widths {
     bar = (rest - name) / 2;
   }
 
+  std::size_t all;
   std::size_t port;
   std::size_t name;
   std::size_t bar;
@@ -105,6 +106,8 @@ std::vector<Line> table_of(const std::vector<const analysis::PortStatus*>& ports
   for (const analysis::PortStatus* port : ports) {
     for (const analysis::StatusRow* row : rows_of(*port, which, folded, is_crowded)) {
       table.push_back(row == port ? port_line(*port, widths) : device_line(*row, widths));
+      if (!row->holders.empty() && !is_crowded)
+        table.push_back({{fit("    held by " + row->holders, widths.all), Style::kDim}});
       const auto& [to, from] = row->directions;
       if (!(to.peer_bytes_per_second > 0 || from.peer_bytes_per_second > 0)) continue;
       table.push_back(device_line({.name = "of it, peer traffic",

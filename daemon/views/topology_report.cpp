@@ -52,6 +52,7 @@ std::string describe_device(const pci::Device& device) {
     words.push_back(fmt::format("[{:04x}:{:04x}]", device.id->first, device.id->second));
   if (!device.driver.empty()) words.push_back("(" + device.driver + ")");
   if (!device.iommu_mode.empty()) words.push_back(fmt::format(" IOMMU {}", device.iommu_mode));
+  if (!device.holders.empty()) words.push_back(" held by " + pci::holders_text({&device}));
   return join(words, " ");
 }
 
@@ -203,6 +204,8 @@ Json port_json(const Port& port) {
                              {"device_settings", link.settings ? settings_json(link.settings->lower) : Json()}});
   }
   for (const pci::Device& device : port.devices) {
+    Json holders = Json::array();
+    for (const auto& [kind, name] : pci::holders_of({&device})) holders.push_back({{"kind", kind}, {"name", name}});
     json["devices"].push_back({{"address", to_string(device.address)},
                                {"name", device.name()},
                                {"class", to_string(device.device_class)},
@@ -215,6 +218,7 @@ Json port_json(const Port& port) {
                                {"slot", device.slot},
                                {"numa_node", device.numa_node},
                                {"iommu_mode", device.iommu_mode},
+                               {"holders", holders},
                                {"link", device.link ? Json(to_string(*device.link)) : Json()}});
   }
   return json;
@@ -240,6 +244,8 @@ std::string topology_text(const Machine& machine, bool simulated) {
   }
   for (const Fault& fault : analysis::missing_devices(machine))
     text += fmt::format("MISSING: {}\n", to_string(fault.in_full()));
+  if (!machine.are_all_holders_known)
+    text += "Note: which jobs, pods, guests and services hold the cards is not known; root can see that\n";
   for (const Problem& problem : machine.mapping_problems) text += fmt::format("Note: {}\n", to_string(problem));
   return text;
 }
@@ -247,6 +253,7 @@ std::string topology_text(const Machine& machine, bool simulated) {
 std::string topology_json(const Machine& machine, bool simulated) {
   Json json{{"processor", machine.processor.name},
             {"simulated", simulated},
+            {"all_holders_known", machine.are_all_holders_known},
             {"ports", Json::array()},
             {"notes", Json::array()}};
   for (const Problem& problem : machine.mapping_problems) json["notes"].push_back(to_string(problem));

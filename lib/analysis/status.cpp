@@ -167,6 +167,22 @@ void add_missing_device(const Fault& fault, std::vector<PortStatus>& ports) {
   port->faults.push_back(summary_of(fault.problem));
 }
 
+// The port's row has those of the cards that have no row of their own.
+void name_holders(const Machine& machine, PortStatus& status) {
+  const auto port = std::ranges::find(machine.ports, status.address, &Port::id);
+  if (port == machine.ports.end()) return;
+  std::vector<const pci::Device*> without_a_row;
+  for (const pci::Device& device : port->devices) {
+    const auto row = std::ranges::find(status.device_rows, to_string(device.address), &StatusRow::address);
+    if (row == status.device_rows.end() || row->rank == StatusRow::kRepeats) {
+      without_a_row.push_back(&device);
+    } else {
+      row->holders = pci::holders_text({&device});
+    }
+  }
+  status.holders = pci::holders_text(without_a_row);
+}
+
 PortRates rates_of(const Snapshot& snapshot, const Port& port) {
   PortRates rates{describe_path(snapshot, port)};
   for (const pci::Device& device : port.devices) {
@@ -232,6 +248,7 @@ Status describe(const Snapshot& snapshot, bool simulated) {
   }
   Status status =
       describe(ports, missing_devices(machine), machine.why_devices_are_forgotten.value_or(Problem{}).cause);
+  for (PortStatus& port : status.ports) name_holders(machine, port);
   status.processor = machine.processor.is_known ? machine.processor.name : "";
   status.simulated = simulated;
   status.trouble = to_string(snapshot.problems);

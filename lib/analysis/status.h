@@ -28,6 +28,7 @@ struct StatusRow {
   bool is_faulty = false;
 
   Rank rank = kAlwaysShown;
+  std::string holders{};
   std::string mark{};                ///< What a reader must know of its figure, in a word or two.
   std::vector<std::string> notes{};  ///< The same and more, in full.
   PerDirection<DirectionStatus> directions{};

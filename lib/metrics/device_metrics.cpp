@@ -59,18 +59,45 @@ void add_devices(Families& families, const Snapshot& snapshot) {
   }
 }
 
+void add_holders(Families& families, const Snapshot& snapshot) {
+  Family& family =
+      families.declare({"pciemon_device_holder_info",
+                        kGauge,
+                        {"port", "address", "kind", "holder"},
+                        "What has a card in use, such as a mount, a bond, a job or a pod. The address is "
+                        "that of the card's link, if it has one. A switch's uplink has the holders of all its cards."});
+  for (const Port* port : snapshot.listed_ports()) {
+    std::map<pci::Address, std::vector<const pci::Device*>> cards;
+    for (const pci::Link& link : port->links) cards[link.lower] = devices_below(*snapshot.machine, *port, link);
+    for (const pci::Device& device : port->devices) {
+      if (!device.link) cards[device.address] = {&device};
+    }
+    for (const auto& [address, functions] : cards) {
+      for (const auto& [kind, name] : pci::holders_of(functions))
+        family.add({port->id, to_string(address), kind, name}, 1);
+    }
+  }
+  families
+      .declare({"pciemon_holders_known",
+                kGauge,
+                {},
+                "1 if every process has been looked at lately, so that a card without a holder is free."})
+      .add({}, snapshot.machine->are_all_holders_known ? 1 : 0);
+}
+
 void add_missing_devices(Families& families, const Snapshot& snapshot) {
   Family& missing =
       families.declare({"pciemon_device_missing_info",
                         kGauge,
-                        {"port", "address", "name", "class", "slot", "model", "serial", "card", "problem"},
+                        {"port", "address", "name", "class", "slot", "product", "model", "serial", "card", "problem"},
                         "A device that has vanished, with the name and address that it had. It stays until the device "
                         "returns, or 'pciemon accept' is run."});
   for (const KnownDevice& device : snapshot.machine->known_devices) {
     if (device.is_missing)
-      missing.add({device.port, to_string(device.address), device.name, std::string(to_string(device.device_class)),
-                   device.slot, device.model, device.serial, name_of_part(device), device.how_it_went()},
-                  1);
+      missing.add(
+          {device.port, to_string(device.address), device.name, std::string(to_string(device.device_class)),
+           device.slot, device.product, device.model, device.serial, name_of_part(device), device.how_it_went()},
+          1);
   }
   families
       .declare({"pciemon_device_list_damaged",
@@ -125,6 +152,7 @@ void add_own_bytes(Families& families, const Snapshot& snapshot) {
 Collector device_metrics(const Snapshot& snapshot) {
   return Collector([&snapshot](Families& families) {
     add_devices(families, snapshot);
+    add_holders(families, snapshot);
     add_missing_devices(families, snapshot);
     add_own_bytes(families, snapshot);
   });

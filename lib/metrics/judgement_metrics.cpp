@@ -13,15 +13,17 @@ Labels labels_of(const Port& port, const pci::Link* link, const std::vector<cons
   const auto telling = std::ranges::min_element(devices, {}, &pci::Device::device_class);
   const bool is_of_port = link == nullptr || port.is_carried_by(*link);
   Labels labels = port_labels(
-      port, {link != nullptr ? to_string(link->lower) : port.id, is_of_port ? port.name : list_devices(devices, 1),
-             list_devices(devices, kMostNamesInALabel),
-             telling != devices.end() ? to_string((*telling)->device_class) : "", link != nullptr ? link->slot : ""});
+      port,
+      {link != nullptr ? to_string(link->lower) : port.id, is_of_port ? port.name : list_devices(devices, 1),
+       list_devices(devices, kMostNamesInALabel), telling != devices.end() ? to_string((*telling)->device_class) : "",
+       link != nullptr ? link->slot : "",
+       telling != devices.end() && !(link != nullptr && link->leads_to_switch) ? (*telling)->known_as.product : ""});
   labels.insert(labels.end(), more.begin(), more.end());
   return labels;
 }
 
 std::vector<std::string> label_names(const std::vector<std::string>& more) {
-  std::vector<std::string> names = port_label_names({"address", "name", "devices", "class", "slot"});
+  std::vector<std::string> names = port_label_names({"address", "name", "devices", "class", "slot", "product"});
   names.insert(names.end(), more.begin(), more.end());
   return names;
 }
@@ -29,7 +31,7 @@ std::vector<std::string> label_names(const std::vector<std::string>& more) {
 void add_used_links(Families& families, const Snapshot& snapshot) {
   Family& info = families.declare(
       {"pciemon_link_usage_info", kGauge,
-       label_names({"product", "mode", "source", "trust", "switch", "uplink", "meant_to_be_busy", "could_lose_lanes",
+       label_names({"expected", "mode", "source", "trust", "switch", "uplink", "meant_to_be_busy", "could_lose_lanes",
                     "only_own", "card", "why_unjudged"}),
        "Each card once, and a switch's uplink where a card below it has no figure. The under-use alerts speak only of "
        "links that are meant_to_be_busy. only_own marks bytes that no counter of the CPU has, and why_unjudged says "
@@ -48,11 +50,10 @@ void add_used_links(Families& families, const Snapshot& snapshot) {
     for (const analysis::UsedLink& used : analysis::used_links(snapshot, *port)) {
       const LinkFigure& figure = *used.figure;
       const pci::Link* link = figure.link;
-      const auto telling = std::ranges::min_element(used.devices, {}, &pci::Device::device_class);
       const bool is_only_own = figure.source == FigureSource::kOwnCounts && !used.is_uplink &&
                                figure.included_in.empty() && snapshot.channel_of(*port) == nullptr;
       info.add(labels_of(*port, link, used.devices,
-                         {telling != used.devices.end() && !used.is_uplink ? (*telling)->known_as.product : "",
+                         {link != nullptr ? to_string(analysis::expected_mode(*link)) : "",
                           link != nullptr ? to_string(link->working_mode()) : "", std::string(to_string(figure.source)),
                           std::string(figure.trust ? to_string(*figure.trust) : ""), flag_label(port->has_switch()),
                           flag_label(used.is_uplink), flag_label(used.is_meant_to_be_busy),

@@ -56,6 +56,7 @@ struct Machine {
   TrafficFindings traffic_findings;
   Proofs proofs;
   bool probe_refutes_published = false;  ///< It found a bus on another stack than the kernel or a table gives.
+  bool are_all_holders_known = false;    ///< Every process has been looked at, so a card without a holder is free.
   std::vector<Problem> mapping_problems;
   std::optional<Problem> why_devices_are_forgotten;  ///< Then one that vanished earlier goes unnoticed.
   std::vector<KnownDevice> known_devices;            ///< Those that are there, and those that have vanished.

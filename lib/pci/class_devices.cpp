@@ -38,6 +38,8 @@ bool is_harmless(std::string_view subsystem) {
   });
 }
 
+}  // namespace
+
 std::optional<Address> last_address_in(const std::optional<std::string>& link_target) {
   if (!link_target) return std::nullopt;
   std::optional<Address> last;
@@ -48,8 +50,6 @@ std::optional<Address> last_address_in(const std::optional<std::string>& link_ta
   }
   return last;
 }
-
-}  // namespace
 
 std::vector<ClassDevice> list_class_devices(const FileTree& sysfs) {
   std::vector<ClassDevice> devices;

@@ -36,4 +36,7 @@ ClassDevicesByFunction assign_to_functions(const FileTree& sysfs, std::vector<Cl
 /// Whether this disk's reads may go through another controller than the one that names it.
 bool has_several_paths(const FileTree& sysfs, std::string_view disk);
 
+/// The function that a link of sysfs leads to or below.
+std::optional<Address> last_address_in(const std::optional<std::string>& link_target);
+
 }  // namespace pciemon::pci

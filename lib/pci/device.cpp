@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 namespace pciemon::pci {
 namespace {
@@ -89,6 +90,24 @@ bool is_handed_over(const FileTree& sysfs, const std::string& path, const std::s
 }
 
 }  // namespace
+
+std::vector<Holder> holders_of(const std::vector<const Device*>& functions) {
+  constexpr std::size_t kMostHolders = 8;
+  std::set<Holder> all;
+  for (const Device* function : functions) all.insert(function->holders.begin(), function->holders.end());
+  std::vector<Holder> holders(all.begin(), all.end());
+  if (all.size() <= kMostHolders) return holders;
+  holders.resize(kMostHolders - 1);
+  holders.push_back({"more", fmt::format("{} more", all.size() - holders.size())});
+  return holders;
+}
+
+std::string holders_text(const std::vector<const Device*>& functions) {
+  std::vector<std::string> texts;
+  for (const auto& [kind, name] : holders_of(functions))
+    texts.push_back(kind == "more" || kind == "sriov" ? name : fmt::format("the {} {}", kind, name));
+  return join(texts, ", ");
+}
 
 std::string Device::name() const {
   // What tells it apart comes first, because a narrow column cuts off the end.

@@ -30,6 +30,14 @@ struct OwnCount {
   std::string why_not_whole = "has no count of its own";
 };
 
+/// Whatever has a card in use, such as the "mount" "/data" or the "pod" "ml/notebook-7".
+struct Holder {
+  std::string kind;
+  std::string name;
+
+  auto operator<=>(const Holder&) const = default;
+};
+
 /// Who an endpoint is. Text is printable, and empty where unknown.
 struct Device {
   Address address;
@@ -51,6 +59,7 @@ struct Device {
   bool is_handed_over = false;              ///< To a guest, or to a driver in user space.
   bool is_given_up = false;                 ///< By its NVMe driver, which keeps the names of its disks.
   OwnCount own_count;
+  std::vector<Holder> holders;
   std::optional<double>
       wire_bytes_per_second;  ///< Of a network function: what its cables carry, and 0 without a carrier.
 
@@ -65,6 +74,12 @@ struct Device {
   /// What people call it: its kernel name, or failing that its product or its address.
   [[nodiscard]] std::string name() const;
 };
+
+/// Those of all these functions, each once. Beyond a limit, the last has the kind "more", and a name such as "5 more".
+std::vector<Holder> holders_of(const std::vector<const Device*>& functions);
+
+/// "the job 7, the mount /data". Empty if there are none.
+std::string holders_text(const std::vector<const Device*>& functions);
 
 /// Slot names by the address of function 0. A slot that names only a bus stands for its device 0.
 using Slots = std::map<Address, std::string>;

@@ -72,6 +72,7 @@ std::optional<std::vector<KnownDevice>> DeviceListFile::read_if_changed() {
       KnownDevice& device = devices->emplace_back(device_from_json(entry));
       if (json.at("format_version") == 1) continue;
       device.serial = text_at(entry, "serial");
+      device.product = text_at(entry, "product");
       device.driver = text_at(entry, "driver");
       device.had_disks = value_at<bool>(entry, "had_disks", "true or false");
       device.abandoned_since =
@@ -87,7 +88,8 @@ std::string DeviceListFile::text_of(const std::vector<KnownDevice>& devices) con
   Json list = Json::array();
   for (const KnownDevice& device : devices) {
     list.emplace_back(device_to_json(device))
-        .update({{"serial", device.serial},
+        .update({{"product", device.product},
+                 {"serial", device.serial},
                  {"driver", device.driver},
                  {"had_disks", device.had_disks},
                  {"abandoned_since", device.abandoned_since}});

@@ -218,6 +218,8 @@ class DemoBuilder {
 std::unique_ptr<Server> make_demo_server(const Clock& clock) {
   auto server = std::make_unique<Server>(sapphire_rapids(), clock);
   server->board.set_memory_speed(4800);
+  server->holders =
+      "card0 job 4211\ncard1 job 4211\ncard2 pod ml/notebook-7\ncard3 job 4217\ncard4 job 4217\nnvme0 mount /scratch";
   DemoBuilder builder(*server, clock);
   builder.add_chipset();
   builder.add_gpus();

@@ -18,6 +18,7 @@ struct Server {
   Board board;
   Counters counters;
   std::map<pci::Address, PerDirection<Traffic>> gpu_traffic;  ///< What NVML would count.
+  std::string holders;                                        ///< As a hook would list them.
 };
 
 /// The two-socket server of --demo.

@@ -193,6 +193,7 @@ std::shared_ptr<const Machine> Surveyor::survey(const Settings& settings) {
   for (Port& port : machine->ports) apply_usage(settings, port);
   name_ports(settings, machine->ports);
   machine->known_devices = take_stock(recall_devices(*machine), *machine, std::time(nullptr));
+  find_holders_(sysfs_, *machine);
   log_mapping_changes(*previous_, *machine);
   inventory_ = std::move(inventory);
   listed_class_devices_ = std::move(listed);

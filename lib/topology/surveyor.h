@@ -39,6 +39,7 @@ class Surveyor {
   void recall_devices_with(std::function<std::optional<std::vector<KnownDevice>>()> recall) {
     recall_devices_ = std::move(recall);
   }
+  void find_holders_with(std::function<void(const FileTree&, Machine&)> find) { find_holders_ = std::move(find); }
   /// From the next survey on, which reads them all. Until then, they are read like any other file.
   void read_slow_files_from(SlowFiles files) {
     slow_files_ = std::move(files);
@@ -69,6 +70,7 @@ class Surveyor {
   std::function<TrafficFindings(const Machine&)> recall_ = [](const Machine&) { return TrafficFindings{}; };
   std::function<std::optional<std::vector<KnownDevice>>()> recall_devices_ = [] { return std::nullopt; };
   std::function<std::optional<Proofs>(const Machine&)> recall_proofs_ = [](const Machine&) { return std::nullopt; };
+  std::function<void(const FileTree&, Machine&)> find_holders_ = [](const FileTree&, Machine&) {};
   Proofs proofs_;
   std::set<pci::Address> counted_gpus_;
   pci::ProductNames names_;

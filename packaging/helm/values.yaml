@@ -29,6 +29,9 @@ nvml:
   enabled: false
   runtimeClassName: nvidia
 
+# Names the pods that hold each card. It adds a container that runs as root and sees the node's processes.
+holders: false
+
 # Runs `pciemon verify` before the daemon starts, once for each node's hardware and kernel. It reads every drive for two
 # seconds, from a privileged container.
 verifyAtFirstStart: false

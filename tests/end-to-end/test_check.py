@@ -115,6 +115,8 @@ def test_a_mistyped_trait_is_named(node, tmp_path):
     (tmp_path / "good.json").write_text((tmp_path / "good.json").read_text().replace('"numa"', '"nmua"', 1))
     result = node.check("good.json")
     assert result.returncode == 2 and "nmua" in result.stderr
+
+
 @pytest.mark.parametrize("text, cause", [("", "not a baseline"), ('{"format_version": 4}', "upgrade it")])
 def test_a_bad_baseline_fails_and_says_why(node, tmp_path, text, cause):
     (tmp_path / "good.json").write_text(text)

@@ -75,7 +75,8 @@ def test_its_own_trouble_drains_no_node(binary):
 
 @pytest.mark.parametrize("state, is_faulty, is_drained", [("idle", True, True), ("idle", False, False),
                                                           ("drained", True, False)])
-def test_the_slurm_example_drains_a_faulty_node_and_keeps_another_reason(binary, sysfs, folder, state, is_faulty, is_drained):
+def test_the_slurm_example_drains_a_faulty_node_and_keeps_another_reason(binary, sysfs, folder, state, is_faulty,
+                                                                         is_drained):
     stand_ins = {"pciemon": f'{binary} "$@" {" ".join(sysfs.flags)}', "sinfo": f"echo {state}",
                  "scontrol": f'printf "%s\\n" "$@" > {folder}/drained'}
     for name, text in stand_ins.items():

@@ -110,8 +110,8 @@ def test_the_wait_for_one_gpus_interface_costs_no_time_of_anothers(binary, nvml,
     """At Gen5 x16 a count of 32 bits wraps in 68 ms, and GPM answers only every 101 ms."""
     nvml.add_gpu(sysfs, 0, "gpm")
     gpu = nvml.add_gpu(sysfs, 1, "fields")
-    with subprocess.Popen([binary, "nvml-reader", "0000:11:00.0=63000000000", f"{gpu}=63000000000"], text=True, bufsize=1,
-                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=nvml.environment) as reader:
+    with subprocess.Popen([binary, "nvml-reader", "0000:11:00.0=63000000000", f"{gpu}=63000000000"], text=True,
+                          bufsize=1, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=nvml.environment) as reader:
         lines = reader.communicate("?" * 20)[0].splitlines()
     left_out = [int(line.split()[4]) for line in lines if line.startswith(gpu)]
     # A busy machine may hold the reader up now and then.
@@ -127,7 +127,8 @@ def test_verify_proves_a_gpus_count_or_withholds_it(binary, serve, nvml, sysfs, 
     nvml.set(gpu, mode, factor, factor)
     nvml.offer_opencl()
     sysfs.flags.append(f"--path.state={folder}")
-    found = subprocess.run([binary, "verify", "--json", *sysfs.flags], env=nvml.environment, capture_output=True, check=False)
+    found = subprocess.run([binary, "verify", "--json", *sysfs.flags], env=nvml.environment, capture_output=True,
+                           check=False)
     claims = [claim for claim in json.loads(found.stdout)["claims"] if claim["port"] == "0000:10:01.0"]
     assert [(claim["claim"], claim["result"]) for claim in claims] == [("own_count", result)] * 2, claims
     with serve() as daemon:

@@ -74,8 +74,10 @@ def test_a_comparison_works_by_touch_and_keyboard_at_each_width(binary, schema_f
 def test_the_demos_dip_shows_what_ran_and_its_starved_gpu_is_marked_and_not_its_link(binary, page_of, tmp_path):
     subprocess.run([binary, "record", "--demo", "--duration=6s", "-o", tmp_path / "run"], check=True)
     page = page_of(tmp_path / "run", 1, 4)
-    assert "decode_jpeg" in page["functions"][0] and "copy_batch_to_gpu" in "".join(page_of(tmp_path / "run")["functions"])
-    assert [text.split()[0][:5] for text in page["marked"] if text.count("finding") == 1 and "starved" in text] == ["card4"]
+    assert "decode_jpeg" in page["functions"][0] and "copy_batch_to_gpu" in "".join(
+        page_of(tmp_path / "run")["functions"])
+    assert [text.split()[0][:5] for text in page["marked"]
+            if text.count("finding") == 1 and "starved" in text] == ["card4"]
 
 
 def test_a_mean_beside_a_line_weighs_each_step_by_its_length(binary, page_of, tmp_path):
@@ -87,7 +89,8 @@ def test_a_mean_beside_a_line_weighs_each_step_by_its_length(binary, page_of, tm
         recorder.send_signal(signal.SIGCONT)
     [run] = json.loads(subprocess.check_output([binary, "report", "--json", tmp_path / "run"]))["runs"]
     [mean] = [port["to_device"]["mean_bytes_per_second"] / 1e6 for port in run["ports"] if port["name"] == "card4"]
-    for page, tolerance in ((page_of(tmp_path / "run"), 0.002), (page_of(tmp_path / "run", 0, run["seconds"] - 0.03), 0.25)):
+    for page, tolerance in ((page_of(tmp_path / "run"), 0.002), (page_of(tmp_path / "run", 0,
+                                                                         run["seconds"] - 0.03), 0.25)):
         shown = [text for text in page["means"] if text.startswith("card4")][1]  # the first chart is of the other way
         assert float(shown.removeprefix("card4").replace(",", "")) == pytest.approx(mean, rel=tolerance)
 

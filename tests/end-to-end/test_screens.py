@@ -76,7 +76,8 @@ def test_the_page_answers_first_fits_every_screen_and_bears_a_failed_poll(binary
     assert seen["own_rows_without_bars_or_history"] == 0 and seen["selection_after_a_refresh"] == "0000:40:01.0"
     assert "1,250.0" not in seen["text_while_away"] and "does not answer" in seen["text_while_away"]
     assert seen["history_after_the_failure"] > seen["history_before_it"] > 0 and seen["scroll_after_the_failure"] == 200
-    assert seen["notice_is_in_view"] and seen["gaps_after_the_failure"] > 0 and "No figure" not in seen["text_while_away"]
+    assert seen["notice_is_in_view"] and seen["gaps_after_the_failure"] > 0 and "No figure" not in seen[
+        "text_while_away"]
     assert "has stalled" in seen["text_while_stalled"] and "1,250.0" not in seen["text_while_stalled"]
     assert re.search(r"Busiest: \w+ at \d+ % \(\d+ MB/s (to|from) it\)", seen["text"])
     assert re.search("Idle: .*spare-slot", seen["text"])

@@ -91,7 +91,8 @@ def test_each_level_is_admitted_and_meets_its_pod_security_level(api, helm, valu
     assert api("/api/v1/namespaces/default/serviceaccounts/pciemon")
 
     def is_admitted_at(level):
-        api("/api/v1/namespaces", {"metadata": {"name": level, "labels": {"pod-security.kubernetes.io/enforce": level}}})
+        api("/api/v1/namespaces",
+            {"metadata": {"name": level, "labels": {"pod-security.kubernetes.io/enforce": level}}})
         api(f"/api/v1/namespaces/{level}/serviceaccounts", {"metadata": {"name": "pciemon"}})
         try:
             return api(f"/api/v1/namespaces/{level}/pods",

@@ -62,6 +62,8 @@ def test_the_cost_of_eight_busy_complexes_and_the_wrong_socket(binary, tmp_path)
     assert 0 < (last - first) / (end - start) <= 400
     [run] = json.loads(guest.text("report"))["runs"]
     assert any("60 % of the I/O of socket1/stack2" in remark for remark in run["remarks"])
+
+
 @pytest.mark.thorough
 def test_wrong_events_are_doubted_and_verify_mends_them(binary, tmp_path):
     cards = cards_of("genoa")

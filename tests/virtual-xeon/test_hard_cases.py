@@ -34,6 +34,5 @@ def test_peer_traffic_is_noticed_at_both_ends(guest, port, flow):
 def test_a_port_whose_registers_are_rewritten_has_no_rate(guest):
     scrape = guest["rewritten"]
     assert scrape.value("pciemon_counters_up") == 0 and "such as Intel PCM" in guest.text("log")
-    assert not scrape.find("pciemon_dma_read_bytes_total", port=OWNER)
-    assert scrape.value("pciemon_left_out_seconds_total", port=OWNER, flow="dma_read") > 2
-    assert scrape.find("pciemon_dma_read_bytes_total", port=READER)
+    for metric in ("pciemon_dma_read_bytes_total", "pciemon_observed_seconds_total"):
+        assert not scrape.find(metric, port=OWNER) and scrape.find(metric, port=READER)

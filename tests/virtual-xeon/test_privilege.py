@@ -16,10 +16,12 @@ dpkg -i /out/pciemon.deb >>/out/log 2>&1
 health() {{ setpriv --reuid=65534 --regid=65534 --clear-groups pciemon health && echo 0 || echo $?; }}
 xeon traffic {DRIVE} dma_write 2000000000
 for level in full perfmon none; do
-  [ $level = full ] || install -D /usr/share/pciemon/privilege-$level.conf /etc/systemd/system/pciemon.service.d/privilege.conf
+  [ $level = full ] ||
+    install -D /usr/share/pciemon/privilege-$level.conf /etc/systemd/system/pciemon.service.d/privilege.conf
   [ $level != perfmon ] || echo 2 > /proc/sys/kernel/perf_event_paranoid
   systemctl daemon-reload; systemctl restart pciemon
-  await "fetch $level; grep -q ^pciemon_device_bytes_total /out/$level"; sleep 3; fetch $level.earlier; sleep 3; fetch $level
+  await "fetch $level; grep -q ^pciemon_device_bytes_total /out/$level"
+  sleep 3; fetch $level.earlier; sleep 3; fetch $level
   systemd-analyze security pciemon | tail -n 1 > /out/$level.exposure
   health > /out/$level.health
   nsenter --mount --target $(systemctl show --value -p MainPID pciemon) setpriv --reuid=pciemon \
@@ -89,5 +91,6 @@ def test_the_images_root_counts_and_holds_no_other_program(binary, tmp_path):
         xeon traffic 0000:11:00.0 dma_write 2000000000
         pciemon="chroot /tmp/root /usr/bin/pciemon"; serve; sleep 3; fetch running
         $pciemon serve --check-health > /out/probe; ps -o uid= $pid > /out/user""")
-    assert guest["running"].value("pciemon_dma_write_bytes_per_second", port="0000:10:01.0") == pytest.approx(2e9, rel=0.05)
+    assert guest["running"].value("pciemon_dma_write_bytes_per_second",
+                                  port="0000:10:01.0") == pytest.approx(2e9, rel=0.05)
     assert (guest.text("probe"), guest.text("user").strip()) == ("ok\n", "999")

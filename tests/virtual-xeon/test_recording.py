@@ -37,8 +37,10 @@ def findings(guest, name):
     return json.loads(guest.text(f"{name}.json"))["runs"][0]
 
 
-def test_the_idle_drive_is_named(guest):
-    assert ("idle", DRIVES[3]) in [(cause["kind"], cause["place"]) for cause in findings(guest, "idle")["causes"]]
+def test_the_idle_drive_is_a_remark_and_no_cause(guest):
+    run = findings(guest, "idle")
+    assert DRIVES[3] not in [cause["place"] for cause in run["causes"]]
+    assert [remark for remark in run["remarks"] if re.fullmatch(r"Idle, while 3 others .*: nvme\d\.", remark)]
 
 
 def test_the_degraded_link_is_named_first(guest):

@@ -64,7 +64,8 @@ def test_every_drive_of_the_gpu_server_is_placed_without_the_probe(binary, tmp_p
     print(guest.text("found"))
     assert len(ports) >= 8
     assert len(guest.text("found").splitlines()) <= 25 and guest.text("found").startswith("Ports ")
-    assert all("between sockets" in line for line in guest.text("found").splitlines() if "REFUTED" in line)  # not modelled
+    # The model has no traffic between its sockets.
+    assert all("between sockets" in line for line in guest.text("found").splitlines() if "REFUTED" in line)
     assert_placed(guest["started"], ports, wired.places)
 
 

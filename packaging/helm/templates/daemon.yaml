@@ -32,10 +32,17 @@ spec:
     metadata:
       labels: *labels
       annotations:
+        {{- if .Values.holders }}
+        # AppArmor's default profile hides the open files of processes that have another.
+        container.apparmor.security.beta.kubernetes.io/holders: unconfined
+        {{- end }}
         checksum/config: {{ toYaml $config | sha256sum }}
     spec:
       serviceAccountName: {{ .Release.Name }}
       automountServiceAccountToken: false
+      {{- if .Values.holders }}
+      hostPID: true
+      {{- end }}
       {{- if .Values.nvml.enabled }}
       runtimeClassName: {{ .Values.nvml.runtimeClassName | quote }}
       {{- end }}
@@ -66,6 +73,7 @@ spec:
             - --config=/etc/pciemon/pciemon.yaml
             - --path.sysfs={{ $sysfs }}
             - --path.state=/host/state/pciemon
+            - --path.holders=/run/holders
             - --web.local-socket=/run/pciemon/socket
             {{- if $plain }}
             - --no-cpu-counters
@@ -112,10 +120,37 @@ spec:
             - {name: sys, mountPath: /host/sys, readOnly: true}
             - {name: state, mountPath: /host/state}
             - {name: run, mountPath: /run/pciemon}
+            - {name: holders, mountPath: /run/holders, readOnly: true}
             {{- if .Values.webConfigSecret }}
             - {name: web, mountPath: /etc/pciemon-web, readOnly: true}
             {{- end }}
+        {{- if .Values.holders }}
+        - name: holders
+          image: {{ $image | quote }}
+          args: [holders, --for-the-daemon, "--path.sysfs={{ $sysfs }}", --path.holders=/run/holders]
+          resources: {{ toJson .Values.resources }}
+          securityContext:
+            runAsUser: 0
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            seccompProfile: {type: RuntimeDefault}
+            seLinuxOptions: {type: spc_t}
+            capabilities: {drop: [ALL], add: [SYS_PTRACE, DAC_READ_SEARCH]}
+          volumeMounts:
+            - {name: sys, mountPath: /host/sys, readOnly: true}
+            - {name: holders, mountPath: /run/holders}
+            - {name: pod-names, mountPath: /var/log/pods, readOnly: true}
+            - {name: udev, mountPath: /run/udev/data, readOnly: true}
+        {{- end }}
       volumes:
+        - name: holders
+          emptyDir: {}
+        {{- if .Values.holders }}
+        - name: pod-names  # only the names of its folders are read
+          hostPath: {path: /var/log/pods, type: Directory}
+        - name: udev  # which disks are members of a pool
+          hostPath: {path: /run/udev/data}
+        {{- end }}
         - name: config
           configMap:
             name: {{ .Release.Name }}
