@@ -10,7 +10,7 @@ web:
 
   # For node_exporter's textfile collector. With this, no port is opened unless listen_address asks for one.
   # textfile: /var/lib/prometheus/node-exporter/pciemon.prom
-  # Where top, stat and record read, with neither TLS nor passwords. "" means nowhere.
+  # Where top, stat and record read, without TLS. With passwords, only root and the group pciemon may. "" means nowhere.
   # local_socket: /run/pciemon/socket
 
 log:
@@ -38,6 +38,8 @@ counting:
   peer_to_peer: false  # count device-to-device traffic from the start, not only once it is noticed
 
   # Any other uncore event, by its libpfm4 name or by the fields of a PMU's sysfs format.
+  # A PMU without a number means all its units, summed for each socket. An event on uncore_iio may take turns with
+  # the ports. One that the kernel refuses is logged, and costs only itself.
   # events:
   #   iotlb_lookups:
   #     pmu: uncore_iio
@@ -59,6 +61,7 @@ busy:
 # devices:
 #   - {id: "10de:2330", busy: 5%}
 #   - {slot: "4", lanes: 8}        # wired x8: quiet at x8, and a fault below it
+#   - {slot: "5", generation: 4}   # the firmware holds it at Gen4
 #   - {name: "eno*", spare: true}  # meant to be idle
 
 # Sets or corrects the stack (the N of uncore_iio_N, or an EPYC's root complex) of a root bus.

@@ -8,7 +8,7 @@
 
 namespace pciemon::http {
 
-/// The limits of each listening socket. docs/service.md states them.
+/// The limits of each listening socket.
 inline constexpr unsigned kMostConnections = 512;
 inline constexpr std::size_t kConnectionBytes = std::size_t{16} * 1024;  ///< For a request's line and headers.
 inline constexpr unsigned kIdleSeconds = 30;

@@ -64,7 +64,9 @@ std::string open_claims(const verify::Findings& findings) {
   return text;
 }
 
-std::string answer(const Machine& machine, const verify::Findings& findings) {
+// The names of what is "right", "corrected", "wrong", "open" and "withheld".
+std::map<std::string_view, std::vector<std::string>> names_by_outcome(const Machine& machine,
+                                                                      const verify::Findings& findings) {
   const Proofs& proofs = findings.proofs;
   std::map<std::string_view, std::vector<std::string>> names;
   for (const Port& port : machine.ports) {
@@ -87,7 +89,12 @@ std::string answer(const Machine& machine, const verify::Findings& findings) {
   }
   for (const HostFigure figure : proofs.wrong_host_figures) names["withheld"].emplace_back(kHostFigureNames.at(figure));
   if (proofs.mmio_reads_repeat_dma_reads) names["withheld"].emplace_back("mmio_read");
+  return names;
+}
 
+std::string answer(const Machine& machine, const verify::Findings& findings) {
+  const Proofs& proofs = findings.proofs;
+  auto names = names_by_outcome(machine, findings);
   std::string text =
       machine.stacks.empty() ? "The CPU counts nothing here, so only the cards' own counts were tested.\n" : "";
   const auto add = [&](std::string_view key, std::string_view sentence) {

@@ -162,8 +162,8 @@ void rank_links(const std::vector<PortRates>& ports, Status& status) {
 void add_missing_device(const Fault& fault, std::vector<PortStatus>& ports) {
   auto port = std::ranges::find(ports, fault.port, &PortStatus::address);
   if (port == ports.end())
-    port = ports.insert(ports.end(),
-                        {{fault.port, fault.problem.object, "missing", true}, {fault.port, fault.problem.object}});
+    port = ports.insert(ports.end(), {StatusRow{fault.port, fault.problem.object, "missing", true},
+                                      PortNames{fault.port, fault.problem.object}});
   port->faults.push_back(summary_of(fault.problem));
 }
 

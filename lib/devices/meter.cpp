@@ -86,9 +86,10 @@ std::optional<DeviceTraffic> Meter::read(const FileTree& sysfs, const std::vecto
 
     auto& of_source = sum.by_source.at(counter->source);
     if (!of_source) of_source = totals_.by_source.at(counter->source) = PerDirection<double>{};
+    if (!moved) continue;
     for (const Direction direction : kDirections) {
-      of_source->at(direction) += moved ? moved->at(direction) : 0;
-      sum.bytes.at(direction) += moved ? moved->at(direction) : 0;
+      of_source->at(direction) += moved->at(direction);
+      sum.bytes.at(direction) += moved->at(direction);
     }
   }
 

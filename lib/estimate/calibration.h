@@ -5,6 +5,11 @@
 namespace pciemon::estimate {
 
 /// How far one proxy can be believed, and at what scale, from the spans in which the byte counter ran beside it.
+///
+/// With bytes b and proxy counts p, the measured scale is m = sum(b) / sum(p). The nearest exact scale e is used unless
+///     |sum(b) - e sum(p)| > 3 sqrt(sum((b - m p)^2)) + sum(rate * skew) / 10
+/// where the skew is the time between the two counters' readings. A comparison disagrees if it is 10 % off by more
+/// than a burst could move in the skew, or 10 % off three times running with one sign.
 class Calibration {
  public:
   enum class State {

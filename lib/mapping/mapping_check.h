@@ -5,7 +5,7 @@
 namespace pciemon::mapping {
 
 /// Finds which counter sees which port, by comparing the devices' own bytes with every stack, and then with every part
-/// of the stack that was found. docs/devices.md explains the rules.
+/// of the stack that was found. docs/hardware.md explains the rules.
 class MappingCheck {
  public:
   /// The least time between two snapshots. Some drivers' counters are two seconds late.

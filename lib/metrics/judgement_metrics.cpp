@@ -71,6 +71,14 @@ void add_used_links(Families& families, const Snapshot& snapshot) {
   }
 }
 
+// In a guest, a card may have no link to be seen.
+Labels labels_of_abandoned(const Port& port, const Fault& fault) {
+  const auto device = std::ranges::find(port.devices, fault.address, &pci::Device::address);
+  const auto link = std::ranges::find(port.links, device->link, &pci::Link::lower);
+  return labels_of(port, link != port.links.end() ? &*link : nullptr, {&*device},
+                   {"", "", "", "", "", "abandoned", "", "", fault.part, fault.problem.cause});
+}
+
 void add_conditions(Families& families, const Snapshot& snapshot) {
   Family& family = families.declare({"pciemon_link_condition_info", kGauge,
                                      label_names({"upstream", "upstream_max", "device_max", "expected", "carries_all",
@@ -82,14 +90,8 @@ void add_conditions(Families& families, const Snapshot& snapshot) {
 
   for (const Port* port : snapshot.listed_ports()) {
     const std::vector<Fault> faults = analysis::link_faults(snapshot, *port);
-    // In a guest, a card may have no link to be seen.
     for (const Fault& fault : faults) {
-      if (fault.kind != FaultKind::kAbandoned) continue;
-      const auto device = std::ranges::find(port->devices, fault.address, &pci::Device::address);
-      const auto link = std::ranges::find(port->links, device->link, &pci::Link::lower);
-      family.add(labels_of(*port, link != port->links.end() ? &*link : nullptr, {&*device},
-                           {"", "", "", "", "", "abandoned", "", "", fault.part, fault.problem.cause}),
-                 1);
+      if (fault.kind == FaultKind::kAbandoned) family.add(labels_of_abandoned(*port, fault), 1);
     }
     for (const pci::Link& link : port->links) {
       const auto add = [&](std::string_view kind, const std::string& card, const std::string& problem,

@@ -4,7 +4,7 @@
 
 #include "analysis/acceptance.h"
 
-/// The file of `pciemon check --save`. docs/check.md gives the format.
+/// The file of `pciemon check --save`. docs/architecture.md gives the format.
 namespace pciemon::record {
 
 inline constexpr int kBaselineFormat = 3;

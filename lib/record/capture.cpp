@@ -98,7 +98,7 @@ std::shared_ptr<const FileTree> tree_from(const nlohmann::json& json) {
   };
   for (const auto& [path, names] : json.at("folders").items()) {
     for (const auto& name : value_at<std::vector<std::string>>(json.at("folders"), path.c_str(), "a list of names"))
-      tree->add_name(checked(path + "/" + name));
+      tree->add_name(checked(fmt::format("{}/{}", path, name)));
   }
   const auto text_of = [&](const char* kind, const std::string& path) {
     return value_at<std::string>(json.at(kind), path.c_str(), "a text in double quotes");

@@ -4,7 +4,7 @@
 #include "topology/surveyor.h"
 #include "verify/trial.h"
 
-/// A machine's description in one file, for a bug report and then a test. docs/tools.md gives the format.
+/// A machine's description in one file, for a bug report and then a test. docs/architecture.md gives the format.
 namespace pciemon::record {
 
 inline constexpr int kCaptureFormat = 2;  ///< Format 1 lacks the probe's result.

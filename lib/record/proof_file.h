@@ -3,7 +3,7 @@
 #include "host/json.h"
 #include "model/machine.h"
 
-/// What `verify` has proved, in the state folder. docs/verify.md gives the format.
+/// What `verify` has proved, in the state folder. docs/architecture.md gives the format.
 namespace pciemon::record {
 
 inline constexpr int kProofFormat = 2;

@@ -5,7 +5,7 @@
 
 #include "run/step.h"
 
-/// What the writer and the reader of a recording share. docs/recording.md gives the format.
+/// What the writer and the reader of a recording share. docs/architecture.md gives the format.
 namespace pciemon::record {
 
 inline constexpr int kRecordingFormat = 3;

@@ -17,7 +17,7 @@ namespace {
 
 using nlohmann::json;
 
-// docs/recording.md states these limits.
+// What lies beyond these limits is not read.
 constexpr std::size_t kLongestLine = std::size_t{4} << 20U;
 constexpr std::size_t kMostBytes = std::size_t{1} << 30U;
 constexpr std::size_t kMostBytesOfNames = std::size_t{64}

@@ -3,7 +3,7 @@
 #include "host/json.h"
 #include "verify/trial.h"
 
-/// The raw counts of `verify`, as its report holds them. docs/verify.md gives the format.
+/// The raw counts of `verify`, as its report holds them.
 namespace pciemon::record {
 
 Json trials_to_json(const std::vector<verify::Trial>& trials);

@@ -31,7 +31,7 @@ constexpr double kMostOfLineRate = 1.1;
 constexpr double kLeastOversubscription = 1.1;
 
 // One miss for each page is inherent in strict mode. Hosts that lost no throughput had up to 1.4, and one that lost 60
-// % had 1.63. Walk reads tell nothing: healthy Ice Lakes take 4.5 to 6.7. docs/recording.md has the sources.
+// % had 1.63. Walk reads tell nothing: healthy Ice Lakes take 4.5 to 6.7. docs/commands.md has the sources.
 constexpr double kMostMissesPerPage = 1.5;
 constexpr double kHarmlessRemoteShare = 0.05;
 constexpr double kMostRemoteShare = 0.2;

@@ -2,7 +2,7 @@
 
 #include "run/timeline.h"
 
-/// Why a recorded run was slow. docs/recording.md states each rule.
+/// Why a recorded run was slow. docs/commands.md states each rule.
 namespace pciemon::run {
 
 /// From the most to the least certain, which is the order of a report.

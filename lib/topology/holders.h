@@ -4,7 +4,7 @@
 #include "host/file_tree.h"
 #include "model/machine.h"
 
-/// Who has each card in use. docs/monitoring.md has the kinds, and the format of the files.
+/// Who has each card in use. docs/runbook.md has the kinds, and the format of the files.
 namespace pciemon::topology {
 
 using Holdings = std::map<pci::Address, std::set<pci::Holder>>;

@@ -2,7 +2,7 @@
 
 #include "verify/trial.h"
 
-/// What the trials say about each thing that pciemon takes for true. docs/verify.md states the rules.
+/// What the trials say about each thing that pciemon takes for true. docs/hardware.md states the rules.
 namespace pciemon::verify {
 
 enum class ClaimKind { kPlace, kScale, kDirection, kProxy, kMmioRead, kOwnCount, kDramRead, kDramWrite, kUpi };

@@ -1,7 +1,7 @@
 # Where you pushed packaging/Containerfile. Without it, the image is pciemon with the chart's version as its tag.
 image: ""
 
-# What the daemon starts with. docs/service.md says what each level gives.
+# What the daemon starts with. docs/install.md says what each level gives.
 #   full     root with SYS_ADMIN, which it drops before it serves
 #   perfmon  root with PERFMON, likewise
 #   none     a plain user without a capability: links, faults and the devices' own counts

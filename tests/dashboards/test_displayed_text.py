@@ -7,6 +7,7 @@ import pytest
 from fleet import WEEK, StoredFleet, scrape_each_kind
 
 NARROWED = "its link runs at Gen4 x2, and should run at Gen4 x8"
+WEEKS_LIST = "The week's list, least used first"
 NUMBERS = ("Hosts down", "Faults", "Saturated links", "Idle cards")
 
 
@@ -51,7 +52,7 @@ def test_the_first_minutes_show_faults_and_rates_and_call_nothing_idle(kinds, tm
     assert numbers(view) == ["0", "1", "1", "Too early"]
     assert column(view["Needs attention"], "Problem") == [NARROWED, "its link is saturated"]
     assert legend(view["Traffic of the ten busiest hosts"]) == set(kinds)
-    assert set(column(view["The week's list"], "Mean MB/s")) == {"-"}
+    assert set(column(view[WEEKS_LIST], "Mean MB/s")) == {"-"}
 
 
 def test_a_dead_daemon_comes_first_and_then_the_faults(fleet):
@@ -68,7 +69,7 @@ def test_the_busiest_link_is_the_fullest(fleet):
 
 
 def test_the_weeks_list_starts_with_the_idle_card_and_ends_with_those_without_a_figure(fleet):
-    weeks = fleet["The week's list"]
+    weeks = fleet[WEEKS_LIST]
     wanted = {"Devices": "card2", "Slot": "4", "Mean MB/s": "0", "Lanes now": "8", "Lanes that would do": "1",
               "Days watched": "7.0", "Held by": "pod ml/notebook-7"}
     assert {title: weeks["rows"][0][title] for title in wanted} == wanted
@@ -94,7 +95,7 @@ def test_a_host_without_counters_says_why_its_panels_are_empty(week):
     view = week.view("host", instance="plain")
     assert column(view["Host"], "What is counted")[0].startswith("Links, faults and the cards' own counts")
     assert legend(view["Read from the cards"]) == {"vda"}
-    assert view["Memory and UPI"]["message"] == view["Coverage"]["message"] == "Not counted on this host"
+    assert all(view[title]["message"].startswith("Not counted on") for title in ("Memory and UPI", "Coverage"))
 
 
 def test_a_dead_host_shows_no_card_as_healthy(week):
@@ -118,7 +119,7 @@ def test_each_filter_chooses_card_by_card(week, kinds, choice, cards):
     assert "eth1" not in json.dumps(view)
     if variable != "port":
         view = week.view("fleet", instance="xeon", **{variable: value})
-        assert set(column(view["The week's list"], "Devices")) == set(column(view["Busiest links"], "Card")) == cards
+        assert set(column(view[WEEKS_LIST], "Devices")) == set(column(view["Busiest links"], "Card")) == cards
         assert numbers(view) == ["0"] * 4 and view["Needs attention"]["message"].startswith("All is well")
 
 
@@ -126,3 +127,23 @@ def test_the_job_filter_does_not_make_a_silent_fleet_look_well(week):
     view = week.view("fleet", job="other")
     assert column(view["Needs attention"], "Problem") == ["no chosen host sends any metrics"]
     assert "0" not in numbers(view)
+
+
+def test_a_stale_textfile_a_gpu_of_dcgm_and_an_uplinks_fault_are_not_missed(kinds, tmp_path):
+    [gpu] = [labels for name, labels, *_ in kinds["xeon"] if labels.get("name") == "card0" and "usage_info" in name]
+    link = {"port": gpu["port"], "address": gpu["address"]}
+    series = [
+        row for row in kinds["xeon"]
+        if (row[0], row[1].get("address")) != ("pciemon_link_bytes_total", link["address"])]
+    series += [("device_direction:pciemon_megabytes_per_second:rate5m",
+                link | {"source": "dcgm", "direction": "to_device"}, 60000, 0),
+               ("pciemon_link_condition_info", {"port": gpu["port"], "address": "0000:11:00.0", "name": "card0, card1",
+                                                "class": "gpu", "kind": "narrowed", "problem": "narrow uplink"}, 1, 0)]
+    hosts = {"[fd00::1]:10100": series, "stale": kinds["plain"] + [("pciemon_textfile_timestamp_seconds", {}, 1, 0)]}
+    with StoredFleet(tmp_path, hosts, minutes=5, has_history=False) as prometheus:
+        fleet = prometheus.view("fleet", model=gpu["product"])
+        host = prometheus.view("host", instance="[fd00::1]:10100")
+    assert numbers(fleet)[:2] == ["1", "1"] and "narrow uplink" in column(fleet["Needs attention"], "Problem")
+    assert column(fleet["Busiest links"], "Card") == ["card0", "uplink of card0, card1", "card1"]
+    assert "card0" in legend(host["Written to the cards"])
+    assert "uplink of card0, card1 correctable" in legend(host["Link errors"])

@@ -30,7 +30,7 @@ def test_dashboard_linter_rules_for_variables(board):
 def test_every_panel_is_described_and_keeps_to_the_chosen_hosts(panel):
     assert panel["description"] and panel["fieldConfig"]["defaults"]["noValue"] and panel["datasource"] == SOURCE
     for target in panel["targets"]:
-        assert not re.search(r'pciemon_[\w:]++(?!\{job=~"\$job", instance=~"\$instance")', target["expr"])
+        assert not re.search(r'pciemon_[\w:]++(?!\{job=~"\$job", instance=~?"\$instance")', target["expr"])
         assert target.get("instant") or target["interval"] == "1m"
 
 

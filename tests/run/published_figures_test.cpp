@@ -3,7 +3,7 @@
 #include "run/causes.h"
 #include "support/recorded.h"
 
-// The machines are those of docs/recording.md's sources.
+// The machines are those of docs/commands.md's sources.
 namespace pciemon::test {
 namespace {
 

@@ -1,4 +1,4 @@
-// The errors of ports that share a stack. docs/benchmarks.md quotes what these print.
+// The errors of ports that share a stack. docs/architecture.md quotes what these print.
 
 #include <fmt/format.h>
 

@@ -71,7 +71,7 @@ class WorkingCards {
   }
 
   /// Adds a root port with a switch. Returns the switch's downstream ports.
-  std::vector<pci::Address> add_switch(const std::string& root_port, int ports) {
+  std::vector<pci::Address> add_switch(const std::string& root_port, std::uint8_t ports) {
     const pci::Address upstream = rig.add_card(root_port, sim::bridge(5, 16));
     std::vector<pci::Address> downstream;
     for (std::uint8_t number = 0; number < ports; ++number) {

@@ -73,7 +73,7 @@ class CardsWithoutChannels : public testing::Test {
   }
 
   // The alerts need both: a link that is meant to be busy, and time in which it was seen to be idle.
-  bool can_be_called_idle(const WorkingCard& card) {
+  [[nodiscard]] bool can_be_called_idle(const WorkingCard& card) const {
     const analysis::UsedLink used = analysis::used_links(server.rig.snapshot(), server.rig.port(card.port)).at(0);
     EXPECT_EQ(used.is_meant_to_be_busy, used.figure->watched > used.figure->busy);
     return used.is_meant_to_be_busy;

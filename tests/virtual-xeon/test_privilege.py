@@ -52,7 +52,7 @@ def guest(binary, package, tmp_path_factory):
 
 @pytest.mark.parametrize("column, level", enumerate(["full", "perfmon", "none"]))
 def test_a_level_gives_what_the_manual_says_and_no_alert(guest, column, level):
-    manual = (ROOT / "docs/service.md").read_text()
+    manual = (ROOT / "docs/install.md").read_text()
     rows = re.findall(r"(?m)^\|[^|]*`(pciemon_\w+)`[^|]*\| (yes|no) \| (yes|no) \| (yes|no) \|$", manual)
     assert len(rows) >= 4
     assert {metric: bool(guest[level].find(metric)) for metric, *_ in rows} \

@@ -7,7 +7,7 @@
 #include "model/flow.h"
 #include "model/place.h"
 
-/// Which events each counter unit opens, in which groups, and what for. docs/estimator.md explains how they are used.
+/// Which events each counter unit opens, in which groups, and what for. docs/architecture.md says how they are used.
 namespace pciemon {
 
 /// Bit p selects part p. The traffic of all selected parts adds up in one counter.

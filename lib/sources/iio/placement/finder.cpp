@@ -43,11 +43,16 @@ const topology::StackOfBus* home_of(const pci::Function& function, const StackMa
   return stacks.stack_of(root_bus_of(function), is_accelerator(function) ? 3 : 0);
 }
 
-void find_root_ports_and_integrated(Machine& machine, const StackMap& stacks, ContentsByStack& by_stack) {
-  std::set<pci::Address> vmd_with_visible_ports;
+std::set<pci::Address> find_vmd_with_visible_ports(const Machine& machine) {
+  std::set<pci::Address> controllers;
   for (const auto& entry : machine.tree) {
-    if (entry.second.vmd) vmd_with_visible_ports.insert(*entry.second.vmd);
+    if (entry.second.vmd) controllers.insert(*entry.second.vmd);
   }
+  return controllers;
+}
+
+void find_root_ports_and_integrated(Machine& machine, const StackMap& stacks, ContentsByStack& by_stack) {
+  const std::set<pci::Address> vmd_with_visible_ports = find_vmd_with_visible_ports(machine);
   // Without counters the host may be no Xeon, and its root ports are all that can be recognised.
   const bool has_counters = !uncore_of(machine).iio.empty();
   for (const auto& [address, function] : machine.tree) {

@@ -2,7 +2,7 @@
 
 #include "host/clock.h"
 
-/// Every period and threshold that decides who is counted when. docs/estimator.md gives the reasons in full.
+/// Every period and threshold that decides who is counted when.
 namespace pciemon::schedule {
 
 /// Checks come in a batch at the start of each cycle. Four ports then take 13 enables a second.
