@@ -245,7 +245,7 @@ std::string topology_text(const Machine& machine, bool simulated) {
   for (const Fault& fault : analysis::missing_devices(machine))
     text += fmt::format("MISSING: {}\n", to_string(fault.in_full()));
   if (!machine.are_all_holders_known)
-    text += "Note: which jobs, pods, guests and services hold the cards is not known; root can see that\n";
+    text += "Note: which jobs, pods, guests and services hold the cards is not known; root on the host can see that\n";
   for (const Problem& problem : machine.mapping_problems) text += fmt::format("Note: {}\n", to_string(problem));
   return text;
 }

@@ -17,8 +17,8 @@ struct KnownDevice {
   /// The root port, and then the device and function of each step down: "0000:40:01.2/00.0". Unlike the address, it
   /// stays when the buses are numbered anew. Empty in the files of older releases.
   std::string path{};
-  std::string product{};  ///< By pci.ids.
   std::string model{};
+  std::string product{};  ///< By pci.ids.
   std::string serial{};
 
   // What it had when it last worked for this host.

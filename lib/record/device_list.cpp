@@ -32,9 +32,8 @@ KnownDevice device_from_json(const nlohmann::json& json) {
   const auto device_class = pci::parse_device_class(text("class"));
   if (!address || !device_class)
     throw Error(fmt::format("'{}' of class '{}' is no PCI device", text("address"), text("class")));
-  const auto text_if_any = [&](const char* key) {
-    return json.contains(key) ? text(key) : "";
-  };  // older files lack them
+  // Older files lack these.
+  const auto text_if_any = [&](const char* key) { return json.contains(key) ? text(key) : ""; };
   return {text("port"),
           *address,
           {id("vendor_id"), id("device_id")},

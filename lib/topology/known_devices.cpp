@@ -125,7 +125,7 @@ Stock take_stock(const Stock& known, Machine& machine, std::time_t now) {
       devices.push_back(&device);
       stock.push_back({port.id, device.address, device.id.value_or(pci::ProductId{}), device.device_class,
                        device.name(), device.slot, path_of(machine.tree, &machine.tree.at(device.address)),
-                       device.known_as.product, device.model, device.serial, device.is_handed_over ? "" : device.driver,
+                       device.model, device.known_as.product, device.serial, device.is_handed_over ? "" : device.driver,
                        machine.class_devices.contains(device.address) && !device.is_given_up &&
                            device.device_class == pci::DeviceClass::kStorage});
     }

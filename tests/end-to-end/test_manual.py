@@ -3,7 +3,6 @@ import os
 import re
 import subprocess
 
-import pytest
 import yaml
 from daemons import ROOT, need
 
@@ -20,9 +19,11 @@ def anchors_of(page):
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "tests/virtual-xeon/README.md"], ids=lambda page: page.name)
-def test_every_link_has_its_file_and_heading(page):
-    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+def test_every_link_has_its_file_and_heading():
+    links = [(page, *link) for page in (*PAGES, ROOT / "tests/virtual-xeon/README.md")
+             for link in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text())]
+    assert len(links) > 50
+    for page, path, anchor in links:
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors_of(target), f"{path}#{anchor}"
@@ -44,15 +45,17 @@ def test_the_commands_that_need_no_hardware_run(binary, tmp_path):
 
 
 def test_the_other_commands_have_the_flags_that_are_shown(binary):
-    shown = re.findall(r"pciemon ((?:load )?[a-z]+)((?: [^\n`#]*?)?)(?: -- |[\n`#])", "".join(blocks("sh")))
-    assert shown
+    text = "".join(blocks("sh")) + "\n".join(re.findall(r"`([^`]+)`", "".join(page.read_text() for page in PAGES)))
+    shown = re.findall(r"\bpciemon ((?:load (?!KERNEL))?[a-z]+)((?: [^\n#]*?)??)(?: -- |[\n#])", text)
+    assert len(shown) > 30
     for command, arguments in shown:
-        text = subprocess.check_output([binary, *command.split(), "--help"], text=True)
-        assert not [flag for flag in re.findall(r" (--[\w.-]+)", arguments) if flag not in text], command
+        help_text = subprocess.check_output([binary, *command.split(), "--help"], text=True)
+        assert f"Usage: pciemon {command}" in help_text
+        assert set(re.findall(r" (--?[a-z][\w.-]*)", arguments)) <= set(re.findall(r"--?[\w.-]+", help_text)), command
 
 
 def test_the_configurations_are_accepted(binary, tmp_path):
-    examples = [block for block in blocks("yaml") if {"busy", "load", "counting"} & set(yaml.safe_load(block))]
+    examples = [block for block in blocks("yaml") if {"busy", "load"} & set(yaml.safe_load(block))]
     assert examples
     for example in examples:
         (tmp_path / "pciemon.yaml").write_text(example)

@@ -25,7 +25,7 @@ def test_the_recording_rules():
 def test_each_alert_has_labels_to_route_by_a_runbook_entry_and_cases(rule):
     name = rule["alert"]
     assert rule["labels"].keys() >= {"severity", "component", "category"}
-    assert rule["annotations"].keys() == {"summary", "description", "runbook", "runbook_url"}
+    assert rule["annotations"].keys() - {"holder"} == {"summary", "description", "runbook", "runbook_url"}
     assert rule["annotations"]["runbook"] == f"runbook.md#{name.lower()}"
     assert rule["annotations"]["runbook_url"].endswith(f"/docs/runbook.md#{name.lower()}")
     assert f"\n## {name}\n" in (ROOT / "docs/runbook.md").read_text()

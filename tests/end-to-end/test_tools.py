@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -96,7 +97,10 @@ def test_topology_marks_the_slowest_hop_and_how_each_place_is_known(binary):
 def test_a_capture_reads_back(binary, tmp_path, source):
     run(binary, "capture", *source, tmp_path / "machine.json")
     capture = ["--capture", tmp_path / "machine.json"]
-    assert run(binary, "topology", *capture).stdout == run(binary, "topology", *source).stdout
+    # A capture is for strangers, so it has no holders.
+    captured, real = (re.sub(r"Note: which jobs.*\n", "", run(binary, "topology", *flags).stdout)
+                      for flags in (capture, source))
+    assert captured == re.sub(r"  held by .*", "", real)
     assert run(binary, "capture", *capture).stdout == (tmp_path / "machine.json").read_text()
     assert "cannot be counted" in run(binary, "stat", *capture, status=1).stderr
 

@@ -18,7 +18,7 @@ def test_an_idle_card_is_described_and_what_is_not_meant_to_be_busy_is_not():
     add_card(history, "given-to-a-guest", source="none")
     [(name, alert)] = idle(history).items()
     assert (name, alert["severity"], alert["category"], alert["class"]) == ("card2", "info", "usage", "gpu")
-    assert alert["description"] == ("card2 in slot 4 on a has been idle for 25 hours. "
+    assert alert["description"] == ("card2 in slot 4 on a has been idle for 25 hours. Its holder is not known. "
                                     "Mean: 2.0 MB/s. Peak: 40.0 MB/s. Capacity: 63015 MB/s.")
 
 
