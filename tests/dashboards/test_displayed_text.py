@@ -139,6 +139,7 @@ def test_a_stale_textfile_a_gpu_of_dcgm_and_an_uplinks_fault_are_not_missed(kind
                 link | {"source": "dcgm", "direction": "to_device"}, 60000, 0),
                ("pciemon_link_condition_info", {"port": gpu["port"], "address": "0000:11:00.0", "name": "card0, card1",
                                                 "class": "gpu", "kind": "narrowed", "problem": "narrow uplink"}, 1, 0)]
+    series += [("pciemon_link_errors_total", {"address": "0000:11:00.0", "severity": "correctable"}, 0, 5)]
     hosts = {"[fd00::1]:10100": series, "stale": kinds["plain"] + [("pciemon_textfile_timestamp_seconds", {}, 1, 0)]}
     with StoredFleet(tmp_path, hosts, minutes=5, has_history=False) as prometheus:
         fleet = prometheus.view("fleet", model=gpu["product"])

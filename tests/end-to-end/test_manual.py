@@ -14,8 +14,12 @@ def blocks(language, pages=PAGES):
     return [block for page in pages for block in re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text())]
 
 
+def prose_of(page):
+    return re.sub(r"(?ms)^```.*?^```", "", page.read_text())
+
+
 def anchors_of(page):
-    headings = re.findall(r"(?m)^#+ (.*)", re.sub(r"(?ms)^```.*?^```", "", page.read_text()))
+    headings = re.findall(r"(?m)^#+ (.*)", prose_of(page))
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
@@ -45,8 +49,9 @@ def test_the_commands_that_need_no_hardware_run(binary, tmp_path):
 
 
 def test_the_other_commands_have_the_flags_that_are_shown(binary):
-    text = "".join(blocks("sh")) + "\n".join(re.findall(r"`([^`]+)`", "".join(page.read_text() for page in PAGES)))
-    shown = re.findall(r"\bpciemon ((?:load (?!KERNEL))?[a-z]+)((?: [^\n#]*?)??)(?: -- |[\n#])", text)
+    prose = "".join(prose_of(page) for page in PAGES)
+    text = "".join(blocks("sh")) + "\n".join(re.findall(r"`([^`]+)`", prose))
+    shown = re.findall(r"\bpciemon ((?:load )?[a-z]+)(?!-)\b((?: [^\n#]*?)??)(?: -- |[\n#])", text)
     assert len(shown) > 30
     for command, arguments in shown:
         help_text = subprocess.check_output([binary, *command.split(), "--help"], text=True)
