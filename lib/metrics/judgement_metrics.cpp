@@ -7,23 +7,29 @@
 namespace pciemon::metrics {
 namespace {
 
+using Devices = std::vector<const pci::Device*>;
+
+const pci::Device* most_telling(const Devices& devices) {
+  return devices.empty() ? nullptr : *std::ranges::min_element(devices, {}, &pci::Device::device_class);
+}
+
 // The name of a link of a whole port is the port's.
-Labels labels_of(const Port& port, const pci::Link* link, const std::vector<const pci::Device*>& devices,
-                 const Labels& more) {
-  const auto telling = std::ranges::min_element(devices, {}, &pci::Device::device_class);
+Labels labels_of(const Port& port, const pci::Link* link, const Devices& devices, const Labels& more) {
   const bool is_of_port = link == nullptr || port.is_carried_by(*link);
   Labels labels = port_labels(
-      port,
-      {link != nullptr ? to_string(link->lower) : port.id, is_of_port ? port.name : list_devices(devices, 1),
-       list_devices(devices, kMostNamesInALabel), telling != devices.end() ? to_string((*telling)->device_class) : "",
-       link != nullptr ? link->slot : "",
-       telling != devices.end() && !(link != nullptr && link->leads_to_switch) ? (*telling)->known_as.product : ""});
+      port, {link != nullptr ? to_string(link->lower) : port.id, is_of_port ? port.name : list_devices(devices, 1),
+             list_devices(devices, kMostNamesInALabel),
+             devices.empty() ? "" : to_string(most_telling(devices)->device_class), link != nullptr ? link->slot : ""});
   labels.insert(labels.end(), more.begin(), more.end());
   return labels;
 }
 
+std::string product_of(const pci::Link* link, const Devices& devices) {
+  return devices.empty() || (link != nullptr && link->leads_to_switch) ? "" : most_telling(devices)->known_as.product;
+}
+
 std::vector<std::string> label_names(const std::vector<std::string>& more) {
-  std::vector<std::string> names = port_label_names({"address", "name", "devices", "class", "slot", "product"});
+  std::vector<std::string> names = port_label_names({"address", "name", "devices", "class", "slot"});
   names.insert(names.end(), more.begin(), more.end());
   return names;
 }
@@ -31,8 +37,8 @@ std::vector<std::string> label_names(const std::vector<std::string>& more) {
 void add_used_links(Families& families, const Snapshot& snapshot) {
   Family& info = families.declare(
       {"pciemon_link_usage_info", kGauge,
-       label_names({"expected", "mode", "source", "trust", "switch", "uplink", "meant_to_be_busy", "could_lose_lanes",
-                    "only_own", "card", "why_unjudged"}),
+       label_names({"product", "expected", "mode", "source", "trust", "switch", "uplink", "meant_to_be_busy",
+                    "could_lose_lanes", "only_own", "card", "why_unjudged"}),
        "Each card once, and a switch's uplink where a card below it has no figure. The under-use alerts speak only of "
        "links that are meant_to_be_busy. only_own marks bytes that no counter of the CPU has, and why_unjudged says "
        "why a link's silence proves nothing."});
@@ -52,15 +58,16 @@ void add_used_links(Families& families, const Snapshot& snapshot) {
       const pci::Link* link = figure.link;
       const bool is_only_own = figure.source == FigureSource::kOwnCounts && !used.is_uplink &&
                                figure.included_in.empty() && snapshot.channel_of(*port) == nullptr;
-      info.add(labels_of(*port, link, used.devices,
-                         {link != nullptr ? to_string(analysis::expected_mode(*link)) : "",
-                          link != nullptr ? to_string(link->working_mode()) : "", std::string(to_string(figure.source)),
-                          std::string(figure.trust ? to_string(*figure.trust) : ""), flag_label(port->has_switch()),
-                          flag_label(used.is_uplink), flag_label(used.is_meant_to_be_busy),
-                          flag_label(used.could_lose_lanes), flag_label(is_only_own),
-                          link != nullptr ? analysis::part_at(*snapshot.machine, *port, *link) : port->name,
-                          figure.why_silence_proves_nothing}),
-               1);
+      info.add(
+          labels_of(*port, link, used.devices,
+                    {product_of(link, used.devices), link != nullptr ? to_string(analysis::expected_mode(*link)) : "",
+                     link != nullptr ? to_string(link->working_mode()) : "", std::string(to_string(figure.source)),
+                     std::string(figure.trust ? to_string(*figure.trust) : ""), flag_label(port->has_switch()),
+                     flag_label(used.is_uplink), flag_label(used.is_meant_to_be_busy),
+                     flag_label(used.could_lose_lanes), flag_label(is_only_own),
+                     link != nullptr ? analysis::part_at(*snapshot.machine, *port, *link) : port->name,
+                     figure.why_silence_proves_nothing}),
+          1);
       if (link == nullptr) continue;
       const Labels labels{port->id, to_string(link->lower)};
       capacity.add(labels, link->capacity());
@@ -75,14 +82,15 @@ void add_used_links(Families& families, const Snapshot& snapshot) {
 Labels labels_of_abandoned(const Port& port, const Fault& fault) {
   const auto device = std::ranges::find(port.devices, fault.address, &pci::Device::address);
   const auto link = std::ranges::find(port.links, device->link, &pci::Link::lower);
-  return labels_of(port, link != port.links.end() ? &*link : nullptr, {&*device},
-                   {"", "", "", "", "", "abandoned", "", "", fault.part, fault.problem.cause});
+  return labels_of(
+      port, link != port.links.end() ? &*link : nullptr, {&*device},
+      {device->known_as.product, "", "", "", "", "", "abandoned", "", "", fault.part, fault.problem.cause});
 }
 
 void add_conditions(Families& families, const Snapshot& snapshot) {
   Family& family = families.declare({"pciemon_link_condition_info", kGauge,
-                                     label_names({"upstream", "upstream_max", "device_max", "expected", "carries_all",
-                                                  "kind", "end", "errors", "card", "problem"}),
+                                     label_names({"product", "upstream", "upstream_max", "device_max", "expected",
+                                                  "carries_all", "kind", "end", "errors", "card", "problem"}),
                                      "A link that is not as it should be. The kind is down, unresponsive or narrowed; "
                                      "abandoned, for a card that has lost its driver or disks; slowed, which may be "
                                      "rest; slow, which is no rest; or errors, for more in 15 minutes than "
@@ -96,9 +104,10 @@ void add_conditions(Families& families, const Snapshot& snapshot) {
     for (const pci::Link& link : port->links) {
       const auto add = [&](std::string_view kind, const std::string& card, const std::string& problem,
                            const ErrorBurst& burst = {}) {
-        family.add(labels_of(*port, &link, devices_below(*snapshot.machine, *port, link),
-                             {to_string(link.upper), to_string(link.upper_max), to_string(link.lower_max),
-                              to_string(analysis::expected_mode(link)),
+        const Devices devices = devices_below(*snapshot.machine, *port, link);
+        family.add(labels_of(*port, &link, devices,
+                             {product_of(&link, devices), to_string(link.upper), to_string(link.upper_max),
+                              to_string(link.lower_max), to_string(analysis::expected_mode(link)),
                               flag_label(link.carries_all && port->busy_bytes_per_second > 0), std::string(kind),
                               std::string(burst.end), std::string(burst.severity), card, problem}),
                    1);

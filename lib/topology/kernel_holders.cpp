@@ -18,6 +18,8 @@ std::string path_of_mount(std::string_view field) {
 // Each file system's first mount, and each swap area, by the number of its device or else by its name in /dev.
 std::map<std::string, pci::Holder> read_uses_of_disks(const std::string& procfs_root) {
   std::map<std::string, pci::Holder> uses;
+  // Where pciemon is process 1, the mounts are those of its container.
+  if (DiskTree(procfs_root).read("1/comm") == "pciemon") return uses;
   // A sandbox hides process 1, and shows most of its mounts.
   std::ifstream mounts(procfs_root + "/1/mountinfo");
   if (!mounts) mounts.open(procfs_root + "/self/mountinfo");
@@ -25,7 +27,6 @@ std::map<std::string, pci::Holder> read_uses_of_disks(const std::string& procfs_
     const auto fields = split(line, ' ');
     const auto type = std::ranges::find(fields, "-");
     if (type - fields.begin() < 6 || fields.end() - type < 3) continue;
-    if (fields[4] == "/" && type[1] == "overlay") break;  // a container's mounts say nothing of the host's
     // Btrfs gives its mounts numbers of its own. For the others, a root below / is a bind mount.
     const pci::Holder mount{"mount", path_of_mount(fields[4])};
     if (type[1] == "btrfs") uses.try_emplace(std::filesystem::path(type[2]).filename(), mount);
@@ -68,7 +69,7 @@ void add_holders_of_disk(const FileTree& sysfs, const std::map<std::string, pci:
     }
     if (const auto pool = holders.size() == before ? pool_of(number) : std::nullopt) holders.insert(*pool);
     for (const std::string& entry : sysfs.list(folder)) {
-      if (entry.starts_with(name)) folders.emplace_back(folder + "/" + entry);  // a partition
+      if (entry.starts_with(name)) folders.push_back(std::filesystem::path(folder) / entry);  // a partition
     }
     for (const std::string& above : sysfs.list(folder + "/holders")) {
       if (!above.starts_with("dm-")) holders.insert({"array", printable(above)});

@@ -14,7 +14,7 @@ std::string image_guid_of(const FileTree& sysfs, const pci::Device& device) {
   if (!is_connectx(device)) return {};
   for (const pci::ClassDevice& rdma : device.class_devices) {
     if (rdma.subsystem != "infiniband" || rdma.is_of_virtual_function) continue;
-    const std::string guid = sysfs.read(rdma.path + "/sys_image_guid").value_or("");
+    std::string guid = sysfs.read(rdma.path + "/sys_image_guid").value_or("");
     if (guid.find_first_not_of("0:") != std::string::npos) return guid;
   }
   return {};

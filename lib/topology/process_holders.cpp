@@ -158,7 +158,8 @@ class ProcessLook {
     if (std::ranges::count(names, "mem") > 0 || std::ranges::count(names, "kmsg") > 0) return true;
     for (const std::string folder : {"", "dri/", "accel/", "infiniband/", "vfio/", "vfio/devices/"}) {
       for (const std::string& name : procfs_.list(dev + folder)) {
-        if (!procfs_.link_target(dev + folder + name)) add_cards_of(folder + name, dev + folder + name, cards);
+        const std::string node = folder + name;
+        if (!procfs_.link_target(dev + node)) add_cards_of(node, dev + node, cards);
       }
     }
     return true;
