@@ -23,12 +23,10 @@ constexpr Duration kPeriodPerClassDevice = std::chrono::milliseconds(10);
 constexpr int kRoundsUntilStale = 5;
 
 struct PolledDevice {
-  enum class State { kIdle, kQueued, kBeingRead };
-
   explicit PolledDevice(pci::Address address) : meter(address) {}
 
-  Meter meter;  // only for the thread that reads the device
-  State state = State::kIdle;
+  Meter meter;              // only for the thread that reads the device
+  bool is_pending = false;  // it is queued, or being read
   std::vector<pci::ClassDevice> class_devices;
   double ceiling = 0;
   std::optional<DeviceTraffic> latest;
@@ -59,7 +57,6 @@ struct Poller::Shared : std::enable_shared_from_this<Shared> {
   void read_next(std::unique_lock<std::mutex>& lock) {
     const std::shared_ptr<PolledDevice> device = queue.front();
     queue.pop_front();
-    device->state = PolledDevice::State::kBeingRead;
     reading_since = clock.now();
     const auto class_devices = device->class_devices;
     const double ceiling = device->ceiling;
@@ -72,7 +69,7 @@ struct Poller::Shared : std::enable_shared_from_this<Shared> {
     }
     lock.lock();
     device->latest = traffic;
-    device->state = PolledDevice::State::kIdle;
+    device->is_pending = false;
   }
 
   void keep_a_thread_serving() {
@@ -133,8 +130,8 @@ void Poller::follow(std::span<const Port> ports) {
 void Poller::poll() {
   const std::lock_guard lock(shared_->mutex);
   for (const auto& [address, device] : shared_->devices) {
-    if (device->state != PolledDevice::State::kIdle || device->class_devices.empty()) continue;
-    device->state = PolledDevice::State::kQueued;
+    if (device->is_pending || device->class_devices.empty()) continue;
+    device->is_pending = true;
     shared_->queue.push_back(device);
   }
   shared_->keep_a_thread_serving();

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "pci/tree.h"
-
 namespace pciemon::devices {
 namespace {
 
@@ -51,12 +49,10 @@ void keep_only_the_uplink(const FileTree& sysfs, pci::Address function, std::vec
 void add_rdma_ports(const FileTree& sysfs, const pci::ClassDevice& device, std::vector<Counter>& counters) {
   for (const auto& port : sysfs.list(device.path + "/ports")) {
     for (const RdmaLayout& layout : kRdmaLayouts) {
-      const Counter counter{kRdmaCounter, fmt::format("{}/ports/{}/{}", device.path, port, layout.folder), layout.files,
-                            layout.bytes_per_count};
-      if (std::ranges::count(sysfs.list(counter.folder), layout.files.front()) == 0) continue;
-      counters.push_back(counter);
-      counters.back().identity = fmt::format("{}/{}", counter.folder, layout.files.front());
-      counters.back().is_of_virtual_function = device.is_of_virtual_function;
+      const std::string folder = fmt::format("{}/ports/{}/{}", device.path, port, layout.folder);
+      if (std::ranges::count(sysfs.list(folder), layout.files.front()) == 0) continue;
+      counters.push_back({kRdmaCounter, folder, layout.files, layout.bytes_per_count,
+                          fmt::format("{}/{}", folder, layout.files.front()), device.is_of_virtual_function});
       if (layout.folder == "counters") break;
     }
   }
