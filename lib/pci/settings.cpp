@@ -102,15 +102,4 @@ std::optional<LinkSettings> read_link_settings(const FileTree& sysfs, const Tree
   return settings;
 }
 
-// Documentation/ABI/testing/sysfs-kernel-iommu_groups.
-std::string_view read_iommu_mode(const FileTree& sysfs, Address address) {
-  const auto type = sysfs.read(sysfs_path(address) + "/iommu_group/type");
-  if (type == "DMA") return "strict";
-  if (type == "DMA-FQ") return "lazy";
-  if (type == "identity") return "passthrough";
-  if (type == "unmanaged") return "VFIO";
-  // Only a sysfs that would show a group can show that there is none.
-  return !type && std::ranges::count(sysfs.list("class"), "iommu") > 0 ? "off" : "";
-}
-
 }  // namespace pciemon::pci

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
 
 #include "pci/tree.h"
 
@@ -26,8 +25,5 @@ struct LinkSettings {
 
 /// Of the link below a port. Absent without CAP_SYS_ADMIN, and if a read would wake either end.
 std::optional<LinkSettings> read_link_settings(const FileTree& sysfs, const Tree& tree, const Function& upper);
-
-/// "strict", "lazy", "passthrough", "VFIO" or "off". Empty if sysfs does not say.
-std::string_view read_iommu_mode(const FileTree& sysfs, Address address);
 
 }  // namespace pciemon::pci

@@ -1,10 +1,9 @@
-#include "topology/mapping_notes.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "host/log.h"
+#include "topology/survey_steps.h"
 
 namespace pciemon::topology {
 namespace {
@@ -31,7 +30,20 @@ Problem contradiction(const Port& port) {
               : "check it with 'pciemon identify --device NAME', which prints the setting that overrules the probe"};
 }
 
-void note_settings_without_effect(Machine& machine, const Settings& settings) {
+void log_move(const Port& port) {
+  const StackId& stack = port.stack.value();
+  log::warning(fmt::format(
+      "port {} ({}) is now counted on {}, where its devices' own bytes turn up; to fix it there, add this to the "
+      "configuration: ports: {{\"{}\": {}}}",
+      port.id, port.name, to_string(stack, port.part), port.id, as_setting(stack, port.part.value())));
+}
+
+}  // namespace
+
+void note_mapping_problems(Machine& machine, const Settings& settings) {
+  for (const Port& port : machine.ports) {
+    if (port.confirmation() == Confirmation::kContradicted) machine.mapping_problems.push_back(contradiction(port));
+  }
   const auto note_stack = [&](const StackId& stack) {
     if (machine.processor.counter_units == 0 || std::ranges::count(machine.stacks, stack, &Stack::id) > 0) return;
     machine.mapping_problems.push_back(
@@ -51,23 +63,6 @@ void note_settings_without_effect(Machine& machine, const Settings& settings) {
          fmt::format("the configuration names {}, which is not a CPU root port", to_string(address)),
          owner != machine.ports.end() ? "name its root port instead: that device is behind " + owner->id : ""});
   }
-}
-
-void log_move(const Port& port) {
-  const StackId& stack = port.stack.value();
-  log::warning(fmt::format(
-      "port {} ({}) is now counted on {}, where its devices' own bytes turn up; to fix it there, add this to the "
-      "configuration: ports: {{\"{}\": {}}}",
-      port.id, port.name, to_string(stack, port.part), port.id, as_setting(stack, port.part.value())));
-}
-
-}  // namespace
-
-void note_mapping_problems(Machine& machine, const Settings& settings) {
-  for (const Port& port : machine.ports) {
-    if (port.confirmation() == Confirmation::kContradicted) machine.mapping_problems.push_back(contradiction(port));
-  }
-  note_settings_without_effect(machine, settings);
 }
 
 void log_mapping_changes(const Machine& before, const Machine& after) {

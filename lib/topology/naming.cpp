@@ -1,7 +1,7 @@
-#include "topology/naming.h"
-
 #include <algorithm>
 #include <map>
+
+#include "topology/survey_steps.h"
 
 namespace pciemon::topology {
 namespace {
@@ -27,12 +27,6 @@ void tell_devices_apart(std::vector<Port>& ports) {
   }
 }
 
-std::string configured_name(const Settings& settings, const Port& port) {
-  const auto entry =
-      port.kind == PortKind::kRootPort ? settings.ports.find(port.address.value()) : settings.ports.end();
-  return entry != settings.ports.end() ? entry->second.name : "";
-}
-
 std::string name_of_integrated(const std::vector<Port>& ports, const Port& port) {
   std::string kind(to_string(port.kind));
   if (std::ranges::count(ports, port.kind, &Port::kind) == 1) return kind;
@@ -49,7 +43,8 @@ void name_ports(const Settings& settings, std::vector<Port>& ports) {
     } else if (port.kind == PortKind::kChipset || port.kind == PortKind::kAccelerator) {
       port.name = name_of_integrated(ports, port);
     } else {
-      port.name = configured_name(settings, port);
+      if (port.kind == PortKind::kRootPort && settings.ports.contains(port.address.value()))
+        port.name = settings.ports.at(*port.address).name;
       if (port.name.empty()) port.name = list_devices(port, 2);
     }
   }

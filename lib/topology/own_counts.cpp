@@ -1,6 +1,6 @@
-#include "topology/own_counts.h"
-
 #include <fmt/format.h>
+
+#include "topology/survey_steps.h"
 
 namespace pciemon::topology {
 namespace {

@@ -119,10 +119,9 @@ class ProcessLook {
     if (name.starts_with("shm/")) return;
     struct statx file {};
     ::statx(AT_FDCWD, (root_ + path).c_str(), AT_STATX_DONT_SYNC, STATX_TYPE, &file);
-    const std::string in_sysfs = sysfs_
-                                     .link_target(fmt::format("dev/{}/{}:{}", S_ISBLK(file.stx_mode) ? "block" : "char",
-                                                              file.stx_rdev_major, file.stx_rdev_minor))
-                                     .value_or(name);
+    const std::string by_number = fmt::format("dev/{}/{}:{}", S_ISBLK(file.stx_mode) ? "block" : "char",
+                                              file.stx_rdev_major, file.stx_rdev_minor);
+    const std::string in_sysfs = sysfs_.link_target(by_number).value_or(name);
     const auto address = pci::last_address_in(in_sysfs);
     for (const std::string& key : {last_part_of(in_sysfs), address ? to_string(*address) : name}) {
       if (names_.contains(key)) return cards.insert(names_.at(key).begin(), names_.at(key).end());

@@ -35,9 +35,10 @@ std::map<pci::Bus, std::set<StackId>> measured_stacks(const pci::Tree& tree, con
   return stacks;
 }
 
-std::optional<MeasuredPlace> place_in(const Places& places, pci::Address port) {
-  const auto found = places.find(port);
-  return found != places.end() ? std::optional(found->second) : std::nullopt;
+template <typename Key, typename Value>
+std::optional<Value> value_in(const std::map<Key, Value>& map, const Key& key) {
+  const auto found = map.find(key);
+  return found != map.end() ? std::optional(found->second) : std::nullopt;
 }
 
 }  // namespace
@@ -45,9 +46,9 @@ std::optional<MeasuredPlace> place_in(const Places& places, pci::Address port) {
 bool StackMap::add_measured(pci::Bus bus, const std::set<StackId>& stacks) {
   const auto& published = evidence_.published.by_root_bus;
   if (stacks.size() == 1) {
-    const auto known = published.find(bus);
-    const bool as_published = known != published.end() && known->second.stack == *stacks.begin();
-    root_buses_[bus] = {*stacks.begin(), as_published ? known->second.mapping : Mapping::kMeasured};
+    const auto known = value_in(published, bus);
+    root_buses_[bus] =
+        known && known->stack == *stacks.begin() ? *known : StackOfBus{*stacks.begin(), Mapping::kMeasured};
   }
   return std::ranges::any_of(published, [&](const auto& entry) {
     return entry.first == bus ? stacks != std::set{entry.second.stack} : stacks.contains(entry.second.stack);
@@ -98,27 +99,20 @@ bool StackMap::part_rule_holds(pci::Bus bus) const {
                               [&](const auto& seen) { return breaks_rule(seen.first, seen.second); });
 }
 
-std::optional<MeasuredPlace> StackMap::place_in_traffic(const pci::Function& root_port) const {
-  const TrafficFindings& traffic = machine_.traffic_findings;
-  const auto stack = traffic.stacks.find(root_bus_of(root_port));
-  if (stack == traffic.stacks.end()) return std::nullopt;
-  const auto part = traffic.parts.find(root_port.address);
-  return MeasuredPlace{stack->second, part != traffic.parts.end() ? std::optional(part->second) : std::nullopt};
-}
-
 void StackMap::place_by_measurement(const pci::Function& root_port, Port& port) const {
   const auto by_rule = root_port.vmd ? std::nullopt : part_rule_(root_port.address);
   if (part_rule_holds(root_port.address.bus)) port.part = by_rule;
 
-  port.seen_in_traffic = place_in_traffic(root_port);
+  if (const auto stack = value_in(machine_.traffic_findings.stacks, root_bus_of(root_port)))
+    port.seen_in_traffic = MeasuredPlace{*stack, value_in(machine_.traffic_findings.parts, root_port.address)};
   if (port.seen_in_traffic && port.seen_in_traffic->stack == port.stack && port.seen_in_traffic->part) {
     port.part = port.seen_in_traffic->part;
     if (port.mapping != Mapping::kConfig && port.part != by_rule) port.mapping = Mapping::kMeasured;
   }
 
-  const auto measured = place_in(measured_, root_port.address);
+  const auto measured = value_in(measured_, root_port.address);
   if (!measured) return;
-  if (measured == place_in(evidence_.probe.places, root_port.address)) port.measured = measured;
+  if (measured == value_in(evidence_.probe.places, root_port.address)) port.measured = measured;
   if (machine_.proofs.places.contains(root_port.address)) port.seen_under_load = measured;
   if (measured->part) port.part = measured->part;
   if (port.mapping != Mapping::kConfig && (port.stack != measured->stack || port.part != by_rule)) {
@@ -135,11 +129,10 @@ Port StackMap::port_of(const pci::Function& root_port) const {
     port.mapping = home->mapping;
   }
   place_by_measurement(root_port, port);
-  if (const auto configured = settings_.ports.find(root_port.address); configured != settings_.ports.end()) {
-    const PortSettings& own = configured->second;
-    if (own.stack) port.stack = own.stack;
-    if (own.part) port.part = own.part;
-    if (own.stack || own.part) port.mapping = Mapping::kConfig;
+  if (const auto own = value_in(settings_.ports, root_port.address)) {
+    if (own->stack) port.stack = own->stack;
+    if (own->part) port.part = own->part;
+    if (own->stack || own->part) port.mapping = Mapping::kConfig;
   }
   if (!port.stack || !port.part || *port.part >= machine_.processor.parts_per_stack) {
     port.part.reset();

@@ -47,7 +47,6 @@ class StackMap {
  private:
   /// Returns whether that refutes what is published.
   bool add_measured(pci::Bus bus, const std::set<StackId>& stacks);
-  [[nodiscard]] std::optional<MeasuredPlace> place_in_traffic(const pci::Function& root_port) const;
   [[nodiscard]] bool part_rule_holds(pci::Bus bus) const;
   void place_by_measurement(const pci::Function& root_port, Port& port) const;
 

@@ -7,21 +7,15 @@
 #include "host/cpu.h"
 #include "host/error.h"
 #include "host/log.h"
-#include "pci/interrupts.h"
 #include "pci/link_reader.h"
-#include "pci/wire.h"
+#include "pci/slow_facts.h"
 #include "topology/known_devices.h"
-#include "topology/mapping_notes.h"
-#include "topology/naming.h"
-#include "topology/own_counts.h"
-#include "topology/trust.h"
-#include "topology/usage.h"
+#include "topology/survey_steps.h"
 
 namespace pciemon::topology {
 namespace {
 
-// For what is costly to read and seldom changes: the CPUs of the interrupts, the owners of the interfaces, the
-// IOMMU's modes, and the speeds of network cables.
+// For the facts of pci/slow_facts.h, and the owners of the interfaces.
 constexpr unsigned kSurveysPerSlowCheck = 12;
 
 std::set<pci::ProductId> products_in(const pci::Tree& tree) {

@@ -1,11 +1,10 @@
-#include "topology/trust.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 
 #include "host/text.h"
+#include "topology/survey_steps.h"
 
 namespace pciemon::topology {
 namespace {

@@ -1,8 +1,8 @@
-#include "topology/usage.h"
-
 #include <fnmatch.h>
 
 #include <algorithm>
+
+#include "topology/survey_steps.h"
 
 namespace pciemon::topology {
 namespace {
@@ -39,14 +39,6 @@ Devices working_ones(Devices devices) {
   erase_unless_all([](const pci::Device* device) { return !carries_payload(device->device_class); });
   erase_unless_all([](const pci::Device* device) { return device->device_class == pci::DeviceClass::kOther; });
   return devices;
-}
-
-Devices devices_on(const Port& port, const pci::Link* link) {
-  Devices devices;
-  for (const pci::Device& device : port.devices) {
-    if (link == nullptr || device.link == link->lower) devices.push_back(&device);
-  }
-  return working_ones(std::move(devices));
 }
 
 bool are_spares(const Settings& settings, const Devices& devices) {
@@ -99,7 +91,9 @@ void hold_to(std::optional<double> gigatransfers, pci::Link& link) {
 }
 
 void apply_to_link(const Settings& settings, const Port& port, pci::Link& link) {
-  const Devices devices = devices_on(port, &link);
+  Devices on_link = devices_of(port);
+  std::erase_if(on_link, [&](const pci::Device* device) { return device->link != link.lower; });
+  const Devices devices = working_ones(std::move(on_link));
   for (const pci::Device* device : devices) {
     const DeviceSettings of_device = settings_of(settings, *device);
     link.configured_lanes = std::max(link.configured_lanes, of_device.lanes);
@@ -116,7 +110,7 @@ void apply_to_link(const Settings& settings, const Port& port, pci::Link& link) 
 void apply_usage(const Settings& settings, Port& port) {
   const auto entry = port.address ? settings.ports.find(*port.address) : settings.ports.end();
   const PortSettings own = entry != settings.ports.end() ? entry->second : PortSettings{};
-  const Devices devices = devices_on(port, nullptr);
+  const Devices devices = working_ones(devices_of(port));
   port.spare = own.spare || are_spares(settings, devices);
   for (pci::Link& link : port.links) apply_to_link(settings, port, link);
   if (port.kind != PortKind::kRootPort || port.links.empty()) return;

@@ -1,8 +1,10 @@
-#include "pci/wire.h"
+#include "pci/slow_facts.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+
+#include "host/cpu.h"
 
 namespace pciemon::pci {
 namespace {
@@ -45,6 +47,32 @@ std::optional<double> read_wire_speed(const FileTree& sysfs, const Device& devic
   }
   // Both describe the same cables, and RDMA works while the interface on top of it is switched off.
   return std::max(sum_if_all_known(interfaces), sum_if_all_known(rdma_ports));
+}
+
+std::optional<double> read_remote_interrupts(const FileTree& sysfs, const FileTree& procfs, Address address,
+                                             int socket) {
+  int routed = 0;
+  int remote = 0;
+  for (const auto& irq : sysfs.list(sysfs_path(address) + "/msi_irqs")) {
+    // The mask that was asked for may span sockets; the effective one names the CPU that takes the interrupt.
+    const auto cpus = parse_number_list(procfs.read(fmt::format("irq/{}/effective_affinity_list", irq)).value_or(""));
+    const auto target = cpus.empty() ? std::nullopt : socket_of_cpu(sysfs, cpus.front());
+    if (!target) continue;
+    ++routed;
+    if (*target != socket) ++remote;
+  }
+  return routed > 0 ? std::optional(static_cast<double>(remote) / routed) : std::nullopt;
+}
+
+// Documentation/ABI/testing/sysfs-kernel-iommu_groups.
+std::string_view read_iommu_mode(const FileTree& sysfs, Address address) {
+  const auto type = sysfs.read(sysfs_path(address) + "/iommu_group/type");
+  if (type == "DMA") return "strict";
+  if (type == "DMA-FQ") return "lazy";
+  if (type == "identity") return "passthrough";
+  if (type == "unmanaged") return "VFIO";
+  // Only a sysfs that would show a group can show that there is none.
+  return !type && std::ranges::count(sysfs.list("class"), "iommu") > 0 ? "off" : "";
 }
 
 }  // namespace pciemon::pci
