@@ -17,10 +17,7 @@ using Rows = std::vector<CheckRow>;
 std::uint64_t errors_that_matter(const pci::Link& before, const pci::Link& after) {
   std::uint64_t errors = 0;
   for (std::size_t severity = 0; severity < pci::kSeverities.size(); ++severity) {
-    const auto count = [&](const pci::Link& link) {
-      return link.upper_errors.totals().at(severity).value_or(0) + link.lower_errors.totals().at(severity).value_or(0);
-    };
-    const std::uint64_t rise = count(after) - std::min(count(before), count(after));
+    const std::uint64_t rise = after.errors(severity) - std::min(before.errors(severity), after.errors(severity));
     if (severity > 0 || rise > pci::kHarmlessCorrectableErrorsIn15Minutes) errors += rise;
   }
   return errors;
@@ -35,7 +32,7 @@ const pci::Link& link_in(const Machine& machine, const pci::Link& otherwise) {
 }
 
 std::string label_of_device(const KnownDevice& device) {
-  return name_with_place(device.name, device.slot, device.address);
+  return name_of_part(device.name, device.slot, device.address);
 }
 
 std::string model_of(const KnownDevice& device) {
@@ -191,7 +188,7 @@ std::vector<TriedLink> links_of(pci::Address device, const Looks& looks) {
         tried.resting = link.current;
       }
       for (const pci::Link* seen : {&link, &later}) {
-        if (seen->state != pci::LinkState::kUp && !seen->asleep()) tried.dead_state = state_text(*seen);
+        if (seen->is_dead()) tried.dead_state = state_text(*seen);
       }
       tried.part = part_at(before, port, earlier);
       tried.traits = traits_of(link);

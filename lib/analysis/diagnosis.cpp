@@ -55,16 +55,9 @@ void check_platform(const Machine& machine, const std::string& release, Findings
 }
 
 const char* check_that_finds(const Problem& problem) {
-  switch (problem.kind) {
-    case Problem::Kind::kDescriptors:
-      return "descriptors";
-    case Problem::Kind::kPrivilege:
-      return "privilege";
-    case Problem::Kind::kSpoiledCounts:
-      return "rivals";
-    default:
-      return "counters";
-  }
+  if (problem.kind == Problem::Kind::kDescriptors) return "descriptors";
+  if (problem.kind == Problem::Kind::kPrivilege) return "privilege";
+  return problem.kind == Problem::Kind::kSpoiledCounts ? "rivals" : "counters";
 }
 
 void check_opening(const Snapshot& counted, Findings& findings) {
@@ -101,31 +94,26 @@ Finding check_rivals(const Snapshot& counted, const HostFacts& host) {
 }
 
 void check_confirmation(const Machine& machine, Findings& findings) {
-  std::vector<std::string> confirmed;
-  std::vector<std::string> seen_in_traffic;
-  std::vector<std::string> loaded;
-  std::vector<std::string> unconfirmed;
+  std::map<Confirmation, std::vector<std::string>> ports;
   for (const Port& port : machine.ports) {
     if (!port.is_populated_root_port() || port.mapping == Mapping::kUnknown) continue;
-    if (port.confirmation() == Confirmation::kByProbe) confirmed.push_back(port.id);
-    if (port.confirmation() == Confirmation::kByLoad) loaded.push_back(port.id);
-    if (port.confirmation() == Confirmation::kByTraffic) seen_in_traffic.push_back(port.id);
-    if (port.confirmation() == Confirmation::kNone && port.trust != Trust::kDoubted) unconfirmed.push_back(port.id);
+    if (port.confirmation() != Confirmation::kNone || port.trust != Trust::kDoubted)
+      ports[port.confirmation()].push_back(port.id);
   }
-  if (!confirmed.empty()) {
+  if (const auto& confirmed = ports[Confirmation::kByProbe]; !confirmed.empty()) {
     findings.push_back({Finding::kOk, "mapping",
                         fmt::format("the probe confirmed which counter sees {}{}", join(confirmed, ", "),
                                     machine.probe_refutes_published
                                         ? ". The published stack numbers are wrong for this machine, and are not used"
                                         : "")});
   }
-  if (!seen_in_traffic.empty()) {
+  if (const auto& seen_in_traffic = ports[Confirmation::kByTraffic]; !seen_in_traffic.empty()) {
     findings.push_back({Finding::kOk, "mapping",
                         "the devices' own bytes confirmed which counter sees " + join(seen_in_traffic, ", ")});
   }
-  if (!loaded.empty())
+  if (const auto& loaded = ports[Confirmation::kByLoad]; !loaded.empty())
     findings.push_back({Finding::kOk, "mapping", "'pciemon verify' proved which counter sees " + join(loaded, ", ")});
-  if (!unconfirmed.empty()) {
+  if (const auto& unconfirmed = ports[Confirmation::kNone]; !unconfirmed.empty()) {
     findings.push_back({Finding::kWarning, "mapping",
                         fmt::format("no measurement confirms which counter sees {}, because {}",
                                     join(unconfirmed, ", "), machine.probe.why_incomplete),
@@ -133,7 +121,11 @@ void check_confirmation(const Machine& machine, Findings& findings) {
   }
 }
 
-void check_unexplained_traffic(const Snapshot& snapshot, Findings& findings) {
+void check_mapping(const Snapshot& snapshot, Findings& findings) {
+  check_confirmation(*snapshot.machine, findings);
+  for (const Problem& problem : snapshot.machine->mapping_problems)
+    findings.push_back(finding_of(Finding::kWarning, "mapping", problem));
+
   std::vector<std::string> places;
   for (const ChannelTraffic& traffic : snapshot.channels) {
     if (traffic.port->believed_empty) places.push_back(traffic.port->id);
@@ -148,13 +140,6 @@ void check_unexplained_traffic(const Snapshot& snapshot, Findings& findings) {
                    join(places, ", "),
                    integrated_unplaced ? ", unless it is the chipset or an accelerator, whose stack is unknown" : ""),
        "find its device with 'pciemon identify --device NAME', which prints the configuration that corrects it"});
-}
-
-void check_mapping(const Snapshot& snapshot, Findings& findings) {
-  check_confirmation(*snapshot.machine, findings);
-  for (const Problem& problem : snapshot.machine->mapping_problems)
-    findings.push_back(finding_of(Finding::kWarning, "mapping", problem));
-  check_unexplained_traffic(snapshot, findings);
 }
 
 void check_links(const Snapshot& snapshot, Findings& findings) {

@@ -60,7 +60,7 @@ bool is_stuck(const Snapshot& snapshot, const Port& port, const pci::Link& link)
 
 Fault fault_of(FaultKind kind, const KnownDevice& device, std::string cause, std::string remedy) {
   const std::string name =
-      (device.has_a_namesake ? "the former " : "") + name_with_place(device.name, device.slot, device.address);
+      (device.has_a_namesake ? "the former " : "") + name_of_part(device.name, device.slot, device.address);
   return {kind,
           device.port,
           device.address,
@@ -74,7 +74,7 @@ void add_abandoned_cards(const Machine& machine, const Port& port, std::vector<F
     if (!known.abandoned_since || known.is_missing || known.port != port.id) continue;
     const pci::Device& device = *std::ranges::find(port.devices, known.address, &pci::Device::address);
     const auto link = std::ranges::find(port.links, device.link, &pci::Link::lower);
-    const bool is_dead = link != port.links.end() && link->state != pci::LinkState::kUp && !link->asleep();
+    const bool is_dead = link != port.links.end() && link->is_dead();
     const auto is_of_its_card = [&](const Fault& fault) {
       return fault.kind == FaultKind::kAbandoned && fault.address.bus == known.address.bus;
     };
@@ -104,7 +104,7 @@ bool is_narrowed(const pci::Link& link) { return link.working_lanes && link.work
 
 std::string label_of(const Machine& machine, const Port& port, const pci::Link& link) {
   const std::string names = list_devices(devices_below(machine, port, link), 2);
-  return name_with_place(link.leads_to_switch ? "the switch of " + names : names, link.slot, link.lower);
+  return name_of_part(link.leads_to_switch ? "the switch of " + names : names, link.slot, link.lower);
 }
 
 std::string part_at(const Machine& machine, const Port& port, const pci::Link& link) {
@@ -115,18 +115,8 @@ std::string part_at(const Machine& machine, const Port& port, const pci::Link& l
 }
 
 std::string state_text(const pci::Link& link) {
-  switch (link.state) {
-    case pci::LinkState::kUp:
-      break;
-    case pci::LinkState::kAsleep:
-      return "asleep";
-    case pci::LinkState::kDown:
-      return "DOWN";
-    case pci::LinkState::kUnresponsive:
-      return "DEAD";
-    case pci::LinkState::kCutOff:
-      return "cut off";
-  }
+  constexpr std::array<const char*, 5> kStateNames{"up", "asleep", "DOWN", "DEAD", "cut off"};
+  if (link.state != pci::LinkState::kUp) return kStateNames.at(static_cast<std::size_t>(link.state));
   return link.inside_chip ? "on chip" : to_string(link.current);
 }
 
@@ -154,7 +144,7 @@ std::vector<Fault> link_faults(const Snapshot& snapshot, const Port& port) {
     }
     for (std::size_t i = 0; i < pci::kSeverities.size(); ++i) {
       const std::string_view severity = pci::kSeverities.at(i);
-      const auto errors = link.upper_errors.totals().at(i).value_or(0) + link.lower_errors.totals().at(i).value_or(0);
+      const auto errors = link.errors(i);
       const bool are_recent = std::ranges::any_of(snapshot.error_bursts, [&](const ErrorBurst& burst) {
         return burst.link == link.lower && burst.severity == severity;
       });

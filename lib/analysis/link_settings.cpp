@@ -94,14 +94,9 @@ std::optional<double> payload_ceiling(const pci::Link& link, const pci::LinkMode
 
 std::optional<double> payload_ceiling(const Port& port) {
   if (!port.capacity()) return std::nullopt;
-  std::optional<double> lowest;
-  for (const pci::Link& link : port.links) {
-    if (!link.carries_all) continue;
-    const auto ceiling = payload_ceiling(link, link.working_mode());
-    if (!ceiling) return std::nullopt;
-    lowest = std::min(lowest.value_or(*ceiling), *ceiling);
-  }
-  return lowest;
+  const auto ceiling_of = [](const pci::Link& link) { return payload_ceiling(link, link.working_mode()); };
+  const pci::Link* hop = pci::slowest_hop(port.links, ceiling_of);
+  return hop != nullptr ? ceiling_of(*hop) : std::nullopt;
 }
 
 std::string settings_text(const pci::Link& link) {
@@ -123,14 +118,10 @@ std::vector<Problem> settings_faults(const Snapshot& snapshot, const Port& port)
   const auto best_payload = best_common_payload(port);
   for (const pci::Link& link : port.links) {
     if (!link.settings || !link.carries_payload()) continue;
-    const auto add = [&](std::optional<Problem> fault) {
-      if (!fault) return;
-      fault->kind = Problem::Kind::kLink;
-      fault->object = label_of(*snapshot.machine, port, link);
-      faults.push_back(*fault);
-    };
-    add(payload_fault(*link.settings, best_payload));
-    add(tags_fault(link, link.settings->lower));
+    for (const auto& fault : {payload_fault(*link.settings, best_payload), tags_fault(link, link.settings->lower)}) {
+      if (fault)
+        faults.push_back({Problem::Kind::kLink, label_of(*snapshot.machine, port, link), fault->cause, fault->remedy});
+    }
   }
   if (const auto fault = redirection_fault(snapshot, port)) faults.push_back(*fault);
   return faults;

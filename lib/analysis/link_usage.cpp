@@ -15,7 +15,7 @@ UsedLink used_link(const Machine& machine, const LinkFigure& figure, bool is_upl
            std::ranges::count(used.devices, known.address, &pci::Device::address) > 0;
   };
   used.is_meant_to_be_busy = port.kind == PortKind::kRootPort && !port.spare && figure.limits.busy_from > 0 &&
-                             figure.trust != Trust::kDoubted && (link.state == pci::LinkState::kUp || link.asleep()) &&
+                             figure.trust != Trust::kDoubted && !link.is_dead() &&
                              std::ranges::none_of(machine.known_devices, is_abandoned) &&
                              (figure.why_silence_proves_nothing.empty() ||
                               link.device_class == pci::DeviceClass::kGpu);  // which dcgm-exporter may count

@@ -19,8 +19,4 @@ std::string name_of_part(const KnownDevice& device) {
          name_of_part(device.name, device.slot, device.address, device.model, device.serial);
 }
 
-std::string name_with_place(const std::string& name, const std::string& slot, pci::Address address) {
-  return name_of_part(name, slot, address, "", "");
-}
-
 }  // namespace pciemon

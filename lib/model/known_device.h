@@ -36,11 +36,10 @@ struct KnownDevice {
   }
 };
 
-/// "nvme0 in slot 4 (0000:b1:00.0)". What the name says already is not repeated.
-std::string name_with_place(const std::string& name, const std::string& slot, pci::Address address);
-/// The same with all that a technician goes by: "nvme0 in slot 4 (0000:b1:00.0, PM9A3, serial S64H)".
+/// All that a technician goes by: "nvme0 in slot 4 (0000:b1:00.0, PM9A3, serial S64H)". What the name says already is
+/// not repeated.
 std::string name_of_part(const std::string& name, const std::string& slot, pci::Address address,
-                         const std::string& model, const std::string& serial);
+                         const std::string& model = "", const std::string& serial = "");
 std::string name_of_part(const KnownDevice& device);
 
 }  // namespace pciemon

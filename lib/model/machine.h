@@ -3,13 +3,14 @@
 #include <any>
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "host/problem.h"
+#include "model/host_figure.h"
 #include "model/known_device.h"
 #include "model/port.h"
-#include "model/proofs.h"
 
 namespace pciemon {
 
@@ -40,6 +41,23 @@ struct Stack {
   bool may_share = false;
   /// The ports to count, as indices into Machine::ports. A single one is counted under the all-parts mask.
   std::vector<std::size_t> ports;
+};
+
+/// What `verify` has found with loads of known size. It outweighs the probe and the traffic.
+struct Proofs {
+  std::map<pci::Address, MeasuredPlace> places;  ///< By root port.
+
+  /// What NVML counted for each byte of payload, by GPU. The rest is headers.
+  std::map<pci::Address, double> proved_gpu_counts;
+  std::set<pci::Address> to_try_again;  ///< The cards whose loads failed for a passing reason.
+
+  // What is withheld.
+  std::set<StackId> wrong_stacks;
+  std::set<pci::Address> wrong_own_counts;
+  std::set<HostFigure> wrong_host_figures;
+  bool mmio_reads_repeat_dma_reads = false;
+
+  bool operator==(const Proofs&) const = default;
 };
 
 /// All that a survey found, at one moment.

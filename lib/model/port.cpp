@@ -51,7 +51,8 @@ std::optional<double> Port::capacity() const {
 }
 
 std::optional<double> Port::line_rate() const {
-  return kind == PortKind::kRootPort ? pci::current_line_rate(links) : std::nullopt;
+  const pci::Link* hop = pci::slowest_hop(links, [](const pci::Link& link) { return link.current.line_rate(); });
+  return kind == PortKind::kRootPort && hop != nullptr ? hop->current.line_rate() : std::nullopt;
 }
 
 double Port::ceiling() const {
@@ -71,14 +72,10 @@ std::string list_devices(std::vector<const pci::Device*> devices, std::size_t mo
   if (std::ranges::any_of(devices, &pci::Device::moves_data))
     std::erase_if(devices, [](const pci::Device* device) { return !device->moves_data() && !device->counts_itself(); });
   std::vector<std::string> names;
-  std::size_t others = 0;
   for (const pci::Device* device : devices) {
-    if (names.size() < most && std::ranges::count(names, device->name()) == 0) {
-      names.push_back(device->name());
-    } else {
-      ++others;
-    }
+    if (names.size() < most && std::ranges::count(names, device->name()) == 0) names.push_back(device->name());
   }
+  const std::size_t others = devices.size() - names.size();
   return join(names, ", ") + (others > 0 ? fmt::format(" +{}", others) : "");
 }
 

@@ -14,10 +14,6 @@ std::optional<std::uint64_t> parse_error_total(std::string_view text) {
   return std::nullopt;
 }
 
-bool kernel_handles_errors_below(const FileTree& sysfs, Address root_port) {
-  return std::ranges::count(sysfs.list(sysfs_path(root_port)), to_string(root_port) + ":pcie002") > 0;
-}
-
 // An error of the link belongs to no one function, so each function of a card logs it.
 void ErrorTally::update(const FileTree& sysfs, const std::vector<Address>& functions, bool kernel_handles_errors) {
   for (std::size_t i = 0; i < totals_.size(); ++i) {

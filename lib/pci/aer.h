@@ -22,10 +22,6 @@ using ErrorCounts = std::array<std::optional<std::uint64_t>, kSeverities.size()>
 /// The count on the line that starts with TOTAL_ERR_. One error can appear on several of the other lines.
 std::optional<std::uint64_t> parse_error_total(std::string_view text);
 
-/// The files of the counts exist even where the firmware handles the errors, and then stay at 0. A root port whose
-/// errors the kernel handles has the service device pcie002.
-bool kernel_handles_errors_below(const FileTree& sysfs, Address root_port);
-
 /// The errors of one end of a link. The kernel credits an error to the function that reported it, and forgets a
 /// function's count when that is removed. This sum never falls, so that old errors cannot pass for new ones.
 class ErrorTally {

@@ -2,19 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <array>
+#include <algorithm>
 
 namespace pciemon::pci {
 namespace {
-
-struct ClassFolder {
-  std::string_view subsystem;
-  const char* path;
-};
-
-// Unlike class/block, block holds no partitions, whose bytes their disk has too.
-constexpr std::array<ClassFolder, 3> kClassFolders{
-    {{"net", "class/net"}, {"block", "block"}, {"infiniband", "class/infiniband"}}};
 
 // A name that ends in an underscore stands for all that start with it. Fibre Channel is not among them: the disks of
 // NVMe over it are not listed below their adapter.
@@ -53,9 +44,11 @@ std::optional<Address> last_address_in(const std::optional<std::string>& link_ta
 
 std::vector<ClassDevice> list_class_devices(const FileTree& sysfs) {
   std::vector<ClassDevice> devices;
-  for (const ClassFolder& folder : kClassFolders) {
-    for (const auto& name : sysfs.list(folder.path))
-      devices.push_back({folder.subsystem, printable(name), fmt::format("{}/{}", folder.path, name)});
+  // Unlike class/block, block holds no partitions, whose bytes their disk has too.
+  for (const auto& [subsystem, folder] :
+       {std::pair{"net", "class/net"}, {"block", "block"}, {"infiniband", "class/infiniband"}}) {
+    for (const auto& name : sysfs.list(folder))
+      devices.push_back({subsystem, printable(name), fmt::format("{}/{}", folder, name)});
   }
   return devices;
 }

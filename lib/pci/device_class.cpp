@@ -50,18 +50,12 @@ DeviceClass classify(const Function& function) {
       function.manages_a_fabric)
     return DeviceClass::kManagement;
   const unsigned class_id = function.class_id.value_or(0);
-  switch (class_id >> 8U) {
-    case 0x01:
-      return DeviceClass::kStorage;
-    case 0x02:
-      return DeviceClass::kNetwork;
-    case kDisplay:
-      return DeviceClass::kGpu;
-    case 0x12:  // where AMD puts its Instinct GPUs from the MI300 on
-      return function.vendor_id == 0x1002 ? DeviceClass::kGpu : DeviceClass::kAccelerator;
-    default:
-      break;
-  }
+  const unsigned base_class = class_id >> 8U;
+  if (base_class == 0x01) return DeviceClass::kStorage;
+  if (base_class == 0x02) return DeviceClass::kNetwork;
+  if (base_class == kDisplay) return DeviceClass::kGpu;
+  // Where AMD puts its Instinct GPUs from the MI300 on.
+  if (base_class == 0x12) return function.vendor_id == 0x1002 ? DeviceClass::kGpu : DeviceClass::kAccelerator;
   if (class_id == 0x0502) return DeviceClass::kMemory;       // CXL
   if (class_id == 0x0b40) return DeviceClass::kAccelerator;  // co-processor
   if (class_id == 0x0c03) return DeviceClass::kManagement;   // USB

@@ -86,15 +86,14 @@ bool is_inside_chip(const Tree& tree, const Link& link) {
          (classify(lower) == DeviceClass::kGpu || lower.vendor_id == 0x1002);
 }
 
-std::size_t count_payload_endpoints(const Tree& tree, const Function& top) {
-  return static_cast<std::size_t>(std::ranges::count_if(endpoints_below(tree, top), [&](const Function* endpoint) {
-    return carries_payload(classify(tree, *endpoint));
-  }));
+std::ptrdiff_t count_payload_endpoints(const Tree& tree, const Function& top) {
+  return std::ranges::count_if(endpoints_below(tree, top),
+                               [&](const Function* endpoint) { return carries_payload(classify(tree, *endpoint)); });
 }
 
 // A switch's own management endpoint is no neighbour. On a port with nothing else, every endpoint counts.
 bool carries_all_of(const Tree& tree, const Function& root_port, const Function& upper) {
-  const std::size_t payload_endpoints = count_payload_endpoints(tree, root_port);
+  const auto payload_endpoints = count_payload_endpoints(tree, root_port);
   if (payload_endpoints > 0) return count_payload_endpoints(tree, upper) == payload_endpoints;
   return endpoints_below(tree, upper).size() == endpoints_below(tree, root_port).size();
 }
@@ -105,11 +104,12 @@ DeviceClass most_telling_class(const Tree& tree, const Function& upper) {
   return best;
 }
 
-// A VMD's domain has root ports of its own.
-Address root_port_of(const Tree& tree, const Function& bridge) {
+// The files of the counts exist even where the firmware handles the errors, and then stay at 0. A root port whose
+// errors the kernel handles has the service device pcie002. A VMD's domain has root ports of its own.
+bool kernel_handles_errors_of(const FileTree& sysfs, const Tree& tree, const Function& bridge) {
   const Function* top = &bridge;
   while (top->parent && top->parent->bus.domain == bridge.address.bus.domain) top = &tree.at(*top->parent);
-  return top->address;
+  return std::ranges::count(sysfs.list(sysfs_path(top->address)), to_string(top->address) + ":pcie002") > 0;
 }
 
 Link read_link(const FileTree& sysfs, const Tree& tree, const Function& upper, bool is_cut_off,
@@ -127,8 +127,8 @@ Link read_link(const FileTree& sysfs, const Tree& tree, const Function& upper, b
     link.upper_errors = old->upper_errors;
     link.lower_errors = old->lower_errors;
   }
-  link.kernel_handles_errors = old != previous.end() ? old->kernel_handles_errors
-                                                     : kernel_handles_errors_below(sysfs, root_port_of(tree, upper));
+  link.kernel_handles_errors =
+      old != previous.end() ? old->kernel_handles_errors : kernel_handles_errors_of(sysfs, tree, upper);
   link.upper_errors.update(sysfs, {link.upper}, link.kernel_handles_errors);
   link.lower_errors.update(sysfs, upper.children, link.kernel_handles_errors);
   link.state = LinkState::kCutOff;
@@ -147,13 +147,6 @@ void note_working_width(Link& link) {
     link.working_lanes = std::max(link.working_lanes, link.current.lanes);
   }
   link.widest_lanes = std::max(link.widest_lanes, link.current.lanes);
-}
-
-void find_switches(std::vector<Link>& links) {
-  for (auto link = links.begin(); link != links.end(); ++link) {
-    for (auto below = link + 1; below != links.end() && below->depth > link->depth; ++below)
-      link->leads_to_switch = link->leads_to_switch || !below->inside_chip;
-  }
 }
 
 struct PendingPort {
@@ -177,16 +170,18 @@ std::vector<Link> read_links(const FileTree& sysfs, const Tree& tree, const Func
     if (link.inside_chip) link.current = link.lower_max = {};
     link.device_class = most_telling_class(tree, *upper);
     link.carries_all = !link.inside_chip && carries_all_of(tree, root_port, *upper);
-    const bool cuts_off = link.state != LinkState::kUp && !link.asleep();
     // A switch is an upstream bridge with downstream bridges on an internal bus, which is not a link.
     for (const Address upstream : upper->children) {
       const auto& downstream = tree.at(upstream).children;
       for (auto port = downstream.rbegin(); port != downstream.rend(); ++port)
-        pending.push_back({&tree.at(*port), depth + 1, cuts_off});
+        pending.push_back({&tree.at(*port), depth + 1, link.is_dead()});
     }
   }
-  find_switches(links);
-  for (Link& link : links) note_working_width(link);
+  for (auto link = links.begin(); link != links.end(); ++link) {
+    for (auto below = link + 1; below != links.end() && below->depth > link->depth; ++below)
+      link->leads_to_switch = link->leads_to_switch || !below->inside_chip;
+    note_working_width(*link);
+  }
   return links;
 }
 

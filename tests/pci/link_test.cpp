@@ -64,7 +64,7 @@ TEST_F(Links, OnlyFunctionZeroSpeaksForADevice) {
 TEST_F(Links, AStaleIdleSpeedCannotPushUtilizationPast100Percent) {
   rig.board.train(rig.add_card("b0:01.0", kGpu), 1, 16);
   EXPECT_NEAR(port().capacity().value(), 63.015e9, 1e6);
-  EXPECT_EQ(pci::current_line_rate(port().links), 4e9);
+  EXPECT_EQ(port().line_rate(), 4e9);
   rig.counters.set_traffic(Rig::drive_wire(0), kDmaRead, {.bytes_per_second = 50e9});
   rig.run(1s);
   EXPECT_NEAR(rig.traffic("0000:b0:01.0").utilization[kToDevice].recent_peak.value(), 50 / 63.015, 1e-4);
