@@ -10,10 +10,11 @@
 namespace pciemon::config {
 namespace {
 
+// The daemon loads only the CPUs, and only with a kernel that can hold a rate.
 std::vector<std::string> schedulable_kernel_names() {
   std::vector<std::string> names;
   for (const load::Kernel& kernel : load::kernels()) {
-    if (kernel.can_be_scheduled) names.emplace_back(kernel.name);
+    if (kernel.runs_on_cpus && kernel.rate != nullptr) names.emplace_back(kernel.name);
   }
   return names;
 }
@@ -53,7 +54,8 @@ std::vector<ScheduledKernel> read_scheduled_kernels(const YamlValue& mapping) {
   for (const auto& [key, entry] : mapping.entries()) {
     const std::string name = key.one_of(schedulable_kernel_names());
     if (std::ranges::count(kernels, name, &ScheduledKernel::name) > 0) key.refuse("a kernel is given twice");
-    kernels.push_back({name, read_kernel_options(entry, load::find_kernel(name))});
+    const load::Kernel& kernel = *std::ranges::find(load::kernels(), name, &load::Kernel::name);
+    kernels.push_back({name, read_kernel_options(entry, kernel)});
   }
   return kernels;
 }
@@ -79,8 +81,7 @@ std::vector<std::string> child_arguments(const ScheduledKernel& kernel) {
   if (options.size) arguments.push_back("--size=" + load::format_size(*options.size));
   if (options.rate) arguments.push_back("--rate=" + load::format_held_rate(*options.rate));
   // Each row becomes a series, and only the peak is worth one.
-  if (std::holds_alternative<load::FlopsOptions>(load::find_kernel(kernel.name).defaults))
-    arguments.emplace_back("--peak");
+  if (kernel.name == "flops") arguments.emplace_back("--peak");
   return arguments;
 }
 

@@ -6,7 +6,6 @@
 #include <array>
 #include <cmath>
 
-#include "host/error.h"
 #include "host/units.h"
 #include "load/cpu/fft_plan.h"
 
@@ -65,28 +64,15 @@ std::string format_held_rate(Work rate) {
 
 std::span<const Kernel> kernels() {
   static const std::array<Kernel, std::variant_size_v<KernelOptions>> table{{
-      {.name = "stream",
-       .defaults = StreamOptions{},
-       .size = &kBytesForm,
-       .rate = &kHeldRateForm,
-       .can_be_scheduled = true},
-      {.name = "flops", .defaults = FlopsOptions{}, .rate = &kHeldFlopRateForm, .can_be_scheduled = true},
-      {.name = "stride",
-       .defaults = StrideOptions{},
-       .size = &kBytesForm,
-       .rate = &kHeldByteRateForm,
-       .can_be_scheduled = true},
-      {.name = "gemm",
-       .defaults = GemmOptions{},
-       .size = &kCountForm,
-       .rate = &kHeldRateForm,
-       .can_be_scheduled = true},
+      {.name = "stream", .defaults = StreamOptions{}, .size = &kBytesForm, .rate = &kHeldRateForm},
+      {.name = "flops", .defaults = FlopsOptions{}, .rate = &kHeldFlopRateForm},
+      {.name = "stride", .defaults = StrideOptions{}, .size = &kBytesForm, .rate = &kHeldByteRateForm},
+      {.name = "gemm", .defaults = GemmOptions{}, .size = &kCountForm, .rate = &kHeldRateForm},
       {.name = "fft",
        .defaults = FftOptions{},
        .size = &kCountForm,
        .sizes_instead_of = fft_sizes_instead_of,
-       .rate = &kHeldRateForm,
-       .can_be_scheduled = true},
+       .rate = &kHeldRateForm},
       {.name = "disk",
        .defaults = DiskOptions{},
        .size = &kBytesForm,
@@ -103,13 +89,6 @@ std::span<const Kernel> kernels() {
       {.name = "roofline", .defaults = RooflineOptions{}, .size = &kBytesForm},
   }};
   return table;
-}
-
-const Kernel& find_kernel(std::string_view name) {
-  const auto table = kernels();
-  const auto kernel = std::ranges::find(table, name, &Kernel::name);
-  if (kernel == table.end()) throw Error(fmt::format("there is no load kernel '{}'", printable(name)));
-  return *kernel;
 }
 
 }  // namespace pciemon::load

@@ -46,11 +46,7 @@ extern const Form<double> kBytesForm;
 extern const Form<double> kCountForm;
 extern const Form<double> kByteRateForm;
 extern const Form<double> kFlopRateForm;
-
-/// Rates for a kernel to hold.
-extern const Form<Work> kHeldByteRateForm;
-extern const Form<Work> kHeldFlopRateForm;
-extern const Form<Work> kHeldRateForm;  ///< Either of the two.
+extern const Form<Work> kHeldRateForm;  ///< Of bytes or of FLOPs, for a kernel to hold.
 
 /// Text that the forms read back as the same value.
 std::string format_size(double size);
@@ -64,14 +60,11 @@ struct Kernel {
   std::optional<std::string> (*sizes_instead_of)(double size) = nullptr;
   const Form<Work>* rate = nullptr;            ///< Null if the kernel cannot hold a rate.
   std::optional<std::size_t> default_threads;  ///< If absent, one thread runs on every allowed CPU.
-  bool can_be_scheduled = false;               ///< Whether the daemon's configuration may name it.
   bool runs_on_cpus = true;                    ///< Whether the instruction set matters.
 };
 
+/// In the order of the types in KernelOptions.
 std::span<const Kernel> kernels();
-
-/// Throws Error if there is no kernel of that name.
-const Kernel& find_kernel(std::string_view name);
 
 inline constexpr Duration kDefaultDuration = std::chrono::seconds(3);
 inline constexpr int kMostThreads = 8192;

@@ -43,25 +43,24 @@ void to_json(Json& json, const JobTimes& job) {
           {"limited_by", job.limit()}};
 }
 
-void to_json(Json& json, const Report& report) {
-  json = {{"kernel", report.kernel},
-          {"instruction_set", report.instruction_set},
-          {"interrupted", report.interrupted},
-          {"disturbed", report.disturbed},
-          {"results", report.rows},
-          {"notes", report.notes},
-          {"host", report.host},
-          {"cpu", report.cpu},
-          {"time", report.time},
-          {"version", version()}};
+std::string report_as_json(const Report& report) {
+  Json json = {{"kernel", report.kernel},
+               {"instruction_set", report.instruction_set},
+               {"interrupted", report.interrupted},
+               {"disturbed", report.disturbed},
+               {"results", report.rows},
+               {"notes", report.notes},
+               {"host", report.host},
+               {"cpu", report.cpu},
+               {"time", report.time},
+               {"version", version()}};
   if (report.ceilings) json["ceilings"] = *report.ceilings;
   if (!report.device.empty()) json["device"] = report.device;
   if (report.link_bytes_per_second) json["link_bytes_per_second"] = *report.link_bytes_per_second;
   if (!report.break_even.empty()) json["break_even"] = report.break_even;
   if (report.job) json["job"] = *report.job;
+  return dump(json, 2);
 }
-
-std::string report_as_json(const Report& report) { return dump(Json(report), 2); }
 
 std::vector<Row> rows_from_json(const std::string& text) {
   try {

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "host/error.h"
 #include "host/system.h"
 #include "load/circumstances.h"
@@ -28,6 +26,7 @@ Report report_of(const Run& run, StrideOptions /*options*/) { return {.rows = ru
 Report report_of(const Run& run, GemmOptions /*options*/) { return {.rows = run_gemm(run)}; }
 Report report_of(const Run& run, FftOptions /*options*/) { return {.rows = run_fft(run)}; }
 Report report_of(const Run& run, const DiskOptions& options) { return run_disk(run, options); }
+Report report_of(const Run& run, const RdmaOptions& options) { return run_rdma(run, options); }
 
 // The host's ceilings are measured in single precision, because they are compared with the GPU's.
 Ceilings measure_host_briefly(const Run& run) {
@@ -49,11 +48,6 @@ Report report_of(const Run& run, const GpuOptions& options) {
   return report;
 }
 
-Report report_of(const Run& run, const RdmaOptions& options) {
-  RdmaResults results = run_rdma(run, options);
-  return {.rows = std::move(results.rows), .device = std::move(results.device)};
-}
-
 Report report_of(const Run& run, const RooflineOptions& options) {
   if (!options.on_gpu && options.job_transfer_bytes && !options.link_bytes_per_second)
     throw Error("--job-transfer needs --link-rate, such as 25GB/s for the payload of a Gen4 x16 link");
@@ -68,14 +62,10 @@ Report report_of(const Run& run, const RooflineOptions& options) {
   return report;
 }
 
-const Kernel& kernel_of(const KernelOptions& options) {
-  return *std::ranges::find(kernels(), options.index(), [](const Kernel& kernel) { return kernel.defaults.index(); });
-}
-
 }  // namespace
 
 Report run_kernel(const KernelOptions& options, const CommonOptions& common, const Progress& progress) {
-  const Kernel& kernel = kernel_of(options);
+  const Kernel& kernel = kernels()[options.index()];
   if (!common.instruction_set.empty()) use_instruction_set(to_lower(common.instruction_set));
   const DiskTree sysfs("/sys");
   const DiskTree procfs("/proc");

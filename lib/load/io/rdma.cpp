@@ -9,7 +9,7 @@
 
 namespace pciemon::load {
 
-RdmaResults run_rdma(const Run& run, const RdmaOptions& options) {
+Report run_rdma(const Run& run, const RdmaOptions& options) {
   constexpr double kDefaultMessageBytes = 65536;  // as ib_write_bw's
   constexpr double kLargestMessage = 0x1p30;
   const double message_bytes = std::floor(run.size.value_or(kDefaultMessageBytes));
@@ -21,7 +21,7 @@ RdmaResults run_rdma(const Run& run, const RdmaOptions& options) {
     return static_cast<std::uint8_t>(random());
   });
 
-  RdmaResults results{loop.name(), {}};
+  Report report{.device = loop.name()};
   for (const RdmaOperation operation : {RdmaOperation::kWrite, RdmaOperation::kRead}) {
     if (options.only && options.only != operation) continue;
     const std::string name = operation == RdmaOperation::kWrite ? "write" : "read";
@@ -32,11 +32,11 @@ RdmaResults run_rdma(const Run& run, const RdmaOptions& options) {
       return SteadyClock().now() - start;
     });
     verify(std::ranges::equal(loop.source(), loop.target()), name);
-    Row& row = results.rows.emplace_back(make_row(name, timing, batch, 1));
+    Row& row = report.rows.emplace_back(make_row(name, timing, batch, 1));
     row.details["bytes"] = static_cast<double>(timing.passes) * batch.bytes;
     if (timing.interrupted) break;
   }
-  return results;
+  return report;
 }
 
 }  // namespace pciemon::load

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "load/run.h"
+#include "load/report.h"
 
 namespace pciemon::load {
 
@@ -11,12 +11,8 @@ struct RdmaOptions {
   std::optional<RdmaOperation> only;  ///< If absent, both.
 };
 
-struct RdmaResults {
-  std::string device;
-  std::vector<Row> rows;  ///< The detail "bytes" is the total that a row moved, once in each direction of the link.
-};
-
 /// RDMA writes and reads between two queue pairs of one card. `run.size` is the bytes of a message.
-RdmaResults run_rdma(const Run& run, const RdmaOptions& options);
+/// The detail "bytes" is the total that a row moved, once in each direction of the link.
+Report run_rdma(const Run& run, const RdmaOptions& options);
 
 }  // namespace pciemon::load
