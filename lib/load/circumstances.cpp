@@ -14,15 +14,6 @@ struct Cgroup {
   bool is_version_2 = true;
 };
 
-struct CgroupFiles {
-  std::string_view limit;
-  std::string_view usage;
-  std::string_view reclaimable;
-};
-
-constexpr CgroupFiles kCgroupV2{"memory.max", "memory.current", "inactive_file "};
-constexpr CgroupFiles kCgroupV1{"memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file "};
-
 // Its own group and each one above it: in the unified hierarchy, and in version 1's for this controller.
 std::vector<Cgroup> cgroups_of_this_process(const FileTree& procfs, std::string_view controller) {
   std::vector<Cgroup> groups;
@@ -58,14 +49,14 @@ std::optional<MemoryRoom> read_memory_room(const FileTree& sysfs, const FileTree
     room = {*kibibytes * 1024, "free memory"};
   }
   for (const Cgroup& group : cgroups_of_this_process(procfs, "memory")) {
-    const CgroupFiles& files = group.is_version_2 ? kCgroupV2 : kCgroupV1;
-    const auto file = [&](std::string_view name) {
-      return sysfs.read(fmt::format("{}/{}", group.folder, name)).value_or("");
+    const auto number = [&](std::string_view file, std::string_view key = "") {
+      return keyed_number(sysfs.read(fmt::format("{}/{}", group.folder, file)).value_or(""), key);
     };
-    const auto limit = keyed_number(file(files.limit), "");
+    const auto limit = number(group.is_version_2 ? "memory.max" : "memory.limit_in_bytes");
     if (!limit) continue;
-    const double used = keyed_number(file(files.usage), "").value_or(0) -
-                        keyed_number(file("memory.stat"), files.reclaimable).value_or(0);
+    const auto usage = number(group.is_version_2 ? "memory.current" : "memory.usage_in_bytes");
+    const auto reclaimable = number("memory.stat", group.is_version_2 ? "inactive_file " : "total_inactive_file ");
+    const double used = usage.value_or(0) - reclaimable.value_or(0);
     if (!room || *limit - used < room->bytes) room = {std::max(*limit - used, 0.0), "the cgroup's memory limit"};
   }
   return room;

@@ -6,7 +6,7 @@
 namespace pciemon::load {
 
 /// Memory that is aligned for huge pages and not yet touched, so that each page goes to the NUMA node of the thread
-/// that writes it first.
+/// that writes it first. Copies share it.
 class Pages {
  public:
   /// Throws Error. The data starts `skew` bytes into a huge page, which keeps arrays out of each other's cache sets.
@@ -14,17 +14,11 @@ class Pages {
 
   template <typename T>
   [[nodiscard]] T* as() const {
-    return static_cast<T*>(data_);
+    return static_cast<T*>(data_.get());
   }
 
  private:
-  struct Unmap {
-    std::size_t bytes;
-    void operator()(void* start) const;
-  };
-
-  std::unique_ptr<void, Unmap> mapping_;
-  void* data_ = nullptr;
+  std::shared_ptr<void> data_;
 };
 
 }  // namespace pciemon::load

@@ -31,9 +31,9 @@ class Team {
   /// Inside a job: waits for the other threads.
   void wait_for_all() { workers_.arrive_and_wait(); }
 
-  /// A thread's even share of `count` items.
-  [[nodiscard]] Range share(std::size_t count, std::size_t thread) const {
-    return {count * thread / size(), count * (thread + 1) / size()};
+  /// The items in a thread's even share of `count` blocks, each of which has `block` items.
+  [[nodiscard]] Range share(std::size_t count, std::size_t thread, std::size_t block = 1) const {
+    return {count * thread / size() * block, count * (thread + 1) / size() * block};
   }
   [[nodiscard]] std::size_t size() const { return cpus_.size(); }
   [[nodiscard]] const std::vector<Cpu>& cpus() const { return cpus_; }

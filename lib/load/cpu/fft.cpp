@@ -73,10 +73,8 @@ Fft::Fft(Team& team, std::size_t length, PassWatch* watch)
       transposed_(sizeof(Complex) * padded(plan_.first) * padded(plan_.second)),
       tiles_(sizeof(double) * tile_doubles_ * team.size()) {
   team.run([&](std::size_t thread) {
-    const std::size_t group_doubles = 2 * kFftGroup * padded(plan_.second);
-    const Range groups = team.share(fft_groups(plan_.first.length), thread);
-    std::fill(transposed_.as<double>() + groups.begin * group_doubles,
-              transposed_.as<double>() + groups.end * group_doubles, 0);
+    const Range own = team.share(fft_groups(plan_.first.length), thread, 2 * kFftGroup * padded(plan_.second));
+    std::fill(transposed_.as<double>() + own.begin, transposed_.as<double>() + own.end, 0);
   });
 }
 

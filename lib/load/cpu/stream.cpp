@@ -16,12 +16,14 @@ struct Operation {
   std::string_view name;
   StreamPass::Operation code;
   Work per_element;
+  double first_factor;  // The result is the sum of the two inputs, each times its factor.
+  double second_factor;
 };
 
-constexpr std::array<Operation, 4> kOperations{{{"copy", StreamPass::kCopy, {16, 0}},
-                                                {"scale", StreamPass::kScale, {16, 1}},
-                                                {"add", StreamPass::kAdd, {24, 1}},
-                                                {"triad", StreamPass::kTriad, {24, 2}}}};
+constexpr std::array<Operation, 4> kOperations{{{"copy", StreamPass::kCopy, {16, 0}, 1, 0},
+                                                {"scale", StreamPass::kScale, {16, 1}, kStreamScalar, 0},
+                                                {"add", StreamPass::kAdd, {24, 1}, 1, 1},
+                                                {"triad", StreamPass::kTriad, {24, 2}, 1, kStreamScalar}}};
 constexpr const Operation& kTriad = kOperations[3];
 
 // One row to measure.
@@ -40,17 +42,8 @@ double first_value(std::size_t i) { return static_cast<double>(1 + i % 251); }
 double second_value(std::size_t i) { return static_cast<double>(1 + i % 241); }
 
 double expected_value(const Case& test, std::size_t i) {
-  switch (test.operation.code) {
-    case StreamPass::kCopy:
-      return first_value(i);
-    case StreamPass::kScale:
-      return kStreamScalar * first_value(i);
-    case StreamPass::kAdd:
-      return first_value(i) + second_value(i);
-    case StreamPass::kTriad:
-      break;
-  }
-  return first_value(i) + kStreamScalar * second_value(i) + static_cast<double>(test.extra_steps);
+  return test.operation.first_factor * first_value(i) + test.operation.second_factor * second_value(i) +
+         static_cast<double>(test.extra_steps);
 }
 
 class Arrays {
@@ -58,8 +51,7 @@ class Arrays {
   Arrays(Team& home, std::size_t blocks)
       : blocks_(blocks), out_(bytes()), first_(bytes(), kSkew), second_(bytes(), 2 * kSkew) {
     home.run([&](std::size_t thread) {
-      const Range own = elements(home, thread);
-      for (std::size_t i = own.begin; i < own.end; ++i) {
+      for (auto [i, end] = home.share(blocks_, thread, kStreamBlock); i < end; ++i) {
         out_.as<double>()[i] = 0;
         first_.as<double>()[i] = first_value(i);
         second_.as<double>()[i] = second_value(i);
@@ -87,8 +79,7 @@ class Arrays {
   bool check_and_clear(const Case& test, Team& team) const {
     std::atomic<bool> right = true;
     team.run([&](std::size_t thread) {
-      const Range own = elements(team, thread);
-      for (std::size_t i = own.begin; i < own.end; ++i) {
+      for (auto [i, end] = team.share(blocks_, thread, kStreamBlock); i < end; ++i) {
         if (std::exchange(out_.as<double>()[i], 0) != expected_value(test, i)) right = false;
       }
     });
@@ -97,11 +88,6 @@ class Arrays {
 
  private:
   static constexpr std::size_t kSkew = 4096 + 1024 + 256;
-
-  [[nodiscard]] Range elements(const Team& team, std::size_t thread) const {
-    const Range own = team.share(blocks_, thread);
-    return {own.begin * kStreamBlock, own.end * kStreamBlock};
-  }
 
   std::size_t blocks_;
   Pages out_;

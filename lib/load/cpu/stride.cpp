@@ -39,12 +39,8 @@ std::vector<Row> run_stride(const Run& run) {
   const std::size_t count = blocks * kStrideBlock;
   const Pages pages(8 * count);
   auto* words = pages.as<std::uint64_t>();
-  const auto words_of = [&](std::size_t thread) {
-    const Range own = team.share(blocks, thread);
-    return Range{own.begin * kStrideBlock, own.end * kStrideBlock};
-  };
   team.run([&](std::size_t thread) {
-    for (auto [i, end] = words_of(thread); i < end; ++i) words[i] = i;
+    for (auto [i, end] = team.share(blocks, thread, kStrideBlock); i < end; ++i) words[i] = i;
   });
 
   std::vector<Row> rows;
@@ -60,7 +56,7 @@ std::vector<Row> run_stride(const Run& run) {
       std::atomic<std::uint64_t> sum = 0;
       const Duration time = team.run([&](std::size_t thread) {
         for (std::size_t sweep = 0; sweep < sweeps; ++sweep)
-          sum += sum_words(words + sweep * kLineWords, words_of(thread), stride);
+          sum += sum_words(words + sweep * kLineWords, team.share(blocks, thread, kStrideBlock), stride);
       });
       verify(sum == spacing * (used / 2 * (used - 1)), name);
       return time;

@@ -74,21 +74,13 @@ std::size_t DirectReader::complete() {
   return static_cast<std::size_t>(count);
 }
 
-void DirectReader::read(TimePoint until) {
-  do {
-    submit(idle_.size());
-    complete();
-  } while (failure == 0 && SteadyClock().now() < until);
-}
-
-void DirectReader::read_burst(std::size_t count, TimePoint until) {
+void DirectReader::read(std::size_t count, TimePoint until) {
   do {
     const std::size_t more = std::min(count, idle_.size());
     submit(more);
     count -= more;
     complete();
   } while (count > 0 && failure == 0 && SteadyClock().now() < until);
-  drain();
 }
 
 void DirectReader::drain() {

@@ -28,13 +28,8 @@ class DirectReader {
   DirectReader& operator=(const DirectReader&) = delete;
   ~DirectReader();
 
-  /// Keeps the queue full until the time has come.
-  void read(TimePoint until);
-
-  /// Makes `count` reads, or fewer if the time comes. It leaves nothing in flight, so that no read runs ahead of a held
-  /// rate, and no latency includes the pause.
-  void read_burst(std::size_t count, TimePoint until);
-
+  /// Keeps the queue full until `count` reads have been started, or the time has come.
+  void read(std::size_t count, TimePoint until);
   void drain();
 
   const DiskSource& source;

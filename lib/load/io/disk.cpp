@@ -89,7 +89,9 @@ Timing read_for_the_duration(const Run& run, const DiskOptions& options, Team& t
   const Timing timing = repeat(run, "read", run.duration, work, [&] {
     const TimePoint until = SteadyClock().now() + std::min(kLongestPass, run.duration);
     const Duration time = team.run([&](std::size_t thread) {
-      run.rate ? readers[thread]->read_burst(per_pass, until) : readers[thread]->read(until);
+      readers[thread]->read(per_pass, until);
+      // No read may run ahead of a held rate, and no latency may include the pause.
+      if (run.rate) readers[thread]->drain();
     });
     for (const auto& reader : readers) {
       if (reader->failure != 0)
@@ -135,7 +137,6 @@ Report run_disk(const Run& run, const DiskOptions& options) {
   // Reads go on between passes, and a pass ends when its time is up, so the rate is that of the whole run.
   const auto add_row = [&](const std::string& name, std::span<const std::unique_ptr<DirectReader>> of) {
     Row& row = report.rows.emplace_back(make_row(name, timing, {}, of.size()));
-    row.bytes_per_second = 0;
     Latencies latencies;
     for (const auto& reader : of) {
       latencies.add(reader->latencies);

@@ -113,20 +113,19 @@ Mover memory_copier(int node_of_cpus, int node_of_memory) {
   const auto slices = static_cast<std::size_t>(array_bytes(run)) / kLargePieceBytes + 1;
   const std::size_t bytes = slices * kLargePieceBytes;
   run.require_memory(2 * static_cast<double>(bytes));
-  const auto from = std::make_shared<Pages>(bytes);
-  const auto to = std::make_shared<Pages>(bytes);
+  const Pages from(bytes);
+  const Pages to(bytes);
   Team({cpus_of_node(sysfs, node_of_memory).front()}).run([&](std::size_t /*thread*/) {
-    for (const auto& array : {from, to}) std::fill_n(array->as<double>(), bytes / sizeof(double), 1.0);
+    for (const Pages& array : {from, to}) std::fill_n(array.as<double>(), bytes / sizeof(double), 1.0);
   });
   const auto team = std::make_shared<Team>(cpus_of_node(sysfs, node_of_cpus));
   return repeating(kLargePieceBytes, [from, to, team, slices, slices_done = std::size_t{0}]() mutable {
     constexpr std::size_t kElements = kLargePieceBytes / sizeof(double);
     const std::size_t first = slices_done++ % slices * kElements;
     team->run([&](std::size_t thread) {
-      const Range own = team->share(kElements / kStreamBlock, thread);
-      const std::size_t begin = first + own.begin * kStreamBlock;
-      stream_pass({StreamPass::kCopy, to->as<double>() + begin, from->as<double>() + begin, from->as<double>() + begin,
-                   (own.end - own.begin) * kStreamBlock});
+      const Range own = team->share(kElements / kStreamBlock, thread, kStreamBlock);
+      const double* source = from.as<double>() + first + own.begin;
+      stream_pass({StreamPass::kCopy, to.as<double>() + first + own.begin, source, source, own.end - own.begin});
     });
   });
 }
