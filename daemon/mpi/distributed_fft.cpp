@@ -16,12 +16,6 @@ using load::Complex;
 constexpr std::size_t kPiecePoints = 8192;
 constexpr std::size_t kSlots = 2;
 
-std::size_t query_world(int (*query)(MPI_Comm, int*)) {
-  int answer = 0;
-  query(MPI_COMM_WORLD, &answer);
-  return static_cast<std::size_t>(answer);
-}
-
 std::size_t block_of(std::size_t length, std::size_t ranks) {
   if (!load::is_fft_length(length) || length % (ranks * ranks) != 0 || length / ranks / ranks > INT_MAX) {
     throw Error(fmt::format(
@@ -38,9 +32,9 @@ void wait_for(std::vector<MPI_Request>& requests) {
 
 }  // namespace
 
-DistributedFft::DistributedFft(load::Team& team, std::size_t length, bool use_alltoall)
-    : rank_(query_world(MPI_Comm_rank)),
-      ranks_(query_world(MPI_Comm_size)),
+DistributedFft::DistributedFft(load::Team& team, std::size_t length, int rank, int ranks, bool use_alltoall)
+    : rank_(static_cast<std::size_t>(rank)),
+      ranks_(static_cast<std::size_t>(ranks)),
       block_(block_of(length, ranks_)),
       use_alltoall_(use_alltoall),
       piece_(use_alltoall ? block_ : std::min(block_, kPiecePoints)),

@@ -14,7 +14,7 @@ namespace pciemon::mpi {
 class DistributedFft {
  public:
   /// Throws Error unless the length is 2^a 3^b 5^c, and a multiple of the square of the ranks.
-  DistributedFft(load::Team& team, std::size_t length, bool use_alltoall);
+  DistributedFft(load::Team& team, std::size_t length, int rank, int ranks, bool use_alltoall);
 
   [[nodiscard]] std::span<load::Complex> data() const { return {data_.as<load::Complex>(), ranks_ * block_}; }
   /// Every rank must call it.

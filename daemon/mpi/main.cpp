@@ -76,7 +76,7 @@ load::Row measure_fft(const Options& options, const World& world) {
   run.require_memory((options.alltoall ? 5 : 3) * 16 * points / ranks * world.ranks_on_host);
   const auto length = static_cast<std::size_t>(points);
   load::Team team(run.cpus);
-  DistributedFft fft(team, length, options.alltoall);
+  DistributedFft fft(team, length, world.rank, world.ranks, options.alltoall);
   const auto own = fft.data();
   const std::size_t first = static_cast<std::size_t>(world.rank) * own.size();
   for (std::size_t i = 0; i < own.size(); ++i) own[i] = load::fft_noise(first + i);

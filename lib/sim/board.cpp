@@ -64,20 +64,23 @@ Board::Board(Processor processor) : processor_(std::move(processor)) {
 
 void Board::add_uncore() {
   for (const int unit : processor_.units) {
-    add_pmu(fmt::format("uncore_iio_{}", unit), kIioTypes + static_cast<unsigned>(unit), true);
+    add_pmu(fmt::format("uncore_iio_{}", unit), kIioTypes + static_cast<unsigned>(unit));
+    const bool skylake = processor_.parts == 4;
+    sysfs.write(pmus_.back() + "format/ch_mask", skylake ? "config:36-43" : "config:36-47");
+    sysfs.write(pmus_.back() + "format/fc_mask", skylake ? "config:44-46" : "config:48-50");
     if (processor_.has_ring_ports)
-      add_pmu(fmt::format("uncore_irp_{}", unit), kRingPortTypes + static_cast<unsigned>(unit), false);
+      add_pmu(fmt::format("uncore_irp_{}", unit), kRingPortTypes + static_cast<unsigned>(unit));
   }
   // The kernel makes one for every number up to the highest, also where there is no stack.
   for (int unit = 0; !processor_.units.empty() && unit <= processor_.units.back(); ++unit)
-    add_pmu(fmt::format("uncore_iio_free_running_{}", unit), kFreeRunningTypes + static_cast<unsigned>(unit), false);
+    add_pmu(fmt::format("uncore_iio_free_running_{}", unit), kFreeRunningTypes + static_cast<unsigned>(unit));
   for (unsigned link = 0; processor_.sockets > 1 && !processor_.units.empty() && link < kUpiLinks; ++link) {
-    add_pmu(fmt::format("uncore_upi_{}", link), kUpiTypes + link, false);
+    add_pmu(fmt::format("uncore_upi_{}", link), kUpiTypes + link);
   }
   for (int channel = 0; channel < processor_.memory_channels; ++channel)
-    add_pmu(fmt::format("uncore_imc_{}", channel), kMemoryTypes + static_cast<unsigned>(channel), false);
+    add_pmu(fmt::format("uncore_imc_{}", channel), kMemoryTypes + static_cast<unsigned>(channel));
   for (int slice = 0; slice < processor_.cache_slices; ++slice) {
-    add_pmu(fmt::format("uncore_cha_{}", slice), kSliceTypes + static_cast<unsigned>(slice), false);
+    add_pmu(fmt::format("uncore_cha_{}", slice), kSliceTypes + static_cast<unsigned>(slice));
     sysfs.write(pmus_.back() + "format/umask", "config:8-15,32-55");
   }
 }
@@ -87,7 +90,7 @@ void Board::add_fabric() {
     add({{0, 0}, static_cast<std::uint8_t>(kFabric.device + socket), 0}, {0x1022, 0x14ad, 0x060000});
   for (unsigned offset = 0; offset < 16 * 8; offset += 4) sysfs.write_dword(config_of(kFabric), kBusRanges + offset, 0);
   if (processor_.units.empty()) return;
-  add_pmu("amd_df", kFabricType, false);
+  add_pmu("amd_df", kFabricType);
   sysfs.write(pmus_.back() + "format/event", "config:0-7,32-37");
   sysfs.write(pmus_.back() + "format/umask", "config:8-15,24-27");
 }
@@ -100,15 +103,11 @@ void Board::route_to_complex(const StackId& stack, pci::Bus bus) {
   sysfs.write_dword(config_of(kFabric), offset + 4, destination | (bus.number + 0xfU) << 16U);
 }
 
-void Board::add_pmu(const std::string& name, std::uint32_t type, bool has_part_fields) {
+void Board::add_pmu(const std::string& name, std::uint32_t type) {
   const std::string& path = pmus_.emplace_back(fmt::format("{}/{}/", perf::kPmuFolder, name));
   sysfs.write(path + "type", std::to_string(type));
   sysfs.write(path + "format/event", "config:0-7");
   sysfs.write(path + "format/umask", "config:8-15");
-  if (!has_part_fields) return;
-  const bool skylake = processor_.parts == 4;
-  sysfs.write(path + "format/ch_mask", skylake ? "config:36-43" : "config:36-47");
-  sysfs.write(path + "format/fc_mask", skylake ? "config:44-46" : "config:48-50");
 }
 
 Die Board::die_of_cpu(int cpu) const {

@@ -124,7 +124,7 @@ class Board {
   void add_uncore();
   void add_fabric();
   void route_to_complex(const StackId& stack, pci::Bus bus);
-  void add_pmu(const std::string& name, std::uint32_t type, bool has_part_fields);
+  void add_pmu(const std::string& name, std::uint32_t type);
   void install(pci::Address at, Installed installed);
   void write_link(pci::Address at, std::string_view which, int generation, int lanes);
   void write_cpumasks();
