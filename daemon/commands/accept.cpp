@@ -16,11 +16,12 @@ struct AcceptOptions {
   std::vector<std::string> names;
 };
 
-bool is_called(const KnownDevice& device, const std::string& name) {
+// Without any names, every lost device is meant.
+bool is_lost_and_called(const KnownDevice& device, const Words& wanted) {
   analysis::PortNames names{.port = device.port, .name = device.name};
   names.devices = {device.serial, to_string(device.address), device.name, device.name + "n1"};  // a drive's first disk
   names.classes = {std::string(to_string(device.device_class))};
-  return analysis::Filter{{name}}.matches(names);
+  return (device.is_missing || device.abandoned_since) && analysis::Filter{wanted}.matches(names);
 }
 
 void run_accept(const AcceptOptions& options) {
@@ -33,19 +34,14 @@ void run_accept(const AcceptOptions& options) {
   file.read_if_changed();  // a list that cannot be used is an error here
   std::vector<KnownDevice> devices = environment.surveyor().survey({})->known_devices;
   for (const std::string& name : options.names) {
-    if (std::ranges::none_of(devices, [&](const KnownDevice& device) {
-          return (device.is_missing || device.abandoned_since) && is_called(device, name);
-        }))
+    if (std::ranges::none_of(devices, [&](const KnownDevice& device) { return is_lost_and_called(device, {name}); }))
       throw Error(fmt::format(
           "no missing device, and none that has lost its driver or disks, is called '{}'; 'pciemon doctor' lists them",
           printable(name)));
   }
   std::string report;
   std::erase_if(devices, [&](const KnownDevice& device) {
-    const auto names_it = [&](const std::string& name) { return is_called(device, name); };
-    if (!(device.is_missing || device.abandoned_since) ||
-        !(options.names.empty() || std::ranges::any_of(options.names, names_it)))
-      return false;
+    if (!is_lost_and_called(device, options.names)) return false;
     report += name_of_part(device) + (device.is_missing ? " is no longer expected.\n" : " is accepted as it is now.\n");
     return true;  // the daemon lists one that is still there anew
   });

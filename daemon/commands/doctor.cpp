@@ -2,7 +2,6 @@
 #include "commands/commands.h"
 #include "commands/shared_flags.h"
 #include "host/system.h"
-#include "http/local_socket.h"
 #include "runtime/logging.h"
 #include "runtime/monitor.h"
 #include "runtime/report_file.h"

@@ -26,14 +26,13 @@ struct IdentifyOptions {
 // Long enough for each of eight parts to have several turns.
 constexpr Duration kSlice = std::chrono::milliseconds(500);
 
-const Port& find_port(const IdentifyOptions& options, const std::shared_ptr<const Machine>& surveyed) {
-  const Machine& machine = *surveyed;
-  const Snapshot uncounted{.machine = surveyed};
+const Port& find_port(const IdentifyOptions& options, const std::shared_ptr<const Machine>& machine) {
+  const Snapshot uncounted{.machine = machine};
   const analysis::Filter filter{{options.device}, {}};
-  const auto port = std::ranges::find_if(machine.ports, [&](const Port& candidate) {
+  const auto port = std::ranges::find_if(machine->ports, [&](const Port& candidate) {
     return !candidate.is_empty_slot() && filter.matches(analysis::describe_path(uncounted, candidate).names);
   });
-  if (port == machine.ports.end())
+  if (port == machine->ports.end())
     throw Error(fmt::format("there is no device '{}'; 'pciemon topology' lists them", printable(options.device)));
   if (port->kind != PortKind::kRootPort)
     throw Error(

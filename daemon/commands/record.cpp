@@ -17,7 +17,8 @@ namespace {
 constexpr Duration kRecordingStep = std::chrono::milliseconds(100);
 
 struct RecordOptions {
-  RunSourceOptions from;
+  SourceOptions source;
+  DaemonPlace daemon;
   std::string output_file = "run.pciemon";
   std::optional<Duration> duration;
   bool without_samples = false;
@@ -54,31 +55,25 @@ std::string start_sampling(std::optional<CpuSampler>& sampler, bool has_command)
 }
 
 // In the demo, card4 gets a batch every five seconds. In between, its job waits for its data loader.
-class SimulatedJob {
- public:
-  std::vector<record::CpuSample> samples_at(const run::Reading& reading) {
-    const auto fed = reading.totals.find({run::SeriesKind::kTraffic, "0000:50:01.0", kToDevice});
-    const double bytes = fed != reading.totals.end() ? fed->second.amount : 0;
-    if (bytes - std::exchange(bytes_fed_, bytes) > 100e6)
-      return {{reading.taken, 0, {"copy_batch_to_gpu", "simulated-trainer"}}};
-    return {{reading.taken, 0, {"decode_jpeg", "simulated-loader"}}};
-  }
-
- private:
-  double bytes_fed_ = 0;
-};
+std::vector<record::CpuSample> simulated_samples(const run::Reading& reading, double& bytes_fed) {
+  const auto fed = reading.totals.find({run::SeriesKind::kTraffic, "0000:50:01.0", kToDevice});
+  const double bytes = fed != reading.totals.end() ? fed->second.amount : 0;
+  if (bytes - std::exchange(bytes_fed, bytes) > 100e6)
+    return {{reading.taken, 0, {"copy_batch_to_gpu", "simulated-trainer"}}};
+  return {{reading.taken, 0, {"decode_jpeg", "simulated-loader"}}};
+}
 
 int run_record(const RecordOptions& options) {
   if (const auto status = refusal_of(options.command)) return *status;
   const bool has_command = !options.command.empty();
   configure_logging("warn", "text");
   EventLoop loop{SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGPIPE, SIGXFSZ};
-  RunSource source(options.from, kRecordingStep, true);
+  RunSource source(options.source, options.daemon, kRecordingStep, true);
   source.require_ports({});
   RunReportFile file(ReportFile(options.output_file, Readers::kOwner), has_command);
 
   std::optional<CpuSampler> sampler;
-  const bool wants_samples = !options.without_samples && !options.from.source.demo;
+  const bool wants_samples = !options.without_samples && options.source.demo.empty();
   const std::string about_samples = wants_samples ? start_sampling(sampler, has_command) : "";
   const run::Reading start = source.start();
   record::RecordingWriter writer(
@@ -90,9 +85,10 @@ int run_record(const RecordOptions& options) {
   }
   if (!start.rounding.empty()) writer.remark(start.rounding);
 
-  SimulatedJob simulated_job;
+  double bytes_fed = 0;
   const auto take_step = [&](std::optional<run::Reading> reading) {
-    if (reading && options.from.source.demo && !options.without_samples) writer.add(simulated_job.samples_at(*reading));
+    if (reading && !options.source.demo.empty() && !options.without_samples)
+      writer.add(simulated_samples(*reading, bytes_fed));
     if (reading) writer.add(std::move(*reading));
     if (sampler) writer.add(sampler->take());
     if (!sampler || !sampler->has_ended()) return;
@@ -120,7 +116,8 @@ void add_record(CLI::App& app, const Words& user_command, int& status) {
   const auto options = std::make_shared<RecordOptions>();
   options->command = user_command;
   auto* command = app.add_subcommand("record", "Record a timeline of a run, for 'pciemon report'");
-  add_run_source_flags(*command, options->from);
+  add_source_flags(*command, options->source);
+  add_daemon_flags(*command, options->daemon);
   command->add_option("-o,--output", options->output_file, "Write the recording to this file (default: run.pciemon)")
       ->type_name("FILE");
   add_duration_flag(*command, "--duration", options->duration,

@@ -26,31 +26,26 @@ void ask_until(TimePoint deadline, const std::function<void()>& ask) {
 
 }  // namespace
 
-void add_run_source_flags(CLI::App& command, RunSourceOptions& options) {
-  add_source_flags(command, options.source);
-  add_daemon_flags(command, options.daemon, options.local);
-}
-
-RunSource::RunSource(const RunSourceOptions& options, Duration interval, bool details)
-    : socket_(options.daemon.socket), details_(details) {
-  config::Config config = options.source.load_config();
-  if (options.daemon.address) {
+RunSource::RunSource(const SourceOptions& source, const DaemonPlace& daemon, Duration interval, bool details)
+    : socket_(daemon.socket), details_(details) {
+  config::Config config = source.load_config();
+  if (daemon.address) {
     throw Error(
         fmt::format("a run changes what the daemon counts, so it is served only at the local socket, and not at {}; "
                     "on that host, leave --daemon out or name the socket's file",
-                    to_string(*options.daemon.address)));
+                    to_string(*daemon.address)));
   }
-  if (socket_.empty() && !options.local) socket_ = options.source.socket_of_running_daemon(config);
+  if (socket_.empty() && !daemon.local) socket_ = source.socket_of_running_daemon(config);
   if (!socket_.empty()) {
     try {
       ask_daemon_now();
     } catch (const Error& error) {
-      if (options.daemon.is_given() || error.error_number() != EACCES) throw;
+      if (daemon.is_given() || error.error_number() != EACCES) throw;
       tell_user(fmt::format("{} Counting without it.", error.what()));
     }
     // A daemon that lacks the privilege to count has nothing that we lack.
     const bool counts = std::ranges::count(latest_.paths, FigureSource::kChannel, &analysis::Path::source) > 0;
-    if (counts || options.daemon.is_given()) return;
+    if (counts || daemon.is_given()) return;
   }
   // Each reading makes its own snapshot, so the monitor need not publish any between two.
   config.sampling.interval = 2 * interval;
@@ -59,7 +54,7 @@ RunSource::RunSource(const RunSourceOptions& options, Duration interval, bool de
     config.sampling.ddio = config.sampling.iommu = config.sampling.latency = true;
     config.survey_interval = Monitor::kWatchPeriod / 2;
   }
-  monitor_.emplace(options.source.environment(), config);
+  monitor_.emplace(source.environment(), config);
   monitor_->find_counted_gpus();
   latest_ = run::take_reading(*monitor_->snapshot());
 }

@@ -8,19 +8,11 @@
 
 namespace pciemon::commands {
 
-struct RunSourceOptions {
-  SourceOptions source;
-  DaemonPlace daemon;
-  bool local = false;
-};
-
-void add_run_source_flags(CLI::App& command, RunSourceOptions& options);
-
 /// Where `stat` and `record` get their readings: this host's daemon if one runs, and otherwise counters of their own.
 class RunSource {
  public:
   /// Readings will be taken every `interval`. With `details`, DDIO and the IOMMU are counted too. Throws Error.
-  RunSource(const RunSourceOptions& options, Duration interval, bool details);
+  RunSource(const SourceOptions& source, const DaemonPlace& daemon, Duration interval, bool details);
 
   /// Throws Error unless something is counted that the filter matches.
   void require_ports(const analysis::Filter& filter) const;

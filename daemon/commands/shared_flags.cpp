@@ -2,7 +2,6 @@
 
 #include <filesystem>
 
-#include "commands/commands.h"
 #include "http/client.h"
 #include "http/local_socket.h"
 #include "runtime/report_file.h"
@@ -28,9 +27,11 @@ std::string SourceOptions::socket_of_running_daemon(const config::Config& config
 
 Environment SourceOptions::environment() const {
   if (!capture_file.empty()) return captured_environment(record::load_capture(capture_file));
-  if (demo == Demo::kXeon) return simulated_environment(sim::make_demo_server(real_clock()));
-  if (demo == Demo::kEpyc) return simulated_environment(sim::make_epyc_demo_server(real_clock()));
-  Environment real = real_environment(sysfs_root, procfs_root, chosen_state_folder());
+  if (demo == "xeon") return simulated_environment(sim::make_demo_server(real_clock()));
+  if (demo == "epyc") return simulated_environment(sim::make_epyc_demo_server(real_clock()));
+  // What is remembered of this machine says nothing about another one, so for that there is no default.
+  Environment real =
+      real_environment(sysfs_root, procfs_root, state_folder.value_or(is_this_machine() ? "/var/lib/pciemon" : ""));
   real.holders = {procfs_root, holder_folder.value_or(is_this_machine() ? topology::kUsualHolderFolder : "")};
   return real;
 }
@@ -67,7 +68,7 @@ void add_source_flags(CLI::App& command, SourceOptions& options) {
                    ->description("Read a simulated Xeon instead of this machine, or with --demo=epyc an EPYC");
   demo->excludes(sysfs)->each([&options](const std::string& word) {
     if (word != "xeon" && word != "epyc") throw CLI::ValidationError("it takes xeon or epyc");
-    options.demo = word == "epyc" ? Demo::kEpyc : Demo::kXeon;
+    options.demo = word;
   });
   command
       .add_option("--capture", options.capture_file, "Read the machine that 'pciemon capture' described in this file")
@@ -75,7 +76,7 @@ void add_source_flags(CLI::App& command, SourceOptions& options) {
       ->excludes(sysfs, demo);
 }
 
-void add_daemon_flags(CLI::App& command, DaemonPlace& place, bool& local) {
+void add_daemon_flags(CLI::App& command, DaemonPlace& place) {
   const auto take = [&place](const std::string& text) {
     std::error_code unknown;
     if (!std::filesystem::exists(text, unknown)) place.address = http::parse_listen_address(text);
@@ -84,7 +85,7 @@ void add_daemon_flags(CLI::App& command, DaemonPlace& place, bool& local) {
   auto* daemon = command.add_option_function<std::string>(
       "--daemon", take, "Read from the daemon with this local socket or address (default: this host's, if it runs)");
   daemon->type_name("FILE|HOST:PORT")->excludes("--demo", "--capture");
-  command.add_flag("--local", local, "Count without the daemon, which needs root")->excludes(daemon);
+  command.add_flag("--local", place.local, "Count without the daemon, which needs root")->excludes(daemon);
 }
 
 void add_row_flags(CLI::App& command, views::DeviceRows& rows) {

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "analysis/status.h"
+#include "commands/commands.h"
 #include "config/config.h"
 #include "host/flags.h"
 #include "http/listener.h"
@@ -12,8 +13,6 @@
 /// Flags that several commands have.
 namespace pciemon::commands {
 
-enum class Demo { kXeon, kEpyc };
-
 /// Which machine a command reads, and with which configuration.
 struct SourceOptions {
   std::string config_file;
@@ -22,13 +21,9 @@ struct SourceOptions {
   std::optional<std::string> state_folder;
   std::optional<std::string> holder_folder;
   std::string capture_file;
-  std::optional<Demo> demo;
+  std::string demo;  ///< "xeon", "epyc", or empty for none.
 
-  [[nodiscard]] bool is_this_machine() const { return !demo && capture_file.empty() && sysfs_root == "/sys"; }
-  /// What is remembered of this machine says nothing about another one, so for that there is no default.
-  [[nodiscard]] std::string chosen_state_folder() const {
-    return state_folder.value_or(is_this_machine() ? "/var/lib/pciemon" : "");
-  }
+  [[nodiscard]] bool is_this_machine() const { return demo.empty() && capture_file.empty() && sysfs_root == "/sys"; }
   /// Without --config, it is the service's file if this machine has one. Empty for none.
   [[nodiscard]] std::string chosen_config_file() const;
   [[nodiscard]] config::Config load_config() const;
@@ -43,6 +38,7 @@ struct SourceOptions {
 struct DaemonPlace {
   std::string socket;
   std::optional<http::ListenAddress> address;
+  bool local = false;  ///< No daemon is to be asked.
 
   [[nodiscard]] bool is_given() const { return address || !socket.empty(); }
 };
@@ -51,7 +47,7 @@ struct DaemonPlace {
 std::optional<analysis::Status> status_of_daemon(const std::string& socket);
 
 /// --daemon, and --local for none.
-void add_daemon_flags(CLI::App& command, DaemonPlace& place, bool& local);
+void add_daemon_flags(CLI::App& command, DaemonPlace& place);
 
 /// --all and --ports.
 void add_row_flags(CLI::App& command, views::DeviceRows& rows);

@@ -1,8 +1,5 @@
-#include <algorithm>
-
 #include "commands/commands.h"
 #include "commands/run_source.h"
-#include "host/error.h"
 #include "metrics/run_metrics.h"
 #include "runtime/logging.h"
 #include "runtime/report_file.h"
@@ -13,7 +10,8 @@ namespace pciemon::commands {
 namespace {
 
 struct StatOptions {
-  RunSourceOptions from;
+  SourceOptions source;
+  DaemonPlace daemon;
   std::optional<Duration> interval;  ///< With a command, rows are printed only if this is given.
   std::optional<unsigned> count;
   views::StatReport report;
@@ -49,7 +47,7 @@ int run_stat(const StatOptions& options) {
   configure_logging("warn", "text");
   EventLoop loop =
       has_command ? EventLoop{SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGPIPE} : EventLoop{SIGINT, SIGTERM, SIGHUP};
-  RunSource source(options.from, interval, options.details);
+  RunSource source(options.source, options.daemon, interval, options.details);
   source.require_ports(options.filter);
   if (options.prometheus) require_place_for(options.output_file);
   RunReportFile output(ReportFile(options.prometheus ? "" : options.output_file), has_command);
@@ -87,7 +85,8 @@ void add_stat(CLI::App& app, const Words& user_command, int& status) {
   options->command = user_command;
   auto* command =
       app.add_subcommand("stat", "Print each port's traffic at an interval, or its totals while a command runs");
-  add_run_source_flags(*command, options->from);
+  add_source_flags(*command, options->source);
+  add_daemon_flags(*command, options->daemon);
   add_filter_flags(*command, options->filter);
   add_parsed_flag(*command, "--interval", options->interval, parse_stat_interval, "a time from 100ms to 1m",
                   "Print rows this often, such as 500ms (default: 1s, or no rows with a command)")

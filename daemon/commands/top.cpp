@@ -18,7 +18,6 @@ using views::Terminal;
 struct TopOptions {
   SourceOptions source;
   DaemonPlace daemon;  ///< Where to read from. Otherwise this host's daemon, if there is one.
-  bool local = false;
   views::TopChoices choices;
 };
 
@@ -28,12 +27,12 @@ class StatusSource {
   explicit StatusSource(const TopOptions& options) : socket_(options.daemon.socket), daemon_(options.daemon.address) {
     config::Config config = options.source.load_config();
     config.nvml = true;
-    if (!options.daemon.is_given() && !options.local) socket_ = options.source.socket_of_running_daemon(config);
+    if (!options.daemon.is_given() && !options.daemon.local) socket_ = options.source.socket_of_running_daemon(config);
     const auto own = config.addresses_to_open();
-    if (!daemon_ && socket_.empty() && !options.local && options.source.is_this_machine() && !own.empty())
+    if (!daemon_ && socket_.empty() && !options.daemon.local && options.source.is_this_machine() && !own.empty())
       daemon_ = own.front();
     try {
-      if (daemon_ || !socket_.empty()) status_ = ask_daemon();
+      if (daemon_ || !socket_.empty()) ask_daemon();  // to see whether it answers
     } catch (const Error& error) {
       if (options.daemon.is_given() || (error.error_number() != ECONNREFUSED && error.error_number() != EACCES)) throw;
       daemon_.reset();
@@ -45,17 +44,16 @@ class StatusSource {
     monitor_.emplace(std::move(environment), config).start();
   }
 
-  const analysis::Status& refresh() {
+  analysis::Status refresh() {
     if (monitor_) {
       monitor_->watch();
-      return status_ = analysis::describe(*monitor_->snapshot(), monitor_->simulated());
+      return analysis::describe(*monitor_->snapshot(), monitor_->simulated());
     }
     try {
-      status_ = ask_daemon();
+      return ask_daemon();
     } catch (const Error& error) {
-      status_ = {.trouble = error.what()};  // old figures would look like new ones
+      return {.trouble = error.what()};  // old figures would look like new ones
     }
-    return status_;
   }
 
   [[nodiscard]] std::string description() const {
@@ -63,7 +61,7 @@ class StatusSource {
   }
 
  private:
-  [[nodiscard]] analysis::Status ask_daemon() const {
+  analysis::Status ask_daemon() const {
     constexpr std::string_view kPath = "/api/status";
     return views::status_from_json(daemon_ ? http::get(*daemon_, kPath) : http::get_local(socket_, kPath));
   }
@@ -71,7 +69,6 @@ class StatusSource {
   std::string socket_;
   std::optional<http::ListenAddress> daemon_;
   std::optional<Monitor> monitor_;
-  analysis::Status status_;
 };
 
 void type_filter(int key, views::TopChoices& choices) {
@@ -143,7 +140,7 @@ void add_top(CLI::App& app) {
       ->type_name("COLUMN")
       ->transform(CLI::IsMember(views::kSortKeys, CLI::ignore_case));
   add_row_flags(*command, options->choices.device_rows);
-  add_daemon_flags(*command, options->daemon, options->local);
+  add_daemon_flags(*command, options->daemon);
   command->footer(
       "Press q to quit, d for more or fewer devices, s to change the order and / to filter. Example:\n"
       "    pciemon top --sort use --socket 1");

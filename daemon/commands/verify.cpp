@@ -100,7 +100,7 @@ int run_verify(const VerifyOptions& options) {
   const auto machine = environment.surveyor().survey(options.source.load_config().topology);
   if (environment.capture && environment.capture->trials)
     return report(options, *machine, judge(*machine, *environment.capture->trials));
-  if (options.source.demo || environment.capture)
+  if (!options.source.demo.empty() || environment.capture)
     throw Error("only this machine's devices can be loaded; --capture takes a file of 'pciemon verify --report'");
   return verify_this_machine(options, environment, *machine);
 }
