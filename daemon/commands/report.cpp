@@ -45,7 +45,7 @@ void run_report(const ReportOptions& options) {
     save_file(page, views::run_page(reports), Readers::kOwner);
     tell_user("wrote " + page);
   }
-  ReportFile("").write(options.json ? views::findings_json(reports) : views::findings_text(reports));
+  ReportFile("").write(options.json ? dump(views::findings_of(reports), 2) : views::findings_text(reports));
 }
 
 }  // namespace

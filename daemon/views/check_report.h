@@ -6,7 +6,7 @@ namespace pciemon::views {
 
 /// The answer first, and then the rows that are not ok, or all of them.
 std::string check_text(const analysis::TriedNode& node, const std::vector<analysis::CheckRow>& rows, bool simulated,
-                       bool shows_all = false);
+                       bool shows_all);
 std::string check_json(const analysis::TriedNode& node, const std::vector<analysis::CheckRow>& rows, bool simulated);
 
 /// In place of that, if the node could not be judged.

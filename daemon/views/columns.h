@@ -4,7 +4,6 @@
 #include <string>
 
 #include "analysis/status.h"
-#include "model/figure.h"
 
 namespace pciemon::views {
 

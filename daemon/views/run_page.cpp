@@ -8,8 +8,8 @@
 #include "embedded/kChartLibrary.h"
 #include "embedded/kRunPage.h"
 #include "embedded/kRunPageScript.h"
+#include "host/text.h"
 #include "record/path_json.h"
-#include "views/columns.h"
 
 namespace pciemon::views {
 namespace {
@@ -142,19 +142,6 @@ Json samples_of(const run::Timeline& run) {
   return samples;
 }
 
-// With no '<' in it, no text of the data can end the element that holds it.
-std::string safe_inside_a_script(std::string_view json) {
-  std::string safe;
-  for (const char c : json) {
-    if (c == '<') {
-      safe += "\\u003c";
-    } else {
-      safe += c;
-    }
-  }
-  return safe;
-}
-
 }  // namespace
 
 std::string run_page(const std::vector<RunReport>& reports) {
@@ -166,12 +153,14 @@ std::string run_page(const std::vector<RunReport>& reports) {
     for (std::size_t port = 0; port < reports[i].totals.ports.size(); ++port)
       run["ports"][port]["path"] = nlohmann::json(reports[i].totals.ports[port].path);
   }
+  // With no '<' in it, no text of the data can end the element that holds it.
+  const std::string safe_data = fmt::to_string(fmt::join(split(dump(data), '<'), "\\u003c"));
   const std::string_view library =
       embedded::kChartLibrary.substr(0, embedded::kChartLibrary.rfind("//# sourceMappingURL"));
   return fmt::format(
       "{}<script type=\"application/json\" "
       "id=\"data\">{}</script>\n<script>{}</script>\n<script>{}</script>\n</html>\n",
-      embedded::kRunPage, safe_inside_a_script(dump(data)), library, embedded::kRunPageScript);
+      embedded::kRunPage, safe_data, library, embedded::kRunPageScript);
 }
 
 }  // namespace pciemon::views

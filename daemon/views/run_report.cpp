@@ -271,6 +271,4 @@ Json findings_of(const std::vector<RunReport>& reports) {
   return json;
 }
 
-std::string findings_json(const std::vector<RunReport>& reports) { return dump(findings_of(reports), 2); }
-
 }  // namespace pciemon::views

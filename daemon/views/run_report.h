@@ -20,9 +20,8 @@ struct RunReport {
 
 /// Of one run, or of two with what changed from the first to the second.
 std::string findings_text(const std::vector<RunReport>& reports);
-std::string findings_json(const std::vector<RunReport>& reports);
 
-/// The value that findings_json() prints, and that the page builds on.
+/// The same as the JSON that `report` prints, and that the page builds on.
 Json findings_of(const std::vector<RunReport>& reports);
 
 }  // namespace pciemon::views

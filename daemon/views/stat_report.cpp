@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "views/columns.h"
 #include "views/host_lines.h"
 #include "views/stat_records.h"
 

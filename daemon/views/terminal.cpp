@@ -55,7 +55,7 @@ std::size_t Terminal::rows() const { return static_cast<std::size_t>(::getmaxy(s
 std::optional<int> Terminal::read_key() const {
   const std::map<int, int> keys{{KEY_UP, kUp},          {KEY_DOWN, kDown},       {KEY_PPAGE, kPageUp},
                                 {KEY_NPAGE, kPageDown}, {KEY_BACKSPACE, kErase}, {0x7f, kErase},
-                                {'\b', kErase},         {KEY_RESIZE, kResize}};
+                                {'\b', kErase}};
   const int key = ::wgetch(stdscr);
   if (key == ERR) return std::nullopt;
   return keys.contains(key) ? keys.at(key) : key;

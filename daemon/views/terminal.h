@@ -12,7 +12,7 @@ namespace pciemon::views {
 class Terminal {
  public:
   /// Above every character.
-  enum Key : int { kUp = 0x1000, kDown, kPageUp, kPageDown, kErase, kResize };
+  enum Key : int { kUp = 0x1000, kDown, kPageUp, kPageDown, kErase };
 
   /// Throws Error if there is no terminal that can be drawn on.
   Terminal();

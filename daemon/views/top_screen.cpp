@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "views/columns.h"
-
 namespace pciemon::views {
 namespace {
 

@@ -82,10 +82,6 @@ class Judge {
   }
 
  private:
-  [[nodiscard]] Sighting sighting(const Trial& trial) const {
-    return sighting_of(trial, machine_.processor.parts_per_stack);
-  }
-
   static Claim claim_on(const Trial& trial, ClaimKind kind) {
     Claim claim{kind, trial.port, trial.subject, trial.kind};
     if (trial.passes.empty()) return decided(claim, Verdict::kNotTestable, trial.why_not);
@@ -99,7 +95,7 @@ class Judge {
   [[nodiscard]] bool is_evidence(const Trial& trial) const {
     const auto own = own_response_of(trial);
     if (!has_crossed_the_link(trial) || !own || own->ratio > kOfDevices.least) return has_crossed_the_link(trial);
-    const Sighting seen = sighting(trial);
+    const Sighting seen = sighting_of(trial, machine_);
     const double counted = seen.stack ? response_of(trial.passes.front(), {whole(*seen.stack, seen.flow)}).ratio : 0;
     return seen.stack ? counted > kOfDevices.least || std::abs(counted - own->ratio) > 0.15
                       : !seen.all_stacks_are_silent || !own->is_silent();
@@ -107,11 +103,11 @@ class Judge {
 
   void judge_place(const Port& port, const std::vector<const Trial*>& trials) {
     const Trial& best = *std::ranges::max(trials, {}, [&](const Trial* trial) {
-      const Sighting seen = sighting(*trial);
+      const Sighting seen = sighting_of(*trial, machine_);
       return std::tuple(is_evidence(*trial), seen.part.has_value(), seen.stack.has_value(), !trial->passes.empty());
     });
     Claim claim = claim_on(best, ClaimKind::kPlace);
-    const Sighting seen = sighting(best);
+    const Sighting seen = sighting_of(best, machine_);
     if (best.passes.empty()) return add(claim);
     if (!is_evidence(best) || (seen.all_stacks_are_silent && best.kind == LoadKind::kFoundTraffic))
       return add(decided(claim, Verdict::kNotTestable, kMayNotHaveCrossed));
@@ -153,7 +149,7 @@ class Judge {
       if (!says_why_already) add(claim);
       return;
     }
-    if (const Sighting seen = sighting(trial); seen.stack) {
+    if (const Sighting seen = sighting_of(trial, machine_); seen.stack) {
       judge_byte_counters(trial, seen);
       for (const Direction direction : trial.directions) judge_proxy(trial, *seen.stack, dma_flow(direction));
       if (std::ranges::count(trial.directions, kToDevice) > 0) judge_mmio_reads(trial, *seen.stack);

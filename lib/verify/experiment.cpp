@@ -71,7 +71,7 @@ class Experiment {
   // Two counters can count a flow at once. So one pass leaves two of eight parts, and the next watches each alone.
   void find_the_part() {
     const int parts = machine_.processor.parts_per_stack;
-    Sighting sighting = sighting_of(trial_, parts);
+    Sighting sighting = sighting_of(trial_, machine_);
     if (!sighting.stack || !has_crossed_the_link(trial_)) return;
     buses_[*sighting.stack] = mapping::root_bus_of(machine_, port());
     if (sighting.part || ports_with_a_part_.contains(trial_.port)) return;
@@ -80,12 +80,12 @@ class Experiment {
     };
     add_pass({on(0b1010'1010), on(0b1100'1100)});
     std::vector<Counter> alone;
-    const unsigned left = sighting_of(trial_, parts).possible_parts;
+    const unsigned left = sighting_of(trial_, machine_).possible_parts;
     for (int part = 0; part < parts; ++part) {
       if ((left & part_mask(part)) != 0) alone.push_back(on(part_mask(part)));
     }
     if (!alone.empty() && alone.size() <= 2) add_pass(alone);
-    if (sighting_of(trial_, parts).part) ports_with_a_part_.insert(trial_.port);
+    if (sighting_of(trial_, machine_).part) ports_with_a_part_.insert(trial_.port);
   }
 
   bool finds_traffic() {

@@ -64,10 +64,10 @@ bool has_crossed_the_link(const Trial& trial) {
          });
 }
 
-Sighting sighting_of(const Trial& trial, int parts_per_stack) {
+Sighting sighting_of(const Trial& trial, const Machine& machine) {
   if (trial.passes.empty() || trial.directions.empty()) return {};
   const Pass& of_every_stack = trial.passes.front();
-  const unsigned all_parts = part_mask(parts_per_stack) - 1;
+  const unsigned all_parts = part_mask(machine.processor.parts_per_stack) - 1;
   std::set<StackId> stacks;
   for (const Counter& counter : counters_of(of_every_stack, Counter::Kind::kBytes)) stacks.insert(counter.unit);
 
@@ -86,7 +86,7 @@ Sighting sighting_of(const Trial& trial, int parts_per_stack) {
       std::ranges::max(dma_of(trial, followers.front(), all_parts), {},
                        [&](const Counter& counter) { return response_of(of_every_stack, {counter}).ratio; });
   Sighting sighting{followers.front(), static_cast<Flow>(strongest.what), all_parts};
-  if (parts_per_stack == 1) sighting.part = 0;
+  if (machine.processor.parts_per_stack == 1) sighting.part = 0;
   for (std::size_t pass = 1; pass < trial.passes.size(); ++pass) narrow_down(trial.passes[pass], sighting);
   return sighting;
 }

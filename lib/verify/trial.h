@@ -82,6 +82,6 @@ struct Sighting {
   std::optional<int> part;
 };
 
-Sighting sighting_of(const Trial& trial, int parts_per_stack);
+Sighting sighting_of(const Trial& trial, const Machine& machine);
 
 }  // namespace pciemon::verify
