@@ -9,7 +9,7 @@
 #include "host/error.h"
 #include "host/text.h"
 #include "http/local_socket.h"
-#include "http/message.h"
+#include "http/server.h"
 
 namespace pciemon::http {
 namespace {

@@ -11,8 +11,6 @@ class LocalSocket {
  public:
   /// Replaces a socket that a dead daemon has left. It must be called before any thread starts. Throws Error.
   explicit LocalSocket(std::string path);
-  LocalSocket(const LocalSocket&) = delete;
-  LocalSocket& operator=(const LocalSocket&) = delete;
   ~LocalSocket();
 
   [[nodiscard]] const Descriptor& descriptor() const { return socket_; }

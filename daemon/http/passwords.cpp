@@ -34,7 +34,7 @@ bool is_bcrypt_hash(std::string_view text) {
 }
 
 Passwords::Passwords(std::map<std::string, std::string> hashes)
-    : hashes_(std::move(hashes)), thread_([this] { work(); }) {}
+    : hashes_(std::move(hashes)), thread_([this](const std::stop_token& stop) { work(stop); }) {}
 
 bool Passwords::remembers(const std::string& user, const std::string& password) const {
   const auto hash = hashes_.find(user);
@@ -47,7 +47,7 @@ bool Passwords::remembers(const std::string& user, const std::string& password) 
 bool Passwords::check(std::string user, std::string password, const std::function<void()>& started,
                       std::function<void()> finished) {
   const std::lock_guard lock(mutex_);
-  if (stopped_ || queue_.size() >= kLongestQueue) return false;
+  if (thread_.get_stop_token().stop_requested() || queue_.size() >= kLongestQueue) return false;
   started();
   queue_.push_back({std::move(user), std::move(password), std::move(finished)});
   wake_.notify_one();
@@ -63,16 +63,13 @@ bool Passwords::verify(const Check& check) const {
   return computed != nullptr && same_secret(computed, hash) && entry != hashes_.end();
 }
 
-void Passwords::work() {
+void Passwords::work(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  while (true) {
-    wake_.wait(lock, [this] { return stopped_ || !queue_.empty(); });
-    if (queue_.empty()) return;
+  while (wake_.wait(lock, stop, [this] { return !queue_.empty(); })) {
     const Check check = std::move(queue_.front());
     queue_.pop_front();
-    const bool skip = stopped_;
     lock.unlock();
-    if (!skip && !remembers(check.user, check.password) && verify(check)) {
+    if (!stop.stop_requested() && !remembers(check.user, check.password) && verify(check)) {
       const std::lock_guard remembering(mutex_);
       remembered_[check.user] = fingerprint(hashes_.at(check.user), check.password);
     }
@@ -82,11 +79,7 @@ void Passwords::work() {
 }
 
 void Passwords::stop() {
-  {
-    const std::lock_guard lock(mutex_);
-    stopped_ = true;
-  }
-  wake_.notify_one();
+  thread_.request_stop();
   if (thread_.joinable()) thread_.join();
 }
 

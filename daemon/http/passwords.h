@@ -21,9 +21,6 @@ class Passwords {
   static constexpr std::size_t kLongestQueue = 16;
 
   explicit Passwords(std::map<std::string, std::string> hashes);
-  Passwords(const Passwords&) = delete;
-  Passwords& operator=(const Passwords&) = delete;
-  ~Passwords() { stop(); }
 
   [[nodiscard]] bool remembers(const std::string& user, const std::string& password) const;
   /// Calls `started` and later, from the other thread, `finished`; a right password is remembered by then.
@@ -40,16 +37,15 @@ class Passwords {
     std::function<void()> finished;
   };
 
-  void work();
+  void work(const std::stop_token& stop);
   [[nodiscard]] bool verify(const Check& check) const;
 
   const std::map<std::string, std::string> hashes_;
   mutable std::mutex mutex_;
-  std::condition_variable wake_;
+  std::condition_variable_any wake_;
   std::deque<Check> queue_;
   std::map<std::string, std::string> remembered_;  ///< By user, the SHA-256 of hash and password.
-  bool stopped_ = false;
-  std::thread thread_;
+  std::jthread thread_;
 };
 
 }  // namespace pciemon::http

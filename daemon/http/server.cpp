@@ -16,23 +16,23 @@
 #include "http/passwords.h"
 
 namespace pciemon::http {
+
+// What libmicrohttpd's callbacks work with.
+struct Context {
+  Security security;
+  Handler handler;
+  Connections connections;
+  std::string tls_priorities{};
+  std::optional<Passwords> passwords{};
+  std::unique_ptr<MHD_Daemon, void (*)(MHD_Daemon*)> daemon{nullptr, MHD_stop_daemon};  // last, so that it stops first
+};
+
 namespace {
 
 using Body = std::shared_ptr<const std::string>;
 
 // Room for newcomers, while the connections that they displace are being closed.
 constexpr unsigned kConnectionsInTransit = 32;
-
-// What libmicrohttpd's callbacks work with.
-struct Context {
-  explicit Context(unsigned most_connections) : connections(most_connections) {}
-
-  Security security;
-  std::string tls_priorities;
-  Handler handler;
-  Connections connections;
-  std::optional<Passwords> passwords;
-};
 
 int socket_of(MHD_Connection* connection) {
   return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
@@ -200,37 +200,28 @@ unsigned make_room_for_connections(std::size_t listeners, std::size_t descriptor
   return static_cast<unsigned>(std::clamp<rlim_t>(each, kFewestConnections, kMostConnections));
 }
 
-struct Server::State {
-  explicit State(unsigned most_connections) : context(most_connections) {}
-
-  Context context;
-  std::unique_ptr<MHD_Daemon, void (*)(MHD_Daemon*)> daemon{nullptr, MHD_stop_daemon};
-};
-
 Server::Server(const Descriptor& socket, Security security, unsigned most_connections, Handler handler)
-    : state_(std::make_unique<State>(most_connections)) {
-  Context& context = state_->context;
-  context.security = std::move(security);
-  context.handler = std::move(handler);
+    : context_(new Context{std::move(security), std::move(handler), Connections(most_connections)}) {
+  Context& context = *context_;
   if (!context.security.password_hashes.empty()) context.passwords.emplace(context.security.password_hashes);
   const unsigned flags =
       MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME | (context.security.tls ? MHD_USE_TLS : 0);
   auto options = options_for(socket, most_connections, context);
-  state_->daemon.reset(MHD_start_daemon(flags, 0, nullptr, nullptr, on_request, &context, MHD_OPTION_ARRAY,
+  context.daemon.reset(MHD_start_daemon(flags, 0, nullptr, nullptr, on_request, &context, MHD_OPTION_ARRAY,
                                         options.data(), MHD_OPTION_NOTIFY_COMPLETED, on_answered, &context,
                                         MHD_OPTION_NOTIFY_CONNECTION, on_connection, &context, MHD_OPTION_END));
-  if (!state_->daemon) throw system_failure("start the HTTP server", errno);
+  if (!context.daemon) throw system_failure("start the HTTP server", errno);
 }
 
 Server::~Server() {
   // Otherwise libmicrohttpd would close the caller's socket.
-  MHD_quiesce_daemon(state_->daemon.get());
+  MHD_quiesce_daemon(context_->daemon.get());
   // It must not be stopped while a request is put aside.
-  if (state_->context.passwords) state_->context.passwords->stop();
+  if (context_->passwords) context_->passwords->stop();
 }
 
 void Server::close_overdue() {
-  state_->context.connections.close_waiting_since(SteadyClock().now() - std::chrono::seconds(kRequestSeconds));
+  context_->connections.close_waiting_since(SteadyClock().now() - std::chrono::seconds(kRequestSeconds));
 }
 
 }  // namespace pciemon::http

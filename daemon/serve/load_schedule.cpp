@@ -53,14 +53,6 @@ void LoadSchedule::collect(const ExitStatus& status) {
   for (const load::Row& row : rows) run.results.push_back({row.name, row.bytes_per_second, row.flops_per_second});
 }
 
-void LoadSchedule::fail(const std::string& why) {
-  const std::lock_guard lock(mutex_);
-  metrics::LoadRun& run = status_.at(next_kernel_++);
-  run.running = false;
-  ++run.failures;
-  log::error(fmt::format("the {} load failed: {}", run.kernel, why));
-}
-
 void LoadSchedule::advance() {
   try {
     if (const auto status = child_ ? child_->status() : std::nullopt) {
@@ -75,7 +67,11 @@ void LoadSchedule::advance() {
     }
     if (next_kernel_ < settings_.kernels.size()) start(settings_.kernels[next_kernel_]);
   } catch (const Error& error) {
-    fail(error.what());
+    const std::lock_guard lock(mutex_);
+    metrics::LoadRun& run = status_.at(next_kernel_++);
+    run.running = false;
+    ++run.failures;
+    log::error(fmt::format("the {} load failed: {}", run.kernel, error.what()));
   }
 }
 

@@ -25,7 +25,6 @@ class LoadSchedule {
  private:
   void start(const config::ScheduledKernel& kernel);
   void collect(const ExitStatus& status);
-  void fail(const std::string& why);
 
   config::LoadSettings settings_;
   std::size_t next_kernel_ = 0;

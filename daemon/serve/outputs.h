@@ -3,7 +3,6 @@
 #include <list>
 #include <vector>
 
-#include "http/server.h"
 #include "serve/local_routes.h"
 #include "serve/textfile.h"
 

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "http/message.h"
+#include "http/server.h"
 #include "runtime/monitor.h"
 #include "serve/load_schedule.h"
 

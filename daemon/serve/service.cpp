@@ -1,6 +1,9 @@
 #include "serve/service.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/socket.h>
+#include <systemd/sd-daemon.h>
 
 #include <filesystem>
 
@@ -14,13 +17,26 @@
 #include "serve/outputs.h"
 #include "serve/privilege.h"
 #include "serve/state_keeper.h"
-#include "serve/systemd.h"
 
 namespace pciemon::serve {
 namespace {
 
+using Faults = std::map<std::pair<FaultKind, std::string>, Problem>;
+
+// Outside systemd, this does nothing.
+void notify(const std::string& state) { ::sd_notify(0, state.c_str()); }
+
+// Those that systemd has passed in, or else the configured ones.
 std::vector<Descriptor> open_sockets(const config::Config& config, bool must_be_activated) {
-  std::vector<Descriptor> sockets = activated_sockets();
+  std::vector<Descriptor> sockets;
+  const int count = ::sd_listen_fds(1);
+  for (int fd = SD_LISTEN_FDS_START; fd < SD_LISTEN_FDS_START + count; ++fd) {
+    if (::sd_is_socket(fd, AF_UNSPEC, SOCK_STREAM, 1) <= 0) {
+      throw Error("systemd passed a socket that does not listen for streams; use ListenStream= with Accept=no");
+    }
+    ::fcntl(fd, F_SETFL, O_NONBLOCK);
+    sockets.emplace_back(fd);
+  }
   if (!sockets.empty()) return sockets;
   if (must_be_activated) throw Error("--web.systemd-socket: systemd passed no socket; start pciemon.socket instead");
   for (const auto& address : config.addresses_to_open()) sockets.push_back(http::listen_on(address));
@@ -45,78 +61,34 @@ std::string status_line(const Snapshot& snapshot) {
   return fmt::format("counting {} ports on {}", snapshot.channels.size(), snapshot.machine->processor.name);
 }
 
-// The running daemon, after it has dropped its privilege.
-class Service {
- public:
-  Service(const Setup& setup, const Environment& environment, Monitor& monitor, std::vector<Descriptor> sockets,
-          const http::LocalSocket* local_socket)
-      : config_(setup.config),
-        monitor_(monitor),
-        state_(environment),
-        load_(config_.load),
-        outputs_(monitor, load_, std::move(sockets), setup.security, config_.textfile),
-        status_(status_line(*monitor.snapshot())) {
-    if (local_socket != nullptr) outputs_.serve_locally(local_socket->descriptor());
-    notify("READY=1\nSTATUS=" + status_);
+void log_changes_of_faults(const Snapshot& snapshot, Faults& known) {
+  Faults present;
+  for (const Fault& fault : analysis::present_faults(snapshot)) present[{fault.kind, fault.part}] = fault.in_full();
+  for (const auto& [key, problem] : present) {
+    if (known.erase(key) == 0) log::warning("fault: " + to_string(problem));
   }
+  for (const auto& ended : std::exchange(known, present)) log::info("fault has ended: " + summary_of(ended.second));
+}
 
-  void reload(const SetupReader& read_setup) {
-    notify("RELOADING=1");
-    try {
-      apply(read_setup());
-    } catch (const Error& error) {
-      const char* remedy =
-          error.error_number() == EACCES ? "; a reload reads as the daemon's own user, not as root" : "";
-      log::error(fmt::format("reload refused, and the old configuration stays: {}{}", error.what(), remedy));
-    }
-    notify("READY=1");
-  }
-
-  void do_periodic_work() {
-    monitor_.watch();
-    state_.keep(monitor_.last_survey());
-    log_faults();
-    load_.advance();
-    outputs_.refresh();
-    if (!monitor_.stalled_part()) notify("WATCHDOG=1");
-    if (std::string now = status_line(*monitor_.snapshot()); now != status_) {
-      status_ = std::move(now);
-      notify("STATUS=" + status_);
-    }
-  }
-
-  void on_child_ended() { load_.advance(); }
-
- private:
-  void log_faults() {
-    std::map<std::pair<FaultKind, std::string>, Problem> faults;
-    for (const Fault& fault : analysis::present_faults(*monitor_.snapshot()))
-      faults[{fault.kind, fault.part}] = fault.in_full();
-    for (const auto& [key, problem] : faults) {
-      if (faults_.erase(key) == 0) log::warning("fault: " + to_string(problem));
-    }
-    for (const auto& ended : std::exchange(faults_, faults)) log::info("fault has ended: " + summary_of(ended.second));
-  }
-
-  void apply(Setup setup) {
-    const auto deferred = config::keep_what_needs_a_restart(config_, setup.config);
-    outputs_.secure(setup.security);
-    config_ = std::move(setup.config);
-    configure_logging(config_.log_level, config_.log_format);
-    monitor_.reconfigure(config_);
-    load_.reconfigure(config_.load);
+void reload(const SetupReader& read_setup, config::Config& running, Monitor& monitor, LoadSchedule& load,
+            Outputs& outputs) {
+  notify("RELOADING=1");
+  try {
+    Setup setup = read_setup();
+    const auto deferred = config::keep_what_needs_a_restart(running, setup.config);
+    outputs.secure(setup.security);
+    running = std::move(setup.config);
+    configure_logging(running.log_level, running.log_format);
+    monitor.reconfigure(running);
+    load.reconfigure(running.load);
     if (!deferred.empty()) log::warning("restart needed to apply " + join(deferred, ", "));
     log::info("reloaded the configuration");
+  } catch (const Error& error) {
+    const char* remedy = error.error_number() == EACCES ? "; a reload reads as the daemon's own user, not as root" : "";
+    log::error(fmt::format("reload refused, and the old configuration stays: {}{}", error.what(), remedy));
   }
-
-  config::Config config_;
-  Monitor& monitor_;
-  StateKeeper state_;
-  LoadSchedule load_;
-  Outputs outputs_;
-  std::string status_;
-  std::map<std::pair<FaultKind, std::string>, Problem> faults_;
-};
+  notify("READY=1");
+}
 
 }  // namespace
 
@@ -137,13 +109,26 @@ int run_service(const SetupReader& read_setup, const Environment& environment, b
   log::info(fmt::format("pciemon {} runs as {}, with no capabilities", version_and_revision(), user));
   if (monitor.snapshot()->counters_up()) log::info(status_line(*monitor.snapshot()));
   monitor.start();
-  Service service(setup, environment, monitor, std::move(sockets), local_socket.get());
+  StateKeeper state(environment);
+  LoadSchedule load(setup.config.load);
+  Outputs outputs(monitor, load, std::move(sockets), setup.security, setup.config.textfile);
+  std::string status = status_line(*monitor.snapshot());
+  if (local_socket) outputs.serve_locally(local_socket->descriptor());
+  notify("READY=1\nSTATUS=" + status);
 
+  Faults faults;
   for (const int signal : {SIGINT, SIGTERM}) loop.on_signal(signal, [&] { loop.stop(); });
-  loop.on_signal(SIGHUP, [&] { service.reload(read_setup); });
-  loop.on_signal(SIGCHLD, [&] { service.on_child_ended(); });
+  loop.on_signal(SIGHUP, [&] { reload(read_setup, setup.config, monitor, load, outputs); });
+  loop.on_signal(SIGCHLD, [&] { load.advance(); });
   loop.every(Monitor::kWatchPeriod, [&] {
-    service.do_periodic_work();
+    monitor.watch();
+    state.keep(monitor.last_survey());
+    log_changes_of_faults(*monitor.snapshot(), faults);
+    load.advance();
+    outputs.refresh();
+    if (!monitor.stalled_part()) notify("WATCHDOG=1");
+    const std::string before = std::exchange(status, status_line(*monitor.snapshot()));
+    if (status != before) notify("STATUS=" + status);
     if (monitor.sampling().needs_restart()) loop.stop();
   });
   loop.run();

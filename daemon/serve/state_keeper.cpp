@@ -5,7 +5,6 @@
 #include "host/error.h"
 #include "host/log.h"
 #include "host/whole_file.h"
-#include "record/device_list.h"
 #include "record/mapping_state.h"
 
 namespace pciemon::serve {
