@@ -7,7 +7,6 @@
 #include <filesystem>
 
 #include "config/yaml_value.h"
-#include "host/error.h"
 #include "host/units.h"
 #include "perf/libpfm.h"
 

@@ -4,7 +4,6 @@
 #include <yaml-cpp/eventhandler.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <set>
 #include <sstream>
 
@@ -16,6 +15,7 @@
 namespace pciemon::config {
 namespace {
 
+constexpr std::size_t kLargestFile = std::size_t{256} * 1024;
 constexpr int kDeepestNesting = 12;
 constexpr std::size_t kMostNodes = 50'000;
 constexpr std::size_t kLongestQuote = 60;

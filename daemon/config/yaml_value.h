@@ -56,9 +56,7 @@ class YamlValue {
   int line_;
 };
 
-inline constexpr std::size_t kLargestFile = std::size_t{256} * 1024;
-
-/// Throws Error, also for a file of more than kLargestFile bytes.
+/// Throws Error, also for a file of more than 256 KiB.
 std::string read_small_file(const std::string& path);
 
 }  // namespace pciemon::config

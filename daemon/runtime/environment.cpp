@@ -164,33 +164,27 @@ Environment real_environment(const std::string& sysfs_root, const std::string& p
     throw system_failure("read sysfs at " + sysfs_root, errno, "check --path.sysfs");
   }
   const auto procfs = std::make_shared<DiskTree>(procfs_root);
-  return {std::make_shared<DiskTree>(sysfs_root),
-          procfs,
-          std::make_shared<perf::KernelPerf>(*procfs),
-          false,
-          {},
-          state_folder};
+  return {.sysfs = std::make_shared<DiskTree>(sysfs_root),
+          .procfs = procfs,
+          .perf = std::make_shared<perf::KernelPerf>(*procfs),
+          .state_folder = state_folder};
 }
 
 Environment captured_environment(const record::Capture& capture) {
-  return {capture.sysfs,
-          capture.procfs,
-          std::make_shared<NoCounters>(),
-          capture.simulated,
-          capture.probe,
-          "",
-          std::make_shared<record::Capture>(capture)};
+  return {.sysfs = capture.sysfs,
+          .procfs = capture.procfs,
+          .perf = std::make_shared<NoCounters>(),
+          .simulated = capture.simulated,
+          .recorded_probe = capture.probe,
+          .capture = std::make_shared<record::Capture>(capture)};
 }
 
 Environment simulated_environment(const std::shared_ptr<sim::Server>& server) {
-  return {{server, &server->board.sysfs},
-          {server, &server->board.procfs},
-          {server, &server->counters},
-          true,
-          {},
-          {},
-          {},
-          server};
+  return {.sysfs = {server, &server->board.sysfs},
+          .procfs = {server, &server->board.procfs},
+          .perf = {server, &server->counters},
+          .simulated = true,
+          .server = server};
 }
 
 }  // namespace pciemon

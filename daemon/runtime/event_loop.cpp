@@ -73,11 +73,9 @@ EventLoop::EventLoop(std::initializer_list<int> signals) : signals_(signals), ev
 
 EventLoop::~EventLoop() = default;
 
-EventLoop::Source& EventLoop::add_source(Handler handler) { return sources_.emplace_back(*this, std::move(handler)); }
-
 void EventLoop::on_signal(int signal, Handler handler) {
   std::erase_if(sources_, [&](const Source& source) { return source.signal == signal; });
-  Source& added = add_source(std::move(handler));
+  Source& added = sources_.emplace_back(*this, std::move(handler));
   added.signal = signal;
   const auto on_event = [](sd_event_source* /*source*/, const signalfd_siginfo* /*info*/, void* own) {
     return static_cast<Source*>(own)->call();
@@ -86,7 +84,7 @@ void EventLoop::on_signal(int signal, Handler handler) {
 }
 
 void EventLoop::every(Duration period, Handler handler) {
-  Source& added = add_source(std::move(handler));
+  Source& added = sources_.emplace_back(*this, std::move(handler));
   added.period_microseconds = microseconds_in(period);
   const auto on_event = [](sd_event_source* source, std::uint64_t due, void* own) {
     Source& timer = *static_cast<Source*>(own);
@@ -102,7 +100,7 @@ void EventLoop::every(Duration period, Handler handler) {
 }
 
 void EventLoop::on_readable(int fd, Handler handler) {
-  Source& added = add_source(std::move(handler));
+  Source& added = sources_.emplace_back(*this, std::move(handler));
   const auto on_event = [](sd_event_source* /*source*/, int /*fd*/, std::uint32_t events, void* own) {
     Source& input = *static_cast<Source*>(own);
     if ((events & (EPOLLHUP | EPOLLERR)) != 0) input.loop.stop();

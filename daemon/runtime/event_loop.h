@@ -32,8 +32,6 @@ class EventLoop {
 
   /// Blocks these signals, so it must be made before any thread starts. One that gets no handler is ignored.
   explicit EventLoop(std::initializer_list<int> signals);
-  EventLoop(const EventLoop&) = delete;
-  EventLoop& operator=(const EventLoop&) = delete;
   ~EventLoop();
 
   /// A later handler for the same signal replaces the earlier one.
@@ -55,7 +53,6 @@ class EventLoop {
  private:
   struct Source;
 
-  Source& add_source(Handler handler);
   void dispatch(std::optional<Duration> longest_wait);
 
   Signals signals_;

@@ -15,8 +15,6 @@ namespace pciemon {
 class SamplingThread {
  public:
   SamplingThread(std::unique_ptr<sampling::Source> source, const sampling::Settings& settings, devices::OwnCounts& own);
-  SamplingThread(const SamplingThread&) = delete;
-  SamplingThread& operator=(const SamplingThread&) = delete;
   ~SamplingThread();
 
   /// The first call opens the counters, and must come before start().

@@ -35,12 +35,20 @@ struct Problem {
 };
 
 /// "OBJECT: CAUSE".
-std::string summary_of(const Problem& problem);
+inline std::string summary_of(const Problem& problem) {
+  return problem.object.empty() ? problem.cause : problem.object + ": " + problem.cause;
+}
 
 /// "OBJECT: CAUSE; REMEDY".
-std::string to_string(const Problem& problem);
+inline std::string to_string(const Problem& problem) {
+  return problem.remedy.empty() ? summary_of(problem) : summary_of(problem) + "; " + problem.remedy;
+}
 
 /// All of them as one line of sentences.
-std::string to_string(const std::vector<Problem>& problems);
+inline std::string to_string(const std::vector<Problem>& problems) {
+  std::string text;
+  for (const Problem& problem : problems) text += (text.empty() ? "" : ". ") + to_string(problem);
+  return text;
+}
 
 }  // namespace pciemon

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "host/descriptor.h"
 #include "host/error.h"
 
 namespace pciemon {
@@ -46,8 +47,7 @@ Subprocess::Subprocess(std::vector<std::string> words, const Options& options) :
   ::setrlimit(RLIMIT_NOFILE, &kOpenFilesAtStart);
   ::execvp(program.c_str(), arguments.data());
   const bool missing = errno == ENOENT;
-  const std::string& message = missing ? not_found : not_runnable;
-  [[maybe_unused]] const auto written = ::write(STDERR_FILENO, message.data(), message.size());
+  write_all(STDERR_FILENO, missing ? not_found : not_runnable);
   ::_exit(missing ? kNotFound : kNotRunnable);
 }
 
