@@ -1,25 +1,30 @@
 #include "metrics/collector.h"
 
 namespace pciemon::metrics {
+namespace {
 
-prometheus::ClientMetric& Family::add_series(const Labels& labels) {
-  prometheus::ClientMetric& series = series_.emplace_back();
+using prometheus::MetricType;
+
+prometheus::ClientMetric& add_series(Family& family, const Labels& labels) {
+  prometheus::ClientMetric& series = family.metric.emplace_back();
   series.label.reserve(labels.size());
   for (std::size_t i = 0; i < labels.size(); ++i) {
-    if (!labels[i].empty()) series.label.push_back({metric_.labels.at(i), labels[i]});
+    if (!labels[i].empty()) series.label.push_back({family.label_names.at(i), labels[i]});
   }
   return series;
 }
 
+}  // namespace
+
 void Family::add(const Labels& labels, std::optional<double> value) {
   if (!value) return;
-  prometheus::ClientMetric& series = add_series(labels);
-  (metric_.type == kCounter ? series.counter.value : series.gauge.value) = *value;
+  prometheus::ClientMetric& series = add_series(*this, labels);
+  (type == MetricType::Counter ? series.counter.value : series.gauge.value) = *value;
 }
 
 // The serializer adds the bucket "+Inf".
 void Family::add(const Labels& labels, const Utilization& histogram) {
-  prometheus::ClientMetric::Histogram& series = add_series(labels).histogram;
+  prometheus::ClientMetric::Histogram& series = add_series(*this, labels).histogram;
   series.sample_sum = histogram.sum;
   for (std::size_t i = 0; i < kUtilizationBounds.size(); ++i) {
     series.sample_count += histogram.samples.at(i);
@@ -27,21 +32,25 @@ void Family::add(const Labels& labels, const Utilization& histogram) {
   }
 }
 
-prometheus::MetricFamily Family::build() && {
-  return {std::move(metric_.name), std::move(metric_.help), metric_.type, std::move(series_)};
+Family& Families::counter(std::string name, Labels label_names, std::string help) {
+  return all_.emplace_back(Family{{std::move(name), std::move(help), MetricType::Counter}, std::move(label_names)});
 }
 
-std::vector<prometheus::MetricFamily> Collector::Collect() const {
-  Families families;
-  fill(families);
-  std::vector<prometheus::MetricFamily> built;
-  for (Family& family : families.all()) built.push_back(std::move(family).build());
-  std::erase_if(built, [](const prometheus::MetricFamily& family) { return family.metric.empty(); });
-  return built;
+Family& Families::gauge(std::string name, Labels label_names, std::string help) {
+  return all_.emplace_back(Family{{std::move(name), std::move(help), MetricType::Gauge}, std::move(label_names)});
 }
 
-std::vector<std::string> port_label_names(const std::vector<std::string>& more) {
-  std::vector<std::string> names{"port", "socket", "stack", "part"};
+Family& Families::histogram(std::string name, Labels label_names, std::string help) {
+  return all_.emplace_back(Family{{std::move(name), std::move(help), MetricType::Histogram}, std::move(label_names)});
+}
+
+std::vector<prometheus::MetricFamily> Families::build() && {
+  std::erase_if(all_, [](const Family& family) { return family.metric.empty(); });
+  return {std::move_iterator(all_.begin()), std::move_iterator(all_.end())};
+}
+
+Labels port_label_names(const Labels& more) {
+  Labels names{"port", "socket", "stack", "part"};
   names.insert(names.end(), more.begin(), more.end());
   return names;
 }

@@ -2,7 +2,7 @@
 
 #include "metrics/collector.h"
 
-/// A collector for each subject. Each is defined in a file of its name, and must not outlive its arguments.
+/// A function for each subject, in a file of its name. It declares every metric, whether or not that has series now.
 namespace pciemon::metrics {
 
 /// What this process costs. It is real even when the machine is simulated.
@@ -34,15 +34,16 @@ struct LoadRun {
 
 using LoadStatus = std::vector<LoadRun>;
 
-Collector traffic_metrics(const Snapshot& snapshot);
-Collector host_metrics(const Snapshot& snapshot);
-Collector port_metrics(const Snapshot& snapshot);
-Collector device_metrics(const Snapshot& snapshot);
-Collector link_metrics(const Snapshot& snapshot);
-Collector link_figure_metrics(const Snapshot& snapshot);
-Collector judgement_metrics(const Snapshot& snapshot);
-Collector load_metrics(const LoadStatus& load);
-Collector daemon_metrics(const Snapshot& snapshot, bool simulated, std::optional<double> textfile_time);
-Collector process_metrics(const ProcessUsage& usage);
+void add_traffic_metrics(Families& families, const Snapshot& snapshot);
+void add_host_metrics(Families& families, const Snapshot& snapshot);
+void add_port_metrics(Families& families, const Snapshot& snapshot);
+void add_device_metrics(Families& families, const Snapshot& snapshot);
+void add_link_metrics(Families& families, const Snapshot& snapshot);
+void add_link_figure_metrics(Families& families, const Snapshot& snapshot);
+void add_judgement_metrics(Families& families, const Snapshot& snapshot);
+void add_load_metrics(Families& families, const LoadStatus& load);
+void add_daemon_metrics(Families& families, const Snapshot& snapshot, bool simulated,
+                        std::optional<double> textfile_time);
+void add_process_metrics(Families& families, const ProcessUsage& usage);
 
 }  // namespace pciemon::metrics

@@ -11,42 +11,15 @@ std::string support_for_counters(const Snapshot& snapshot) {
   return absence == Problem::Kind::kProcessor ? "unsupported" : "supported";
 }
 
-void add_daemon_state(Families& families, const Snapshot& snapshot, bool simulated) {
-  families
-      .declare({"pciemon_build_info",
-                kGauge,
-                {"version", "revision", "simulated"},
-                "The version of pciemon, the commit that it was built from, and whether all its data comes from the "
-                "simulator."})
-      .add({std::string(version()), std::string(revision()), simulated ? "true" : "false"}, 1);
-  const ProcessorInfo& processor = snapshot.machine->processor;
-  families
-      .declare(
-          {"pciemon_host_info",
-           kGauge,
-           {"cpu", "counters"},
-           "The CPU's generation, and whether this host can count PCIe traffic in its CPU: supported, unsupported, "
-           "virtual, or off where counting is switched off."})
-      .add({std::string(processor.is_known ? processor.name : "other"), support_for_counters(snapshot)}, 1);
-  families
-      .declare({"pciemon_counters_up",
-                kGauge,
-                {},
-                "1 if every stack of the CPU is counted. Otherwise the log gives the cause and the remedy."})
-      .add({}, snapshot.counters_up() ? 1 : 0);
-}
-
 void add_sampling_statistics(Families& families, const Statistics& statistics, const LoopStatistics& loop) {
-  Family& errors = families.declare({"pciemon_sampling_errors_total",
-                                     kCounter,
-                                     {"reason"},
-                                     "Readings that were dropped: an impossible_count above the link's maximum rate, a "
-                                     "failed_read, or an assist_disagreement between a proxy and the byte counter."});
+  Family& errors = families.counter("pciemon_sampling_errors_total", {"reason"},
+                                    "Readings that were dropped: an impossible_count above the link's maximum rate, a "
+                                    "failed_read, or an assist_disagreement between a proxy and the byte counter.");
   errors.add({"impossible_count"}, statistics.impossible_counts);
   errors.add({"failed_read"}, statistics.failed_reads);
   errors.add({"assist_disagreement"}, statistics.assist_disagreements);
   const auto counter = [&](const char* name, const char* help, std::optional<double> value) {
-    families.declare({name, kCounter, {}, help}).add({}, value);
+    families.counter(name, {}, help).add({}, value);
   };
   counter("pciemon_sampling_duration_seconds_total",
           "Time that the sampling loop spent working, waits for the kernel included.", to_seconds(loop.duration));
@@ -62,15 +35,26 @@ void add_sampling_statistics(Families& families, const Statistics& statistics, c
 
 }  // namespace
 
-Collector daemon_metrics(const Snapshot& snapshot, bool simulated, std::optional<double> textfile_time) {
-  return Collector([&snapshot, simulated, textfile_time](Families& families) {
-    add_daemon_state(families, snapshot, simulated);
-    families
-        .declare(
-            {"pciemon_textfile_timestamp_seconds", kGauge, {}, "When the textfile was written. Only in the textfile."})
-        .add({}, textfile_time);
-    add_sampling_statistics(families, snapshot.statistics, snapshot.loop);
-  });
+void add_daemon_metrics(Families& families, const Snapshot& snapshot, bool simulated,
+                        std::optional<double> textfile_time) {
+  families
+      .gauge("pciemon_build_info", {"version", "revision", "simulated"},
+             "The version of pciemon, the commit that it was built from, and whether all its data comes from the "
+             "simulator.")
+      .add({std::string(version()), std::string(revision()), simulated ? "true" : "false"}, 1);
+  const ProcessorInfo& processor = snapshot.machine->processor;
+  families
+      .gauge("pciemon_host_info", {"cpu", "counters"},
+             "The CPU's generation, and whether this host can count PCIe traffic in its CPU: supported, unsupported, "
+             "virtual, or off where counting is switched off.")
+      .add({std::string(processor.is_known ? processor.name : "other"), support_for_counters(snapshot)}, 1);
+  families
+      .gauge("pciemon_counters_up", {},
+             "1 if every stack of the CPU is counted. Otherwise the log gives the cause and the remedy.")
+      .add({}, snapshot.counters_up() ? 1 : 0);
+  families.gauge("pciemon_textfile_timestamp_seconds", {}, "When the textfile was written. Only in the textfile.")
+      .add({}, textfile_time);
+  add_sampling_statistics(families, snapshot.statistics, snapshot.loop);
 }
 
 }  // namespace pciemon::metrics

@@ -30,24 +30,17 @@ Labels device_info_labels(const Port& port, const pci::Device& device) {
 }
 
 void add_devices(Families& families, const Snapshot& snapshot) {
-  Family& info = families.declare(
-      {"pciemon_device_info",
-       kGauge,
-       {"port", "address", "name", "class", "vendor", "product", "vendor_id", "device_id", "driver", "slot",
-        "numa_node", "pci_bus_id", "segment", "bus", "device", "function", "link", "model", "serial"},
-       "A device behind a port, and the address of its link. pci_bus_id joins with dcgm-exporter; "
-       "segment, bus, device and "
-       "function join with node_exporter's pcidevice collector."});
-  Family& names = families.declare({"pciemon_device_name_info",
-                                    kGauge,
-                                    {"port", "address", "subsystem", "device"},
-                                    "A name that the kernel gives a device. The device label joins with "
-                                    "node_exporter's network, disk and InfiniBand metrics."});
-  Family& interrupts =
-      families.declare({"pciemon_device_remote_interrupts_ratio",
-                        kGauge,
-                        {"port", "address"},
-                        "The share of the device's interrupt vectors that are routed to another socket."});
+  Family& info = families.gauge(
+      "pciemon_device_info",
+      {"port", "address", "name", "class", "vendor", "product", "vendor_id", "device_id", "driver", "slot", "numa_node",
+       "pci_bus_id", "segment", "bus", "device", "function", "link", "model", "serial"},
+      "A device behind a port, and the address of its link. pci_bus_id joins with dcgm-exporter; segment, bus, "
+      "device and function join with node_exporter's pcidevice collector.");
+  Family& names = families.gauge("pciemon_device_name_info", {"port", "address", "subsystem", "device"},
+                                 "A name that the kernel gives a device. The device label joins with "
+                                 "node_exporter's network, disk and InfiniBand metrics.");
+  Family& interrupts = families.gauge("pciemon_device_remote_interrupts_ratio", {"port", "address"},
+                                      "The share of the device's interrupt vectors that are routed to another socket.");
   for (const Port* port : snapshot.listed_ports()) {
     for (const pci::Device& device : port->devices) {
       const std::string address = to_string(device.address);
@@ -61,11 +54,9 @@ void add_devices(Families& families, const Snapshot& snapshot) {
 
 void add_holders(Families& families, const Snapshot& snapshot) {
   Family& family =
-      families.declare({"pciemon_device_holder_info",
-                        kGauge,
-                        {"port", "address", "kind", "holder"},
-                        "What has a card in use, such as a mount, a bond, a job or a pod. The address is "
-                        "that of the card's link, if it has one. A switch's uplink has the holders of all its cards."});
+      families.gauge("pciemon_device_holder_info", {"port", "address", "kind", "holder"},
+                     "What has a card in use, such as a mount, a bond, a job or a pod. The address is "
+                     "that of the card's link, if it has one. A switch's uplink has the holders of all its cards.");
   for (const Port* port : snapshot.listed_ports()) {
     std::map<pci::Address, std::vector<const pci::Device*>> cards;
     for (const pci::Link& link : port->links) cards[link.lower] = devices_below(*snapshot.machine, *port, link);
@@ -78,20 +69,17 @@ void add_holders(Families& families, const Snapshot& snapshot) {
     }
   }
   families
-      .declare({"pciemon_holders_known",
-                kGauge,
-                {},
-                "1 if every process has been looked at lately, so that a card without a holder is free."})
+      .gauge("pciemon_holders_known", {},
+             "1 if every process has been looked at lately, so that a card without a holder is free.")
       .add({}, snapshot.machine->are_all_holders_known ? 1 : 0);
 }
 
 void add_missing_devices(Families& families, const Snapshot& snapshot) {
   Family& missing =
-      families.declare({"pciemon_device_missing_info",
-                        kGauge,
-                        {"port", "address", "name", "class", "slot", "product", "model", "serial", "card", "problem"},
-                        "A device that has vanished, with the name and address that it had. It stays until the device "
-                        "returns, or 'pciemon accept' is run."});
+      families.gauge("pciemon_device_missing_info",
+                     {"port", "address", "name", "class", "slot", "product", "model", "serial", "card", "problem"},
+                     "A device that has vanished, with the name and address that it had. It stays until the device "
+                     "returns, or 'pciemon accept' is run.");
   for (const KnownDevice& device : snapshot.machine->known_devices) {
     if (device.is_missing)
       missing.add(
@@ -100,31 +88,23 @@ void add_missing_devices(Families& families, const Snapshot& snapshot) {
           1);
   }
   families
-      .declare({"pciemon_device_list_damaged",
-                kGauge,
-                {},
-                "1 while the list of the host's devices cannot be read, so that a missing one may go unnoticed."})
+      .gauge("pciemon_device_list_damaged", {},
+             "1 while the list of the host's devices cannot be read, so that a missing one may go unnoticed.")
       .add({}, snapshot.machine->why_devices_are_forgotten ? 1 : 0);
 }
 
 void add_own_bytes(Families& families, const Snapshot& snapshot) {
   Family& bytes =
-      families.declare({"pciemon_device_bytes_total",
-                        kCounter,
-                        {"port", "address", "direction", "source"},
-                        "Bytes by the device's own count, which its driver keeps; source is block, net, rdma, or nvml, "
-                        "which includes packet headers. "
-                        "They need no IIO counters. Do not add them to a port's bytes, which hold the same traffic."});
+      families.counter("pciemon_device_bytes_total", {"port", "address", "direction", "source"},
+                       "Bytes by the device's own count, which its driver keeps; source is block, net, rdma, or nvml, "
+                       "which includes packet headers. "
+                       "They need no IIO counters. Do not add them to a port's bytes, which hold the same traffic.");
   Family& left_out =
-      families.declare({"pciemon_device_left_out_seconds_total",
-                        kCounter,
-                        {"port", "address"},
-                        "Time whose bytes a device's own count may lack, because its counter wrapped, restarted or was "
-                        "new. Absent for a drive or network card until there is some."});
-  Family& replays = families.declare({"pciemon_device_replays_total",
-                                      kCounter,
-                                      {"port", "address"},
-                                      "Packets that a GPU had to send again, by NVML. They rise on a poor link."});
+      families.counter("pciemon_device_left_out_seconds_total", {"port", "address"},
+                       "Time whose bytes a device's own count may lack, because its counter wrapped, restarted or was "
+                       "new. Absent for a drive or network card until there is some.");
+  Family& replays = families.counter("pciemon_device_replays_total", {"port", "address"},
+                                     "Packets that a GPU had to send again, by NVML. They rise on a poor link.");
   std::map<pci::Address, const Port*> port_of;
   for (const Port& port : snapshot.machine->ports) {
     for (const pci::Address endpoint : port.endpoints) port_of[endpoint] = &port;
@@ -149,13 +129,11 @@ void add_own_bytes(Families& families, const Snapshot& snapshot) {
 
 }  // namespace
 
-Collector device_metrics(const Snapshot& snapshot) {
-  return Collector([&snapshot](Families& families) {
-    add_devices(families, snapshot);
-    add_holders(families, snapshot);
-    add_missing_devices(families, snapshot);
-    add_own_bytes(families, snapshot);
-  });
+void add_device_metrics(Families& families, const Snapshot& snapshot) {
+  add_devices(families, snapshot);
+  add_holders(families, snapshot);
+  add_missing_devices(families, snapshot);
+  add_own_bytes(families, snapshot);
 }
 
 }  // namespace pciemon::metrics

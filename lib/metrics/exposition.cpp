@@ -6,24 +6,24 @@
 
 namespace pciemon::metrics {
 
-std::vector<Collector> collectors_of(const Subject& subject) {
-  const Snapshot& snapshot = subject.snapshot;
-  return {traffic_metrics(snapshot),
-          host_metrics(snapshot),
-          port_metrics(snapshot),
-          device_metrics(snapshot),
-          link_metrics(snapshot),
-          link_figure_metrics(snapshot),
-          judgement_metrics(snapshot),
-          load_metrics(subject.load),
-          daemon_metrics(snapshot, subject.simulated, subject.textfile_time),
-          process_metrics(subject.process)};
+void collect(const Subject& subject, const std::function<void(Families)>& take) {
+  for (const auto add_metrics : {add_traffic_metrics, add_host_metrics, add_port_metrics, add_device_metrics,
+                                 add_link_metrics, add_link_figure_metrics, add_judgement_metrics}) {
+    Families families;
+    add_metrics(families, subject.snapshot);
+    take(std::move(families));
+  }
+  Families families;
+  add_load_metrics(families, subject.load);
+  add_daemon_metrics(families, subject.snapshot, subject.simulated, subject.textfile_time);
+  add_process_metrics(families, subject.process);
+  take(std::move(families));
 }
 
 std::string render(const Subject& subject) {
   std::ostringstream text;
-  for (const Collector& collector : collectors_of(subject))
-    prometheus::TextSerializer().Serialize(text, collector.Collect());
+  collect(subject,
+          [&](Families families) { prometheus::TextSerializer().Serialize(text, std::move(families).build()); });
   return std::move(text).str();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "metrics/collectors.h"
@@ -17,8 +18,8 @@ struct Subject {
   std::optional<double> textfile_time{};  ///< In seconds since 1970.
 };
 
-/// In the order of the scrape. They must not outlive the subject.
-std::vector<Collector> collectors_of(const Subject& subject);
+/// Hands over all metrics in the order of the scrape, a few at a time, so that they are never all in memory.
+void collect(const Subject& subject, const std::function<void(Families)>& take);
 
 /// Prometheus's text format.
 std::string render(const Subject& subject);

@@ -28,24 +28,22 @@ std::string product_of(const pci::Link* link, const Devices& devices) {
   return devices.empty() || (link != nullptr && link->leads_to_switch) ? "" : most_telling(devices)->known_as.product;
 }
 
-std::vector<std::string> label_names(const std::vector<std::string>& more) {
-  std::vector<std::string> names = port_label_names({"address", "name", "devices", "class", "slot"});
+Labels label_names(const Labels& more) {
+  Labels names = port_label_names({"address", "name", "devices", "class", "slot"});
   names.insert(names.end(), more.begin(), more.end());
   return names;
 }
 
 void add_used_links(Families& families, const Snapshot& snapshot) {
-  Family& info = families.declare(
-      {"pciemon_link_usage_info", kGauge,
-       label_names({"product", "expected", "mode", "source", "trust", "switch", "uplink", "meant_to_be_busy",
-                    "could_lose_lanes", "only_own", "card", "why_unjudged"}),
-       "Each card once, and a switch's uplink where a card below it has no figure. The under-use alerts speak only of "
-       "links that are meant_to_be_busy. only_own marks bytes that no counter of the CPU has, and why_unjudged says "
-       "why a link's silence proves nothing."});
-  const std::vector<std::string> names{"port", "address"};
-  const auto gauge = [&](const char* name, const char* help) -> Family& {
-    return families.declare({name, kGauge, names, help});
-  };
+  Family& info = families.gauge(
+      "pciemon_link_usage_info",
+      label_names({"product", "expected", "mode", "source", "trust", "switch", "uplink", "meant_to_be_busy",
+                   "could_lose_lanes", "only_own", "card", "why_unjudged"}),
+      "Each card once, and a switch's uplink where a card below it has no figure. The under-use alerts speak only of "
+      "links that are meant_to_be_busy. only_own marks bytes that no counter of the CPU has, and why_unjudged says "
+      "why a link's silence proves nothing.");
+  const Labels names{"port", "address"};
+  const auto gauge = [&](const char* name, const char* help) -> Family& { return families.gauge(name, names, help); };
   Family& capacity = gauge("pciemon_link_capacity_bytes_per_second", "The capacity of such a link, in one direction.");
   Family& lane = gauge("pciemon_link_lane_capacity_bytes_per_second", "The capacity of one of its lanes.");
   Family& wire =
@@ -88,13 +86,13 @@ Labels labels_of_abandoned(const Port& port, const Fault& fault) {
 }
 
 void add_conditions(Families& families, const Snapshot& snapshot) {
-  Family& family = families.declare({"pciemon_link_condition_info", kGauge,
-                                     label_names({"product", "upstream", "upstream_max", "device_max", "expected",
-                                                  "carries_all", "kind", "end", "errors", "card", "problem"}),
-                                     "A link that is not as it should be. The kind is down, unresponsive or narrowed; "
-                                     "abandoned, for a card that has lost its driver or disks; slowed, which may be "
-                                     "rest; slow, which is no rest; or errors, for more in 15 minutes than "
-                                     "are harmless. The card and the problem are in words."});
+  Family& family = families.gauge("pciemon_link_condition_info",
+                                  label_names({"product", "upstream", "upstream_max", "device_max", "expected",
+                                               "carries_all", "kind", "end", "errors", "card", "problem"}),
+                                  "A link that is not as it should be. The kind is down, unresponsive or narrowed; "
+                                  "abandoned, for a card that has lost its driver or disks; slowed, which may be "
+                                  "rest; slow, which is no rest; or errors, for more in 15 minutes than "
+                                  "are harmless. The card and the problem are in words.");
 
   for (const Port* port : snapshot.listed_ports()) {
     const std::vector<Fault> faults = analysis::link_faults(snapshot, *port);
@@ -129,10 +127,10 @@ void add_conditions(Families& families, const Snapshot& snapshot) {
 }
 
 void add_saturation(Families& families, const Snapshot& snapshot) {
-  Family& family = families.declare(
-      {"pciemon_link_saturated_ratio", kGauge, label_names({"direction", "avoidable"}),
-       "The utilisation of a link in the last interval, only while it is above 0.7. It is avoidable if the link is "
-       "degraded, or several cards compete for it."});
+  Family& family = families.gauge(
+      "pciemon_link_saturated_ratio", label_names({"direction", "avoidable"}),
+      "The utilisation of a link in the last interval, only while it is above 0.7. It is avoidable if the link is "
+      "degraded, or several cards compete for it.");
   for (const LinkFigure& figure : snapshot.links) {
     for (const Direction direction : kDirections) {
       const analysis::Saturation saturation = analysis::saturation_of(figure, direction);
@@ -147,12 +145,10 @@ void add_saturation(Families& families, const Snapshot& snapshot) {
 
 }  // namespace
 
-Collector judgement_metrics(const Snapshot& snapshot) {
-  return Collector([&snapshot](Families& families) {
-    add_used_links(families, snapshot);
-    add_conditions(families, snapshot);
-    add_saturation(families, snapshot);
-  });
+void add_judgement_metrics(Families& families, const Snapshot& snapshot) {
+  add_used_links(families, snapshot);
+  add_conditions(families, snapshot);
+  add_saturation(families, snapshot);
 }
 
 }  // namespace pciemon::metrics

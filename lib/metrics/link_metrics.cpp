@@ -32,26 +32,10 @@ Labels link_info_labels(const Snapshot& snapshot, const Port& port, const pci::L
           std::string(figure.trust ? to_string(*figure.trust) : "")};
 }
 
-void add_link_identities(Families& families, const Snapshot& snapshot) {
-  Family& info = families.declare(
-      {"pciemon_link_info",
-       kGauge,
-       {"port", "address", "upstream", "devices", "class", "slot", "upstream_max", "device_max", "carries_all",
-        "slowest", "expected", "shares_port", "onboard", "inside_chip", "source", "trust"},
-       "A link, named by the address of its lower end, with the best that each end supports and the "
-       "mode that it should have. The source of its traffic figure is cpu, own or none, and its trust is confirmed, "
-       "unconfirmed or doubted."});
-  for (const Port* port : snapshot.listed_ports()) {
-    for (const pci::Link& link : port->links) info.add(link_info_labels(snapshot, *port, link), 1);
-  }
-}
-
 void add_link_faults(Families& families, const Snapshot& snapshot) {
-  Family& family = families.declare(
-      {"pciemon_link_fault",
-       kGauge,
-       {"port", "address", "kind"},
-       "1 for each fault that needs no history: down, unresponsive, narrowed, slow, abandoned, or a missing device."});
+  Family& family = families.gauge(
+      "pciemon_link_fault", {"port", "address", "kind"},
+      "1 for each fault that needs no history: down, unresponsive, narrowed, slow, abandoned, or a missing device.");
   std::set<Labels> series;  // two drives may have vanished from one address, one after the other
   for (const Fault& fault : analysis::present_faults(snapshot)) {
     if (fault.kind != FaultKind::kErrors)
@@ -61,11 +45,11 @@ void add_link_faults(Families& families, const Snapshot& snapshot) {
 }
 
 void add_best_of_each_end(Families& families, const Snapshot& snapshot) {
-  const std::vector<std::string> labels{"port", "address", "end"};
-  Family& lanes = families.declare({"pciemon_link_best_lanes", kGauge, labels,
-                                    "The best width of one end, upstream or device, of a link that carries payload."});
-  Family& speed = families.declare({"pciemon_link_best_transfers_per_second", kGauge, labels,
-                                    "The best speed of one end, upstream or device, of a link that carries payload."});
+  const Labels labels{"port", "address", "end"};
+  Family& lanes = families.gauge("pciemon_link_best_lanes", labels,
+                                 "The best width of one end, upstream or device, of a link that carries payload.");
+  Family& speed = families.gauge("pciemon_link_best_transfers_per_second", labels,
+                                 "The best speed of one end, upstream or device, of a link that carries payload.");
   for (const Port* port : snapshot.listed_ports()) {
     for (const pci::Link& link : port->links) {
       if (!link.carries_payload()) continue;
@@ -78,8 +62,15 @@ void add_best_of_each_end(Families& families, const Snapshot& snapshot) {
 }
 
 void add_link_states(Families& families, const Snapshot& snapshot) {
+  Family& info = families.gauge(
+      "pciemon_link_info",
+      {"port", "address", "upstream", "devices", "class", "slot", "upstream_max", "device_max", "carries_all",
+       "slowest", "expected", "shares_port", "onboard", "inside_chip", "source", "trust"},
+      "A link, named by the address of its lower end, with the best that each end supports and the "
+      "mode that it should have. The source of its traffic figure is cpu, own or none, and its trust is confirmed, "
+      "unconfirmed or doubted.");
   const auto gauge = [&](const char* name, const char* help) -> Family& {
-    return families.declare({name, kGauge, {"port", "address"}, help});
+    return families.gauge(name, {"port", "address"}, help);
   };
   Family& speed = gauge("pciemon_link_transfers_per_second", "The link's current speed. Absent while an end sleeps.");
   Family& possible_speed = gauge("pciemon_link_possible_transfers_per_second", "The best speed that both ends allow.");
@@ -91,6 +82,7 @@ void add_link_states(Families& families, const Snapshot& snapshot) {
     for (std::size_t i = 0; i < port->links.size(); ++i) {
       const pci::Link& link = port->links[i];
       const Labels labels{port->id, to_string(link.lower)};
+      info.add(link_info_labels(snapshot, *port, link), 1);
       speed.add(labels, transfers_per_second(link.current));
       possible_speed.add(labels, transfers_per_second(link.possible()));
       lanes.add(labels, link.current.lanes);
@@ -102,10 +94,8 @@ void add_link_states(Families& families, const Snapshot& snapshot) {
 
 void add_link_errors(Families& families, const Snapshot& snapshot) {
   Family& errors =
-      families.declare({"pciemon_link_errors_total",
-                        kCounter,
-                        {"port", "address", "end", "severity"},
-                        "AER errors that one end of the link reported. Absent where the firmware handles them."});
+      families.counter("pciemon_link_errors_total", {"port", "address", "end", "severity"},
+                       "AER errors that one end of the link reported. Absent where the firmware handles them.");
   for (const Port* port : snapshot.listed_ports()) {
     for (const pci::Link& link : port->links) {
       for (std::size_t i = 0; i < pci::kSeverities.size(); ++i) {
@@ -119,14 +109,11 @@ void add_link_errors(Families& families, const Snapshot& snapshot) {
 
 }  // namespace
 
-Collector link_metrics(const Snapshot& snapshot) {
-  return Collector([&snapshot](Families& families) {
-    add_link_identities(families, snapshot);
-    add_link_states(families, snapshot);
-    add_best_of_each_end(families, snapshot);
-    add_link_faults(families, snapshot);
-    add_link_errors(families, snapshot);
-  });
+void add_link_metrics(Families& families, const Snapshot& snapshot) {
+  add_link_states(families, snapshot);
+  add_best_of_each_end(families, snapshot);
+  add_link_faults(families, snapshot);
+  add_link_errors(families, snapshot);
 }
 
 }  // namespace pciemon::metrics

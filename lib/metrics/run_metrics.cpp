@@ -18,23 +18,18 @@ std::optional<double> whole_number(std::optional<double> value) {
 }
 
 void add_run_ports(Families& families, const std::vector<run::PortTotals>& ports) {
-  const std::vector<std::string> names{"port", "name", "direction"};
-  Family& bytes =
-      families.declare({"pciemon_run_bytes", kGauge, names,
-                        "The port's whole traffic during the run, unless another port's series includes it."});
-  Family& peak = families.declare({"pciemon_run_peak_bytes_per_second", kGauge, names, "Its highest sub-second rate."});
-  Family& left_out = families.declare(
-      {"pciemon_run_left_out_seconds", kGauge, {"port", "name"}, "The time that is missing from the port's bytes."});
-  Family& faults = families.declare(
-      {"pciemon_run_faults", kGauge, {"port", "name"}, "The faults of the port's links at the end of the run."});
-  Family& own = families.declare({"pciemon_run_device_bytes",
-                                  kGauge,
-                                  {"port", "address", "name", "direction"},
-                                  "A device's traffic during the run, by its own count."});
-  Family& info = families.declare({"pciemon_run_port_info",
-                                   kGauge,
-                                   {"port", "name", "source", "trust", "included_in"},
-                                   "Where the port's figure comes from, and how far it is trusted."});
+  const Labels names{"port", "name", "direction"};
+  Family& bytes = families.gauge("pciemon_run_bytes", names,
+                                 "The port's whole traffic during the run, unless another port's series includes it.");
+  Family& peak = families.gauge("pciemon_run_peak_bytes_per_second", names, "Its highest sub-second rate.");
+  Family& left_out = families.gauge("pciemon_run_left_out_seconds", {"port", "name"},
+                                    "The time that is missing from the port's bytes.");
+  Family& faults =
+      families.gauge("pciemon_run_faults", {"port", "name"}, "The faults of the port's links at the end of the run.");
+  Family& own = families.gauge("pciemon_run_device_bytes", {"port", "address", "name", "direction"},
+                               "A device's traffic during the run, by its own count.");
+  Family& info = families.gauge("pciemon_run_port_info", {"port", "name", "source", "trust", "included_in"},
+                                "Where the port's figure comes from, and how far it is trusted.");
   for (const run::PortTotals& totals : ports) {
     const analysis::Path& path = totals.path;
     info.add({path.port(), path.name(), std::string(to_string(path.source)),
@@ -55,12 +50,10 @@ void add_run_ports(Families& families, const std::vector<run::PortTotals>& ports
 }
 
 void add_run_host(Families& families, const run::HostFigures& host) {
-  Family& dram = families.declare(
-      {"pciemon_run_dram_bytes_per_second", kGauge, {"place", "access"}, "A socket's mean memory traffic."});
-  Family& remote = families.declare({"pciemon_run_remote_io_ratio",
-                                     kGauge,
-                                     {"place"},
-                                     "The share of a socket's or stack's I/O that went to remote memory."});
+  Family& dram =
+      families.gauge("pciemon_run_dram_bytes_per_second", {"place", "access"}, "A socket's mean memory traffic.");
+  Family& remote = families.gauge("pciemon_run_remote_io_ratio", {"place"},
+                                  "The share of a socket's or stack's I/O that went to remote memory.");
   for (const run::SocketFigures& socket : host.sockets) {
     dram.add({socket.place, "read"}, whole_number(socket.dram_read));
     dram.add({socket.place, "write"}, whole_number(socket.dram_write));
@@ -79,14 +72,13 @@ bool can_be_user_label(const std::string& name) {
 }
 
 std::string render_run(const run::Tally& tally, const UserLabels& labels) {
-  std::vector<prometheus::MetricFamily> families =
-      Collector([&](Families& all) {
-        all.declare({"pciemon_run_seconds", kGauge, {"simulated"}, "How long the run took."})
-            .add({flag_label(tally.last().simulated)}, to_seconds(tally.elapsed()));
-        const run::Totals totals = tally.totals();
-        add_run_ports(all, totals.ports);
-        add_run_host(all, totals.host);
-      }).Collect();
+  Families all;
+  all.gauge("pciemon_run_seconds", {"simulated"}, "How long the run took.")
+      .add({flag_label(tally.last().simulated)}, to_seconds(tally.elapsed()));
+  const run::Totals totals = tally.totals();
+  add_run_ports(all, totals.ports);
+  add_run_host(all, totals.host);
+  std::vector<prometheus::MetricFamily> families = std::move(all).build();
   for (prometheus::MetricFamily& family : families) {
     for (prometheus::ClientMetric& series : family.metric) {
       for (const auto& [name, value] : labels) {

@@ -17,23 +17,22 @@ namespace {
 std::string project_file(const std::string& path) { return config::read_small_file(PCIEMON_SOURCE_DIR "/" + path); }
 
 // Every metric, in the order of the scrape.
-std::vector<metrics::Metric> catalog() {
+std::vector<metrics::Family> catalog() {
   const Snapshot empty{.machine = std::make_shared<Machine>()};
-  const metrics::Subject subject{empty, {}};
-  metrics::Families families;
-  for (const metrics::Collector& collector : metrics::collectors_of(subject)) collector.fill(families);
-  std::vector<metrics::Metric> declared;
-  for (const metrics::Family& family : families.all()) declared.push_back(family.metric());
+  std::vector<metrics::Family> declared;
+  metrics::collect({empty, {}}, [&](const metrics::Families& families) {
+    declared.insert(declared.end(), families.all().begin(), families.all().end());
+  });
   return declared;
 }
 
-const std::vector<metrics::Metric> kCatalog = catalog();
+const std::vector<metrics::Family> kCatalog = catalog();
 
-std::string reference_row(const metrics::Metric& metric) {
-  const char* type = metric.type == metrics::kCounter ? "counter"
-                     : metric.type == metrics::kGauge ? "gauge"
-                                                      : "histogram";
-  return fmt::format("| `{}` | {} | {} | {} |\n", metric.name, type, join(metric.labels, ", "), metric.help);
+std::string reference_row(const metrics::Family& metric) {
+  const char* type = metric.type == prometheus::MetricType::Counter ? "counter"
+                     : metric.type == prometheus::MetricType::Gauge ? "gauge"
+                                                                    : "histogram";
+  return fmt::format("| `{}` | {} | {} | {} |\n", metric.name, type, join(metric.label_names, ", "), metric.help);
 }
 
 TEST(Catalog, TheReferenceListsEveryMetricAsDeclared) {
@@ -59,9 +58,9 @@ std::set<std::string> labels_of(std::string name) {
     name.resize(name.size() - suffix.size());
     labels.insert("le");
   }
-  const auto metric = std::ranges::find(kCatalog, name, &metrics::Metric::name);
+  const auto metric = std::ranges::find(kCatalog, name, &metrics::Family::name);
   if (metric == kCatalog.end()) return {};
-  labels.insert(metric->labels.begin(), metric->labels.end());
+  labels.insert(metric->label_names.begin(), metric->label_names.end());
   return labels;
 }
 
@@ -125,7 +124,7 @@ TEST(Exposition, ACounterOfAPetabyteKeepsEveryDigit) {
 }
 
 TEST(Catalog, TheHelpSaysWhoseReadsAndWritesTheyAre) {
-  const auto help = [](const char* name) { return std::ranges::find(kCatalog, name, &metrics::Metric::name)->help; };
+  const auto help = [](const char* name) { return std::ranges::find(kCatalog, name, &metrics::Family::name)->help; };
   EXPECT_THAT(help("pciemon_dma_write_bytes_total"), testing::HasSubstr("disk read, NIC receive, download from a GPU"));
   EXPECT_THAT(help("pciemon_dma_read_bytes_total"), testing::HasSubstr("disk write, NIC transmit, upload to a GPU"));
 }

@@ -51,7 +51,9 @@ class ThreeViews {
  private:
   void scrape() {
     const Rig& rig = troubled_.server.rig;
-    for (const prometheus::MetricFamily& family : metrics::link_figure_metrics(rig.snapshot()).Collect()) {
+    metrics::Families families;
+    metrics::add_link_figure_metrics(families, rig.snapshot());
+    for (const metrics::Family& family : families.all()) {
       if (family.name != "pciemon_link_bytes_total") continue;
       for (const prometheus::ClientMetric& series : family.metric) follow(series, rig.clock.now());
     }
@@ -59,7 +61,9 @@ class ThreeViews {
 
   void expect_no_series_of_a_refuted_stack() const {
     const Rig& rig = troubled_.server.rig;
-    for (const prometheus::MetricFamily& family : metrics::traffic_metrics(rig.snapshot()).Collect()) {
+    metrics::Families families;
+    metrics::add_traffic_metrics(families, rig.snapshot());
+    for (const metrics::Family& family : families.all()) {
       for (const prometheus::ClientMetric& series : family.metric) {
         const StackId of_series = stack(0, std::stoi(label_of(series, "stack")));
         EXPECT_FALSE(rig.snapshot().machine->proofs.wrong_stacks.contains(of_series)) << family.name << " is refuted";
