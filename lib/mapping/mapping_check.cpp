@@ -2,22 +2,67 @@
 
 #include <algorithm>
 
-#include "mapping/matching.h"
-
 namespace pciemon::mapping {
 namespace {
 
 constexpr std::size_t kWindowsKept = 60;
 
 using PortsByBus = std::map<pci::Bus, std::vector<const Port*>>;
+using Agreements = std::vector<Agreement>;  // of one subject, with each counter
 
-void note_switch(const Port& port, Subject& subject) {
-  if (!port.has_switch()) return;
-  subject.has_switch = true;
+// Devices whose bytes all pass one counter, which no other subject's do: those of a root bus, or of a root port.
+struct Subject {
+  std::vector<const Port*> ports;
+  RateSeries own;
+  std::optional<std::size_t> mapped_to{};  // the counter that is believed to see them
+};
+
+bool has_unmetered_device_behind_switch(const Port* port) {
   const auto is_unmetered = [](const pci::Device& device) {
     return device.moves_data() && (device.class_devices.empty() || device.own_count.kind < pci::OwnCount::kBypassable);
   };
-  if (std::ranges::any_of(port.devices, is_unmetered)) subject.has_unmetered_device_behind_switch = true;
+  return port->has_switch() && std::ranges::any_of(port->devices, is_unmetered);
+}
+
+bool agrees(Agreement agreement) { return agreement == Agreement::kFollows || agreement == Agreement::kSteadilyEqual; }
+
+std::optional<std::size_t> only_counter_left(const Agreements& row) {
+  const auto is_left = [](Agreement agreement) { return agreement != Agreement::kRuledOut; };
+  if (std::ranges::count_if(row, is_left) != 1) return std::nullopt;
+  return static_cast<std::size_t>(std::ranges::find_if(row, is_left) - row.begin());
+}
+
+// Behind a switch, devices can be busy with each other while their counter sees nothing.
+bool is_enough(const Subject& subject, std::size_t counter, Agreement agreement) {
+  if (subject.mapped_to != counter)
+    return agreement == Agreement::kFollows && std::ranges::none_of(subject.ports, has_unmetered_device_behind_switch);
+  return std::ranges::any_of(subject.ports, &Port::has_switch) ? agreement == Agreement::kFollows : agrees(agreement);
+}
+
+// For each subject that can be told, the counter that sees it. That is the only one which is not ruled out, it agrees
+// with the subject, and it agrees with no other. A subject leaves the counter to which it is mapped only for one that
+// follows it.
+std::map<std::size_t, std::size_t> match(const std::vector<Subject>& subjects,
+                                         const std::vector<RateSeries>& counters) {
+  std::vector<Agreements> table(subjects.size());
+  for (std::size_t subject = 0; subject < subjects.size(); ++subject) {
+    for (const RateSeries& counted : counters) table[subject].push_back(compare(subjects[subject].own, counted));
+  }
+
+  // A busy counter never lacks a quiet subject's bytes. It stops being a rival once its own subject has been found.
+  std::map<std::size_t, std::size_t> matches;
+  for (bool has_found_more = true; has_found_more;) {
+    has_found_more = false;
+    for (std::size_t subject = 0; subject < subjects.size(); ++subject) {
+      const auto counter = only_counter_left(table[subject]);
+      if (!counter || !is_enough(subjects[subject], *counter, table[subject][*counter])) continue;
+      if (std::ranges::count_if(table, [&](const Agreements& row) { return agrees(row[*counter]); }) > 1) continue;
+      matches[subject] = *counter;
+      for (Agreements& row : table) row[*counter] = Agreement::kRuledOut;
+      has_found_more = true;
+    }
+  }
+  return matches;
 }
 
 void find_stacks(const Windows& windows, const Machine& machine, const PortsByBus& ports_by_bus,
@@ -25,23 +70,20 @@ void find_stacks(const Windows& windows, const Machine& machine, const PortsByBu
   std::vector<RateSeries> counters;
   counters.reserve(machine.stacks.size());
   for (const Stack& stack : machine.stacks) counters.push_back(series_of(windows, &TrafficWindow::stacks, stack.id));
-  std::vector<pci::Bus> buses;
   std::vector<Subject> subjects;
   for (const auto& [bus, ports] : ports_by_bus) {
-    Subject subject{series_of(windows, &TrafficWindow::own_by_root_bus, bus)};
+    Subject subject{ports, series_of(windows, &TrafficWindow::own_by_root_bus, bus)};
     for (std::size_t stack = 0; stack < machine.stacks.size(); ++stack) {
       if (machine.stacks[stack].id == ports.front()->stack) subject.mapped_to = stack;
     }
-    for (const Port* port : ports) note_switch(*port, subject);
-    buses.push_back(bus);
     subjects.push_back(std::move(subject));
   }
   for (const auto& [subject, counter] : match(subjects, counters)) {
-    const pci::Bus bus = buses[subject];
+    const pci::Bus bus = root_bus_of(machine, *subjects[subject].ports.front());
     const StackId stack = machine.stacks[counter].id;
     if (findings.stacks.contains(bus) && findings.stacks.at(bus) == stack) continue;
     std::erase_if(findings.stacks, [&](const auto& known) { return known.second == stack; });
-    for (const Port* port : ports_by_bus.at(bus)) findings.parts.erase(port->address.value());
+    for (const Port* port : subjects[subject].ports) findings.parts.erase(port->address.value());
     findings.stacks[bus] = stack;
   }
 }
@@ -54,9 +96,8 @@ void find_parts(const Windows& windows, const Stack& stack, const std::vector<co
     counters.push_back(series_of(windows, &TrafficWindow::parts, std::pair(stack.id, part)));
   std::vector<Subject> subjects;
   for (const Port* port : ports) {
-    Subject subject{series_of(windows, &TrafficWindow::own_by_root_port, port->address.value())};
+    Subject subject{{port}, series_of(windows, &TrafficWindow::own_by_root_port, port->address.value())};
     if (port->stack == stack.id && port->part) subject.mapped_to = static_cast<std::size_t>(*port->part);
-    note_switch(*port, subject);
     subjects.push_back(std::move(subject));
   }
   for (const auto& [subject, part] : match(subjects, counters))
