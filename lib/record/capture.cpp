@@ -6,7 +6,6 @@
 #include <map>
 
 #include "host/error.h"
-#include "host/json.h"
 #include "host/memory_tree.h"
 #include "host/system.h"
 #include "host/version.h"
@@ -65,8 +64,6 @@ class Recorder final : public FileTree {
   [[nodiscard]] Json to_json() const { return {{"files", files_}, {"links", links_}, {"folders", folders_}}; }
 
  private:
-  using Texts = std::map<std::string, std::string>;
-
   // What a survey needs of a file, without what tells one card from another.
   std::string without_identity(const std::string& path, const std::string& text) const {
     if (path.ends_with("/serial") || path.ends_with("/serial_number")) return "";
@@ -81,8 +78,8 @@ class Recorder final : public FileTree {
 
   const FileTree& tree_;
   mutable std::map<std::string, std::size_t> cards_by_guid_;
-  mutable Texts files_;
-  mutable Texts links_;
+  mutable std::map<std::string, std::string> files_;
+  mutable std::map<std::string, std::string> links_;
   mutable std::map<std::string, std::vector<std::string>> folders_;
 };
 
@@ -124,8 +121,7 @@ ProbeResult probe_from_json(const nlohmann::json& json) {
   ProbeResult probe{
       {}, printable(json.at("why_incomplete").get<std::string>()), json.at("reads"), json.at("perf_calls")};
   for (const auto& [key, entry] : json.at("places").items()) {
-    MeasuredPlace place{stack_from_json(entry), {}};
-    if (!entry.at("part").is_null()) place.part = entry.at("part").get<int>();
+    const MeasuredPlace place{stack_from_json(entry), entry.at("part").get<std::optional<int>>()};
     const auto address = pci::parse_address(key);
     if (!address || place.part.value_or(0) < 0)
       throw Error(fmt::format("the probe's entry '{}' is not a PCI address with a part", key));

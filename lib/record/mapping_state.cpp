@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "host/error.h"
-#include "host/json.h"
 #include "host/system.h"
 #include "host/whole_file.h"
 #include "record/versioned_json.h"

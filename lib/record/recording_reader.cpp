@@ -78,13 +78,19 @@ class RunBuilder {
     return (run_.steps() + 1) * width() > kMostValuesOfARun || bytes_of_names_ > kMostBytesOfNames;
   }
 
-  [[nodiscard]] bool has_ended() const { return has_ended_; }
-
-  run::Timeline build() && {
+  run::Timeline build(std::size_t damaged_lines, bool is_beyond_limits) && {
     run_.finish();
     if (samples_end_at_) {
       run_.remarks.push_back(fmt::format(
           "There are more CPU samples than a report can hold. These are of the first {:.1f} s.", *samples_end_at_));
+    }
+    if (damaged_lines > 0)
+      run_.remarks.push_back(fmt::format("Damaged lines of the recording are left out: {}.", damaged_lines));
+    if (is_beyond_limits) {
+      run_.remarks.push_back(
+          fmt::format("The recording goes beyond what a report can hold. This is its first {:.1f} s.", run_.seconds()));
+    } else if (!has_ended_) {
+      run_.remarks.emplace_back("The recording has no end: it was cut short, or is still being written.");
     }
     return std::move(run_);
   }
@@ -241,17 +247,7 @@ run::Timeline read_recording(std::istream& file, const std::string& file_name) {
       ++damaged;
     }
   }
-
-  const bool has_ended = builder.has_ended();
-  run::Timeline timeline = std::move(builder).build();
-  if (damaged > 0) timeline.remarks.push_back(fmt::format("Damaged lines of the recording are left out: {}.", damaged));
-  if (is_beyond_limits) {
-    timeline.remarks.push_back(fmt::format(
-        "The recording goes beyond what a report can hold. This is its first {:.1f} s.", timeline.seconds()));
-  } else if (!has_ended) {
-    timeline.remarks.emplace_back("The recording has no end: it was cut short, or is still being written.");
-  }
-  return timeline;
+  return std::move(builder).build(damaged, is_beyond_limits);
 }
 
 run::Timeline load_recording(const std::string& path) {

@@ -84,23 +84,18 @@ enum class Room { kSome, kLittle, kNone };
 // The first of each kind and remedy speaks for the others.
 std::vector<Cause> merged(const std::vector<Cause>& causes) {
   std::vector<Cause> distinct;
-  std::vector<std::vector<std::string>> other_subjects;
   for (const Cause& cause : causes) {
-    const auto same = std::ranges::find_if(
-        distinct, [&](const Cause& each) { return each.kind == cause.kind && each.remedy == cause.remedy; });
-    if (same == distinct.end()) {
-      distinct.push_back(cause);
-      other_subjects.emplace_back();
-    } else {
-      same->other_places.push_back(cause.place);
-      other_subjects.at(static_cast<std::size_t>(same - distinct.begin()))
-          .push_back(cause.subject.empty() ? cause.place : cause.subject);
+    const auto is_alike = [&](const Cause& other) { return other.kind == cause.kind && other.remedy == cause.remedy; };
+    if (std::ranges::any_of(distinct, is_alike)) continue;
+    Cause& first = distinct.emplace_back(cause);
+    std::vector<std::string> others;
+    for (const Cause& other : causes) {
+      if (&other == &cause || !is_alike(other)) continue;
+      first.other_places.push_back(other.place);
+      others.push_back(other.subject.empty() ? other.place : other.subject);
     }
-  }
-  for (std::size_t i = 0; i < distinct.size(); ++i) {
-    if (!other_subjects[i].empty())
-      distinct[i].evidence += fmt::format(" {} {} the same problem.", names_text(other_subjects[i]),
-                                          other_subjects[i].size() > 1 ? "have" : "has");
+    if (!others.empty())
+      first.evidence += fmt::format(" {} {} the same problem.", names_text(others), others.size() > 1 ? "have" : "has");
   }
   return distinct;
 }
@@ -164,16 +159,12 @@ class Explainer {
            std::max(kFullShareOfWorkingTime * run_.seconds_of(port.working), kFullShareOfRun * run_.seconds());
   }
 
-  [[nodiscard]] Series rate_of(const WorkingPort& port, const Hop& hop) const {
-    return busier_of(traffic_of(run_, port.path, hop));
-  }
-
   // Such a card would be no faster on a root port of its own.
   [[nodiscard]] bool is_filled_by_one_card(const WorkingPort& port, const Hop& uplink) const {
     return std::ranges::any_of(port.path.hops, [&](const Hop& card) {
       if (card.depth <= uplink.depth || card.oversubscription || !card.line_rate || card.line_rate != uplink.line_rate)
         return false;
-      const Series rate = rate_of(port, card);
+      const Series rate = busier_of(traffic_of(run_, port.path, card));
       return is_often(run_.steps_where([&](std::size_t step) { return is_saturated(rate[step] / *card.line_rate); }),
                       port);
     });
@@ -181,7 +172,7 @@ class Explainer {
 
   // A hop may be full because it is degraded, is an uplink, or is as fast as it can be.
   Room look_at_hop(const WorkingPort& port, const Hop& hop) {
-    const Series rate = rate_of(port, hop);
+    const Series rate = busier_of(traffic_of(run_, port.path, hop));
     if (!high_rate_of(rate)) unmeasured_.insert("each card's share of the traffic of " + port.path.name());
     const auto hop_at = [&](std::size_t step) -> const Hop& {
       const std::vector<Hop>& hops = path_at(run_.histories.at(port.path.port()), step).hops;
@@ -323,8 +314,7 @@ class Explainer {
     if (figures.dram_share > kMostDramShare) {
       add({CauseKind::kMemoryBandwidth, socket,
            fmt::format("Memory bandwidth probably limits {}: meanwhile {} moved {} of DRAM, which is {} of what its "
-                       "channels carry at best. {} Memory latency, which would prove it, is "
-                       "not measured.",
+                       "channels carry at best. {} Memory latency, which would prove it, is not measured.",
                        names, socket, rate_text(*figures.dram_read + *figures.dram_write),
                        share_text(*figures.dram_share), suspects.about_links()),
            "Move other memory-bound work away, avoid copies, or populate more memory channels."});

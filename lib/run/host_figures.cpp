@@ -58,12 +58,11 @@ SocketFigures figures_of_socket(const HostRates& rates, const std::string& place
 
 StackFigures figures_of_stack(const HostRates& rates, const std::string& place, const PerDirection<double>& dma) {
   const double dma_bytes_per_second = dma[kToDevice] + dma[kFromDevice];
-  const auto per_page = [&](std::optional<double> events) -> std::optional<double> {
+  const auto per_page = [&](HostFigure figure) -> std::optional<double> {
+    const auto events = rate_of(rates, place, figure);
     if (!events || dma_bytes_per_second < kLeastDmaBytesPerSecond) return std::nullopt;
     return *events * kPageBytes / dma_bytes_per_second;
   };
-  const auto misses = rate_of(rates, place, kIommuMisses);
-  const auto walk_reads = rate_of(rates, place, kIommuWalkReads);
   // A request is one line of 64 bytes. If they do not make up the stack's bytes, the unit is another's, or the event is
   // not what it is taken for.
   const auto latency = [&](std::optional<double> cycles, HostFigure requests,
@@ -82,10 +81,8 @@ StackFigures figures_of_stack(const HostRates& rates, const std::string& place, 
   const auto remote =
       dma_bytes_per_second >= kLeastDmaBytesPerSecond ? rate_of(rates, place, kRemoteDma) : std::nullopt;
   return {place,
-          misses,
-          walk_reads,
-          per_page(misses),
-          per_page(walk_reads),
+          per_page(kIommuMisses),
+          per_page(kIommuWalkReads),
           latency(read_cycles, kInboundReads, kToDevice),
           write_cycles >= read_cycles.value_or(0) ? latency(write_cycles, kInboundWrites, kFromDevice) : std::nullopt,
           remote ? std::optional(std::min(*remote / dma_bytes_per_second, 1.0)) : std::nullopt};

@@ -11,11 +11,8 @@
 /// What the counts on the host's side of the path amount to.
 namespace pciemon::run {
 
-/// A socket such as "socket0", or a stack such as "socket0/stack3", and a figure of it.
-using HostKey = std::pair<std::string, HostFigure>;
-
-/// Bytes or events a second.
-using HostRates = std::map<HostKey, double>;
+/// Bytes or events a second, by a socket such as "socket0" or a stack such as "socket0/stack3", and a figure of it.
+using HostRates = std::map<std::pair<std::string, HostFigure>, double>;
 
 std::string socket_place(int socket);
 
@@ -32,8 +29,6 @@ struct SocketFigures {
 
 struct StackFigures {
   std::string place;
-  std::optional<double> misses;
-  std::optional<double> walk_reads;
   std::optional<double> misses_per_page;  ///< For each 4 KiB of DMA.
   std::optional<double> walk_reads_per_page;
   /// The mean time in which the host served a device's read or write, in seconds.

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <set>
-
 #include "run/causes.h"
 
 /// What shows only beside other devices: a slow or idle card, a starved GPU, and peer traffic through the CPU.

@@ -13,17 +13,6 @@ constexpr double kNearlyTheWholeRun = 0.8;
 // Five times what `record` asks for.
 constexpr double kLongestOrdinaryStepSeconds = 0.5;
 
-std::optional<std::string> remark_on_long_steps(const Timeline& run) {
-  const double late = run.seconds_of(
-      run.steps_where([&](std::size_t step) { return run.seconds_of(step) > kLongestOrdinaryStepSeconds; }));
-  if (late == 0) return std::nullopt;
-  return fmt::format(
-      "Readings came late for {:.1f} of the {:.1f} s. Bursts are blurred there, and the recording may be longer than "
-      "the "
-      "run.",
-      late, run.seconds());
-}
-
 }  // namespace
 
 std::string rate_text(double bytes_per_second) { return fmt::format("{:.0f} MB/s", bytes_per_second / 1e6); }
@@ -74,7 +63,14 @@ std::vector<std::string> remarks_on_figures(const Timeline& run, const Totals& t
   remarks.reserve(names_by_remark.size() + 1);
   for (const auto& [remark, names] : names_by_remark)
     remarks.push_back(fmt::format("{} {}.", remark, names_text(names)));
-  if (const auto late = remark_on_long_steps(run)) remarks.push_back(*late);
+  const double late = run.seconds_of(
+      run.steps_where([&](std::size_t step) { return run.seconds_of(step) > kLongestOrdinaryStepSeconds; }));
+  if (late != 0) {
+    remarks.push_back(fmt::format(
+        "Readings came late for {:.1f} of the {:.1f} s. Bursts are blurred there, and the recording may be longer than "
+        "the run.",
+        late, run.seconds()));
+  }
   return remarks;
 }
 
