@@ -33,7 +33,7 @@ TEST(Encoding, LibpfmAgreesWithTheSysfsFormatOnEveryMask) {
 TEST(Encoding, UsesTheFormatWhereLibpfmHasNoTable) {
   const iio::Uncore uncore = units_of(with_registers(0x8f, 3));
   EXPECT_EQ(iio::encode_from_libpfm(*uncore.generation, kDmaWrite, 1), std::nullopt);
-  EXPECT_EQ(iio::encode(*uncore.generation, uncore.iio[0], kDmaWrite, 1)[0], 0x7001000000183U);
+  EXPECT_EQ(iio::encode(*uncore.generation, uncore.iio[0], {Measure::kBytes, {kDmaWrite}, 1})[0], 0x7001000000183U);
 }
 
 }  // namespace

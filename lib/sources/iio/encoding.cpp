@@ -62,14 +62,10 @@ std::optional<perf::Event> encode_from_libpfm(const Generation& generation, Flow
   return combined;
 }
 
-perf::Event encode(const Generation& generation, const perf::Pmu& pmu, Flow flow, PartMask parts) {
-  if (const auto event = encode_from_libpfm(generation, flow, parts)) return *event;
-  return encode_from_format(pmu, flow, parts);
-}
-
 perf::Event encode(const Generation& generation, const perf::Pmu& pmu, const PlannedEvent& event) {
-  if (event.measure == Measure::kBytes && event.flows.size() == 1)
-    return encode(generation, pmu, event.flows.front(), event.parts);
+  if (event.measure == Measure::kBytes && event.flows.size() == 1) {
+    if (const auto named = encode_from_libpfm(generation, event.flows.front(), event.parts)) return *named;
+  }
   return encode_for_parts(pmu, event_code_of(generation, event), event.parts);
 }
 
@@ -95,7 +91,5 @@ std::vector<FreeRunningEvent> free_running_events(const Generation& generation) 
 perf::Event encode_free_running(const perf::Pmu& free_running, const FreeRunningEvent& event) {
   return perf::encode(free_running, {{"event", 0xff}, {"umask", (event.flow == kDmaWrite ? 0x20 : 0x24) + event.part}});
 }
-
-perf::Event encode_upi_data_sent(const perf::Pmu& upi) { return perf::encode(upi, {{"event", 0x02}, {"umask", 0x0f}}); }
 
 }  // namespace pciemon::iio

@@ -19,8 +19,6 @@ perf::Event encode_from_format(const perf::Pmu& pmu, Flow flow, PartMask parts);
 std::optional<perf::Event> encode_from_libpfm(const Generation& generation, Flow flow, PartMask parts);
 
 /// From libpfm4 where it knows the PMU, and from the format elsewhere.
-perf::Event encode(const Generation& generation, const perf::Pmu& pmu, Flow flow, PartMask parts);
-
 perf::Event encode(const Generation& generation, const perf::Pmu& pmu, const PlannedEvent& event);
 
 /// The `event` field, which decides the counters that an event can use.
@@ -34,9 +32,5 @@ perf::Event encode_config_reads(const perf::Pmu& pmu, ConfigReadEvent event, int
 /// The free-running counters that serve as proxies, in the order in which a unit's group holds them.
 std::vector<FreeRunningEvent> free_running_events(const Generation& generation);
 perf::Event encode_free_running(const perf::Pmu& free_running, const FreeRunningEvent& event);
-
-/// Data flits sent on one UPI link (UNC_UPI_TxL_FLITS.ALL_DATA). Nine flits carry one 64-byte line.
-perf::Event encode_upi_data_sent(const perf::Pmu& upi);
-inline constexpr double kUpiBytesPerCount = 64.0 / 9;
 
 }  // namespace pciemon::iio

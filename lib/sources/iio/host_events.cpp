@@ -6,7 +6,6 @@
 
 #include "host/error.h"
 #include "host/log.h"
-#include "iio/encoding.h"
 #include "perf/libpfm.h"
 
 namespace pciemon::iio {
@@ -91,11 +90,13 @@ std::optional<double> upi_ceiling(const Generation& generation) {
   return speed != gigatransfers.end() ? std::optional(speed->second * 2e9 * 8 / 9) : std::nullopt;
 }
 
+// Data flits sent on each link (UNC_UPI_TxL_FLITS.ALL_DATA). Nine flits carry one 64-byte line.
 std::vector<SocketGroup> plan_upi(const std::vector<perf::Pmu>& links, std::optional<double> ceiling) {
   std::vector<SocketGroup> groups;
   groups.reserve(links.size());
   for (const perf::Pmu& link : links)
-    groups.push_back({link, {{kUpiSent, encode_upi_data_sent(link), kUpiBytesPerCount, "", false, ceiling}}});
+    groups.push_back(
+        {link, {{kUpiSent, encode_host_event(link, {0x02, 0x0f}), kBytesInALine / 9, "", false, ceiling}}});
   return groups;
 }
 

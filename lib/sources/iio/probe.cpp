@@ -1,16 +1,19 @@
 #include "iio/probe.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <random>
 
 #include "host/error.h"
 #include "iio/encoding.h"
-#include "iio/probe_evidence.h"
 
 namespace pciemon::iio {
 namespace {
 
+constexpr std::size_t kProbeRounds = 16;
+// A driver or lspci can read the same port at any moment, which spoils that round.
+constexpr std::size_t kMostSpoiledRounds = 3;
 // In each round a target is read 1 to 64 times. Targets that other traffic hides are tried again with all counts
 // multiplied, which multiplies the noise that can be tolerated too.
 constexpr unsigned kMostReadsInARound = 64;
@@ -19,6 +22,15 @@ constexpr std::array<unsigned, 2> kMultipliers{1, 8};
 
 using Targets = std::vector<ProbeTarget>;
 using Part = std::pair<StackId, int>;
+
+// One value for each round of the probe.
+using PerRound = std::array<double, kProbeRounds>;
+
+// What one counter counted in each round, and how long the round took.
+struct CounterTrace {
+  PerRound counts{};
+  PerRound seconds{};
+};
 
 // All targets are read in every round, each a random number of times, while some parts of every unit count.
 struct Pass {
@@ -33,6 +45,31 @@ struct Matches {
 };
 
 double total(const PerRound& values) { return std::reduce(values.begin(), values.end()); }
+
+bool is_steady_background(const PerRound& counts, const PerRound& seconds, double tolerance) {
+  PerRound rates{};
+  for (std::size_t round = 0; round < kProbeRounds; ++round)
+    rates.at(round) = seconds.at(round) > 0 ? counts.at(round) / seconds.at(round) : 0;
+  std::ranges::sort(rates);
+  const double median_rate = std::max(rates[kProbeRounds / 2], 0.0);
+  std::size_t spoiled = 0;
+  for (std::size_t round = 0; round < kProbeRounds; ++round) {
+    if (std::abs(counts.at(round) - median_rate * seconds.at(round)) > tolerance) ++spoiled;
+  }
+  return spoiled <= kMostSpoiledRounds;
+}
+
+// Whether `trace` is `reads` plus a steady background, within `tolerance` counts in nearly every round, and cannot be
+// explained by a steady background alone.
+//
+// The reads of each round are drawn at random from a range of 32 tolerances, so no other traffic can follow them. A
+// counter that saw none of them passes with a probability below 1e-10.
+bool counted_the_reads(const CounterTrace& trace, const PerRound& reads, double tolerance) {
+  PerRound without_reads{};
+  std::ranges::transform(trace.counts, reads, without_reads.begin(), std::minus());
+  return is_steady_background(without_reads, trace.seconds, tolerance) &&
+         !is_steady_background(trace.counts, trace.seconds, tolerance);
+}
 
 // Returns whether a counter that matched nothing counted so much that it may hide a target's reads.
 bool find_matches(const Pass& pass, const Targets& targets, double tolerance,

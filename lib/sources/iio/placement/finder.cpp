@@ -122,8 +122,7 @@ std::vector<std::size_t> choose_counted_ports(Machine& machine, const StackId& s
   const bool has_integrated = contents.has_chipset || contents.has_accelerator;
   contents.integrated.kind = contents.has_chipset ? PortKind::kChipset : PortKind::kAccelerator;
   contents.integrated.mapping = contents.bus_mapping.value_or(Mapping::kUnknown);
-  Port unattributed;
-  unattributed.kind = PortKind::kUnattributed;
+  Port unattributed{.kind = PortKind::kUnattributed};
 
   auto& port_of_part = contents.root_ports;
   if (port_of_part.empty() && !contents.has_unknown_part) {
@@ -167,48 +166,6 @@ bool traffic_may_move_a_port(const Machine& machine) {
   });
 }
 
-// Fills in the ports and mapping problems of a machine whose tree and stacks are known: which part of which stack
-// counts what. Nothing is guessed. Where a place is unknown, the parts that could be it become ports of their own. An
-// `unshareable` stack was opened without the events for single parts, so it stays one port.
-void place_ports(Machine& machine, const topology::MappingEvidence& evidence, const topology::Settings& settings,
-                 const std::set<StackId>& unshareable) {
-  const Generation& generation = *uncore_of(machine).generation;
-  const StackMap stacks(machine, evidence, settings,
-                        [&](pci::Address port) { return part_of_root_port(port, generation); });
-  machine.probe_refutes_published = stacks.probe_refutes_published();
-  ContentsByStack by_stack;
-  for (const auto& entry : stacks.root_buses()) by_stack[entry.second.stack].bus_mapping = entry.second.mapping;
-  find_root_ports_and_integrated(machine, stacks, by_stack);
-  const bool some_stack_unknown = assign_parts(machine, by_stack) || stacks.root_buses().empty();
-  if (some_stack_unknown && !machine.why_no_counters)
-    machine.mapping_problems.push_back(stacks.why_some_stack_is_unknown());
-  const bool ports_may_move = traffic_may_move_a_port(machine);
-
-  for (Stack& stack : machine.stacks) {
-    const StackId& id = stack.id;
-    StackContents& contents = by_stack[id];
-    // While the traffic is finding the buses one by one, a stack that is counted as a whole shows it best.
-    if (some_stack_unknown && !contents.bus_mapping && !stacks.traffic_refutes_published())
-      contents.has_unknown_part = true;
-
-    const bool sharing = settings.sharing && !unshareable.contains(id);
-    stack.ports = choose_counted_ports(machine, id, contents, sharing);
-    // Slots can be filled later, but a stack that is absent or holds accelerators has no lanes.
-    stack.may_share =
-        sharing && (stack.ports.size() > 1 || ports_may_move || (contents.bus_mapping && !contents.has_accelerator));
-    Port& first = machine.ports[stack.ports.front()];
-    first.stack_is_undivided = stack.ports.size() == 1;
-    for (const auto& entry : contents.root_ports)
-      machine.ports[entry.second].stack_is_undivided = first.stack_is_undivided;
-    if (settings.sharing && !sharing && first.kind == PortKind::kUnattributed && !first.believed_empty) {
-      add_problem(
-          machine,
-          fmt::format("{} now has several ports, which need new events, and is counted as a whole", to_string(id)),
-          "restart needed");
-    }
-  }
-}
-
 // The functions whose configuration space the probe reads: every CPU root port, also of an empty slot, and one
 // function of the chipset or of an accelerator on each root bus. Those that a read would wake are left out.
 std::vector<ProbeTarget> choose_probe_targets(const FileTree& sysfs, const Machine& machine) {
@@ -242,15 +199,48 @@ class StackFinder final : public topology::PortFinder {
     for (const auto& [id, cpu] : uncore_.stacks()) machine.stacks.push_back({.id = id, .cpu = cpu});
   }
 
+  // Fills in the ports and mapping problems of a machine whose tree and stacks are known: which part of which stack
+  // counts what. Nothing is guessed. Where a place is unknown, the parts that could be it become ports of their own.
   void place_ports(Machine& machine, const topology::Settings& settings) override {
     if (!evidence_ && !machine.why_no_counters)
       evidence_ = {read_stack_buses(sysfs_, uncore_, machine.tree), prober_(machine)};
     const auto evidence = evidence_.value_or(topology::MappingEvidence{});
-    iio::place_ports(machine, evidence, settings, unshareable_);
-    machine.probe = evidence.probe;
-    for (const Stack& stack : machine.stacks) {
-      if (!stack.may_share) unshareable_.insert(stack.id);
+    const StackMap stacks(machine, evidence, settings,
+                          [&](pci::Address port) { return part_of_root_port(port, *uncore_.generation); });
+    machine.probe_refutes_published = stacks.probe_refutes_published();
+    ContentsByStack by_stack;
+    for (const auto& entry : stacks.root_buses()) by_stack[entry.second.stack].bus_mapping = entry.second.mapping;
+    find_root_ports_and_integrated(machine, stacks, by_stack);
+    const bool some_stack_unknown = assign_parts(machine, by_stack) || stacks.root_buses().empty();
+    if (some_stack_unknown && !machine.why_no_counters)
+      machine.mapping_problems.push_back(stacks.why_some_stack_is_unknown());
+    const bool ports_may_move = traffic_may_move_a_port(machine);
+
+    for (Stack& stack : machine.stacks) {
+      const StackId& id = stack.id;
+      StackContents& contents = by_stack[id];
+      // While the traffic is finding the buses one by one, a stack that is counted as a whole shows it best.
+      if (some_stack_unknown && !contents.bus_mapping && !stacks.traffic_refutes_published())
+        contents.has_unknown_part = true;
+
+      const bool sharing = settings.sharing && !unshareable_.contains(id);
+      stack.ports = choose_counted_ports(machine, id, contents, sharing);
+      // Slots can be filled later, but a stack that is absent or holds accelerators has no lanes.
+      stack.may_share =
+          sharing && (stack.ports.size() > 1 || ports_may_move || (contents.bus_mapping && !contents.has_accelerator));
+      if (!stack.may_share) unshareable_.insert(id);
+      Port& first = machine.ports[stack.ports.front()];
+      first.stack_is_undivided = stack.ports.size() == 1;
+      for (const auto& entry : contents.root_ports)
+        machine.ports[entry.second].stack_is_undivided = first.stack_is_undivided;
+      if (settings.sharing && !sharing && first.kind == PortKind::kUnattributed && !first.believed_empty) {
+        add_problem(
+            machine,
+            fmt::format("{} now has several ports, which need new events, and is counted as a whole", to_string(id)),
+            "restart needed");
+      }
     }
+    machine.probe = evidence.probe;
   }
 
  private:
@@ -258,7 +248,7 @@ class StackFinder final : public topology::PortFinder {
   Prober prober_;
   Uncore uncore_;
   std::optional<topology::MappingEvidence> evidence_;
-  std::set<StackId> unshareable_;
+  std::set<StackId> unshareable_;  // opened without the events for single parts, so each stays one port
 };
 
 }  // namespace
