@@ -77,7 +77,6 @@ bool FlowEstimator::add(const Span& span, double ceiling) {
   if (span.bytes || seen || span.unknowable) planned_ += span.length;
   if (seen && seen->time > Duration::zero() && 10 * seen->time < 9 * span.length)
     uncertain_time_ += kTimeErrorBesideARival;
-  seen_ = seen_ + seen.value_or(Progress{});
   total_.skip(length - seen.value_or(Progress{}).time);
   if (seen) total_.observe(*seen);
   if (span.unknowable) total_.leave_out_gap();

@@ -27,9 +27,9 @@ class FlowEstimator {
   /// For rates: the total without later corrections, which belong to an earlier time.
   [[nodiscard]] Progress uncorrected() const { return total_.total(); }
   /// Only what a counter saw, without the filled gaps.
-  [[nodiscard]] Progress seen() const { return seen_; }
+  [[nodiscard]] Progress seen() const { return total_.observed(); }
   /// The same, with the time rounded up where it is uncertain, so that no rate from it is too high.
-  [[nodiscard]] Progress seen_for_peaks() const { return {seen_.amount, seen_.time + uncertain_time_}; }
+  [[nodiscard]] Progress seen_for_peaks() const { return {seen().amount, seen().time + uncertain_time_}; }
   [[nodiscard]] Duration planned() const { return planned_; }
   [[nodiscard]] Duration left_out() const { return total_.left_out(); }
   [[nodiscard]] Calibration::State proxy_state() const { return calibration_.state(); }
@@ -54,7 +54,6 @@ class FlowEstimator {
   Interpolator total_;
   Calibration calibration_;
   TimePoint covered_until_;
-  Progress seen_;
   Duration uncertain_time_{};
   Duration planned_{};
   Unconfirmed unconfirmed_;

@@ -20,9 +20,8 @@ FreeRunningMatch::Answer FreeRunningMatch::answer(const Counted& counted) const 
   const auto [least, most] = std::ranges::minmax(counted, {}, &Progress::amount);
   const bool is_trickle = most.amount < kBulkBytesPerSecond * to_seconds(most.time);
   const bool alike = most.amount - least.amount <= kLookAlike * most.amount;
-  if (alike && (has_seen_traffic_ || counted.size() == 1 || most.amount == 0))
-    return {Answer::Kind::kCounted, counted.front()};
-  return {is_trickle ? Answer::Kind::kTrickle : Answer::Kind::kAmbiguous};
+  if (alike && (has_seen_traffic_ || counted.size() == 1 || most.amount == 0)) return {counted.front()};
+  return {.is_ambiguous = !is_trickle};
 }
 
 void FreeRunningMatch::compare(Progress bytes, const Counted& counted, double at_the_edges) {

@@ -18,13 +18,8 @@ class FreeRunningMatch {
   using Counted = std::vector<Progress>;
 
   struct Answer {
-    enum class Kind {
-      kCounted,
-      kTrickle,    ///< The candidates differ, but none counted enough to matter.
-      kAmbiguous,  ///< Some counted traffic and others did not, so the stack needs its byte counter.
-    };
-    Kind kind = Kind::kAmbiguous;
-    Progress counted{};
+    std::optional<Progress> counted{};  ///< Absent if the candidates differ.
+    bool is_ambiguous = false;          ///< They differ by more than a trickle, so the stack needs its byte counter.
   };
 
   /// A single unit is known to be the right one.

@@ -13,7 +13,7 @@ constexpr Duration kShortestRate = std::chrono::microseconds(500);
 
 void Interpolator::observe(Progress seen) {
   total_ = total_ + seen;
-  observed_ += seen.time;
+  observed_ += seen;
   too_short_for_a_rate_ = too_short_for_a_rate_ + seen;
   if (too_short_for_a_rate_.time < kShortestRate) return;
   const Progress after = std::exchange(too_short_for_a_rate_, {});

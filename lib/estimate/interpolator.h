@@ -26,14 +26,14 @@ class Interpolator {
 
   /// The observed and filled amount, and the time that it stands for.
   [[nodiscard]] Progress total() const { return total_; }
-  [[nodiscard]] Duration observed() const { return observed_; }
+  [[nodiscard]] Progress observed() const { return observed_; }
   [[nodiscard]] Duration left_out() const { return left_out_; }
   [[nodiscard]] Duration open_gap() const { return gap_; }
   [[nodiscard]] std::optional<double> last_rate() const { return last_rate_; }
 
  private:
   Progress total_;
-  Duration observed_{};
+  Progress observed_;
   Duration left_out_{};
   Duration gap_{};
   Progress too_short_for_a_rate_;

@@ -12,7 +12,7 @@ TEST(Interpolator, FillsAGapAtTheMeanOfItsTwoSides) {
   total.skip(2s);
   total.observe({300, 1s});
   EXPECT_EQ(total.total().amount, 800);
-  EXPECT_EQ(total.observed(), 2s);
+  EXPECT_EQ(total.observed().time, 2s);
 }
 
 TEST(Interpolator, DoesNotStretchAShortSampleOverAMinute) {

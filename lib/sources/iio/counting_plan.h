@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,8 +27,6 @@ struct PlannedEvent {
   /// A guard sums flows or parts that are expected to be silent. Zero proves that all were; more asks for a closer
   /// look.
   bool is_guard = false;
-
-  bool operator==(const PlannedEvent&) const = default;
 };
 
 enum class Purpose {
@@ -56,16 +53,12 @@ struct PlannedGroup {
   bool is_iommu = false;
   bool is_paused = false;
   GroupUse use = GroupUse::kReserve;
-
-  bool operator==(const PlannedGroup&) const = default;
 };
 
 /// A counter beside the programmable ones, which is always on, and moves with one flow of one part.
 struct FreeRunningEvent {
   Flow flow = kDmaWrite;
   int part = 0;
-
-  bool operator==(const FreeRunningEvent&) const = default;
 };
 
 struct UnitPlan {
@@ -73,8 +66,6 @@ struct UnitPlan {
   PartMask all_parts = 0;
   std::vector<PlannedGroup> groups;
   std::vector<FreeRunningEvent> free_running;  ///< None where proxies are not used.
-
-  bool operator==(const UnitPlan&) const = default;
 };
 
 using CountingPlan = std::vector<UnitPlan>;

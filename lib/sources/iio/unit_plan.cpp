@@ -128,11 +128,13 @@ std::string describe_group(const PlannedGroup& group, PartMask all) {
 
 }  // namespace
 
-UnitPlan plan_unit(const Generation& generation, const Machine& machine, const Stack& stack,
-                   const PlanOptions& options) {
+UnitPlan plan_unit(const Machine& machine, const Stack& stack, const sampling::Settings& settings) {
+  const Generation& generation = *uncore_of(machine).generation;
+  const auto is_root_port = [&](std::size_t port) { return machine.ports[port].kind == PortKind::kRootPort; };
+  const bool may_have_root_port = stack.may_share || std::ranges::any_of(stack.ports, is_root_port);
   UnitPlan plan{stack.id, all_parts(generation.parts), {}, {}};
   plan.groups.push_back(host_flows(plan.all_parts));
-  if (options.watch_peers || options.count_peers) {
+  if (settings.peer_to_peer || (machine.may_switch_counters && may_have_root_port)) {
     plan.groups.push_back(peer_flows(plan.all_parts));
     add_lone_port_groups(generation, plan);
   }
@@ -145,7 +147,7 @@ UnitPlan plan_unit(const Generation& generation, const Machine& machine, const S
   const std::vector<PartUse> uses = use_of_parts(machine, stack, generation.parts);
   plan.groups.push_back(guard_group(Purpose::kSharedGuard, unpopulated(uses), plan.all_parts));
   plan.groups.push_back(guard_group(Purpose::kRestGuard, plan.all_parts, plan.all_parts));
-  if (!options.use_proxies) return plan;
+  if (!settings.write_assist) return plan;
   plan.free_running = free_running_events(generation);
   if (!generation.free_running.counts_reads) add_read_proxy_groups(uses, plan);
   return plan;

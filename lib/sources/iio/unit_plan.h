@@ -3,21 +3,14 @@
 #include <span>
 
 #include "iio/counting_plan.h"
-#include "iio/generation.h"
-#include "model/machine.h"
+#include "iio/uncore.h"
+#include "sampling/settings.h"
 
 namespace pciemon::iio {
 
-struct PlanOptions {
-  bool use_proxies = true;
-  bool watch_peers = true;   ///< On stacks that have root ports.
-  bool count_peers = false;  ///< On every stack.
-};
-
 /// Every group that a stack may come to need. An event's encoding cannot be changed, and none can be opened once the
 /// daemon has dropped its privilege, so a stack with slots also gets the groups for cards that may come later.
-UnitPlan plan_unit(const Generation& generation, const Machine& machine, const Stack& stack,
-                   const PlanOptions& options);
+UnitPlan plan_unit(const Machine& machine, const Stack& stack, const sampling::Settings& settings);
 
 /// The group for an event of the configuration, which has this event code.
 PlannedGroup plan_custom_event(const Generation& generation, std::string name, unsigned code);

@@ -12,39 +12,30 @@ namespace {
 
 constexpr std::size_t kIommuEvents = 2;
 
-UnitPlan plan_of(const DieOpener& opener, const Stack& stack) {
-  const auto is_root_port = [&](std::size_t port) { return opener.machine.ports[port].kind == PortKind::kRootPort; };
-  const bool may_have_root_port = stack.may_share || std::ranges::any_of(stack.ports, is_root_port);
-  const PlanOptions options{.use_proxies = opener.settings.write_assist,
-                            .watch_peers = opener.machine.may_switch_counters && may_have_root_port,
-                            .count_peers = opener.settings.peer_to_peer};
-  return plan_unit(*uncore_of(opener.machine).generation, opener.machine, stack, options);
-}
-
 // Configured events on the stack's own unit are scheduled with its ports, or the kernel's fixed rotation would share
 // it.
 void open_configured_events(const DieOpener& opener, const Stack& stack, const perf::Pmu& pmu, UnitPlan& plan,
-                            std::vector<sampling::OpenGroup>& groups, std::vector<estimate::FlowEstimator*>& totals) {
+                            std::vector<UnitGroups::Group>& groups) {
   for (const sources::SocketFamily& family : opener.host_plan) {
     const auto group = std::ranges::find(family.groups, pmu.type, [](const auto& each) { return each.pmu.type; });
     if (group == family.groups.end()) continue;
     const sources::SocketEvent& event = group->events.front();
     try {
-      groups.emplace_back(opener.perf.open(pmu, stack.cpu, {&event.event, 1}, perf::Priority::kShared),
-                          opener.statistics);
+      groups.push_back(
+          {{opener.perf.open(pmu, stack.cpu, {&event.event, 1}, perf::Priority::kShared), opener.statistics}});
     } catch (const Error& error) {
       log::warning(fmt::format("{} is not counted: {}", family.subject, error.what()));
       continue;
     }
     plan.groups.push_back(plan_custom_event(*uncore_of(opener.machine).generation, event.name, code_of(event.event)));
-    totals.push_back(&opener.sockets.total_of(event, pmu, stack.id.die, family.when));
-    totals.back()->start(opener.clock.now());
+    groups.back().total = &opener.sockets.total_of(event, pmu, stack.id.die, family.when);
+    groups.back().total->start(opener.clock.now());
   }
 }
 
 // The IOMMU is counted only on a stack where a lone port can keep its DMA counters while these events run.
 void open_iommu_events(const DieOpener& opener, const Stack& stack, UnitPlan& plan,
-                       std::vector<sampling::OpenGroup>& groups, std::vector<estimate::FlowEstimator*>& totals) {
+                       std::vector<UnitGroups::Group>& groups) {
   if (!(opener.settings.iommu || opener.settings.details_on_request) ||
       std::ranges::count(plan.groups, Purpose::kLonePortBase, &PlannedGroup::purpose) == 0) {
     return;
@@ -53,13 +44,13 @@ void open_iommu_events(const DieOpener& opener, const Stack& stack, UnitPlan& pl
   const perf::Pmu& pmu = *find_unit(uncore_of(opener.machine).iio, stack.id.unit);
   try {
     for (const sources::SocketEvent& event : plan_iommu(generation, pmu)) {
-      groups.emplace_back(opener.perf.open(pmu, stack.cpu, {&event.event, 1}, perf::Priority::kShared),
-                          opener.statistics);
+      groups.push_back(
+          {{opener.perf.open(pmu, stack.cpu, {&event.event, 1}, perf::Priority::kShared), opener.statistics}});
       PlannedGroup& planned = plan.groups.emplace_back(
           plan_custom_event(generation, std::string(kHostFigureNames.at(event.figure)), code_of(event.event)));
       planned.is_iommu = planned.is_paused = true;
       const auto when = opener.settings.iommu ? sources::Counted::kAlways : sources::Counted::kOnRequest;
-      totals.push_back(&opener.sockets.total_of(event, pmu, stack.id.die, when));
+      groups.back().total = &opener.sockets.total_of(event, pmu, stack.id.die, when);
     }
   } catch (const Error& error) {
     log::warning(fmt::format("the IOMMU of {} is not counted: {}", to_string(stack.id), error.what()));
@@ -69,19 +60,18 @@ void open_iommu_events(const DieOpener& opener, const Stack& stack, UnitPlan& pl
 void open_unit(const DieOpener& opener, const Stack& stack, DieCounters& counters) {
   const Generation& generation = *uncore_of(opener.machine).generation;
   const perf::Pmu& pmu = *find_unit(uncore_of(opener.machine).iio, stack.id.unit);
-  UnitPlan plan = plan_of(opener, stack);
-  std::vector<sampling::OpenGroup> groups;
+  UnitPlan plan = plan_unit(opener.machine, stack, opener.settings);
+  std::vector<UnitGroups::Group> groups;
   for (const PlannedGroup& group : plan.groups) {
     std::vector<perf::Event> events;
     for (const PlannedEvent& event : group.events) events.push_back(encode(generation, pmu, event));
-    groups.emplace_back(opener.perf.open(pmu, stack.cpu, events, perf::Priority::kShared), opener.statistics);
+    groups.push_back({{opener.perf.open(pmu, stack.cpu, events, perf::Priority::kShared), opener.statistics}});
   }
-  std::vector<estimate::FlowEstimator*> custom(groups.size());
-  open_configured_events(opener, stack, pmu, plan, groups, custom);
-  open_iommu_events(opener, stack, plan, groups, custom);
+  open_configured_events(opener, stack, pmu, plan, groups);
+  open_iommu_events(opener, stack, plan, groups);
   const UnitContext context{opener.clock, opener.ticks, counters.free_running, opener.statistics,
                             opener.settings.peer_to_peer};
-  counters.units.try_emplace(stack.id.unit, std::move(plan), std::move(groups), std::move(custom), context);
+  counters.units.try_emplace(stack.id.unit, std::move(plan), std::move(groups), context);
 }
 
 }  // namespace
@@ -93,7 +83,7 @@ std::size_t DieOpener::count_events(const Die& die) const {
   }
   for (const Stack& stack : machine.stacks) {
     if (stack.id.die != die) continue;
-    for (const PlannedGroup& group : plan_of(*this, stack).groups) events += group.events.size();
+    for (const PlannedGroup& group : plan_unit(machine, stack, settings).groups) events += group.events.size();
     events += kIommuEvents;
   }
   return events;

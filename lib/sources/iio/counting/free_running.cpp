@@ -71,7 +71,7 @@ const estimate::FreeRunningMatch::Counted& FreeRunningProxies::counted(const Rea
 
 FreeRunningProxies::Result FreeRunningProxies::between(const Readings& from, const Readings& to, std::size_t event) {
   const auto& all = counted(from, to, event);
-  if (all.empty()) return {{estimate::FreeRunningMatch::Answer::Kind::kTrickle}, {}};
+  if (all.empty()) return {};
   return {match_.answer(all), all.front().time};
 }
 

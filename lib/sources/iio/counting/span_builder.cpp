@@ -13,7 +13,6 @@ namespace pciemon::iio {
 namespace {
 
 using estimate::Span;
-using Answer = estimate::FreeRunningMatch::Answer;
 
 Progress in_bytes(const PlannedEvent& event, std::uint64_t count, Duration running) {
   return {static_cast<double>(count) * (event.measure == Measure::kBytes ? kBytesPerCount : kBytesPerRequest), running};
@@ -27,7 +26,7 @@ CountedPort* port_with_parts(std::vector<CountedPort>& ports, PartMask parts) {
 }  // namespace
 
 // Whoever rewrote one register probably rewrote the others, so one impossible count spoils the whole reading.
-bool SpanBuilder::is_possible(const UnitGroups::Stint& reading, const std::vector<CountedPort>& ports) const {
+bool SpanBuilder::is_possible(const UnitGroups::Stint& reading) const {
   const perf::GroupCounts& counted = reading.counted;
   const auto& events = plan_.groups[reading.group].events;
   if (events.empty())
@@ -35,7 +34,7 @@ bool SpanBuilder::is_possible(const UnitGroups::Stint& reading, const std::vecto
                                  sources::kMostEventsPerSecond);
   for (std::size_t i = 0; i < events.size(); ++i) {
     double ceiling = 0;
-    for (const CountedPort& port : ports) {
+    for (const CountedPort& port : ports_) {
       if ((port.parts & events[i].parts) != 0) ceiling += port.highest_believable_rate;
     }
     // Even a request is 4 bytes or more. A guard may add up both directions.
@@ -54,8 +53,8 @@ Span& SpanBuilder::span_for(CountedPort& port, Flow flow, const UnitGroups::Stin
 }
 
 void SpanBuilder::enter_event(const PlannedEvent& event, Progress counted, const UnitGroups::Stint& reading,
-                              TimePoint time, std::vector<CountedPort>& ports) {
-  CountedPort* port = port_with_parts(ports, event.parts);
+                              TimePoint time) {
+  CountedPort* port = port_with_parts(ports_, event.parts);
   // On a part without a device, a proxy that counts something else would raise a false alarm about the mapping.
   if (port == nullptr || (event.measure == Measure::kRequests && !port->has_device)) return;
   if (event.measure == Measure::kBytes && !estimate::is_possible(counted, port->account->ceiling()))
@@ -65,14 +64,14 @@ void SpanBuilder::enter_event(const PlannedEvent& event, Progress counted, const
 }
 
 void SpanBuilder::enter_guard(const PlannedEvent& event, Progress counted, const UnitGroups::Stint& reading,
-                              TimePoint time, std::vector<CountedPort>& ports) {
+                              TimePoint time) {
   const bool guards_peers = is_peer_flow(event.flows.front());
   if (guards_peers && counted.amount > 0) peers_seen_at_ = time;
   if (counted.amount > 0) {
     active_at_ = time;
     if (!guards_peers && plan_.groups[reading.group].purpose == Purpose::kRestGuard) return;  // the usual checks resume
   }
-  for (CountedPort& port : ports) {
+  for (CountedPort& port : ports_) {
     // The DMA of a card is its proxies' to watch.
     const bool is_watched = event.flows.front() == kDmaRead && port.has_device;
     if ((port.parts & event.parts) == 0 || is_watched) continue;
@@ -81,7 +80,7 @@ void SpanBuilder::enter_guard(const PlannedEvent& event, Progress counted, const
       continue;
     }
     LapsingNeed& need = guards_peers ? port.peer_need : port.host_need;
-    if (ports.size() == 1) {
+    if (ports_.size() == 1) {
       need.note_traffic(counted, time);
     } else if (guards_peers == port.has_device) {
       // The guard does not say which port it was. A short look at each does, and that port then asks for more itself.
@@ -97,7 +96,7 @@ void SpanBuilder::enter_free_running(std::size_t event, CountedPort& port, const
   const auto to_span = [&](const FreeRunningProxies::Result& result, TimePoint end) {
     Span span{end, result.length.value_or(Duration::zero()), result.length.has_value()};
     const bool wrapped = proxies.may_have_wrapped(span.length, port.account->ceiling());
-    if (result.answer.kind == Answer::Kind::kCounted && !wrapped) span.proxy = result.answer.counted;
+    if (!wrapped) span.proxy = result.answer.counted;
     return span;
   };
   const auto entry =
@@ -107,7 +106,7 @@ void SpanBuilder::enter_free_running(std::size_t event, CountedPort& port, const
     proxies.compare(event, *bytes, port.account->ceiling() * to_seconds(readings.skew));
 
   const auto since_last_span = proxies.until_now(event);
-  port.awaits_free_running_match = since_last_span.answer.kind == Answer::Kind::kAmbiguous;
+  port.awaits_free_running_match = since_last_span.answer.is_ambiguous;
   if (port.awaits_free_running_match && bytes.value_or(Progress{}).amount == 0) {
     // Some unit counted traffic that no turn has seen. The span stays open for a turn to show whose unit that is.
     if (bytes) entries_.erase(entry);
@@ -167,11 +166,9 @@ void SpanBuilder::post(CountedPort& port, Flow flow, Span span) {
                   kFlowNames.at(flow), port.port->id));
 }
 
-bool SpanBuilder::credit(const Readings& readings, std::vector<CountedPort>& ports,
-                         std::optional<FreeRunningProxies>& proxies) {
+bool SpanBuilder::credit(const Readings& readings, std::optional<FreeRunningProxies>& proxies) {
   entries_.clear();
-  const bool possible =
-      std::ranges::all_of(readings.groups, [&](const auto& reading) { return is_possible(reading, ports); });
+  const bool possible = std::ranges::all_of(readings.groups, [&](const auto& reading) { return is_possible(reading); });
   if (!possible) {
     ++statistics_.impossible_counts;
     health_.note_impossible_count(readings.time);
@@ -179,7 +176,7 @@ bool SpanBuilder::credit(const Readings& readings, std::vector<CountedPort>& por
   for (const UnitGroups::Stint& reading : readings.groups) {
     // A dropped reading is one in which the counters did not run.
     const perf::GroupCounts counted = possible ? reading.counted : perf::GroupCounts{reading.counted.enabled};
-    if (estimate::FlowEstimator* custom = custom_[reading.group]) {
+    if (estimate::FlowEstimator* custom = groups_.total_of(reading.group)) {
       const Progress events{static_cast<double>(counted.counts[0]), counted.running};
       custom->add({readings.time, counted.enabled, reading.continues, events}, sources::kMostEventsPerSecond);
     }
@@ -187,14 +184,14 @@ bool SpanBuilder::credit(const Readings& readings, std::vector<CountedPort>& por
     for (std::size_t i = 0; i < events.size(); ++i) {
       const Progress amount = in_bytes(events[i], counted.counts.at(i), counted.running);
       if (events[i].is_guard) {
-        enter_guard(events[i], amount, reading, readings.time, ports);
+        enter_guard(events[i], amount, reading, readings.time);
       } else {
-        enter_event(events[i], amount, reading, readings.time, ports);
+        enter_event(events[i], amount, reading, readings.time);
       }
     }
   }
   for (std::size_t event = 0; readings.with_free_running && event < plan_.free_running.size(); ++event) {
-    CountedPort* port = port_with_parts(ports, mask_of(plan_.free_running[event].part));
+    CountedPort* port = port_with_parts(ports_, mask_of(plan_.free_running[event].part));
     if (port != nullptr && port->has_device) enter_free_running(event, *port, readings, *proxies);
   }
   for (const Entry& entry : entries_) {

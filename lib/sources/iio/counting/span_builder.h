@@ -19,12 +19,11 @@ class SpanBuilder {
     bool is_final = false;  ///< No span may stay open to wait for a later reading.
   };
 
-  /// `custom` has an estimator for each custom group of the plan, and null for the other groups.
-  SpanBuilder(const UnitPlan& plan, std::vector<estimate::FlowEstimator*> custom, Statistics& statistics)
-      : plan_(plan), custom_(std::move(custom)), statistics_(statistics) {}
+  SpanBuilder(const UnitPlan& plan, const UnitGroups& groups, std::vector<CountedPort>& ports, Statistics& statistics)
+      : plan_(plan), groups_(groups), ports_(ports), statistics_(statistics) {}
 
   /// `proxies` is absent for a lone port. Returns false if a count was impossible, and was dropped.
-  bool credit(const Readings& readings, std::vector<CountedPort>& ports, std::optional<FreeRunningProxies>& proxies);
+  bool credit(const Readings& readings, std::optional<FreeRunningProxies>& proxies);
 
   [[nodiscard]] bool is_spoiled(TimePoint now) const { return health_.is_spoiled(now); }
   /// When a flow last moved, or was not known to be silent.
@@ -39,18 +38,17 @@ class SpanBuilder {
     estimate::Span span;
   };
 
-  [[nodiscard]] bool is_possible(const UnitGroups::Stint& reading, const std::vector<CountedPort>& ports) const;
+  [[nodiscard]] bool is_possible(const UnitGroups::Stint& reading) const;
   estimate::Span& span_for(CountedPort& port, Flow flow, const UnitGroups::Stint& reading, TimePoint time);
-  void enter_event(const PlannedEvent& event, Progress counted, const UnitGroups::Stint& reading, TimePoint time,
-                   std::vector<CountedPort>& ports);
-  void enter_guard(const PlannedEvent& event, Progress counted, const UnitGroups::Stint& reading, TimePoint time,
-                   std::vector<CountedPort>& ports);
+  void enter_event(const PlannedEvent& event, Progress counted, const UnitGroups::Stint& reading, TimePoint time);
+  void enter_guard(const PlannedEvent& event, Progress counted, const UnitGroups::Stint& reading, TimePoint time);
   void enter_free_running(std::size_t event, CountedPort& port, const Readings& readings, FreeRunningProxies& proxies);
   void note_needs(const Entry& entry);
   void post(CountedPort& port, Flow flow, estimate::Span span);
 
   const UnitPlan& plan_;
-  std::vector<estimate::FlowEstimator*> custom_;
+  const UnitGroups& groups_;
+  std::vector<CountedPort>& ports_;
   Statistics& statistics_;
   std::vector<Entry> entries_;  ///< The spans of the readings in hand.
   sampling::RegisterHealth health_;

@@ -23,13 +23,11 @@ UnitAbilities abilities_of(const UnitPlan& plan, bool always_counts_peers) {
 
 }  // namespace
 
-UnitCounter::UnitCounter(UnitPlan plan, std::vector<sampling::OpenGroup> groups,
-                         std::vector<estimate::FlowEstimator*> custom, const UnitContext& context)
+UnitCounter::UnitCounter(UnitPlan plan, std::vector<UnitGroups::Group> groups, const UnitContext& context)
     : plan_(std::move(plan)),
       context_(context),
       groups_(std::move(groups)),
-      custom_(std::move(custom)),
-      spans_(plan_, custom_, context.statistics),
+      spans_(plan_, groups_, ports_, context.statistics),
       abilities_(abilities_of(plan_, context.always_counts_peers)),
       scheduler_(context.ticks, context.clock.now()) {}
 
@@ -68,7 +66,7 @@ void UnitCounter::count_iommu(bool wanted) {
     group.is_paused = !wanted;
     slice_ends_ = context_.clock.now();
     scheduler_ = schedule::Scheduler(context_.ticks, slice_ends_);
-    if (wanted) custom_[i]->start(slice_ends_);
+    if (wanted) groups_.total_of(i)->start(slice_ends_);
   }
 }
 
@@ -127,7 +125,7 @@ bool UnitCounter::read_into_backlog(bool is_a_sample) {
 void UnitCounter::credit_backlog() {
   std::span<const UnitGroups::Stint> rest(readings_);
   for (const Moment& moment : backlog_) {
-    if (!spans_.credit({rest.first(moment.readings), moment.time}, ports_, proxies_)) groups_.reprogram();
+    if (!spans_.credit({rest.first(moment.readings), moment.time}, proxies_)) groups_.reprogram();
     if (moment.is_a_sample) sample_accounts(moment.time, false);
     rest = rest.subspan(moment.readings);
   }
@@ -135,7 +133,11 @@ void UnitCounter::credit_backlog() {
   readings_.clear();
 }
 
-void UnitCounter::read_with_free_running(bool is_final) {
+void UnitCounter::collect(bool is_final) {
+  if (!proxies_) {
+    read_into_backlog(false);
+    return credit_backlog();
+  }
   credit_backlog();
   // A reading that is compared with the byte counter's must be taken right after it.
   if (is_compared_with_free_running(groups_.running())) context_.free_running.forget_readings();
@@ -145,20 +147,12 @@ void UnitCounter::read_with_free_running(bool is_final) {
     const TimePoint time = context_.clock.now();
     proxies_->read();
     const Duration skew = context_.clock.now() - before;
-    if (!spans_.credit({counted, time, true, std::max(skew_at_window_start_, skew), is_final}, ports_, proxies_))
+    if (!spans_.credit({counted, time, true, std::max(skew_at_window_start_, skew), is_final}, proxies_))
       groups_.reprogram();
     proxies_->open_window();
     skew_at_window_start_ = skew;
   }
   readings_.clear();
-}
-
-void UnitCounter::collect(bool is_final) {
-  if (!proxies_) {
-    read_into_backlog(false);
-    return credit_backlog();
-  }
-  read_with_free_running(is_final);
 }
 
 void UnitCounter::end_slice_by(TimePoint time) {
@@ -181,7 +175,7 @@ TimePoint UnitCounter::advance(TimePoint now) {
   if (slice.groups == groups_.running()) return slice_ends_ + slack_;
 
   if (is_compared_with_free_running(groups_.running())) {
-    read_with_free_running(false);
+    collect();
   } else if (!is_rest_guarded && !read_into_backlog(false)) {
     credit_backlog();
   }

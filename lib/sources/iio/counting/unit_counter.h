@@ -18,9 +18,8 @@ struct UnitContext {
 /// Counts one stack: runs the slices that its scheduler chooses, and hands the readings to its ports' accounts.
 class UnitCounter {
  public:
-  /// `groups` and `custom` go with the plan's groups. `custom` is null but for the custom events.
-  UnitCounter(UnitPlan plan, std::vector<sampling::OpenGroup> groups, std::vector<estimate::FlowEstimator*> custom,
-              const UnitContext& context);
+  /// `groups` go with the plan's groups.
+  UnitCounter(UnitPlan plan, std::vector<UnitGroups::Group> groups, const UnitContext& context);
   UnitCounter(const UnitCounter&) = delete;
   UnitCounter& operator=(const UnitCounter&) = delete;
 
@@ -55,7 +54,6 @@ class UnitCounter {
   bool read_into_backlog(bool is_a_sample);
   void credit_backlog();
   void end_slice_by(TimePoint time);
-  void read_with_free_running(bool is_final);
   void sample_accounts(TimePoint now, bool all);
   /// Returns whether it has changed.
   bool update_demand(TimePoint now);
@@ -71,11 +69,10 @@ class UnitCounter {
   UnitPlan plan_;
   UnitContext context_;
   UnitGroups groups_;
-  std::vector<estimate::FlowEstimator*> custom_;
-  SpanBuilder spans_;
-  UnitAbilities abilities_;
   std::vector<CountedPort> ports_;
   std::optional<FreeRunningProxies> proxies_;
+  SpanBuilder spans_;
+  UnitAbilities abilities_;
   schedule::Demand demand_;
   schedule::Scheduler scheduler_;
   TimePoint slice_ends_;

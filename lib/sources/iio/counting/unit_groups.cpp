@@ -1,6 +1,5 @@
 #include "iio/counting/unit_groups.h"
 
-#include <algorithm>
 #include <utility>
 
 namespace pciemon::iio {
@@ -10,10 +9,6 @@ constexpr Duration kLongestSilence = std::chrono::seconds(20);
 constexpr Duration kRepairInterval = std::chrono::seconds(1);
 
 }  // namespace
-
-UnitGroups::UnitGroups(std::vector<sampling::OpenGroup> groups) {
-  for (sampling::OpenGroup& group : groups) groups_.push_back({std::move(group)});
-}
 
 // The kernel starts a group's clock before it programs the counters, which would make every short slice read low. So a
 // slice is counted from a first reading, which also discards what the group counted if CPU hotplug let it run.

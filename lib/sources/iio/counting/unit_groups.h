@@ -1,5 +1,6 @@
 #pragma once
 
+#include "estimate/flow_estimator.h"
 #include "iio/schedule/group_set.h"
 #include "sampling/open_group.h"
 
@@ -8,6 +9,12 @@ namespace pciemon::iio {
 /// The open groups of one unit, and which of them run.
 class UnitGroups {
  public:
+  struct Group {
+    sampling::OpenGroup open;
+    estimate::FlowEstimator* total = nullptr;  ///< Only a custom event has one.
+    bool continues = false;
+  };
+
   struct Stint {
     std::size_t group = 0;
     perf::GroupCounts counted;
@@ -15,9 +22,10 @@ class UnitGroups {
   };
 
   /// In the order of the plan's groups, all disabled.
-  explicit UnitGroups(std::vector<sampling::OpenGroup> groups);
+  explicit UnitGroups(std::vector<Group> groups) : groups_(std::move(groups)) {}
 
   [[nodiscard]] const schedule::GroupSet& running() const { return running_; }
+  [[nodiscard]] estimate::FlowEstimator* total_of(std::size_t group) const { return groups_[group].total; }
   /// Makes these groups the running ones. What the others counted since they were last read is lost.
   void switch_to(const schedule::GroupSet& wanted);
   /// Appends what each running group has counted since it was last read, and returns that.
@@ -31,11 +39,6 @@ class UnitGroups {
   [[nodiscard]] bool dead() const { return dead_; }
 
  private:
-  struct Group {
-    sampling::OpenGroup open;
-    bool continues = false;
-  };
-
   std::vector<Group> groups_;
   schedule::GroupSet running_;
   bool dead_ = false;

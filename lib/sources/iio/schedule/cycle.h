@@ -15,8 +15,6 @@ struct Cycle {
   /// Checks must come at random moments. A cycle that none follows can end at a wake-up that happens anyway.
   bool is_followed_by_checks = true;
   bool is_like_all_others = false;  ///< Every later cycle would be the same, so this one need not end.
-
-  bool operator==(const Cycle&) const = default;
 };
 
 /// Cycles differ by their `number`, so that checks with different periods are spread over them.
