@@ -6,6 +6,8 @@
 
 #include "distributed_fft.h"
 #include "host/flags.h"
+#include "host/system.h"
+#include "load/circumstances.h"
 #include "load/cpu/instruction_set.h"
 #include "load/kernels.h"
 
@@ -130,8 +132,13 @@ int run(int argc, char** argv) {
     if (world.rank == 0) app.exit(error);
     return error.get_exit_code() == 0 ? 0 : 2;
   }
-  const load::Report report{
-      .kernel = "fft", .instruction_set = load::instruction_set_in_use(), .rows = {measure_fft(options, world)}};
+  const DiskTree procfs("/proc");
+  load::Report report{.kernel = "fft",
+                      .instruction_set = load::instruction_set_in_use(),
+                      .host = read_host_name(procfs),
+                      .cpu = load::read_cpu_name(procfs),
+                      .time = utc_time_now()};
+  report.rows = {measure_fft(options, world)};
   if (world.rank == 0) fmt::print("{}", json ? report_as_json(report) : report_as_text(report));
   return 0;
 }

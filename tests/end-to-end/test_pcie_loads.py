@@ -208,8 +208,9 @@ def mpi_fft(binary):
 @pytest.mark.parametrize("ranks, size, method", [(ranks, 3600 * 125, []) for ranks in range(1, 7)]
                          + [(3, 9, []), (4, 2**16, ["--alltoall"]), (5, 3375, ["--alltoall"])])
 def test_the_mpi_fft_is_verified(mpi_fft, ranks, size, method):
-    [row] = report(need("mpirun"), *MPIRUN, "-n", str(ranks), mpi_fft, f"--size={size}", "--duration=1ms",
-                   *method)["results"]
+    found = report(need("mpirun"), *MPIRUN, "-n", str(ranks), mpi_fft, f"--size={size}", "--duration=1ms", *method)
+    assert found["host"] == os.uname().nodename and found["cpu"] and found["time"]
+    [row] = found["results"]
     assert (row["points"], row["threads"]) == (size, ranks) and row["flops_per_second"] > 0
 
 
