@@ -1,5 +1,4 @@
 #include "commands/commands.h"
-#include "commands/load.h"
 #include "host/flags.h"
 #include "host/version.h"
 

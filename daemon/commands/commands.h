@@ -30,6 +30,7 @@ void add_doctor(CLI::App& app, int& status);
 void add_check(CLI::App& app, int& status);
 void add_accept(CLI::App& app);
 void add_capture(CLI::App& app);
+void add_load(CLI::App& app, int& status);
 void add_identify(CLI::App& app, const Words& user_command, int& status);
 
 /// Parses the whole command line, runs the command, and returns the exit status. Throws Error.

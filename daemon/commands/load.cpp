@@ -1,9 +1,8 @@
-#include "commands/load.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include "commands/commands.h"
 #include "commands/load_run.h"
 #include "host/flags.h"
 #include "pci/address.h"

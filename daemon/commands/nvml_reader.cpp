@@ -1,3 +1,5 @@
+#include <CLI/CLI.hpp>
+
 #include "commands/commands.h"
 #include "devices/gpu_counts.h"
 #include "host/error.h"
