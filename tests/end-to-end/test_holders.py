@@ -174,3 +174,11 @@ def test_an_idle_cards_alert_names_its_holder_and_goes_on_when_that_changes(bina
         alert_with(OTHER_DRIVE, ", and nobody holds it.")
     assert (first["activeAt"], first["labels"]) == (second["activeAt"], second["labels"])
     assert "notebook" not in json.dumps(first["labels"])
+
+
+@pytest.mark.parametrize("first_process, holders", [("systemd", [f"{DRIVE} mount /scratch"]), ("pciemon", [])])
+def test_a_diskless_hosts_mounts_are_named_and_a_containers_are_not(host, first_process, holders):
+    host.put("sys/block/nvme0n1/dev", "259:0")
+    host.put("1/comm", first_process + "\n")
+    host.put("1/mountinfo", "6 1 0:5 / / rw - overlay x rw\n7 6 259:0 / /scratch rw - xfs /dev/nvme0n1 rw\n")
+    assert host.holders() == holders
