@@ -126,7 +126,7 @@ void check_mapping(const Snapshot& snapshot, Findings& findings) {
   for (const Problem& problem : snapshot.machine->mapping_problems)
     findings.push_back(finding_of(Finding::kWarning, "mapping", problem));
 
-  std::vector<std::string> places;
+  std::vector<std::string> places;  // with traffic that no device explains
   for (const ChannelTraffic& traffic : snapshot.channels) {
     if (traffic.port->believed_empty) places.push_back(traffic.port->id);
   }

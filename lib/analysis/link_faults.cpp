@@ -115,8 +115,18 @@ std::string part_at(const Machine& machine, const Port& port, const pci::Link& l
 }
 
 std::string state_text(const pci::Link& link) {
-  constexpr std::array<const char*, 5> kStateNames{"up", "asleep", "DOWN", "DEAD", "cut off"};
-  if (link.state != pci::LinkState::kUp) return kStateNames.at(static_cast<std::size_t>(link.state));
+  switch (link.state) {
+    case pci::LinkState::kUp:
+      break;
+    case pci::LinkState::kAsleep:
+      return "asleep";
+    case pci::LinkState::kDown:
+      return "DOWN";
+    case pci::LinkState::kUnresponsive:
+      return "DEAD";
+    case pci::LinkState::kCutOff:
+      return "cut off";
+  }
   return link.inside_chip ? "on chip" : to_string(link.current);
 }
 

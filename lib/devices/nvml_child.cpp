@@ -45,10 +45,13 @@ class Gpu {
     totals_.read_at = now();
   }
 
-  // Containers and MIG may refuse GPM although the GPU has it. Returns how often keep_up() is needed, if it is.
-  std::optional<Duration> choose_interface() {
+  // Containers and MIG may refuse GPM although the GPU has it.
+  void choose_interface() {
     uses_gpm_ = uses_gpm_ && sample_gpm();
     has_fields_ = !uses_gpm_ && read_fields();
+  }
+
+  [[nodiscard]] std::optional<Duration> time_between_readings() const {
     return has_fields_ ? std::optional(fields_.time_between_readings()) : std::nullopt;
   }
 
@@ -123,7 +126,10 @@ void serve_gpu_counts(const GpuRates& rates) {
       gpus.emplace_back(address, device, line_rate);
   }
   Duration period = std::chrono::hours(1);
-  for (Gpu& gpu : gpus) period = std::min(period, gpu.choose_interface().value_or(period));
+  for (Gpu& gpu : gpus) {
+    gpu.choose_interface();
+    period = std::min(period, gpu.time_between_readings().value_or(period));
+  }
   for (pollfd request{STDIN_FILENO, POLLIN, 0};;) {
     if (::poll(&request, 1, static_cast<int>(period / std::chrono::milliseconds(1))) <= 0) {
       for (Gpu& gpu : gpus) gpu.keep_up();

@@ -63,7 +63,6 @@ struct Kernel {
   bool runs_on_cpus = true;                    ///< Whether the instruction set matters.
 };
 
-/// In the order of the types in KernelOptions.
 std::span<const Kernel> kernels();
 
 inline constexpr Duration kDefaultDuration = std::chrono::seconds(3);

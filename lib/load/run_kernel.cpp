@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "host/error.h"
 #include "host/system.h"
 #include "load/circumstances.h"
@@ -65,7 +67,8 @@ Report report_of(const Run& run, const RooflineOptions& options) {
 }  // namespace
 
 Report run_kernel(const KernelOptions& options, const CommonOptions& common, const Progress& progress) {
-  const Kernel& kernel = kernels()[options.index()];
+  const Kernel& kernel =
+      *std::ranges::find(kernels(), options.index(), [](const Kernel& each) { return each.defaults.index(); });
   if (!common.instruction_set.empty()) use_instruction_set(to_lower(common.instruction_set));
   const DiskTree sysfs("/sys");
   const DiskTree procfs("/proc");

@@ -43,8 +43,8 @@ void name_ports(const Settings& settings, std::vector<Port>& ports) {
     } else if (port.kind == PortKind::kChipset || port.kind == PortKind::kAccelerator) {
       port.name = name_of_integrated(ports, port);
     } else {
-      if (port.kind == PortKind::kRootPort && settings.ports.contains(port.address.value()))
-        port.name = settings.ports.at(*port.address).name;
+      const bool is_configured = port.kind == PortKind::kRootPort && settings.ports.contains(port.address.value());
+      port.name = is_configured ? settings.ports.at(*port.address).name : "";
       if (port.name.empty()) port.name = list_devices(port, 2);
     }
   }

@@ -89,7 +89,7 @@ Timing read_for_the_duration(const Run& run, const DiskOptions& options, Team& t
   const Timing timing = repeat(run, "read", run.duration, work, [&] {
     const TimePoint until = SteadyClock().now() + std::min(kLongestPass, run.duration);
     const Duration time = team.run([&](std::size_t thread) {
-      readers[thread]->read(per_pass, until);
+      readers[thread]->read(per_pass, until);  // without a rate, only the time ends the pass
       // No read may run ahead of a held rate, and no latency may include the pause.
       if (run.rate) readers[thread]->drain();
     });
