@@ -69,8 +69,9 @@ groups:
             Traffic between these devices stays in the switch and is not counted, so they may be busy with each other.
           # Holders change often, so they are never labels of an alert.
           holder: &holder >-
-            {{ $of := printf "{job=%q,instance=%q,address=%q}" $labels.job $labels.instance $labels.address -}}
-            {{ with query (print "pciemon_device_holder_info" $of) }}Held by
+            {{ $place := or (and $labels.address "address") "port" -}}
+            {{ $of := printf "{job=%q,instance=%q,%s=%q}" $labels.job $labels.instance $place (index $labels $place) -}}
+            {{ with query (printf "group by (kind, holder) (pciemon_device_holder_info%s)" $of) }}Held by
             {{- $comma := "" }}{{ range sortByLabel "holder" . }}{{ if ne .Labels.kind "more" }}{{ $comma }}{{ $comma = "," }} {{ if ne .Labels.kind "sriov" }}the {{ .Labels.kind }} {{ end }}{{ .Labels.holder }}{{ end }}{{ end }}
             {{- range . }}{{ if eq .Labels.kind "more" }} and {{ .Labels.holder }}{{ end }}{{ end }}.{{ end }}
           runbook: runbook.md#pcielinkunderutilized
@@ -141,6 +142,7 @@ groups:
           description: >-
             The devices at port {{ $labels.port }} on {{ $labels.instance }} exchange {{ $value | printf "%.0f" }} MB/s with
             other devices through the CPU. 'pciemon record' and 'pciemon report' there name the other end.
+          holder: *holder
           runbook: runbook.md#pciepeertrafficthroughcpu
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pciepeertrafficthroughcpu
 
@@ -262,6 +264,7 @@ groups:
           runbook: runbook.md#pcielinkerrors
           runbook_url: file:///usr/share/doc/pciemon/docs/runbook.md#pcielinkerrors
 
+      # It names no holder, since its address may now be another card's.
       - alert: PcieDeviceGone
         expr: pciemon_device_missing_info
         for: 1m

@@ -132,4 +132,15 @@ def test_peer_traffic_that_leaves_a_gpus_switch_alerts():
     for port, rate, switch in (("misrouted", 20e9, "true"), ("trickle", 1e8, "true"), ("has-no-other-way", 20e9, "")):
         history.counter("pciemon_peer_read_bytes_total", rate, port=port)
         history.gauge("pciemon_port_info", 1, port=port, class_="gpu", switch=switch)
-    assert [alert["port"] for alert in history.firing("PciePeerTrafficThroughCpu")] == ["misrouted"]
+        for link in ("uplink", "gpu"):
+            history.gauge("pciemon_device_holder_info", 1, port=port, address=link, kind="job", holder=f"{port}-7")
+    assert [(alert["port"], alert["holder"]) for alert in history.firing("PciePeerTrafficThroughCpu")] \
+        == [("misrouted", "Held by the job misrouted-7.")]
+
+
+def test_a_faults_alert_names_the_holder_of_its_card_alone():
+    history = History(HOUR)
+    history.gauge("pciemon_link_condition_info", 1, port="p", address="dead", kind="down")
+    for link in ("dead", "neighbour"):
+        history.gauge("pciemon_device_holder_info", 1, port="p", address=link, kind="mount", holder=f"/{link}")
+    assert [alert["holder"] for alert in history.firing("PcieLinkDown")] == ["Held by the mount /dead."]
