@@ -31,9 +31,9 @@ class Team {
   /// Inside a job: waits for the other threads.
   void wait_for_all() { workers_.arrive_and_wait(); }
 
-  /// The items in a thread's even share of `count` blocks, each of which has `block` items.
-  [[nodiscard]] Range share(std::size_t count, std::size_t thread, std::size_t block = 1) const {
-    return {count * thread / size() * block, count * (thread + 1) / size() * block};
+  /// The items in a thread's even share of a number of blocks.
+  [[nodiscard]] Range share(std::size_t blocks, std::size_t thread, std::size_t items_each = 1) const {
+    return {blocks * thread / size() * items_each, blocks * (thread + 1) / size() * items_each};
   }
   [[nodiscard]] std::size_t size() const { return cpus_.size(); }
   [[nodiscard]] const std::vector<Cpu>& cpus() const { return cpus_; }

@@ -66,6 +66,7 @@ def test_a_capture_reads_back_and_identify_finds_a_device(binary, tmp_path, name
         $pciemon identify --json --baseline 1s > /out/found -- \\
           sh -c 'xeon traffic {driven} dma_read 400000000; sleep 1.5; xeon traffic {driven} dma_read 0'""", *options)
     read_back = subprocess.check_output([binary, "topology", "--capture", tmp_path / "capture"], text=True)
-    assert read_back == guest.text("topology")
+    tree, note = read_back.rsplit("Note: ", 1)  # a capture has no processes
+    assert tree == guest.text("topology") and "hold the cards is not known" in note
     assert [(entry["socket"], entry["stack"], entry["part"]) for entry in json.loads(guest.text("found"))["found"]] \
         == [machine.places[machine.endpoints[driven]]]
