@@ -150,7 +150,8 @@ def test_the_time_in_which_the_daemon_restarts_is_left_out(binary, folder):
                                  "--interval=200ms"], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
         for _ in range(4):
             stat.stdout.readline()
-    assert "the run is not measured" in stat.stderr.readline()
+    # On a slow host, the notice of the daemon's CPU limit comes first.
+    assert any("the run is not measured" in line for line in stat.stderr)
     with Daemon(binary, *flags):
         while "dma_write_bytes" in stat.stdout.readline():
             pass
