@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "commands/device_loads.h"
 #include "host/cpu.h"
 #include "host/error.h"
 #include "load/cpus.h"
 #include "load/movers.h"
+#include "runtime/environment.h"
 
 namespace pciemon::commands {
 namespace {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/status.h"
 #include "embedded/kChartLibrary.h"
 #include "embedded/kRunPage.h"
 #include "embedded/kRunPageScript.h"

@@ -1,6 +1,7 @@
 #include "estimate/link_figures.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace pciemon::estimate {
 namespace {

@@ -1,5 +1,7 @@
 #include "pci/product_data.h"
 
+#include <algorithm>
+
 #include "pci/device_class.h"
 
 namespace pciemon::pci {
