@@ -6,6 +6,7 @@
 #include "record/device_list.h"
 #include "runtime/logging.h"
 #include "runtime/report_file.h"
+#include "views/columns.h"
 
 namespace pciemon::commands {
 namespace {
@@ -51,8 +52,11 @@ std::pair<Health, std::string> judge(const HealthOptions& options) {
   if (faults.empty())
     return {kHealthy,
             excused > 0 ? "healthy, if the card that has lost its driver or disks gets them back in time" : "healthy"};
-  // Some readers cut the line at 80 characters, so the model and the serial number come last.
-  const Fault& first = faults.front();
+  // Some readers cut the line at 80 characters. So a long name loses its middle, and the whole part comes last.
+  constexpr std::size_t kLongestName = 42;
+  Fault first = faults.front();
+  if (first.problem.object.size() > kLongestName)
+    first.problem.object = views::fit_name(first.problem.object, kLongestName);
   return {kFaulty, summary_of(first.problem) +
                        (faults.size() > 1 ? fmt::format(" ({} faults in all)", faults.size()) : "") +
                        (first.part != first.problem.object ? "; the part is " + first.part : "")};

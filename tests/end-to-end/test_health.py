@@ -68,6 +68,15 @@ def test_a_dead_controller_needs_no_list_and_has_no_grace(binary, sysfs):
     assert status == 1 and "its controller is dead" in line[:80]
 
 
+def test_a_long_name_does_not_push_the_fault_past_80_characters(binary, sysfs):
+    sysfs.add(None, "0000:70:00.0", "8086:347a", "060400")
+    for function in range(2):
+        sysfs.add("0000:70:00.0", f"0000:71:00.{function}", "1077:8070", "020000")
+    narrow(sysfs, 6)
+    status, line = health(binary, *sysfs.flags)
+    assert status == 1 and "(0000:71:00.0): its link runs at Gen4 x2" in line[:80] and "Controller" in line
+
+
 def test_its_own_trouble_drains_no_node(binary):
     with open("/dev/full", "w") as full:
         assert subprocess.call([binary, "health", "--demo=epyc"], stdout=full) == 2
