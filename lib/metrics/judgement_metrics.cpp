@@ -9,8 +9,8 @@ namespace {
 
 using Devices = std::vector<const pci::Device*>;
 
-const pci::Device* most_telling(const Devices& devices) {
-  return devices.empty() ? nullptr : *std::ranges::min_element(devices, {}, &pci::Device::device_class);
+const pci::Device& most_telling(const Devices& devices) {
+  return *std::ranges::min(devices, {}, &pci::Device::device_class);
 }
 
 // The name of a link of a whole port is the port's.
@@ -19,13 +19,13 @@ Labels labels_of(const Port& port, const pci::Link* link, const Devices& devices
   Labels labels = port_labels(
       port, {link != nullptr ? to_string(link->lower) : port.id, is_of_port ? port.name : list_devices(devices, 1),
              list_devices(devices, kMostNamesInALabel),
-             devices.empty() ? "" : to_string(most_telling(devices)->device_class), link != nullptr ? link->slot : ""});
+             devices.empty() ? "" : to_string(most_telling(devices).device_class), link != nullptr ? link->slot : ""});
   labels.insert(labels.end(), more.begin(), more.end());
   return labels;
 }
 
 std::string product_of(const pci::Link* link, const Devices& devices) {
-  return devices.empty() || (link != nullptr && link->leads_to_switch) ? "" : most_telling(devices)->known_as.product;
+  return devices.empty() || (link != nullptr && link->leads_to_switch) ? "" : most_telling(devices).known_as.product;
 }
 
 Labels label_names(const Labels& more) {
