@@ -151,7 +151,7 @@ def test_the_time_in_which_the_daemon_restarts_is_left_out(binary, folder):
         for _ in range(4):
             stat.stdout.readline()
     # On a slow host, the notice of the daemon's CPU limit comes first.
-    assert any("the run is not measured" in line for line in stat.stderr)
+    assert "the run is not measured" in next(line for line in stat.stderr if "limits the CPU time" not in line)
     with Daemon(binary, *flags):
         while "dma_write_bytes" in stat.stdout.readline():
             pass
